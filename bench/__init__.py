@@ -1,0 +1,1 @@
+"""The C harness that runs on the target, and the comparisons with peers."""

@@ -1,0 +1,70 @@
+// What a family's check.c may call, and the three functions that it provides.
+
+#ifndef HARNESS_H
+#define HARNESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// The job. It is a list of whole numbers by name, and holds the workload's, if there is one.
+
+bool job_has(const char *key);
+int64_t job_value(const char *key, int64_t otherwise);
+// A value that the job must have.
+size_t job_size(const char *key);
+
+enum effort {
+  QUICK,       // every variant, and winners at each VLEN: some tens of milliseconds under qemu
+  THOROUGH,    // winners, once: a second or two
+  EXHAUSTIVE,  // on request
+  GIVEN,       // only the job's own workload
+};
+enum effort job_effort(void);
+// Long checks are shared among processes. This one takes the cases for which this is true.
+bool job_takes(uint64_t case_number);
+
+// Verdicts. A check that returns has passed.
+
+__attribute__((format(printf, 1, 2))) _Noreturn void fail(const char *format, ...);
+void count_cases(uint64_t count);
+// Keeps the description of the error that takes the largest share of its bound.
+__attribute__((format(printf, 2, 3))) void note_error(double share, const char *format, ...);
+double worst_share(void);
+
+// Buffers. Each lies against an unmapped page, and has canaries on its other side.
+
+void *guarded(size_t bytes);
+// With malloc's alignment, for packed weights and scratch.
+void *guarded_aligned(size_t bytes);
+// Whether the unmapped page comes before the next buffers. By default it comes after.
+void guard_starts(bool starts);
+// Checks the canaries, and frees every buffer.
+void release_buffers(void);
+
+// Seeded by the job.
+
+uint32_t random_bits(void);
+size_t random_below(size_t limit);
+double random_between(double low, double high);
+
+// Stored elements, which are floats or IEEE halves.
+
+double half_value(uint16_t half);
+uint16_t nearest_half(double value);
+// Random values that repeat after a prime count, which is cheap enough to trace.
+void fill_floats(void *buffer, size_t count, size_t element_bytes, double low, double high);
+
+// The bytes in a vector register; 16 without V.
+size_t vector_bytes(void);
+
+// From check.c. `kernel` is cast to the kernel_function of the generated kernel.h.
+
+typedef void any_function(void);
+// Calls `fail` if the kernel is wrong.
+void check(any_function *kernel);
+// Sets up the job's workload, which `call` then runs once.
+void prepare(void);
+void call(any_function *kernel);
+
+#endif  // HARNESS_H

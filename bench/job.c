@@ -1,0 +1,98 @@
+// The present job's values and verdict.
+
+#include "job.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "platform.h"
+
+enum { MAX_MESSAGE = 400 };
+
+static int job_number;
+static const char *job_text;
+static uint64_t part, parts;
+static uint64_t cases;
+static double worst;
+static char worst_text[MAX_MESSAGE];
+
+void start_job(int number, const char *text) {
+  job_number = number;
+  job_text = text;
+  part = (uint64_t)job_value("part", 0);
+  parts = (uint64_t)job_value("parts", 1);
+  seed_random((uint64_t)job_value("seed", 1));
+}
+
+static const char *find(const char *key) {
+  const size_t length = strlen(key);
+  for (const char *at = strstr(job_text, key); at; at = strstr(at + 1, key)) {
+    if ((at == job_text || at[-1] == ',') && at[length] == '=') {
+      return at + length + 1;
+    }
+  }
+  return NULL;
+}
+
+bool job_has(const char *key) { return find(key) != NULL; }
+
+int64_t job_value(const char *key, int64_t otherwise) {
+  const char *digits = find(key);
+  return digits ? strtoll(digits, NULL, 10) : otherwise;
+}
+
+size_t job_size(const char *key) {
+  const int64_t value = job_value(key, -1);
+  if (value < 0) {
+    fail("the workload gives no %s", key);
+  }
+  return (size_t)value;
+}
+
+enum effort job_effort(void) { return (enum effort)job_value("effort", QUICK); }
+
+bool job_takes(uint64_t case_number) { return case_number % parts == part; }
+
+size_t vector_bytes(void) {
+  const unsigned vlen = platform_vlen();
+  return vlen ? vlen / 8 : 16;
+}
+
+void report(const char *format, ...) {
+  char message[2 * MAX_MESSAGE];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  printf("\nrvvtune1 %d %s\n", job_number, message);
+  fflush(stdout);
+}
+
+void fail(const char *format, ...) {
+  char message[MAX_MESSAGE];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  report("wrong %s", message);
+  exit(0);
+}
+
+void count_cases(uint64_t count) { cases += count; }
+
+double worst_share(void) { return worst; }
+
+void note_error(double share, const char *format, ...) {
+  if (share > worst) {
+    worst = share;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(worst_text, sizeof worst_text, format, arguments);
+    va_end(arguments);
+  }
+}
+
+void report_pass(void) { report("pass %" PRIu64 " %.3g %s", cases, worst, worst_text); }

@@ -1,0 +1,18 @@
+// Between the harness's own files.
+
+#ifndef JOB_H
+#define JOB_H
+
+#include "harness.h"
+
+// `text` reads "key=1,other=2".
+void start_job(int number, const char *text);
+void seed_random(uint64_t seed);
+// Prints one line of the protocol, for the present job.
+__attribute__((format(printf, 1, 2))) void report(const char *format, ...);
+void report_pass(void);
+
+// From the generated table: what is to be checked or timed.
+extern any_function *const *const subjects[];
+
+#endif  // JOB_H

@@ -1,0 +1,91 @@
+// Runs the jobs that its arguments name, and answers each with one line:
+//
+//   rvvtune1 JOB pass CASES SHARE-OF-BOUND WORST-ERROR...
+//   rvvtune1 JOB time CALLS NS RUNNING-NS CYCLES KHZ
+//   rvvtune1 JOB traced
+//   rvvtune1 JOB wrong|crash|setup CAUSE...
+
+#include <fenv.h>
+#include <inttypes.h>
+
+#include "job.h"
+#include "platform.h"
+
+enum action { CHECK, TIME, TRACE };
+
+// Long against a clock that ticks every 41 ns, and short against a scheduler's time slice.
+static const uint64_t BATCH_NS = 250000;
+static const int BATCHES = 3;
+
+static any_function *subject(void) { return *subjects[job_size("subject")]; }
+
+static void run_check(void) {
+  check(subject());
+  release_buffers();
+  if (fegetround() != FE_TONEAREST) {
+    fail("changed the rounding mode");
+  }
+  report_pass();
+}
+
+static platform_time time_batch(any_function *kernel, uint64_t calls) {
+  const platform_time start = platform_now();
+  for (uint64_t i = 0; i < calls; i++) {
+    call(kernel);
+  }
+  const platform_time end = platform_now();
+  return (platform_time){end.ns - start.ns, end.running_ns - start.running_ns,
+                         end.cycles - start.cycles};
+}
+
+static void run_time(void) {
+  any_function *kernel = subject();
+  prepare();
+  call(kernel);  // Faults the pages in. Finding the batch size warms the rest.
+  uint64_t calls = 1;
+  platform_time best = time_batch(kernel, calls);
+  while (best.ns < BATCH_NS) {
+    calls *= 2;
+    best = time_batch(kernel, calls);
+  }
+  // An interrupt only ever adds time.
+  for (int batch = 1; batch < BATCHES && best.ns < 100 * BATCH_NS; batch++) {
+    const platform_time next = time_batch(kernel, calls);
+    best = next.ns < best.ns ? next : best;
+  }
+  report("time %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64, calls, best.ns,
+         best.running_ns, best.cycles, platform_khz((int)job_value("cpu", 0)));
+}
+
+// The tracer keeps the instructions between two of these.
+__attribute__((noinline)) void yardstick_mark(void) { __asm__ volatile("" ::: "memory"); }
+
+static void run_trace(void) {
+  any_function *kernel = subject();
+  prepare();
+  yardstick_mark();
+  call(kernel);
+  yardstick_mark();
+  release_buffers();
+  report("traced");
+}
+
+int main(int argc, char **argv) {
+  for (int job = 0; job < argc - 1; job++) {
+    start_job(job, argv[job + 1]);
+    const int64_t cpu = job_value("cpu", -1);
+    const int64_t action = job_value("action", CHECK);
+    if (cpu >= 0 && !platform_pin((int)cpu)) {
+      report("setup cannot run on CPU %" PRId64, cpu);
+    } else if (action == TRACE) {
+      run_trace();
+    } else {
+      const unsigned timeout_ms = (unsigned)job_value("timeout_ms", 0);
+      const char *cause = platform_isolate(action == TIME ? run_time : run_check, timeout_ms);
+      if (cause) {
+        report("crash %s", cause);
+      }
+    }
+  }
+  return 0;
+}

@@ -1,0 +1,109 @@
+// The harness on Linux.
+
+#define _GNU_SOURCE
+#include "platform.h"
+
+#include <linux/perf_event.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "rvvk_cpu.h"
+
+const char *platform_isolate(void (*work)(void), unsigned timeout_ms) {
+  fflush(stdout);
+  const pid_t child = fork();
+  if (child == 0) {
+    const struct itimerval timer = {{0, 0}, {timeout_ms / 1000, (timeout_ms % 1000) * 1000L}};
+    setitimer(ITIMER_REAL, &timer, NULL);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    work();
+    exit(0);
+  }
+  int status = 0;
+  if (child < 0 || waitpid(child, &status, 0) < 0) {
+    exit(1);  // No fault of the variant's, so it gets no verdict.
+  }
+  if (WIFSIGNALED(status)) {
+    return WTERMSIG(status) == SIGALRM ? "timeout" : strsignal(WTERMSIG(status));
+  }
+  return WEXITSTATUS(status) ? "exit with an error" : NULL;
+}
+
+bool platform_pin(int cpu) {
+  cpu_set_t set;
+  CPU_ZERO(&set);
+  CPU_SET(cpu, &set);
+  return sched_setaffinity(0, sizeof set, &set) == 0;
+}
+
+// rdcycle traps in user mode from Linux 6.6, so cycles come from perf or not at all.
+static uint64_t read_cycles(void) {
+  static bool tried;
+  static int counter;
+  if (!tried) {
+    struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
+                                    .size = sizeof event,
+                                    .config = PERF_COUNT_HW_CPU_CYCLES,
+                                    .exclude_kernel = 1};
+    counter = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+    tried = true;
+  }
+  uint64_t cycles = 0;
+  return counter >= 0 && read(counter, &cycles, sizeof cycles) == sizeof cycles ? cycles : 0;
+}
+
+static uint64_t read_clock(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return ((uint64_t)now.tv_sec * 1000000000) + (uint64_t)now.tv_nsec;
+}
+
+platform_time platform_now(void) {
+  platform_time now;
+  now.running_ns = read_clock(CLOCK_THREAD_CPUTIME_ID);
+  now.cycles = read_cycles();
+  now.ns = read_clock(CLOCK_MONOTONIC);
+  return now;
+}
+
+uint64_t platform_khz(int cpu) {
+  char text[96];
+  snprintf(text, sizeof text, "/sys/devices/system/cpu/cpu%d/cpufreq/scaling_cur_freq", cpu);
+  FILE *file = fopen(text, "r");
+  if (!file) {
+    return 0;
+  }
+  const uint64_t khz = fgets(text, sizeof text, file) ? strtoull(text, NULL, 10) : 0;
+  fclose(file);
+  return khz;
+}
+
+size_t platform_page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
+
+unsigned char *platform_map(size_t bytes) {
+  const size_t page = platform_page_size();
+  unsigned char *all = mmap(NULL, bytes + (2 * page), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (all == MAP_FAILED || mprotect(all + page, bytes, PROT_READ | PROT_WRITE) != 0) {
+    return NULL;
+  }
+  return all + page;
+}
+
+void platform_unmap(unsigned char *start, size_t bytes) {
+  const size_t page = platform_page_size();
+  munmap(start - page, bytes + (2 * page));
+}
+
+unsigned platform_vlen(void) { return rvvk_cpu_vlen(); }

@@ -1,0 +1,30 @@
+// All that the harness needs of an operating system. To port it, replace platform.c.
+
+#ifndef PLATFORM_H
+#define PLATFORM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+// Runs `work` where a crash or a hang cannot harm the caller. Returns NULL, or what went wrong.
+const char *platform_isolate(void (*work)(void), unsigned timeout_ms);
+bool platform_pin(int cpu);
+
+typedef struct {
+  uint64_t ns;          // monotonic
+  uint64_t running_ns;  // on the CPU
+  uint64_t cycles;      // 0 where there is no counter
+} platform_time;
+platform_time platform_now(void);
+// The CPU's present clock speed; 0 where unknown.
+uint64_t platform_khz(int cpu);
+
+size_t platform_page_size(void);
+// Whole pages, with an inaccessible one on each side. NULL when memory has run out.
+unsigned char *platform_map(size_t bytes);
+void platform_unmap(unsigned char *start, size_t bytes);
+// 0 without RVV 1.0.
+unsigned platform_vlen(void);
+
+#endif  // PLATFORM_H

@@ -1,0 +1,84 @@
+// Describes each CPU of a board, in lines of "rvvtune1 CPU core KEY=NUMBER...".
+
+#define _GNU_SOURCE
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "platform.h"
+#include "rvvk_cpu.h"
+
+// The first line of a file about the CPU in sysfs; empty if there is none.
+static const char *sysfs(int cpu, const char *file) {
+  static char text[128];
+  snprintf(text, sizeof text, "/sys/devices/system/cpu/cpu%d/%s", cpu, file);
+  FILE *stream = fopen(text, "r");
+  if (!stream || !fgets(text, sizeof text, stream)) {
+    text[0] = '\0';
+  }
+  if (stream) {
+    fclose(stream);
+  }
+  return text;
+}
+
+static const char *cache_fact(int cpu, int index, const char *fact) {
+  char file[64];
+  snprintf(file, sizeof file, "cache/index%d/%s", index, fact);
+  return sysfs(cpu, file);
+}
+
+static long data_cache_kib(int cpu, long level) {
+  for (int index = 0; index < 8; index++) {
+    if (strtol(cache_fact(cpu, index, "level"), NULL, 10) == level &&
+        cache_fact(cpu, index, "type")[0] != 'I') {
+      return strtol(cache_fact(cpu, index, "size"), NULL, 10);
+    }
+  }
+  return 0;
+}
+
+// For boards without cpufreq. Each of these additions waits a cycle for the one before.
+static long measure_khz(void) {
+  enum { ROUNDS = 100000, ADDITIONS = 100 };
+  long sum = 1;
+  const uint64_t start = platform_now().running_ns;
+  for (int round = 0; round < ROUNDS; round++) {
+    __asm__ volatile(".rept 100\nadd %0, %0, %0\n.endr" : "+r"(sum));
+  }
+  return (long)(1000000ULL * ROUNDS * ADDITIONS / (platform_now().running_ns - start + 1));
+}
+
+static int cpu;
+static bool allowed;
+
+static void describe(void) {
+  const bool reachable = allowed && platform_pin(cpu);
+  uint64_t ids[3];
+  rvvk_cpu_ids(cpu, ids);
+  const long khz = strtol(sysfs(cpu, "cpufreq/cpuinfo_max_freq"), NULL, 10);
+  printf("\nrvvtune1 %d core mvendorid=%" PRIu64 " marchid=%" PRIu64 " mimpid=%" PRIu64, cpu, ids[0],
+         ids[1], ids[2]);
+  printf(" reachable=%d vlen=%u zvfh=%d", reachable, reachable ? rvvk_cpu_vlen() : 0,
+         rvvk_cpu_has_zvfh());
+  printf(" l1d_kib=%ld l2_kib=%ld khz=%ld\n", data_cache_kib(cpu, 1), data_cache_kib(cpu, 2),
+         khz || !reachable ? khz : measure_khz());
+}
+
+int main(void) {
+  // taskset or a batch system may have chosen the CPUs, and that choice stands.
+  cpu_set_t chosen;
+  CPU_ZERO(&chosen);
+  sched_getaffinity(0, sizeof chosen, &chosen);
+  const long count = sysconf(_SC_NPROCESSORS_CONF);
+  for (cpu = 0; cpu < RVVK_MAX_CPUS; cpu++) {
+    allowed = CPU_ISSET(cpu, &chosen);
+    if (allowed || (cpu < count && sysfs(cpu, "online")[0] != '0')) {
+      // A process of its own, because vector state cannot move between two VLENs.
+      platform_isolate(describe, 0);
+    }
+  }
+  return 0;
+}

@@ -1,0 +1,61 @@
+// Random inputs, and half precision that owes nothing to the code under test.
+
+#include <math.h>
+#include <string.h>
+
+#include "harness.h"
+#include "job.h"
+
+static uint64_t state;
+
+void seed_random(uint64_t seed) { state = seed; }
+
+// A 64-bit linear congruential generator with Knuth's constants; its upper half is the good one.
+uint32_t random_bits(void) {
+  state = (state * 6364136223846793005U) + 1442695040888963407U;
+  return (uint32_t)(state >> 32);
+}
+
+size_t random_below(size_t limit) { return (size_t)(((uint64_t)random_bits() * limit) >> 32); }
+
+double random_between(double low, double high) {
+  return low + ((high - low) * random_bits() * 0x1p-32);
+}
+
+double half_value(uint16_t half) {
+  const unsigned exponent = (half >> 10) & 31;
+  const unsigned fraction = half & 1023;
+  double magnitude = fraction ? NAN : INFINITY;
+  if (exponent < 31) {
+    magnitude = 0x1p-24 * (double)(exponent ? (1024ULL + fraction) << (exponent - 1) : fraction);
+  }
+  return half >> 15 ? -magnitude : magnitude;
+}
+
+uint16_t nearest_half(double value) {
+  const unsigned sign = signbit(value) ? 0x8000 : 0;
+  const double magnitude = fabs(value);
+  if (!(magnitude < 65520)) {
+    return isnan(value) ? 0x7e00 : (uint16_t)(sign | 0x7c00);
+  }
+  const int binade = magnitude < 0x1p-14 ? 0 : ilogb(magnitude) + 14;
+  const long steps = lrint(magnitude * (double)(1L << 40 >> binade) * 0x1p-16);
+  return (uint16_t)(sign | (unsigned)(((long)binade << 10) + steps));
+}
+
+void fill_floats(void *buffer, size_t count, size_t element_bytes, double low, double high) {
+  enum { PERIOD = 61 };
+  size_t filled = 0;
+  for (; filled < count && filled < PERIOD; filled++) {
+    const double value = random_between(low, high);
+    if (element_bytes == sizeof(float)) {
+      ((float *)buffer)[filled] = (float)value;
+    } else {
+      ((uint16_t *)buffer)[filled] = nearest_half(value);
+    }
+  }
+  for (; filled < count; filled *= 2) {
+    const size_t more = count - filled < filled ? count - filled : filled;
+    memcpy((char *)buffer + (filled * element_bytes), buffer, more * element_bytes);
+  }
+}

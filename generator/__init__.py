@@ -1,0 +1,1 @@
+"""Turns specs and Jinja2 templates into the C of each variant."""

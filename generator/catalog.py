@@ -1,0 +1,118 @@
+"""Every kernel there is: the built-in families, the user's, and fused chains."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from rvvtune.generator.chains import POSTOPS, parse_chain
+from rvvtune.generator.documents import blaming
+from rvvtune.generator.errors import UserError, unknown
+from rvvtune.generator.spec import IDENTIFIER, Spec, Table, build_spec, read_family
+
+BUILT_IN = Path(__file__).resolve().parent / "templates"
+
+
+@dataclass(frozen=True)
+class Fusion:
+    base: str
+    chain: str
+
+
+@dataclass(frozen=True)
+class Catalog:
+    folders: Mapping[str, Path]
+    specs: Mapping[str, Spec]
+
+    def select(self, patterns: Sequence[str]) -> list[Spec]:
+        """The kernels that match any of the globs, or all of them given none."""
+        chosen: set[str] = set()
+        for pattern in patterns or ["*"]:
+            glob = pattern.strip().lower().removeprefix("rvvk_")
+            matches = {name for name in self.specs if fnmatchcase(name, glob)}
+            if not matches:
+                raise unknown("kernel", pattern, self.specs)
+            chosen |= matches
+        return [spec for name, spec in self.specs.items() if name in chosen]
+
+    def with_needs(self, specs: Iterable[Spec], postops: Iterable[str] = POSTOPS) -> list[Spec]:
+        """The kernels and all that they call, each after what it calls."""
+        ordered: dict[str, Spec] = {}
+
+        def visit(spec: Spec, callers: tuple[str, ...]) -> None:
+            if spec.name in ordered or spec.name in callers:
+                return
+            for name in _needs(spec, postops):
+                if name not in self.specs:
+                    with blaming(f"{spec.path}: [{spec.name}]"):
+                        raise unknown("kernel in needs", name, self.specs)
+                visit(self.specs[name], (*callers, spec.name))
+            ordered[spec.name] = spec
+
+        for spec in specs:
+            visit(spec, ())
+        return list(ordered.values())
+
+    def file(self, name: str) -> Path:
+        """Where `family/file` is."""
+        family, _, file = name.partition("/")
+        if family not in self.folders:
+            raise unknown("family", family, self.folders)
+        return self.folders[family] / file
+
+
+def load_catalog(
+    user_folders: Sequence[Path] = (), fused: Mapping[str, Fusion] | None = None
+) -> Catalog:
+    folders = {folder.name: folder for folder in sorted(BUILT_IN.iterdir())}
+    for folder in (family for path in user_folders for family in _families(path)):
+        if folders.setdefault(folder.resolve().name, folder.resolve()) != folder.resolve():
+            raise UserError(f"{folder}: there is another family of that name; rename the folder")
+    tables: dict[str, Table] = {}
+    for folder in folders.values():
+        family = read_family(folder) if (folder / "spec.toml").exists() else {}
+        for name in sorted(family.keys() & tables.keys()):
+            raise UserError(f"{folder / 'spec.toml'}: {name} is also in {tables[name]['path']}")
+        tables |= family
+    specs = {name: build_spec(name, tables) for name in tables if not name.startswith("_")}
+    for name, fusion in (fused or {}).items():
+        with blaming(f"fused.{name}"):
+            specs[name] = _fuse(name, fusion, specs)
+    return Catalog(folders, specs)
+
+
+def postops_run(specs: Iterable[Spec], element: str, allowed: Iterable[str]) -> list[str]:
+    """The post-ops that the run-time chain of one element type must hold for these kernels."""
+    names: set[str] = set()
+    for spec in specs:
+        if spec.takes_postops and spec.type == element:
+            # A fused kernel's portable C still runs its own chain the run-time way.
+            names |= {step.op.name for step in parse_chain(spec.chain)} or set(allowed)
+    return [name for name in POSTOPS if name in names]
+
+
+def _families(path: Path) -> list[Path]:
+    """A folder is a family, or holds some."""
+    specs = [*path.glob("spec.toml")] or sorted(path.glob("*/spec.toml"))
+    if not specs:
+        raise UserError(f"{path}: no spec.toml in this template folder or those inside it")
+    return [spec.parent for spec in specs]
+
+
+def _needs(spec: Spec, allowed: Iterable[str]) -> list[str]:
+    ops = [POSTOPS[name] for name in postops_run([spec], spec.type, allowed)]
+    return [*spec.needs, *(kernel for op in ops for kernel in op.kernels(spec.type))]
+
+
+def _fuse(name: str, fusion: Fusion, specs: Mapping[str, Spec]) -> Spec:
+    if not IDENTIFIER.fullmatch(name) or name in specs:
+        raise UserError("the name must be a new C name, of letters, digits and underscores")
+    bases = {key: spec for key, spec in specs.items() if spec.takes_postops and not spec.chain}
+    base = bases.get(fusion.base.lower())
+    if base is None:
+        raise unknown("kernel that takes post-ops", fusion.base, bases)
+    if not parse_chain(fusion.chain):
+        raise UserError("chain is empty")
+    chain = "".join(fusion.chain.lower().split())
+    summary = f"As rvvk_{base.name}, with {chain} in registers. `post` must hold just that chain."
+    return replace(base, name=name, chain=chain, summary=summary, optional=False, xnnpack="")

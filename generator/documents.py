@@ -1,0 +1,131 @@
+"""Reads the text files that people write into validated dataclasses."""
+
+import dataclasses
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from types import UnionType
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import cattrs
+from cattrs.errors import BaseValidationError, ForbiddenExtraKeysError
+
+from rvvtune.generator.errors import UserError, unknown
+
+T = TypeVar("T")
+MAX_FILE_BYTES = 1 << 20
+_KINDS = {int: "a whole number", float: "a number", str: "a string", bool: "true or false"}
+
+
+@contextmanager
+def blaming(place: object) -> Iterator[None]:
+    """Prefixes a mistake's message with where it was made."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{place}: {error}") from None
+
+
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
+    if not path.is_file():
+        raise UserError(f"{path}: no such file")
+    if path.stat().st_size > limit:
+        raise UserError(f"{path}: larger than the limit of {limit >> 20} MiB")
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path}: {error}") from None
+
+
+def fold_keys(table: dict[str, Any]) -> dict[str, Any]:
+    """Makes keys match in any letter case, and with dashes for underscores."""
+    folded: dict[str, Any] = {}
+    for key, value in table.items():
+        name = key.lower().replace("-", "_")
+        if name in folded:
+            raise UserError(f"{name} is given twice")
+        folded[name] = fold_keys(value) if isinstance(value, dict) else value
+    return folded
+
+
+def check_format(document: dict[str, Any], newest: int) -> None:
+    found = document.get("format")
+    if found is None:
+        raise UserError(f"format is missing; add `format = {newest}`")
+    if type(found) is not int or not 1 <= found <= newest:
+        raise UserError(f"format is {found!r}, but this rvvtune reads {newest}; upgrade rvvtune")
+
+
+def structure(document: object, shape: type[T]) -> T:
+    try:
+        return _converter.structure(document, shape)
+    except BaseValidationError as errors:
+        raise _first_mistake(errors, []) from None
+
+
+def unstructure(value: object) -> Any:
+    return _converter.unstructure(value)
+
+
+def _first_mistake(error: BaseException, path: list[str]) -> UserError:
+    for note in getattr(error, "__notes__", ()):
+        key = getattr(note, "name", getattr(note, "index", None))
+        path = [*path, key] if isinstance(key, str) else path
+    if isinstance(error, BaseValidationError):
+        # A misspelt key also goes missing, and the spelling is the cause.
+        causes = sorted(error.exceptions, key=lambda e: not isinstance(e, ForbiddenExtraKeysError))
+        return _first_mistake(causes[0], path)
+    place = ".".join(path)
+    if isinstance(error, ForbiddenExtraKeysError):
+        keys = [field.name for field in dataclasses.fields(error.cl)]
+        mistake = unknown("key", min(error.extra_fields), keys)
+        return UserError(f"{place}: {mistake}" if place else str(mistake))
+    if isinstance(error, KeyError):
+        return UserError(f"{place} is missing")
+    if isinstance(error, UserError):
+        return UserError(f"{place} {error}")
+    return UserError(f"{place or 'the file'} must be a table")
+
+
+def _exactly(value: object, kind: Any) -> object:
+    """cattrs would coerce "3" to 3 and 3 to "3", which hides mistakes."""
+    kinds = get_args(kind) or (kind,)
+    if type(value) in kinds:
+        return value
+    if type(value) is int and float in kinds:
+        return float(value)
+    wanted = " or ".join(_KINDS[each] for each in kinds if each in _KINDS)
+    raise UserError(f"is {value!r}; it must be {wanted}")
+
+
+def _one_of(value: object, kind: Any) -> object:
+    if (name := str(value).lower()) not in get_args(kind):
+        raise UserError(f"is {value!r}; it must be one of {', '.join(get_args(kind))}")
+    return name
+
+
+def _tuple(value: object, kind: Any) -> tuple[object, ...]:
+    """One value stands for a list of it, as one flag does for a repeated one."""
+    items = value if isinstance(value, list | tuple) else [value]
+    return tuple(_converter.structure(item, get_args(kind)[0]) for item in items)
+
+
+def _is_plain(kind: Any) -> bool:
+    kinds = get_args(kind) if isinstance(kind, UnionType) else (kind,)
+    return all(each in (*_KINDS, type(None)) for each in kinds)
+
+
+_converter = cattrs.Converter(forbid_extra_keys=True, omit_if_default=True)
+for _kind in _KINDS:
+    _converter.register_structure_hook(_kind, _exactly)
+_converter.register_structure_hook_func(_is_plain, _exactly)
+_converter.register_structure_hook_func(lambda kind: get_origin(kind) is Literal, _one_of)
+_converter.register_structure_hook_func(lambda kind: get_origin(kind) is tuple, _tuple)

@@ -1,0 +1,84 @@
+"""Facts about element types, for templates that serve more than one."""
+
+import struct
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Element:
+    name: str
+    bits: int
+    mantissa: int = 0  # stored fraction bits; 0 for integers
+
+    @property
+    def is_float(self) -> bool:
+        return self.mantissa > 0
+
+    @property
+    def is_half(self) -> bool:
+        return self.name == "f16"
+
+    @property
+    def c(self) -> str:
+        """The type in memory and in public signatures."""
+        return "rvvk_f16" if self.is_half else self.register
+
+    @property
+    def register(self) -> str:
+        """The type that intrinsics take."""
+        if self.is_float:
+            return "_Float16" if self.is_half else "float"
+        return f"{'u' if self.name[0] == 'u' else ''}int{self.bits}_t"
+
+    @property
+    def bias(self) -> int:
+        return (1 << (self.bits - self.mantissa - 2)) - 1
+
+    @property
+    def largest(self) -> float:
+        return (2 - 2.0**-self.mantissa) * 2.0**self.bias
+
+    @property
+    def rounder(self) -> float:
+        """Adding this rounds a small number to an integer, left in the low bits."""
+        return 1.5 * 2.0**self.mantissa
+
+    def encode(self, value: float) -> int:
+        return int.from_bytes(struct.pack(self._packing, value), "little")
+
+    def round(self, value: float) -> float:
+        return float(struct.unpack(self._packing, struct.pack(self._packing, value))[0])
+
+    def literal(self, value: float) -> str:
+        if not self.is_float:
+            return str(value) if abs(value) < 1024 else hex(int(value))
+        rounded = self.round(value)
+        if abs(rounded) == float("inf"):
+            text = "INFINITY" if rounded > 0 else "-INFINITY"
+        elif rounded != rounded:
+            text = "NAN"
+        elif abs(rounded) < 1024 and (rounded * 16).is_integer():
+            text = f"{rounded}f"
+        else:
+            digits, exponent = rounded.hex().split("p")
+            text = f"{digits.rstrip('0').rstrip('.')}p{exponent}f"
+        return f"(_Float16){text}" if self.is_half else text
+
+    def read(self, stored: str) -> str:
+        """Portable C that gives a stored element as a float."""
+        return f"rvvk_half_to_float({stored})" if self.is_half else stored
+
+    def write(self, value: str) -> str:
+        """Portable C that gives a float as a stored element."""
+        return f"rvvk_float_to_half({value})" if self.is_half else value
+
+    @property
+    def _packing(self) -> str:
+        return "<e" if self.is_half else "<f"
+
+
+ELEMENTS = {
+    "f32": Element("f32", 32, 23),
+    "f16": Element("f16", 16, 10),
+    **{f"{sign}{bits}": Element(f"{sign}{bits}", bits) for sign in "iu" for bits in (8, 16, 32)},
+}

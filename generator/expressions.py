@@ -1,0 +1,31 @@
+"""Evaluates the Jinja expressions and strings that specs hold."""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from rvvtune.generator.errors import UserError
+
+_environment = jinja2.Environment(undefined=jinja2.StrictUndefined)
+_environment.globals.update(min=min, max=max)
+_expression = cache(_environment.compile_expression)
+_template = cache(_environment.from_string)
+_MISTAKES = (jinja2.TemplateError, ArithmeticError, TypeError, ValueError)
+
+
+def evaluate(expression: str | int, names: Mapping[str, Any]) -> float:
+    try:
+        return float(_expression(str(expression), undefined_to_none=False)(names))
+    except _MISTAKES as error:
+        raise UserError(f"in {expression!r}: {error}") from None
+
+
+def expand(text: str, names: Mapping[str, Any]) -> str:
+    if "{" not in text:
+        return text
+    try:
+        return _template(text).render(names)
+    except _MISTAKES as error:
+        raise UserError(f"in {text!r}: {error}") from None

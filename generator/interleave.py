@@ -1,0 +1,44 @@
+"""Unrolls a block of C statement by statement.
+
+An in-order core overlaps only neighbouring instructions, and compilers mostly keep the order of
+intrinsics, so the copies of each statement go side by side.
+"""
+
+import re
+from collections.abc import Iterator
+
+_DECLARATION = re.compile(r"(?:const )?\w+ \**(?:const )?(\w+)(?: =|;)")
+
+
+def interleave(block: str, copies: int) -> str:
+    """Each name that the block declares gets the copy's number, and `@` stands for that number."""
+    statements = list(_statements(block))
+    names = [match[1] for text in statements if (match := _DECLARATION.match(text))]
+    local = re.compile(rf"//.*|(?<![\w.>])({'|'.join(names)})\b")
+
+    def copy(text: str, index: int) -> str:
+        if names and copies > 1:
+            text = local.sub(lambda match: f"{match[1]}_{index}" if match[1] else match[0], text)
+        if index < 2:
+            text = re.sub(r" \+ @ \* \w+" if index == 0 else r"@ \* ", "", text)
+        return text.replace("@", str(index))
+
+    lines: list[str] = []
+    for text in statements:
+        once = not text.strip("\0") or text.startswith("//")
+        lines += [text] if once else [copy(text, index) for index in range(copies)]
+    return "\n".join(lines) + "\n"
+
+
+def _statements(block: str) -> Iterator[str]:
+    pending: list[str] = []
+    depth = 0
+    for line in block.splitlines():
+        pending.append(line.strip())
+        code = line.split("//")[0].strip(" \0")
+        depth += code.count("{") - code.count("}")
+        if depth == 0 and (code.endswith((";", "}")) or (not code and len(pending) == 1)):
+            yield "\n".join(pending)
+            pending = []
+    if pending:
+        yield "\n".join(pending)

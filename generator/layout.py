@@ -1,0 +1,73 @@
+"""Indents and wraps rendered C, so that emitting needs no formatter."""
+
+import re
+import textwrap
+
+WIDTH = 100
+NOTHING = "\0"  # marks a macro that expanded to nothing, whose line is then dropped
+_LITERAL = re.compile(r'"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])*\'')
+_BREAK = re.compile(r'"(?:\\.|[^"\\])*"|[(\[{]|[)\]}]|, | (?:[-+*]?=|&&|\|\||[?:+-]) ')
+
+
+def tidy(text: str) -> str:
+    lines: list[str] = []
+    depth = 0
+    continued = False
+    for line in _lines(text):
+        if not line:
+            if lines and lines[-1] and not lines[-1].endswith("{"):
+                lines.append("")
+        elif line.startswith("#") or (lines and lines[-1].endswith("\\")):
+            lines.append(line if line.startswith("#") else "  " + line)
+        elif line.startswith("//"):
+            lines += _wrap_comment(line, "  " * depth)
+        else:
+            code = _LITERAL.sub('""', line).split("//")[0].rstrip()
+            if code.startswith("}") and not lines[-1]:
+                lines.pop()
+            outdent = code.startswith(("}", "case ", "default:"))
+            lines += _wrap(line, "  " * (depth - outdent), continued and not outdent)
+            depth += code.count("{") - code.count("}")
+            continued = not code.endswith((";", "{", "}", ":")) and (
+                not code.endswith(",") or continued or code.count("(") > code.count(")")
+            )
+    return "\n".join(lines).strip("\n") + "\n"
+
+
+def _lines(text: str) -> list[str]:
+    lines = (line.strip() for line in text.splitlines())
+    return [kept for line in lines if (kept := line.replace(NOTHING, "").strip()) or not line]
+
+
+def _wrap_comment(line: str, indent: str) -> list[str]:
+    if len(indent + line) <= WIDTH:
+        return [indent + line]
+    lead = indent + "// "
+    return textwrap.wrap(
+        line[2:].strip(), WIDTH, initial_indent=lead, subsequent_indent=lead, break_on_hyphens=False
+    )
+
+
+def _wrap(line: str, indent: str, continued: bool) -> list[str]:
+    lines: list[str] = []
+    rest = indent + "    " * continued + line
+    while len(rest) > WIDTH and "//" not in rest and (cut := _best_break(rest)):
+        lines.append(rest[:cut].rstrip())
+        rest = indent + "    " + rest[cut:]
+    return [*lines, rest]
+
+
+def _best_break(line: str) -> int:
+    """Prefers a break that leaves a last line that fits, then the least nested, then the last."""
+    indent = len(line) - len(line.lstrip())
+    depth = 0
+    choices = []
+    for match in _BREAK.finditer(line, 0, WIDTH + 1):
+        token, cut = match[0], match.end()
+        depth += (token in "([{") - (token in ")]}")
+        after_call = token == "(" and line[cut - 2 : cut - 1].isalnum()
+        if token.endswith(" ") or after_call:
+            finishes = indent + 4 + len(line) - cut <= WIDTH
+            if finishes or cut > indent + 24:
+                choices.append((finishes, -depth, not after_call, cut))
+    return max(choices)[-1] if choices else 0

@@ -1,0 +1,215 @@
+// Checks a function of one element against double precision.
+//
+// The spec defines, as C expressions: REFERENCE of `value`; BOUND of `value`, `exact` and `ulp`;
+// LOW and HIGH, the range where most happens; and optionally CEILING, on the result's magnitude,
+// and LIMIT_BOUND, on the error at the infinities.
+
+#include <float.h>
+
+#include "kernel.h"
+
+#ifndef CEILING
+#define CEILING INFINITY
+#endif
+#ifndef LIMIT_BOUND
+#define LIMIT_BOUND 0
+#endif
+
+enum { BLOCK = 2048 };
+
+static float alpha = 1;
+static float beta = 0.5f;
+
+static void run(any_function *kernel, size_t n, const element *x, element *y) {
+#if SCALARS == 0
+  (void)alpha, (void)beta;
+  ((kernel_function *)kernel)(n, x, y);
+#elif SCALARS == 1
+  (void)beta;
+  ((kernel_function *)kernel)(n, x, y, alpha);
+#else
+  ((kernel_function *)kernel)(n, x, y, alpha, beta);
+#endif
+}
+
+// Exact in f16 too, to which f16 kernels round them.
+static void vary_scalars(uint64_t round) {
+  static const float alphas[] = {1, 0.25f, 1.6728515625f, -0.70068359375f, 0};
+  static const float betas[] = {0.5f, 2, -1.25f};
+  alpha = alphas[round % 5];
+  beta = betas[round % 3];
+}
+
+// Infinity stands for the next power of two, so that overflow has an error like any other.
+static double saturate(double value) {
+  const double limit = ELEMENT_MAX + ulp_of(ELEMENT_MAX);
+  return fmin(fmax(value, -limit), limit);
+}
+
+static void judge(double value, double got) {
+  const double exact = REFERENCE;
+  if (got == exact || (isnan(exact) && isnan(got))) {
+    return;
+  }
+  const double ulp = ulp_of(exact);
+  const double error = fabs(saturate(got) - saturate(exact));
+  double allowed = isinf(value) ? LIMIT_BOUND : BOUND;
+  const bool underflows = isfinite(value) && fabs(exact) < ELEMENT_MIN;
+  if (isinf(value) && error <= ulp / 2 && isfinite(got)) {
+    return;  // A limit such as alpha times a constant still has to be rounded.
+  }
+  if (underflows) {
+    allowed = fmax(allowed, ELEMENT_MIN);
+  }
+  const bool misses_limit = isinf(exact) && !isinf(got);
+  if (isnan(exact) || isnan(got) || misses_limit || error > allowed || fabs(got) > CEILING) {
+    fail("gives %.9g for %.9g (%a), not %.9g", got, value, value, exact);
+  }
+  if (!underflows && error > worst_share() * allowed) {
+    if (allowed <= 8 * ulp) {
+      note_error(error / allowed, "%.2f ULP at %a", error / ulp, value);
+    } else {
+      note_error(error / allowed, "%.2g at %a, where the bound is %.2g", error, value, allowed);
+    }
+  }
+}
+
+static void check_block(any_function *kernel, size_t n, const element *x, element *y) {
+  run(kernel, n, x, y);
+  for (size_t i = 0; i < n; i++) {
+    judge(value_of(x[i]), value_of(y[i]));
+  }
+  count_cases(n);
+}
+
+static const double special[] = {
+    0,    0x1p-149, 0x1p-140, 0x1p-126, 0x1p-24, 0x1p-14, 1e-10, 1e-3, 0.5,     1,   2,
+    9,    17,       32,       87.3365,  88,      88.7228, 89,    104,  0x1p15, 1e5, 1e10,
+    1e30, FLT_MAX,  65504,    INFINITY, NAN,
+};
+enum { SPECIALS = 2 * sizeof special / sizeof *special };
+
+static element special_value(size_t index) {
+  // By bits, since no conversion gives a negative or signalling NaN.
+  const element magnitude = element_of(special[index / 2]);
+  uint32_t bits = 0;
+  memcpy(&bits, &magnitude, sizeof magnitude);
+  if (isnan(special[index / 2]) && index % 2) {
+    bits = ELEMENT_BITS == 16 ? 0x7c01 : 0x7f800001;
+  }
+  return element_with_bits(bits | (uint32_t)(index % 2) << (ELEMENT_BITS - 1));
+}
+
+// Neighbours of the points where a reduction changes step, or the result its exponent.
+static element near_boundary(void) {
+  static const double steps[] = {0.34657359027997264, 1.5707963267948966, 1};
+  const size_t kind = random_below(3);
+  const double multiple = (double)random_below(kind == 1 && random_bits() % 2 ? 21000 : 258);
+  const double centre = steps[kind] * multiple * (random_bits() % 2 ? 1 : -1);
+  return element_of(centre + (ulp_of(centre) * ((double)random_below(9) - 4)));
+}
+
+// Ordered sweeps keep whole vectors on the fast path, and random ones mix it with the slow.
+static element sweep_value(uint64_t kind, uint64_t position, uint64_t count) {
+  switch (kind) {
+    case 0:
+      return element_with_bits((uint32_t)((position << ELEMENT_BITS) / count) + random_bits() % 64);
+    case 1:
+      return element_of(LOW + ((HIGH - LOW) * (double)position / (double)count));
+    case 2:
+      return position % 2 ? element_with_bits(random_bits()) : near_boundary();
+    default:
+      return element_of(ldexp(random_between(-4, 4), -(int)random_below(4)));
+  }
+}
+
+static void check_sweeps(any_function *kernel) {
+  element *x = guarded_elements(BLOCK);
+  element *y = guarded_elements(BLOCK);
+  for (uint64_t round = 0; round < (SCALARS ? 15 : 1); round++) {
+    vary_scalars(round);
+    for (size_t i = 0; i < SPECIALS; i++) {
+      x[i] = special_value(i);
+    }
+    check_block(kernel, SPECIALS, x, y);
+  }
+  const enum effort effort = job_effort();
+  const bool every_input = effort == EXHAUSTIVE || (ELEMENT_BITS == 16 && effort == THOROUGH);
+  const uint64_t inputs = every_input ? 1ULL << ELEMENT_BITS : effort == THOROUGH ? INPUTS : 1 << 14;
+  const uint64_t rounds = every_input && ELEMENT_BITS == 16 && SCALARS ? 5 : 1;
+  for (uint64_t block = 0; block < rounds * inputs / BLOCK; block++) {
+    if (job_takes(block / 4)) {
+      vary_scalars(every_input ? block * BLOCK / inputs : block);
+      for (uint64_t i = 0; i < BLOCK; i++) {
+        x[i] = every_input ? element_with_bits((uint32_t)((block * BLOCK) + i))
+                           : sweep_value(block % 4, (block / 4 * BLOCK) + i, inputs / 4);
+      }
+      check_block(kernel, BLOCK, x, y);
+    }
+  }
+  release_buffers();
+}
+
+// A result must not depend on the count, its position or its neighbours.
+static void check_length(any_function *kernel, size_t n, const element *pool, const element *want) {
+  const size_t start = random_below(BLOCK);
+  const size_t stride = random_bits() | 1;
+  const bool in_place = random_bits() % 2;
+  element *x = guarded_elements(n);
+  element *y = in_place ? x : guarded_elements(n);
+  for (size_t i = 0; i < n; i++) {
+    x[i] = pool[(start + (i * stride)) % BLOCK];
+  }
+  run(kernel, n, x, y);
+  for (size_t i = 0; i < n; i++) {
+    const size_t source = (start + (i * stride)) % BLOCK;
+    if (!identical(y[i], want[source]) || (!in_place && !identical(x[i], pool[source]))) {
+      fail("gives %.9g for %.9g at %zu of %zu%s, but %.9g elsewhere", value_of(y[i]),
+           value_of(pool[source]), i, n, in_place ? " in place" : "", value_of(want[source]));
+    }
+  }
+  release_buffers();
+}
+
+static void check_lengths(any_function *kernel) {
+  static element pool[BLOCK];
+  static element want[BLOCK];
+  vary_scalars(2);
+  for (size_t i = 0; i < BLOCK; i++) {
+    pool[i] = i < SPECIALS ? special_value(i) : element_of(random_between(LOW, HIGH));
+  }
+  check_block(kernel, BLOCK, pool, want);
+  const size_t lanes = vector_bytes() / sizeof(element);
+  static const size_t registers[] = {0, 1, 2, 3, 4, 6, 8, 12, 16, 32};
+  for (size_t i = 0; i < sizeof registers / sizeof *registers; i++) {
+    const size_t whole = registers[i] * lanes;
+    for (size_t n = whole ? whole - 1 : 0; n <= whole + 1; n++) {
+      guard_starts(n == whole);
+      check_length(kernel, n, pool, want);
+    }
+  }
+  guard_starts(false);
+  if (job_has("n")) {
+    check_length(kernel, job_size("n"), pool, want);
+  }
+}
+
+void check(any_function *kernel) {
+  check_lengths(kernel);
+  if (job_effort() != GIVEN) {
+    check_sweeps(kernel);
+  }
+}
+
+static struct {
+  size_t n;
+  element *x, *y;
+} workload;
+
+void prepare(void) {
+  workload.n = job_size("n");
+  workload.x = workload_elements(workload.n, LOW < 0 ? fmax(LOW, -10) : 0.01, fmin(HIGH, 10));
+  workload.y = workload_elements(workload.n, 0, 0);
+}
+
+void call(any_function *kernel) { run(kernel, workload.n, workload.x, workload.y); }

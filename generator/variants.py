@@ -1,0 +1,95 @@
+"""The points of a kernel's search space."""
+
+import itertools
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rvvtune.generator.documents import blaming
+from rvvtune.generator.errors import UserError
+from rvvtune.generator.expressions import evaluate
+from rvvtune.generator.spec import Spec, Value
+
+VECTOR_REGISTERS = 32
+MAX_VARIANTS = 10_000
+
+
+@dataclass(frozen=True)
+class Variant:
+    values: tuple[tuple[str, Value], ...]
+
+    @staticmethod
+    def parse(name: str) -> "Variant":
+        pairs = (part.partition("=") for part in name.split(",") if "=" in part)
+        return Variant(tuple((axis, int(x) if x.isdecimal() else x) for axis, _, x in pairs))
+
+    @property
+    def name(self) -> str:
+        """Stable across runs and releases, and enough to render the variant again."""
+        return ",".join(f"{axis}={value}" for axis, value in self.values) or "only"
+
+    @property
+    def params(self) -> dict[str, Value]:
+        return dict(self.values)
+
+    def changed(self, values: Mapping[str, Value]) -> "Variant":
+        return Variant(tuple((self.params | dict(values)).items()))
+
+
+def algorithm(spec: Spec, variant: Variant) -> tuple[tuple[str, Value], ...]:
+    """Variants with the same algorithm give the same bits."""
+    return tuple(x for x in variant.values if x[0] not in (*spec.schedule, *spec.blocks))
+
+
+def enumerate_variants(spec: Spec, machine: Mapping[str, int]) -> tuple[list[Variant], int]:
+    """The variants that fit in the registers, with cache blocks derived from `machine`, and
+    the number that do not fit."""
+    with blaming(f"{spec.path}: [{spec.name}]"):
+        count = math.prod(map(len, spec.axes.values()))
+        if count > MAX_VARIANTS:
+            raise UserError(f"the axes make {count:,} variants; the limit is {MAX_VARIANTS:,}")
+        points = itertools.product(*spec.axes.values())
+        everything = (Variant(tuple(zip(spec.axes, point, strict=True))) for point in points)
+        allowed = [variant for variant in everything if _meets_constraints(spec, variant)]
+        fitting = [_with_blocks(spec, x, machine) for x in allowed if _fits(spec, x)]
+        return fitting, len(allowed) - len(fitting)
+
+
+def block_neighbours(spec: Spec, variant: Variant) -> list[Variant]:
+    """The variant with each cache block halved, kept and doubled, for a board to choose from."""
+    sizes = [int(variant.params[block]) for block in spec.blocks]
+    points = itertools.product(*(dict.fromkeys((size, -(-size // 2), 2 * size)) for size in sizes))
+    return [variant.changed(dict(zip(spec.blocks, point, strict=True))) for point in points]
+
+
+def conform(spec: Spec, variant: Variant) -> Variant | None:
+    """A stored variant in terms of today's spec, or None where its parameters are gone.
+
+    An axis that the spec has gained since takes its first value.
+    """
+    stored = variant.params
+    if not spec.blocks.keys() <= stored.keys() <= {*spec.axes, *spec.blocks}:
+        return None
+    values = {axis: stored.get(axis, choices[0]) for axis, choices in spec.axes.items()}
+    current = Variant(tuple(values.items()))
+    if any(values[axis] not in spec.axes[axis] for axis in values):
+        return None
+    if not (_meets_constraints(spec, current) and _fits(spec, current)):
+        return None
+    return current.changed({block: stored[block] for block in spec.blocks})
+
+
+def _meets_constraints(spec: Spec, variant: Variant) -> bool:
+    names = spec.names | variant.params
+    return all(evaluate(constraint, names) for constraint in spec.constraints)
+
+
+def _fits(spec: Spec, variant: Variant) -> bool:
+    return evaluate(spec.registers, spec.names | variant.params) <= VECTOR_REGISTERS
+
+
+def _with_blocks(spec: Spec, variant: Variant, machine: Mapping[str, int]) -> Variant:
+    for block, size in spec.blocks.items():
+        names = spec.names | variant.params | dict(machine)
+        variant = variant.changed({block: max(1, int(evaluate(size, names)))})
+    return variant

@@ -1,0 +1,1 @@
+"""Hand-written C that ships in every bundle."""

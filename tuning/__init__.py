@@ -1,0 +1,1 @@
+"""Builds, checks and times variants, keeps the results, and emits the bundle."""

@@ -1,0 +1,114 @@
+"""The user's options: rvvtune.toml, and over it the command line."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal
+
+from rvvtune.generator.catalog import Fusion
+from rvvtune.generator.documents import blaming, check_format, fold_keys, read_toml, structure
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning.targets import is_file_name
+
+FORMAT = 1
+DEFAULT_FILE = Path("rvvtune.toml")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """What a bundle holds, and its form. None leaves the matter to the bundle that is there."""
+
+    kernels: tuple[str, ...] = ()
+    targets: tuple[str, ...] = ()
+    postops: tuple[str, ...] | None = None
+    prefix: str | None = None
+    single_file: bool | None = None
+    format: Literal["rvvk", "xnnpack"] | None = None
+    variant: str | None = None
+
+    def over(self, other: "Selection") -> "Selection":
+        given = {
+            k: v for k, v in vars(self).items() if v is not None and (v != () or k == "postops")
+        }
+        return replace(other, **given)
+
+
+@dataclass(frozen=True)
+class Config:
+    # What
+    target: tuple[str, ...] = ()
+    kernel: tuple[str, ...] = ()
+    where: tuple[str, ...] = ()
+    workload: tuple[str, ...] = ()
+    shape: tuple[str, ...] = ()
+    batch: tuple[str, ...] = ()
+    match: str = ""
+    attr_post_ops: str = ""
+    baseline: str = ""
+    templates: tuple[str, ...] = ()
+    fused: dict[str, Fusion] = field(default_factory=dict)
+    # Where, and with which tools
+    ssh: str = ""
+    exec: str = ""
+    compile_on: Literal["host", "target"] = "host"
+    sweeps: Literal["target", "qemu"] = "target"
+    cc: str = ""
+    cflags: str = "-O2"
+    qemu: str = ""
+    llvm_mca: str = ""
+    ninja: str = ""
+    budget: float | None = None
+    timeout: float = 60.0
+    fresh: bool = False
+    # Files
+    results: tuple[str, ...] = ("tuning/results",)
+    out: str = "out"
+    work_dir: str = "build/rvvtune"
+    require: Literal["", "measured"] = ""
+    bundle: Selection = field(default_factory=Selection)
+
+
+def load_config(path: Path | None, options: Mapping[str, Any]) -> Config:
+    """`options` are the command line's; those left out there are None or empty."""
+    config = Config()
+    if path or DEFAULT_FILE.exists():
+        path = path or DEFAULT_FILE
+        document = read_toml(path)
+        with blaming(path):
+            document = fold_keys(document)
+            check_format({"format": document.pop("format", FORMAT)}, FORMAT)
+            config = _validated(_beside(structure(document, Config), path.parent))
+    given = {key: value for key, value in options.items() if value not in (None, ())}
+    return _validated(replace(config, **given))
+
+
+def _beside(config: Config, folder: Path) -> Config:
+    """Paths in a file are relative to it."""
+
+    def paths(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(str(folder / name) for name in names)
+
+    return replace(
+        config,
+        target=tuple(str(folder / x) if is_file_name(x) else x for x in config.target),
+        batch=paths(config.batch),
+        templates=paths(config.templates),
+        results=paths(config.results),
+        baseline=config.baseline and str(folder / config.baseline),
+        out=str(folder / config.out),
+        work_dir=str(folder / config.work_dir),
+    )
+
+
+def _validated(config: Config) -> Config:
+    for key in ("budget", "timeout"):
+        seconds = getattr(config, key)
+        if seconds is not None and not 0.001 <= seconds <= 1e6:
+            raise UserError(f"{key} is {seconds:g}; it must be seconds, from 0.001 to a million")
+    if config.exec and "{elf}" not in config.exec:
+        raise UserError(
+            f"exec is {config.exec!r}; it must hold {{elf}}, as in 'taskset -c 3 {{elf}}'"
+        )
+    if not config.results:
+        raise UserError("results is empty; name a folder")
+    return config
