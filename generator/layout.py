@@ -69,5 +69,6 @@ def _best_break(line: str) -> int:
         if token.endswith(" ") or after_call:
             finishes = indent + 4 + len(line) - cut <= WIDTH
             if finishes or cut > indent + 24:
-                choices.append((finishes, -depth, not after_call, cut))
+                stub = len(line) - cut < 12
+                choices.append((finishes, not stub, -depth, not after_call, cut))
     return max(choices)[-1] if choices else 0

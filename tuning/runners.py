@@ -158,7 +158,7 @@ class Qemu:
                 self.budget.timeout()
                 raise UserError(f"the harness stopped under qemu: {conversation.complaint}")
 
-        count = min(len(jobs), max(4 * CORES, len(jobs) // 64))
+        count = min(len(jobs), max(2 * CORES, len(jobs) // 64))
         in_parallel(run_batch, [range(first, len(jobs), count) for first in range(count)])
 
 

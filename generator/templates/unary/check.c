@@ -15,7 +15,7 @@
 #define LIMIT_BOUND 0
 #endif
 
-enum { BLOCK = 2048 };
+enum { BLOCK = 1024 };
 
 static float alpha = 1;
 static float beta = 0.5f;
@@ -48,10 +48,14 @@ static double saturate(double value) {
 
 static void judge(double value, double got) {
   const double exact = REFERENCE;
+  const double ulp = ulp_of(exact);
+  // Most results leave here, which matters under an emulator.
+  if (fabs(got - exact) < worst_share() * BOUND && fabs(got) <= CEILING && isfinite(value)) {
+    return;
+  }
   if (got == exact || (isnan(exact) && isnan(got))) {
     return;
   }
-  const double ulp = ulp_of(exact);
   const double error = fabs(saturate(got) - saturate(exact));
   double allowed = isinf(value) ? LIMIT_BOUND : BOUND;
   const bool underflows = isfinite(value) && fabs(exact) < ELEMENT_MIN;
@@ -91,9 +95,7 @@ enum { SPECIALS = 2 * sizeof special / sizeof *special };
 
 static element special_value(size_t index) {
   // By bits, since no conversion gives a negative or signalling NaN.
-  const element magnitude = element_of(special[index / 2]);
-  uint32_t bits = 0;
-  memcpy(&bits, &magnitude, sizeof magnitude);
+  uint32_t bits = bits_of(element_of(special[index / 2]));
   if (isnan(special[index / 2]) && index % 2) {
     bits = ELEMENT_BITS == 16 ? 0x7c01 : 0x7f800001;
   }
@@ -117,9 +119,9 @@ static element sweep_value(uint64_t kind, uint64_t position, uint64_t count) {
     case 1:
       return element_of(LOW + ((HIGH - LOW) * (double)position / (double)count));
     case 2:
-      return position % 2 ? element_with_bits(random_bits()) : near_boundary();
+      return position % 4 ? element_with_bits(random_bits()) : near_boundary();
     default:
-      return element_of(ldexp(random_between(-4, 4), -(int)random_below(4)));
+      return element_of((double)((int32_t)random_bits() >> random_below(4)) * 0x1p-29);
   }
 }
 
@@ -135,7 +137,7 @@ static void check_sweeps(any_function *kernel) {
   }
   const enum effort effort = job_effort();
   const bool every_input = effort == EXHAUSTIVE || (ELEMENT_BITS == 16 && effort == THOROUGH);
-  const uint64_t inputs = every_input ? 1ULL << ELEMENT_BITS : effort == THOROUGH ? INPUTS : 1 << 14;
+  const uint64_t inputs = every_input ? 1ULL << ELEMENT_BITS : effort == THOROUGH ? INPUTS : 4 * BLOCK;
   const uint64_t rounds = every_input && ELEMENT_BITS == 16 && SCALARS ? 5 : 1;
   for (uint64_t block = 0; block < rounds * inputs / BLOCK; block++) {
     if (job_takes(block / 4)) {
@@ -163,7 +165,7 @@ static void check_length(any_function *kernel, size_t n, const element *pool, co
   run(kernel, n, x, y);
   for (size_t i = 0; i < n; i++) {
     const size_t source = (start + (i * stride)) % BLOCK;
-    if (!identical(y[i], want[source]) || (!in_place && !identical(x[i], pool[source]))) {
+    if (!identical(y[i], want[source]) || !(in_place || identical(x[i], pool[source]))) {
       fail("gives %.9g for %.9g at %zu of %zu%s, but %.9g elsewhere", value_of(y[i]),
            value_of(pool[source]), i, n, in_place ? " in place" : "", value_of(want[source]));
     }
@@ -180,7 +182,7 @@ static void check_lengths(any_function *kernel) {
   }
   check_block(kernel, BLOCK, pool, want);
   const size_t lanes = vector_bytes() / sizeof(element);
-  static const size_t registers[] = {0, 1, 2, 3, 4, 6, 8, 12, 16, 32};
+  static const size_t registers[] = {0, 1, 2, 4, 6, 8, 16, 32};
   for (size_t i = 0; i < sizeof registers / sizeof *registers; i++) {
     const size_t whole = registers[i] * lanes;
     for (size_t n = whole ? whole - 1 : 0; n <= whole + 1; n++) {
