@@ -1,0 +1,98 @@
+// What the checks of kernels by rows share: the shapes, the strides and the workload.
+
+#ifndef ROWS_CASES_H
+#define ROWS_CASES_H
+
+#include "kernel.h"
+
+struct rows {
+  size_t count, n;
+  element *x;
+  size_t x_stride;
+  element *y;
+  size_t y_stride;
+};
+
+// From the check. Each `kind` of row is hard in another way.
+enum { KINDS = 8 };
+static void fill_row(size_t kind, size_t n, element *x);
+// Draws any further arguments, and calls the kernel.
+static void run_case(any_function *kernel, const struct rows *rows);
+static void judge_row(size_t n, const double *x, const element *y);
+
+static size_t extent(size_t count, size_t n, size_t stride) {
+  return count ? ((count - 1) * stride) + n : 0;
+}
+
+static void check_rows(any_function *kernel, size_t count, size_t n, size_t first_kind) {
+  const element filler = element_of(NAN);
+  const bool in_place = random_bits() % 2;
+  struct rows rows = {.count = count, .n = n, .x_stride = n + random_below(3)};
+  rows.y_stride = in_place ? rows.x_stride : n + random_below(3);
+  const size_t x_size = extent(count, n, rows.x_stride);
+  const size_t y_size = extent(count, n, rows.y_stride);
+  guard_starts(random_below(4) == 0);
+  rows.x = guarded_elements(x_size);
+  rows.y = in_place ? rows.x : guarded_elements(y_size);
+  double *inputs = guarded(count * n * sizeof(double));
+  for (size_t i = 0; i < x_size; i++) {
+    rows.x[i] = filler;
+  }
+  for (size_t i = 0; i < y_size; i++) {
+    rows.y[i] = in_place ? filler : element_of(-7);
+  }
+  for (size_t row = 0; row < count && n > 0; row++) {
+    element *x = rows.x + (row * rows.x_stride);
+    fill_row((first_kind + row) % KINDS, n, x);
+    for (size_t i = 0; i < n; i++) {
+      inputs[(row * n) + i] = value_of(x[i]);
+    }
+  }
+  run_case(kernel, &rows);
+  for (size_t row = 0; row < count; row++) {
+    const element *y = rows.y + (row * rows.y_stride);
+    judge_row(n, inputs + (row * n), y);
+    for (size_t i = n; i < rows.y_stride && row + 1 < count; i++) {
+      if (!identical(y[i], in_place ? filler : element_of(-7))) {
+        fail("wrote between rows of %zu elements", n);
+      }
+    }
+  }
+  count_cases(count * n);
+  release_buffers();
+}
+
+void check(any_function *kernel) {
+  if (job_effort() == GIVEN) {
+    check_rows(kernel, job_size("rows"), job_size("n"), 0);
+    return;
+  }
+  check_rows(kernel, 0, 5, 0);
+  check_rows(kernel, 2, 0, 0);
+  check_rows(kernel, KINDS, 1, 0);
+  check_rows(kernel, KINDS, 37, 0);
+  const size_t lanes = vector_bytes() / sizeof(float);
+  for (size_t whole = lanes; whole <= 16 * lanes; whole *= 2) {
+    for (size_t n = whole - 1; n <= whole + 1; n++) {
+      check_rows(kernel, 2, n, random_below(2) * random_below(KINDS));
+    }
+  }
+  check_rows(kernel, 1, (41 * lanes) + 3, 0);
+  const uint64_t rounds = job_effort() == QUICK ? 0 : job_effort() == THOROUGH ? 40 : 4000;
+  for (uint64_t round = 0; round < rounds; round++) {
+    if (job_takes(round)) {
+      check_rows(kernel, KINDS, round % 40 ? 1 + random_below(600) : 32003, 0);
+    }
+  }
+}
+
+static struct rows workload;
+
+static void prepare_rows(void) {
+  const size_t count = job_size("rows");
+  const size_t n = job_size("n");
+  element *x = workload_elements(count * n, -10, 10);
+  workload = (struct rows){count, n, x, n, workload_elements(count * n, 0, 0), n};
+}
+
+#endif  // ROWS_CASES_H
