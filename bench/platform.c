@@ -94,7 +94,8 @@ size_t platform_page_size(void) { return (size_t)sysconf(_SC_PAGESIZE); }
 
 unsigned char *platform_map(size_t bytes) {
   const size_t page = platform_page_size();
-  unsigned char *all = mmap(NULL, bytes + (2 * page), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  unsigned char *all =
+      mmap(NULL, bytes + (2 * page), PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (all == MAP_FAILED || mprotect(all + page, bytes, PROT_READ | PROT_WRITE) != 0) {
     return NULL;
   }

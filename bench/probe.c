@@ -59,8 +59,8 @@ static void describe(void) {
   uint64_t ids[3];
   rvvk_cpu_ids(cpu, ids);
   const long khz = strtol(sysfs(cpu, "cpufreq/cpuinfo_max_freq"), NULL, 10);
-  printf("\nrvvtune1 %d core mvendorid=%" PRIu64 " marchid=%" PRIu64 " mimpid=%" PRIu64, cpu, ids[0],
-         ids[1], ids[2]);
+  printf("\nrvvtune1 %d core mvendorid=%" PRIu64 " marchid=%" PRIu64 " mimpid=%" PRIu64, cpu,
+         ids[0], ids[1], ids[2]);
   printf(" reachable=%d vlen=%u zvfh=%d", reachable, reachable ? rvvk_cpu_vlen() : 0,
          rvvk_cpu_has_zvfh());
   printf(" l1d_kib=%ld l2_kib=%ld khz=%ld\n", data_cache_kib(cpu, 1), data_cache_kib(cpu, 2),

@@ -111,8 +111,13 @@ def _fuse(name: str, fusion: Fusion, specs: Mapping[str, Spec]) -> Spec:
     base = bases.get(fusion.base.lower())
     if base is None:
         raise unknown("kernel that takes post-ops", fusion.base, bases)
-    if not parse_chain(fusion.chain):
+    steps = parse_chain(fusion.chain)
+    if not steps:
         raise UserError("chain is empty")
+    sources = dict(base.sources)
+    for step in steps:
+        sources |= specs[f"{base.type}_{step.op.name}"].sources
     chain = "".join(fusion.chain.lower().split())
     summary = f"As rvvk_{base.name}, with {chain} in registers. `post` must hold just that chain."
-    return replace(base, name=name, chain=chain, summary=summary, optional=False, xnnpack="")
+    own = replace(base, name=name, summary=summary, optional=False, xnnpack="")
+    return replace(own, chain=chain, sources=sources)

@@ -15,6 +15,7 @@ class Postop:
     name: str
     code: int  # in rvvk_op; never changed
     kind: str
+    meaning: str
     parameters: tuple[str, ...] = ()
 
     def kernels(self, element: str) -> tuple[str, ...]:
@@ -27,38 +28,38 @@ _BOTH = ("alpha", "beta")
 POSTOPS = {
     op.name: op
     for op in (
-        Postop("relu", 1, "unary", ("alpha",)),
-        Postop("square", 2, "unary"),
-        Postop("abs", 3, "unary"),
-        Postop("sqrt", 4, "unary"),
-        Postop("linear", 5, "unary", _BOTH),
-        Postop("clip", 6, "unary", _BOTH),
-        Postop("hardsigmoid", 7, "unary", _BOTH),
-        Postop("hardswish", 8, "unary", _BOTH),
-        Postop("exp", 9, "unary"),
-        Postop("log", 10, "unary"),
-        Postop("sin", 11, "unary"),
-        Postop("cos", 12, "unary"),
-        Postop("tanh", 13, "unary"),
-        Postop("sigmoid", 14, "unary"),
-        Postop("elu", 15, "unary", ("alpha",)),
-        Postop("gelu", 16, "unary"),
-        Postop("approxgelu", 17, "unary"),
-        Postop("add", 18, "binary"),
-        Postop("sub", 19, "binary"),
-        Postop("mul", 20, "binary"),
-        Postop("div", 21, "binary"),
-        Postop("max", 22, "binary"),
-        Postop("min", 23, "binary"),
-        Postop("ge", 24, "binary"),
-        Postop("gt", 25, "binary"),
-        Postop("le", 26, "binary"),
-        Postop("lt", 27, "binary"),
-        Postop("eq", 28, "binary"),
-        Postop("ne", 29, "binary"),
-        Postop("select", 30, "select"),
-        Postop("sum", 31, "sum", ("alpha",)),
-        Postop("silu", 32, "unary"),
+        Postop("relu", 1, "unary", "x where x > 0, else alpha x", ("alpha",)),
+        Postop("square", 2, "unary", "x^2"),
+        Postop("abs", 3, "unary", "abs(x)"),
+        Postop("sqrt", 4, "unary", "the square root of x"),
+        Postop("linear", 5, "unary", "alpha x + beta", _BOTH),
+        Postop("clip", 6, "unary", "x clipped to [alpha, beta]", _BOTH),
+        Postop("hardsigmoid", 7, "unary", "alpha x + beta, clipped to [0, 1]", _BOTH),
+        Postop("hardswish", 8, "unary", "x hardsigmoid(x)", _BOTH),
+        Postop("exp", 9, "unary", "e^x"),
+        Postop("log", 10, "unary", "ln x"),
+        Postop("sin", 11, "unary", "sin x"),
+        Postop("cos", 12, "unary", "cos x"),
+        Postop("tanh", 13, "unary", "tanh x"),
+        Postop("sigmoid", 14, "unary", "1 / (1 + e^-x)"),
+        Postop("elu", 15, "unary", "x where x > 0, else alpha (e^x - 1)", ("alpha",)),
+        Postop("gelu", 16, "unary", "by erf"),
+        Postop("approxgelu", 17, "unary", "by tanh"),
+        Postop("add", 18, "binary", "x + operand"),
+        Postop("sub", 19, "binary", "x - operand"),
+        Postop("mul", 20, "binary", "x operand"),
+        Postop("div", 21, "binary", "x / operand"),
+        Postop("max", 22, "binary", "ignores a NaN, as fmaxf does"),
+        Postop("min", 23, "binary", "likewise"),
+        Postop("ge", 24, "binary", "1 where x >= operand, else 0"),
+        Postop("gt", 25, "binary", "1 where x > operand, else 0"),
+        Postop("le", 26, "binary", "1 where x <= operand, else 0"),
+        Postop("lt", 27, "binary", "1 where x < operand, else 0"),
+        Postop("eq", 28, "binary", "1 where x == operand, else 0"),
+        Postop("ne", 29, "binary", "1 where x != operand, else 0"),
+        Postop("select", 30, "select", "condition ? x : operand"),
+        Postop("sum", 31, "sum", "x + alpha times the output on entry", ("alpha",)),
+        Postop("silu", 32, "unary", "x sigmoid(x)"),
     )
 }
 ALIASES = {"logistic": "sigmoid", "gelu_erf": "gelu", "gelu_tanh": "approxgelu"}
@@ -108,13 +109,15 @@ def _parse_step(text: str) -> Step:
     if len(fields) > len(defaults):
         raise UserError(f"post-op {text!r} takes at most {len(defaults)} numbers")
     numbers = [*(_number(field, text) for field in fields), *defaults[len(fields) :], 0.0]
+    if op.name == "clip" and numbers[0] > numbers[1]:
+        raise UserError(f"post-op {text!r} has its low end above its high end")
     return Step(op, numbers[0], numbers[1])
 
 
 def _number(field: str, step: str) -> float:
     try:
         value = ELEMENTS["f32"].round(float(field))
-    except (ValueError, OverflowError):
+    except ValueError:
         value = math.nan
     if math.isnan(value):
         raise UserError(f"post-op {step!r}: {field!r} is not a float")

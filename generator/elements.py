@@ -1,5 +1,6 @@
 """Facts about element types, for templates that serve more than one."""
 
+import math
 import struct
 from dataclasses import dataclass
 
@@ -47,16 +48,17 @@ class Element:
         return int.from_bytes(struct.pack(self._packing, value), "little")
 
     def round(self, value: float) -> float:
-        return float(struct.unpack(self._packing, struct.pack(self._packing, value))[0])
+        try:
+            return float(struct.unpack(self._packing, struct.pack(self._packing, value))[0])
+        except OverflowError:
+            return math.copysign(math.inf, value)
 
     def literal(self, value: float) -> str:
         if not self.is_float:
             return str(value) if abs(value) < 1024 else hex(int(value))
         rounded = self.round(value)
-        if abs(rounded) == float("inf"):
+        if math.isinf(rounded):
             text = "INFINITY" if rounded > 0 else "-INFINITY"
-        elif rounded != rounded:
-            text = "NAN"
         elif abs(rounded) < 1024 and (rounded * 16).is_integer():
             text = f"{rounded}f"
         else:

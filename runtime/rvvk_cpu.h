@@ -40,11 +40,12 @@ __attribute__((noinline, unused)) static unsigned rvvk_cpu_vlen(void) {
   }
   // Some kernels report RVV 0.7.1 as V. It has no agnostic policies, and sets vill when asked.
   long vtype = 0;
-  __asm__ volatile(".4byte 0x0c0072d7\n"  // vsetvli t0, zero, e8, m1, ta, ma
-                   "csrr %0, 0xc21"
-                   : "=r"(vtype)
-                   :
-                   : "t0");
+  __asm__ volatile(
+      ".4byte 0x0c0072d7\n"  // vsetvli t0, zero, e8, m1, ta, ma
+      "csrr %0, 0xc21"
+      : "=r"(vtype)
+      :
+      : "t0");
   if (vtype < 0) {
     return 0;
   }

@@ -6,7 +6,7 @@
 
 static const struct rvvk_target_facts {
   const char *name;
-  unsigned vlen;    // 0 for any
+  unsigned vlen;  // 0 for any
   bool zvfh;
   uint64_t ids[3];  // mvendorid, marchid, mimpid; zero never matches
 } rvvk_targets[RVVK_TARGET_COUNT] = {RVVK_TARGET_FACTS};

@@ -102,8 +102,12 @@ def tune_command(**given: Any) -> None:
     project = _project(given)
     with Rig(project) as rig:
         tuned = tune(rig)
+    if tuned.failures and not any(results.kernels for results in tuned.results):
+        raise UserError("\n  ".join(tuned.failures))
     for results in tuned.results:
         show_results(results)
+    for failure in tuned.failures:
+        warn(failure)
     if any(results.kernels for results in tuned.results):
         if not rig.has_board:
             say("These are estimates from a cycle model. To measure, tune on a board with --ssh.")
@@ -115,7 +119,7 @@ def tune_command(**given: Any) -> None:
     if tuned.unfinished:
         warn(f"the budget ended with {tuned.unfinished} kernels to go; run again to continue")
     if tuned.failures:
-        raise UserError("\n  ".join(tuned.failures))
+        raise UserError(f"{len(tuned.failures)} of the kernels could not be tuned; see above")
 
 
 @rvvtune.command("emit")

@@ -10,6 +10,7 @@ from typing import Literal
 
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.expressions import evaluate
+from rvvtune.generator.spec import Spec
 from rvvtune.tuning.lab import Action, Lab
 from rvvtune.tuning.programs import Program, Subject
 from rvvtune.tuning.runners import CORES, Job, Qemu, in_parallel
@@ -21,6 +22,15 @@ from rvvtune.tuning.workloads import Workload
 
 MAX_INSTRUCTIONS = 200_000
 _TRACES_PER_RUN = 24
+
+
+def periods_of(spec: Spec, subject: Subject, workload: Workload, target: Target) -> dict[str, int]:
+    names = workload.values | spec.names | target.machine
+    if subject.variant:
+        names, periods = names | subject.variant.params, spec.reduce
+    else:
+        periods = spec.reduce_portable if subject.name == "portable" else spec.reduce_baseline
+    return {key: max(1, int(evaluate(period, names))) for key, period in periods.items()}
 
 
 def reduced_problems(
@@ -61,7 +71,7 @@ class Estimator:
             subject: [
                 (lab.key(subject, model, job), job, weight)
                 for job, weight in reduced_problems(
-                    workload.job, self._periods(lab, subject, workload)
+                    workload.job, periods_of(lab.spec, subject, workload, self.target)
                 )
             ]
             for subject in subjects
@@ -101,16 +111,6 @@ class Estimator:
         if len(regions) != len(jobs):
             raise UserError(f"qemu's trace is cut short; is there room in {tempfile.gettempdir()}?")
         return disassemble(regions, sibling(self.mca, MCA, "llvm-mc"))
-
-    def _periods(self, lab: Lab, subject: Subject, workload: Workload) -> dict[str, int]:
-        spec = lab.spec
-        names = workload.values | spec.names | self.target.machine
-        periods = spec.reduce_portable
-        if subject.variant:
-            names, periods = names | subject.variant.params, spec.reduce
-        elif subject.name != "portable":
-            periods = spec.reduce_baseline
-        return {key: max(1, int(evaluate(period, names))) for key, period in periods.items()}
 
     def _estimate(
         self, lab: Lab, program: Program, batch: Sequence[tuple[str, Subject, Job]]

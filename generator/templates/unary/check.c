@@ -59,9 +59,6 @@ static void judge(double value, double got) {
   const double error = fabs(saturate(got) - saturate(exact));
   double allowed = isinf(value) ? LIMIT_BOUND : BOUND;
   const bool underflows = isfinite(value) && fabs(exact) < ELEMENT_MIN;
-  if (isinf(value) && error <= ulp / 2 && isfinite(got)) {
-    return;  // A limit such as alpha times a constant still has to be rounded.
-  }
   if (underflows) {
     allowed = fmax(allowed, ELEMENT_MIN);
   }
@@ -87,9 +84,9 @@ static void check_block(any_function *kernel, size_t n, const element *x, elemen
 }
 
 static const double special[] = {
-    0,    0x1p-149, 0x1p-140, 0x1p-126, 0x1p-24, 0x1p-14, 1e-10, 1e-3, 0.5,     1,   2,
-    9,    17,       32,       87.3365,  88,      88.7228, 89,    104,  0x1p15, 1e5, 1e10,
-    1e30, FLT_MAX,  65504,    INFINITY, NAN,
+    0,   0x1p-149, 0x1p-140, 0x1p-126, 0x1p-24, 0x1p-14, 1e-10, 1e-3,     0.5,
+    1,   2,        9,        17,       32,      87.3365, 88,    88.7228,  89,
+    104, 0x1p15,   1e5,      1e10,     1e30,    FLT_MAX, 65504, INFINITY, NAN,
 };
 enum { SPECIALS = 2 * sizeof special / sizeof *special };
 
@@ -137,7 +134,9 @@ static void check_sweeps(any_function *kernel) {
   }
   const enum effort effort = job_effort();
   const bool every_input = effort == EXHAUSTIVE || (ELEMENT_BITS == 16 && effort == THOROUGH);
-  const uint64_t inputs = every_input ? 1ULL << ELEMENT_BITS : effort == THOROUGH ? INPUTS : 4 * BLOCK;
+  const uint64_t inputs = every_input          ? 1ULL << ELEMENT_BITS
+                          : effort == THOROUGH ? INPUTS
+                                               : 4 * BLOCK;
   const uint64_t rounds = every_input && ELEMENT_BITS == 16 && SCALARS ? 5 : 1;
   for (uint64_t block = 0; block < rounds * inputs / BLOCK; block++) {
     if (job_takes(block / 4)) {

@@ -139,7 +139,7 @@ def fits(t: Element) -> dict[str, dict[object, Fit]]:
         log1p: (4,) if t.is_half else (5, 8, 9, 10),
         sin: (5,) if t.is_half else (5, 9, 11),
     }
-    roots = ((2, 2), (2, 3), (3, 2)) if t.is_half else ((3, 2), (3, 3), (5, 4), (7, 3), (8, 3))
+    roots = ((2, 3), (3, 2), (3, 3)) if t.is_half else ((3, 3), (3, 4), (4, 3), (5, 4), (8, 3))
     tables: dict[str, dict[object, Fit]] = {
         fit.__name__: {degree: fit(t, degree) for degree in degrees}
         for fit, degrees in polynomials.items()

@@ -1,0 +1,231 @@
+// Chains of post-ops for checks, and the judgement of what comes out of one.
+//
+// A chain can turn a rounding error into a 1 or a 0, so each step takes the interval of the values
+// that are right so far to the interval of those that are right after it.
+
+#ifndef POSTOPS_REFERENCE_H
+#define POSTOPS_REFERENCE_H
+
+#include <stdio.h>
+
+#include "kernel.h"
+#include "postops/meaning.h"
+
+static inline bool has_operand(rvvk_op op) { return op >= RVVK_OP_ADD && op <= RVVK_OP_SELECT; }
+
+static inline int64_t step_value(const char *key, size_t step) {
+  char name[32];
+  snprintf(name, sizeof name, "%s%zu", key, step);
+  return job_value(name, 0);
+}
+
+static inline float step_float(const char *key, size_t step) {
+  const uint32_t bits = (uint32_t)step_value(key, step);
+  float value = 0;
+  memcpy(&value, &bits, sizeof value);
+  return value;
+}
+
+static inline rvvk_postop given_step(size_t step) {
+  return (rvvk_postop){.op = (rvvk_op)step_value("op", step),
+                       .alpha = step_float("alpha", step),
+                       .beta = step_float("beta", step),
+                       .broadcast = (rvvk_broadcast)step_value("broadcast", step)};
+}
+
+static inline rvvk_postop invented_step(rvvk_op op) {
+  return (rvvk_postop){.op = op,
+                       .alpha = op == RVVK_OP_CLIP ? -0.75f : 0.25f,
+                       .beta = 0.5f,
+                       .broadcast = (rvvk_broadcast)random_below(3)};
+}
+
+// Quarters from -2 to 2, so that comparisons meet equal values too; but never 0, for div's sake.
+static inline void give_operands(rvvk_postop *step, size_t elements, size_t channels) {
+  element quarters[16];
+  for (int i = 0; i < 16; i++) {
+    quarters[i] = element_of((i < 8 ? i - 8 : i - 7) / 4.0);
+  }
+  const size_t counts[] = {1, channels, elements};
+  element *operand = guarded_elements(counts[step->broadcast]);
+  for (size_t i = 0; i < counts[step->broadcast]; i++) {
+    operand[i] = quarters[random_below(16)];
+  }
+  step->operand = operand;
+  if (step->op == RVVK_OP_SELECT) {
+    static const int8_t conditions[] = {0, 0, 1, -128};
+    int8_t *condition = guarded(elements);
+    for (size_t i = 0; i < elements; i++) {
+      condition[i] = conditions[random_below(4)];
+    }
+    step->condition = condition;
+  }
+}
+
+// The job's chain; else, if `may_invent`, a random one half of the time; else NULL.
+// It lasts until the next call, and its operands until release_buffers.
+static inline const rvvk_postops *make_chain(size_t elements, size_t channels, bool may_invent) {
+  static rvvk_postop steps[RVVK_MAX_POSTOPS];
+  static rvvk_postops post = {0, steps};
+  const bool given = job_has("steps");
+  const size_t draw = may_invent ? random_below(8) : 0;
+  if (!given && draw < 4) {
+    return NULL;
+  }
+  const bool lone_clip = draw == 4;  // which some kernels keep in registers
+  post.count = given ? job_size("steps") : lone_clip ? 1 : draw - 4;
+  for (size_t i = 0; i < post.count; i++) {
+    const rvvk_op any = (rvvk_op)(RVVK_OP_RELU + random_below(RVVK_OP_SILU));
+    steps[i] = given ? given_step(i) : invented_step(lone_clip ? RVVK_OP_CLIP : any);
+    if (has_operand(steps[i].op)) {
+      give_operands(&steps[i], elements, channels);
+    }
+  }
+  return &post;
+}
+
+// One output of an operation. `exact` and `tolerance` are from before the chain.
+struct output {
+  double exact, tolerance, old, got;
+  size_t index, channel;
+};
+
+// Empty where low > high.
+struct interval {
+  double low, high;
+  bool nan;
+};
+
+// How far the step's own result y for x may be off.
+static inline double step_tolerance(rvvk_op op, double x, double y, struct step_inputs in) {
+  const bool half = ELEMENT_BITS == 16;
+  switch (op) {
+    case RVVK_OP_RELU:
+    case RVVK_OP_SQUARE:
+    case RVVK_OP_SQRT:
+    case RVVK_OP_ADD:
+    case RVVK_OP_SUB:
+    case RVVK_OP_MUL:
+    case RVVK_OP_DIV:
+      return ulp_of(y);
+    case RVVK_OP_LINEAR:
+    case RVVK_OP_HARDSIGMOID:
+      return ulp_of(in.alpha * x) + ulp_of(y);
+    case RVVK_OP_HARDSWISH:
+      return (fabs(x) * (ulp_of(fmin(fabs(in.alpha * x), fabs(in.beta) + 1)) + ulp_of(1))) +
+             ulp_of(y);
+    case RVVK_OP_SUM:
+      return ulp_of(in.alpha * in.operand) + ulp_of(y);
+    case RVVK_OP_EXP:
+    case RVVK_OP_LOG:
+    case RVVK_OP_TANH:
+    case RVVK_OP_SIGMOID:
+    case RVVK_OP_ELU:
+      return (5 * ulp_of(y)) + ELEMENT_MIN;
+    case RVVK_OP_SIN:
+    case RVVK_OP_COS:
+      return half ? 0x1p-9 : 0x1p-22;
+    case RVVK_OP_GELU:
+    case RVVK_OP_APPROXGELU:
+    case RVVK_OP_SILU:
+      return (half ? 0x1p-8 : 1e-6) * fmax(1, fabs(y));
+    default:
+      return 0;
+  }
+}
+
+static inline void include(struct interval *range, double value, double tolerance) {
+  if (isnan(value)) {
+    range->nan = true;
+    return;
+  }
+  const double low = isinf(value) ? value : value - tolerance;
+  const double high = isinf(value) ? value : value + tolerance;
+  // Past the largest number lies either that or infinity.
+  range->low = fmin(range->low, low < -ELEMENT_MAX ? -INFINITY : fmin(low, ELEMENT_MAX));
+  range->high = fmax(range->high, high > ELEMENT_MAX ? INFINITY : fmax(high, -ELEMENT_MAX));
+}
+
+static inline struct interval through(rvvk_op op, struct interval from, struct step_inputs in) {
+  // Most steps are monotonic between these points. The others have slopes of about 1 at most.
+  const double points[] = {from.low, from.high, 0, in.operand};
+  const bool turns = op == RVVK_OP_SIN || op == RVVK_OP_COS || op == RVVK_OP_GELU ||
+                     op == RVVK_OP_APPROXGELU || op == RVVK_OP_SILU || op == RVVK_OP_HARDSWISH;
+  const double width = from.high - from.low;
+  const double slack = turns && width > 0 ? width * fmin(width, 1) : 0;
+  struct interval to = {INFINITY, -INFINITY, false};
+  for (size_t i = 0; i < 4 && from.low <= from.high; i++) {
+    const double x = points[i];
+    if (i == 0 || (i == 1 ? x > from.low : from.low < x && x < from.high)) {
+      const double y = postop_meaning(op, x, in);
+      include(&to, y, step_tolerance(op, x, y, in) + slack);
+    }
+  }
+  if (from.nan) {
+    include(&to, postop_meaning(op, NAN, in), 0);
+  }
+  return to;
+}
+
+static inline struct step_inputs inputs_of(const rvvk_postop *step, const struct output *out) {
+  // f16 kernels round alpha and beta.
+  struct step_inputs in = {value_of(element_of(step->alpha)), value_of(element_of(step->beta)),
+                           out->old, false};
+  if (has_operand(step->op)) {
+    const size_t positions[] = {0, out->channel, out->index};
+    in.operand = value_of(((const element *)step->operand)[positions[step->broadcast]]);
+    in.condition = step->op == RVVK_OP_SELECT && step->condition[out->index];
+  }
+  return in;
+}
+
+static inline void expect_output(const rvvk_postops *post, struct output out) {
+  const size_t steps = post ? post->count : 0;
+  const double error = fabs(out.got - out.exact);
+  if (steps == 0 && (error <= out.tolerance || out.got == out.exact)) {
+    if (error > worst_share() * out.tolerance) {
+      note_error(error / out.tolerance, "%.2g at an output of %.3g, where the bound is %.2g", error,
+                 out.exact, out.tolerance);
+    }
+    return;
+  }
+  struct interval range = {INFINITY, -INFINITY, false};
+  include(&range, out.exact, out.tolerance);
+  for (size_t i = 0; i < steps; i++) {
+    range = through(post->steps[i].op, range, inputs_of(&post->steps[i], &out));
+  }
+  if (isnan(out.got) ? !range.nan : out.got < range.low || out.got > range.high) {
+    fail("gives %.9g at element %zu (channel %zu), not %.9g to %.9g; %zu post-ops after %.9g",
+         out.got, out.index, out.channel, range.low, range.high, steps, out.exact);
+  }
+}
+
+// `refuses` calls the kernel, and says whether it gave RVVK_BAD_POSTOPS and wrote nothing.
+static inline void check_bad_chains(bool (*refuses)(const rvvk_postops *)) {
+  static const element operand[1];
+  static rvvk_postop many[RVVK_MAX_POSTOPS + 1];
+  for (size_t i = 0; i <= RVVK_MAX_POSTOPS; i++) {
+    many[i].op = RVVK_OP_ABS;
+  }
+  // NOLINTBEGIN(clang-analyzer-optin.core.EnumCastOutOfRange): that is the point.
+  const rvvk_postop bad[] = {
+      {.op = (rvvk_op)0},
+      {.op = (rvvk_op)1000},
+      {.op = RVVK_OP_ADD},
+      {.op = RVVK_OP_ADD, .operand = operand, .broadcast = (rvvk_broadcast)3},
+      {.op = RVVK_OP_SELECT, .operand = operand},
+      {.op = RVVK_OP_CLIP, .alpha = 1, .beta = -1},
+  };
+  // NOLINTEND(clang-analyzer-optin.core.EnumCastOutOfRange)
+  for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+    const rvvk_postop steps[] = {many[0], bad[i]};
+    if (!refuses(&(rvvk_postops){2, steps}) || !refuses(&(rvvk_postops){1, &bad[i]})) {
+      fail("does not refuse bad post-op %zu", i);
+    }
+  }
+  if (!refuses(&(rvvk_postops){RVVK_MAX_POSTOPS + 1, many}) || !refuses(&(rvvk_postops){1, NULL})) {
+    fail("does not refuse a chain that is too long, or has no steps");
+  }
+}
+
+#endif  // POSTOPS_REFERENCE_H

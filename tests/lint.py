@@ -1,0 +1,74 @@
+"""./run lint: ruff, mypy, clang-format and clang-tidy."""
+
+import shutil
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from rvvtune.generator.catalog import load_catalog
+from rvvtune.generator.render import Renderer
+from rvvtune.tuning.bundle import Bundle
+from rvvtune.tuning.programs import kernel_header
+from rvvtune.tuning.runners import CORES
+
+ROOT = Path(__file__).resolve().parent.parent
+WORK = ROOT / "build/lint"
+PACKAGES = ("generator", "tuning", "runtime", "bench")
+C_FOLDERS = (*PACKAGES, "tests", "examples")
+
+
+def mypy():
+    # The folders are one package only once installed, so mypy gets them linked into that shape.
+    (WORK / "rvvtune").mkdir(parents=True)
+    for name in PACKAGES:
+        (WORK / "rvvtune" / name).symlink_to(ROOT / name)
+    config = ["--config-file", ROOT / "pyproject.toml", "--cache-dir", ROOT / ".mypy_cache"]
+    return ["env", "-C", WORK, "mypy", *config, "--explicit-package-bases", "rvvtune"]
+
+
+def clang_tidy(files):
+    catalog = load_catalog([*ROOT.glob("examples/*/kernels")])
+    bundle = Bundle(Renderer(catalog), {}, [], list(catalog.specs.values()))
+    for name, text in bundle.shared_files().items():
+        if not (ROOT / "runtime" / name).exists():
+            (WORK / name).write_text(text)
+    checked = {catalog.file(spec.check): spec for spec in reversed(catalog.specs.values())}
+    for file in files:
+        folders = [ROOT / "runtime", ROOT / "bench", ROOT / "generator/templates", WORK]
+        if spec := checked.get(file):
+            folders.append(WORK / spec.name)
+            folders[-1].mkdir()
+            (folders[-1] / "kernel.h").write_text(kernel_header(spec))
+        flags = ["--target=riscv64-linux-gnu", "-std=c11", "-Wall", "-Wextra", "-Wshadow"]
+        # A file that needs more names it in a comment: // lint: -march=rv64gcv
+        lines = file.read_text().splitlines()
+        flags += [x for line in lines if line.startswith("// lint:") for x in line.split()[2:]]
+        yield ["clang-tidy-22", "--quiet", file, "--", *flags, *(f"-I{x}" for x in folders)]
+
+
+def run(command):
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+    if done.returncode:
+        print(done.stdout, done.stderr, sep="")
+    return done.returncode == 0
+
+
+def main():
+    shutil.rmtree(WORK, ignore_errors=True)
+    c_files = sorted(x for folder in C_FOLDERS for x in (ROOT / folder).rglob("*.[ch]"))
+    commands = [
+        mypy(),
+        ["ruff", "check", "--quiet"],
+        ["ruff", "format", "--check", "--quiet"],
+        ["clang-format-22", "--dry-run", "--Werror", *c_files],
+        *clang_tidy(file for file in c_files if file.suffix == ".c"),
+    ]
+    with ThreadPoolExecutor(CORES) as pool:
+        passed = list(pool.map(run, commands))
+    print(f"lint: {sum(passed)} of {len(passed)} commands passed")
+    sys.exit(not all(passed))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""Runs the command as a user does, and C programs against the bundles that it emits."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from rvvtune.tuning.budget import Budget
+from rvvtune.tuning.runners import CORES, Qemu
+from rvvtune.tuning.tools import CLANG, QEMU, find_tool
+from rvvtune.tuning.trace import TRACE_OPTIONS, read_regions
+
+ROOT = Path(__file__).resolve().parent.parent
+C = ROOT / "tests/c"
+RVVTUNE = str(Path(sys.executable).with_name("rvvtune"))
+# Objects are named by their content, so tests can share them.
+WORK_DIR = ROOT / "build/tests"
+STRICT = ("-std=c11", "-O2", "-Wall", "-Wextra", "-Wshadow", "-Werror")
+
+
+def run(*argv, check=True, **options):
+    done = subprocess.run([*map(str, argv)], capture_output=True, text=True, check=False, **options)
+    assert not check or done.returncode == 0, f"{argv}\n{done.stdout}\n{done.stderr}"
+    return done
+
+
+def rvvtune(*argv, cwd, check=True, env=None):
+    done = run(RVVTUNE, *argv, cwd=cwd, check=check, env=os.environ | (env or {}))
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def refusal(*argv, cwd, env=None):
+    """The one message of a command that must fail."""
+    done = rvvtune(*argv, cwd=cwd, check=False, env=env)
+    assert done.returncode != 0, done.stdout
+    assert done.stderr.count("rvvtune: ") == 1, done.stderr
+    return done.stderr.partition("rvvtune: ")[2]
+
+
+@cache
+def clang():
+    return (find_tool(CLANG).path, "--target=riscv64-linux-gnu")
+
+
+@cache
+def qemu(vlen=256, path=""):
+    """The command that runs a program with V and Zvfh, and with agnostic lanes poisoned."""
+    tool = find_tool(QEMU, path)
+    return (tool.path, "-cpu", Qemu(tool, Budget(), vlen).cpu)
+
+
+@dataclass(frozen=True)
+class Library:
+    """A bundle, compiled."""
+
+    folder: Path
+    cc: tuple
+    objects: tuple
+
+    def link(self, source, *flags):
+        """A static program from a C file, or from C text."""
+        work = self.objects[0].parent
+        if isinstance(source, str):
+            (work / "main.c").write_text(source)
+            source = work / "main.c"
+        program = work / source.stem
+        lld = ["-fuse-ld=lld"] if "--target=riscv64-linux-gnu" in self.cc else []
+        inputs = [source, *self.objects, f"-I{self.folder}", *flags]
+        run(*self.cc, *STRICT, *inputs, *lld, "-static", "-pthread", "-lm", "-o", program)
+        return program
+
+
+def compile_bundle(folder, work, cc=None, flags=()):
+    cc = (*(cc or clang()), *flags)
+    work.mkdir(parents=True, exist_ok=True)
+    objects = {source: work / f"{source.stem}.o" for source in sorted(folder.glob("*.c"))}
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(lambda x: run(*cc, *STRICT, "-c", x, "-o", objects[x]), objects))
+    return Library(folder, cc, tuple(objects.values()))
+
+
+def library(folder, *kernels, options=(), cc=None, flags=()):
+    """Emits these kernels from the built-in results, and compiles them."""
+    chosen = [word for kernel in kernels for word in ("--kernel", kernel)]
+    rvvtune("emit", *chosen, *options, "--out", "out", cwd=folder)
+    return compile_bundle(folder / "out", folder / "objects", cc, flags)
+
+
+def marked_instructions(program, *arguments, emulator=None):
+    """The encodings that run between each pair of calls of yardstick_mark (tests/c/expect.h)."""
+    log = program.with_suffix(".trace")
+    run(*(emulator or qemu()), *TRACE_OPTIONS, log, program, *arguments)
+    return read_regions(log)
+
+
+def is_vector(encoding):
+    return len(encoding) == 8 and int(encoding, 16) & 0x7F == 0x57
