@@ -12,6 +12,9 @@ void seed_random(uint64_t seed);
 __attribute__((format(printf, 1, 2))) void report(const char *format, ...);
 void report_pass(void);
 
+// The tracer keeps the instructions between two calls of this, which it knows by name.
+void yardstick_mark(void);
+
 // From the generated table: what is to be checked or timed.
 extern any_function *const *const subjects[];
 

@@ -57,7 +57,6 @@ static void run_time(void) {
          best.running_ns, best.cycles, platform_khz((int)job_value("cpu", 0)));
 }
 
-// The tracer keeps the instructions between two of these.
 __attribute__((noinline)) void yardstick_mark(void) { __asm__ volatile("" ::: "memory"); }
 
 static void run_trace(void) {

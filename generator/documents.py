@@ -2,7 +2,7 @@
 
 import dataclasses
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from types import UnionType
@@ -118,6 +118,10 @@ def _tuple(value: object, kind: Any) -> tuple[object, ...]:
     return tuple(_converter.structure(item, get_args(kind)[0]) for item in items)
 
 
+def _is_a(origin: object) -> Callable[[object], bool]:
+    return lambda kind: get_origin(kind) is origin
+
+
 def _is_plain(kind: Any) -> bool:
     kinds = get_args(kind) if isinstance(kind, UnionType) else (kind,)
     return all(each in (*_KINDS, type(None)) for each in kinds)
@@ -127,5 +131,5 @@ _converter = cattrs.Converter(forbid_extra_keys=True, omit_if_default=True)
 for _kind in _KINDS:
     _converter.register_structure_hook(_kind, _exactly)
 _converter.register_structure_hook_func(_is_plain, _exactly)
-_converter.register_structure_hook_func(lambda kind: get_origin(kind) is Literal, _one_of)
-_converter.register_structure_hook_func(lambda kind: get_origin(kind) is tuple, _tuple)
+_converter.register_structure_hook_func(_is_a(Literal), _one_of)
+_converter.register_structure_hook_func(_is_a(tuple), _tuple)

@@ -17,7 +17,8 @@ _MISTAKES = (jinja2.TemplateError, ArithmeticError, TypeError, ValueError)
 
 def evaluate(expression: str | int, names: Mapping[str, Any]) -> float:
     try:
-        return float(_expression(str(expression), undefined_to_none=False)(names))
+        value: Any = _expression(str(expression), undefined_to_none=False)(names)
+        return float(value)
     except _MISTAKES as error:
         raise UserError(f"in {expression!r}: {error}") from None
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 _DECLARATION = re.compile(r"(?:const )?\w+ \**(?:const )?(\w+)(?: =|;)")
+_RARE = re.compile(r"if \(RVVK_UNLIKELY\(__riscv_vfirst_m_(b\d+)\((\w+), (\w+)\) >= 0\)\) \{")
 
 
 def interleave(block: str, copies: int) -> str:
@@ -26,8 +27,22 @@ def interleave(block: str, copies: int) -> str:
     lines: list[str] = []
     for text in statements:
         once = not text.strip("\0") or text.startswith("//")
-        lines += [text] if once else [copy(text, index) for index in range(copies)]
+        texts = [text] if once else [copy(text, index) for index in range(copies)]
+        lines += _under_one_branch(texts) if _RARE.match(text) and copies > 1 else texts
     return "\n".join(lines) + "\n"
+
+
+def _under_one_branch(copies: list[str]) -> list[str]:
+    """Blocks for a mask's rare lanes share one branch, which leaves the common path in one piece.
+
+    So such a block must do no harm when its mask is empty.
+    """
+    tests = [test for text in copies if (test := _RARE.match(text))]
+    width, union, vl = tests[0].groups()
+    for test in tests[1:]:
+        union = f"__riscv_vmor_mm_{width}({union}, {test[2]}, {vl})"
+    bodies = ("{" + test.string[test.end() :] for test in tests)
+    return [tests[0][0].replace(tests[0][2], union), *bodies, "}"]
 
 
 def _statements(block: str) -> Iterator[str]:

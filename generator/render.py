@@ -21,6 +21,8 @@ from rvvtune.generator.variants import Variant
 from rvvtune.generator.vector import Scalar, vector
 
 ATTRIBUTES = {"v": "RVVK_V", "zvfh": "RVVK_ZVFH"}
+# A variant is rendered once, under this name, and renamed wherever it is used.
+_NAME = "rvvtune_variant"
 
 
 def digest(*parts: object) -> str:
@@ -31,6 +33,7 @@ class Renderer:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self._sources: dict[tuple[str, str, tuple[str, ...]], str] = {}
+        self._variants: dict[tuple[str, str, Variant], str] = {}
         self._jinja = jinja2.Environment(
             loader=jinja2.FunctionLoader(self._load),
             undefined=jinja2.StrictUndefined,
@@ -54,13 +57,10 @@ class Renderer:
 
     def variant(self, spec: Spec, variant: Variant, name: str) -> str:
         """A static function `name` with the kernel's signature, and any helpers of its own."""
-        return self.function(spec.template, spec, variant, name)
+        return tidy(self._untidy(spec.template, spec, variant).replace(_NAME, name))
 
-    def function(self, template: str, spec: Spec, variant: Variant, name: str) -> str:
-        signature = f"{ATTRIBUTES[spec.extension]} {_signature(spec, name)}"
-        own = {"name": name, "signature": signature, "options": spec.vars | variant.params}
-        names = _names(spec) | variant.params | own
-        return tidy(self.render(template, names))
+    def xnnpack(self, spec: Spec, variant: Variant, name: str) -> str:
+        return tidy(self._untidy(spec.xnnpack, spec, variant).replace(_NAME, name))
 
     def portable(self, spec: Spec, name: str) -> str:
         names = _names(spec) | {"name": name, "signature": _signature(spec, name)}
@@ -85,7 +85,9 @@ class Renderer:
         return files
 
     def source_hash(self, spec: Spec, variant: Variant) -> str:
-        return digest(self.variant(spec, variant, spec.name), self.sources(spec))
+        """Of the C, whatever its layout."""
+        texts = [self._untidy(spec.template, spec, variant), *self.sources(spec).values()]
+        return digest(["".join(text.replace(NOTHING, "").split()) for text in texts])
 
     @cached_property
     def fingerprint(self) -> str:
@@ -107,6 +109,14 @@ class Renderer:
                 raise
             callers = "".join(f"\n  from {place}" for place in reversed(places[:-1]))
             raise UserError(f"{places[-1]}: {error}{callers}") from None
+
+    def _untidy(self, template: str, spec: Spec, variant: Variant) -> str:
+        key = (template, spec.name, variant)
+        if key not in self._variants:
+            signature = f"{ATTRIBUTES[spec.extension]} {_signature(spec, _NAME)}"
+            own = {"name": _NAME, "signature": signature, "options": spec.vars | variant.params}
+            self._variants[key] = self.render(template, _names(spec) | variant.params | own)
+        return self._variants[key]
 
     def _first_options(self, kernel: str) -> dict[str, Any]:
         """Another kernel's vars and the first value of each axis, to expand its macro with."""

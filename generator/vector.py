@@ -133,6 +133,9 @@ class Vector:
 
     def fma(self, a: str, b: Operand, c: str) -> str:
         """a b + c, rounded once."""
+        # GCC copies the operand that the instruction overwrites if it is needed again.
+        if c == b or c in self.held.values():
+            return self.op(self._form("madd", b), a, b, c)
         return self.op(self._form("macc", b), c, b, a)
 
     def fnma(self, a: str, b: Operand, c: str) -> str:

@@ -10,7 +10,7 @@ from typing import Literal
 
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.expressions import evaluate
-from rvvtune.generator.spec import Spec
+from rvvtune.generator.spec import Spec, Table
 from rvvtune.tuning.lab import Action, Lab
 from rvvtune.tuning.programs import Program, Subject
 from rvvtune.tuning.runners import CORES, Job, Qemu, in_parallel
@@ -25,7 +25,7 @@ _TRACES_PER_RUN = 24
 
 
 def periods_of(spec: Spec, subject: Subject, workload: Workload, target: Target) -> dict[str, int]:
-    names = workload.values | spec.names | target.machine
+    names: Table = workload.values | spec.names | target.machine
     if subject.variant:
         names, periods = names | subject.variant.params, spec.reduce
     else:

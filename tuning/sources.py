@@ -33,11 +33,9 @@ def inline(source: Source, find: Finder, seen: set[str] | None = None) -> str:
         header = find(match[1])
         if header is None:
             return match[0]
-        body = (
-            ""
-            if match[1] in included
-            else (included.add(match[1]) or inline(header, find, included))
-        )
+        is_first = match[1] not in included
+        included.add(match[1])
+        body = inline(header, find, included) if is_first else ""
         return body + place(text.count("\n", 0, match.end()) + 1)
 
     return place(1) + _INCLUDE.sub(expand, text)

@@ -178,7 +178,7 @@ class Board:
         if Path(local).is_dir():
             folder, source = remote, f"{Path(local).absolute()}/."
         else:
-            folder, source = os.path.dirname(remote) or ".", Path(local).absolute()
+            folder, source = str(Path(remote).parent), Path(local).absolute()
         self.run(f"mkdir -p -- {shlex.quote(folder)}")
         run("scp", "-F", self.ssh_config, "-rp", source, f"{self.alias}:{remote}")
 

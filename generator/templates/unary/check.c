@@ -2,7 +2,7 @@
 //
 // The spec defines, as C expressions: REFERENCE of `value`; BOUND of `value`, `exact` and `ulp`;
 // LOW and HIGH, the range where most happens; and optionally CEILING, on the result's magnitude,
-// and LIMIT_BOUND, on the error at the infinities.
+// LIMIT_BOUND, on the error at the infinities, and ALPHAS, for how many to sweep all of f16.
 
 #include <float.h>
 
@@ -10,6 +10,9 @@
 
 #ifndef CEILING
 #define CEILING INFINITY
+#endif
+#ifndef ALPHAS
+#define ALPHAS 1
 #endif
 #ifndef LIMIT_BOUND
 #define LIMIT_BOUND 0
@@ -36,7 +39,7 @@ static void run(any_function *kernel, size_t n, const element *x, element *y) {
 static void vary_scalars(uint64_t round) {
   static const float alphas[] = {1, 0.25f, 1.6728515625f, -0.70068359375f, 0};
   static const float betas[] = {0.5f, 2, -1.25f};
-  alpha = alphas[round % 5];
+  alpha = round < 15 ? alphas[round % 5] : (float)(1 + (round * 631 % 2047)) / 1024;
   beta = betas[round % 3];
 }
 
@@ -46,18 +49,35 @@ static double saturate(double value) {
   return fmin(fmax(value, -limit), limit);
 }
 
+static inline double bound(double value, double exact, double ulp) {
+  (void)value, (void)exact, (void)ulp;
+  return BOUND;
+}
+
+// In the terms of the bound at that input.
+static void describe(double value, double exact, double error) {
+  const double ulp = ulp_of(exact);
+  const double allowed = bound(value, exact, ulp);
+  if (bound(value, exact, ulp / 4) < allowed) {
+    note_error(error / allowed, "%.2f ULP at %a", error / ulp, value);
+  } else if (bound(value, exact * 0.999, ulp) < allowed) {
+    note_error(error / allowed, "%.1e relative at %a", error / fabs(exact), value);
+  } else {
+    note_error(error / allowed, "%.1e at %a", error, value);
+  }
+}
+
 static void judge(double value, double got) {
   const double exact = REFERENCE;
-  const double ulp = ulp_of(exact);
+  double allowed = isinf(value) ? LIMIT_BOUND : bound(value, exact, ulp_of(exact));
   // Most results leave here, which matters under an emulator.
-  if (fabs(got - exact) < worst_share() * BOUND && fabs(got) <= CEILING && isfinite(value)) {
+  if (fabs(got - exact) < worst_share() * allowed && fabs(got) <= CEILING) {
     return;
   }
   if (got == exact || (isnan(exact) && isnan(got))) {
     return;
   }
   const double error = fabs(saturate(got) - saturate(exact));
-  double allowed = isinf(value) ? LIMIT_BOUND : BOUND;
   const bool underflows = isfinite(value) && fabs(exact) < ELEMENT_MIN;
   if (underflows) {
     allowed = fmax(allowed, ELEMENT_MIN);
@@ -66,12 +86,8 @@ static void judge(double value, double got) {
   if (isnan(exact) || isnan(got) || misses_limit || error > allowed || fabs(got) > CEILING) {
     fail("gives %.9g for %.9g (%a), not %.9g", got, value, value, exact);
   }
-  if (!underflows && error > worst_share() * allowed) {
-    if (allowed <= 8 * ulp) {
-      note_error(error / allowed, "%.2f ULP at %a", error / ulp, value);
-    } else {
-      note_error(error / allowed, "%.2g at %a, where the bound is %.2g", error, value, allowed);
-    }
+  if (!underflows && isfinite(value) && error > worst_share() * allowed) {
+    describe(value, exact, error);
   }
 }
 
@@ -137,10 +153,10 @@ static void check_sweeps(any_function *kernel) {
   const uint64_t inputs = every_input          ? 1ULL << ELEMENT_BITS
                           : effort == THOROUGH ? INPUTS
                                                : 4 * BLOCK;
-  const uint64_t rounds = every_input && ELEMENT_BITS == 16 && SCALARS ? 5 : 1;
+  const uint64_t rounds = every_input ? ALPHAS : 1;
   for (uint64_t block = 0; block < rounds * inputs / BLOCK; block++) {
     if (job_takes(block / 4)) {
-      vary_scalars(every_input ? block * BLOCK / inputs : block);
+      vary_scalars(every_input ? 3 * (block * BLOCK / inputs) : block);
       for (uint64_t i = 0; i < BLOCK; i++) {
         x[i] = every_input ? element_with_bits((uint32_t)((block * BLOCK) + i))
                            : sweep_value(block % 4, (block / 4 * BLOCK) + i, inputs / 4);

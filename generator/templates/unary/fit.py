@@ -81,7 +81,8 @@ def exp2m1(t: Element, degree: int) -> Fit:
 def log1p(t: Element, degree: int) -> Fit:
     """log(1 + f) = f + f^2 Q(f), for 1 + f within a factor of sqrt 2 of 1."""
     f = grid(0.707 - 1, 1.4143 - 1)
-    return minimax(f, (np.log1p(f) - f) / f**2, np.abs(f**2 / np.log1p(f)), degree - 1, t)
+    binade = 2 ** np.floor(np.log2(np.abs(np.log1p(f)) / 1.05))  # so that the error is in ULP
+    return minimax(f, (np.log1p(f) - f) / f**2, f**2 / binade, degree - 1, t)
 
 
 def sin(t: Element, degree: int) -> Fit:
@@ -126,8 +127,9 @@ def tail_root(tail: Callable[[Array], Array], t: Element, degree: int, squarings
     error, root = min((least_error(root / 4), root / 4) for root in range(11, 48))
     coefficients, excess = fit(root, error, t)
     # Rounding has moved the root a little.
-    roots = np.polynomial.Polynomial(coefficients).roots()
-    return [*coefficients, t.round(min(roots, key=lambda x: abs(x + root)).real)], error * excess
+    roots = np.roots(coefficients[::-1])
+    nearest = float(roots[np.argmin(np.abs(roots + root))].real)
+    return [*coefficients, t.round(nearest)], error * excess
 
 
 def fits(t: Element) -> dict[str, dict[object, Fit]]:
@@ -135,11 +137,11 @@ def fits(t: Element) -> dict[str, dict[object, Fit]]:
         exp_floor: (3,) if t.is_half else (3, 5),
         exp_nearest: (3,) if t.is_half else (3, 5, 6),
         expm1: (3, 4) if t.is_half else (4, 6, 7),
-        exp2m1: (3, 4) if t.is_half else (4, 6),
-        log1p: (4,) if t.is_half else (5, 8, 9, 10),
+        exp2m1: () if t.is_half else (4, 6),
+        log1p: (4,) if t.is_half else (5, 8, 10),
         sin: (5,) if t.is_half else (5, 9, 11),
     }
-    roots = ((2, 3), (3, 2), (3, 3)) if t.is_half else ((3, 3), (3, 4), (4, 3), (5, 4), (8, 3))
+    roots = ((2, 3), (3, 2), (3, 3)) if t.is_half else ((3, 3), (3, 4), (5, 4), (8, 3))
     tables: dict[str, dict[object, Fit]] = {
         fit.__name__: {degree: fit(t, degree) for degree in degrees}
         for fit, degrees in polynomials.items()
