@@ -1,0 +1,259 @@
+// Checks pooling against double precision.
+
+#include "kernel.h"
+#include "pool/reference.h"
+#include "postops/reference.h"
+
+static kernel_function *pool;
+
+// Inputs are below this, but for the special ones.
+enum { MAGNITUDE = 4 };
+
+// Sixty-fourths if `coarse`: quick to draw, and they meet the operands of comparisons.
+static element draw(bool coarse) {
+  static const double special[] = {NAN, NAN, -INFINITY, -INFINITY, INFINITY, -0.0};
+  if (coarse) {
+    return element_of(((int)random_below(512) - 256) * 0x1p-6);
+  }
+  return element_of(random_below(24) ? random_between(-MAGNITUDE, 1) : special[random_below(6)]);
+}
+
+struct tensors {
+  element *x;
+  double *values;
+};
+
+static struct tensors make_input(const rvvk_pooling *pooling, bool coarse) {
+  enum { DISTINCT = 509 };
+  const size_t count = pool_inputs(pooling);
+  const struct tensors input = {guarded_elements(count), guarded(count * sizeof(double))};
+  for (size_t i = 0; i < count; i++) {
+    const size_t earlier = random_below(DISTINCT);
+    input.x[i] = i < DISTINCT ? draw(coarse) : input.x[earlier];
+    input.values[i] = i < DISTINCT ? value_of(input.x[i]) : input.values[earlier];
+  }
+  return input;
+}
+
+static void run_parts(const rvvk_pooling *pooling, const element *x, element *y,
+                      const rvvk_postops *post, size_t parts) {
+  for (size_t part = 0; part < parts; part++) {
+    const rvvk_work work = {.part = part, .parts = parts};
+    if (pool(pooling, x, y, post, parts > 1 ? &work : NULL) != RVVK_OK) {
+      fail("refuses a sound problem");
+    }
+  }
+}
+
+static void check_case(const rvvk_pooling *pooling, struct tensors input, bool given) {
+  const size_t count = pool_outputs(pooling);
+  const rvvk_postops *post = make_chain(count, pooling->channels, !given);
+  double old[61];
+  element stored[61];
+  for (size_t i = 0; i < 61; i++) {
+    stored[i] = draw(true);
+    old[i] = value_of(stored[i]);
+  }
+  element *y = guarded_elements(count);
+  for (size_t i = 0; i < count; i++) {
+    y[i] = stored[i % 61];
+  }
+  run_parts(pooling, input.x, y, post, given || random_bits() % 2 ? 1 : 2 + random_below(3));
+
+  double *exact = guarded(count * sizeof(double));
+  pool_reference(pooling, input.values, exact, -ELEMENT_MAX);
+  double *magnitudes = NULL;
+  if (pooling->mode != RVVK_POOL_MAX && !given) {
+    double *absolute = guarded(pool_inputs(pooling) * sizeof(double));
+    for (size_t i = pool_inputs(pooling); i-- > 0;) {
+      absolute[i] = fabs(input.values[i]);
+    }
+    magnitudes = guarded(count * sizeof(double));
+    pool_reference(pooling, absolute, magnitudes, 0);
+  }
+  const size_t taps =
+      pool_axis(pooling, 0).kernel * pool_axis(pooling, 1).kernel * pool_axis(pooling, 2).kernel;
+  // Up to 2^16 coarse values sum exactly, which leaves only the roundings of the division.
+  const double roundings = (double)(given && taps <= 1 << 16 ? 4 : taps + 4) * 0x1p-24;
+  const size_t run = pooling->layout == RVVK_NHWC || count == 0
+                         ? 1
+                         : count / pooling->batch / pooling->channels;
+  for (size_t i = 0; i < count; i++) {
+    double tolerance = 0;
+    if (pooling->mode != RVVK_POOL_MAX && isfinite(exact[i])) {
+      const double rough = taps <= 1 << 16 ? fabs(exact[i]) : MAGNITUDE;
+      tolerance = ulp_of(exact[i]) + (roundings * (magnitudes ? magnitudes[i] : rough));
+    }
+    expect_output(post, (struct output){exact[i], tolerance, old[i % 61], value_of(y[i]), i,
+                                        i / run % pooling->channels});
+  }
+  count_cases(count);
+}
+
+static void check_every_way(rvvk_pooling pooling, bool given) {
+  for (int way = 0; way < 6; way++) {
+    guard_starts(way % 3 == 1);
+    pooling.layout = way % 2 ? RVVK_NHWC : RVVK_NCHW;
+    pooling.mode = (rvvk_pool_mode)(way / 2);
+    check_case(&pooling, make_input(&pooling, given), given);
+    release_buffers();
+  }
+}
+
+static void check_one_way(rvvk_pooling pooling, rvvk_layout layout, size_t mode) {
+  guard_starts(random_below(4) == 0);
+  pooling.layout = layout;
+  pooling.mode = (rvvk_pool_mode)(mode % 3);
+  check_case(&pooling, make_input(&pooling, random_bits() % 2), false);
+  release_buffers();
+}
+
+// Any padding on either side, so that windows may miss the input, or leave some of it over.
+static rvvk_pool_axis random_axis(size_t longest) {
+  const size_t input = 1 + random_below(longest);
+  if (random_below(5) == 0) {
+    return (rvvk_pool_axis){input, 1, input, 1, 1, 0};
+  }
+  const size_t stride = 1 + random_below(3);
+  const size_t dilation = random_below(3) ? 1 : 2 + random_below(2);
+  return (rvvk_pool_axis){input,  1 + (input / stride) + random_below(2), 1 + random_below(3),
+                          stride, dilation, (ptrdiff_t)random_below(5) - 1};
+}
+
+static void check_random(size_t longest, size_t channels) {
+  rvvk_pooling pooling = {.batch = 1 + random_below(2), .channels = 1 + random_below(channels)};
+  pooling.dimensions = 1 + random_below(3);
+  for (size_t i = 0; i < pooling.dimensions; i++) {
+    pooling.axes[i] = random_axis(i + 1 == pooling.dimensions ? longest : 3);
+  }
+  check_one_way(pooling, random_bits() % 2 ? RVVK_NHWC : RVVK_NCHW, random_below(3));
+}
+
+static rvvk_pooling one_dimension(size_t channels, rvvk_pool_axis axis) {
+  return (rvvk_pooling){.batch = 1, .channels = channels, .dimensions = 1, .axes = {axis}};
+}
+
+// `n` lanes in each of the three ways that a vector can lie.
+static void check_lanes(size_t n, size_t mode) {
+  check_one_way(one_dimension(n, (rvvk_pool_axis){2, 1, 2, 1, 1, 0}), RVVK_NHWC, mode);
+  check_one_way(one_dimension(1, (rvvk_pool_axis){n, n, 2, 1, 1, 1}), RVVK_NCHW, mode);
+  check_one_way(one_dimension(2, (rvvk_pool_axis){n, 1, n, 1, 1, 0}), RVVK_NCHW, mode);
+}
+
+static void check_edges(void) {
+  const size_t lanes = job_value("axis_lmul", 1) * vector_bytes() / sizeof(element);
+  for (size_t mode = 0; mode < 2; mode++) {
+    check_lanes(lanes + 1, mode);
+    check_lanes((2 * lanes) - 1, mode);
+  }
+  check_every_way(one_dimension(2, (rvvk_pool_axis){4, 8, 3, 1, 1, 3}), false);
+  check_every_way(one_dimension(2, (rvvk_pool_axis){30, 3, 17, 40, 2, 9}), false);
+  check_every_way(one_dimension(0, (rvvk_pool_axis){2, 2, 1, 1, 1, 0}), false);
+  check_every_way(one_dimension(2, (rvvk_pool_axis){0, 2, 1, 1, 1, 0}), false);
+  check_every_way(one_dimension(2, (rvvk_pool_axis){2, 0, 1, 1, 1, 0}), false);
+  // More than one tile of columns, and of channels.
+  const size_t mode = random_below(3);
+  check_one_way(one_dimension(1, (rvvk_pool_axis){1100, 30, 3, 40, 1, 1}), RVVK_NCHW, mode);
+  check_one_way(one_dimension(1025, (rvvk_pool_axis){1, 1, 1, 1, 1, 0}), RVVK_NHWC, mode + 1);
+}
+
+static void check_long(void) {
+  check_every_way(one_dimension(2, (rvvk_pool_axis){1500, 700, 3, 2, 2, 2}), false);
+  check_every_way(one_dimension(1100, (rvvk_pool_axis){3, 1, 3, 1, 1, 0}), false);
+  check_every_way(one_dimension(1100, (rvvk_pool_axis){3, 2, 2, 2, 1, 1}), false);
+  check_every_way(one_dimension(2, (rvvk_pool_axis){900, 9, 3, 100, 300, 200}), false);
+}
+
+static bool gives(rvvk_status status, const rvvk_pooling *pooling, const rvvk_postops *post,
+                  const rvvk_work *work) {
+  const element x = element_of(1);
+  element y = element_of(7);
+  return pool(pooling, &x, &y, post, work) == status && value_of(y) == 7;
+}
+
+static const rvvk_pooling tiny = {
+    .batch = 1, .channels = 1, .dimensions = 1, .axes = {{1, 1, 1, 1, 1, 0}}};
+
+static bool refuses(const rvvk_postops *post) { return gives(RVVK_BAD_POSTOPS, &tiny, post, NULL); }
+
+static void check_refusals(void) {
+  check_bad_chains(refuses);
+  const rvvk_postops *post = make_chain(1, 1, false);
+  rvvk_pooling bad[] = {tiny, tiny, tiny, tiny, tiny, tiny, tiny};
+  bad[0].dimensions = 0;
+  bad[1].dimensions = 4;
+  bad[2].axes[0].kernel = 0;
+  bad[3].axes[0].stride = 0;
+  bad[4].axes[0].dilation = 0;
+  bad[5].axes[0].padding = PTRDIFF_MIN;
+  bad[6].batch = bad[6].channels = SIZE_MAX / 2;
+  for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+    if (!gives(i < 5 ? RVVK_INVALID_ARGUMENT : RVVK_TOO_LARGE, &bad[i], post, NULL)) {
+      fail("does not refuse bad problem %zu", i);
+    }
+  }
+  if (!gives(RVVK_INVALID_ARGUMENT, NULL, post, NULL) ||
+      !gives(RVVK_INVALID_ARGUMENT, &tiny, post, &(rvvk_work){.part = 2, .parts = 2})) {
+    fail("does not refuse a missing problem, or a part beyond the last");
+  }
+  release_buffers();
+}
+
+static int64_t job_axis(char size, char axis) { return job_value((char[]){size, axis, 0}, 0); }
+
+static rvvk_pooling job_pooling(void) {
+  rvvk_pooling pooling = {.mode = (rvvk_pool_mode)job_value("mode", 0),
+                          .layout = (rvvk_layout)job_value("layout", 0),
+                          .batch = job_size("mb"),
+                          .channels = job_size("ic"),
+                          .dimensions = job_size("dims")};
+  for (size_t i = 0; i < pooling.dimensions; i++) {
+    const char axis = "dhw"[3 - pooling.dimensions + i];
+    // A descriptor's dilation counts the gaps.
+    pooling.axes[i] = (rvvk_pool_axis){job_axis('i', axis),     job_axis('o', axis),
+                                       job_axis('k', axis),     job_axis('s', axis),
+                                       job_axis('d', axis) + 1, job_axis('p', axis)};
+  }
+  return pooling;
+}
+
+void check(any_function *kernel) {
+  pool = (kernel_function *)kernel;
+  const enum effort effort = job_effort();
+  if (effort == GIVEN) {
+    check_every_way(job_pooling(), true);
+    return;
+  }
+  check_refusals();
+  check_edges();
+  for (int round = 0; round < 24; round++) {
+    check_random(6, 3);
+  }
+  if (effort != QUICK && job_takes(0)) {
+    check_long();
+  }
+  const uint64_t rounds = effort == QUICK ? 0 : effort == THOROUGH ? 150 : 15000;
+  for (uint64_t round = 0; round < rounds; round++) {
+    if (job_takes(round)) {
+      check_random(round % 2 ? 40 : 5, round % 2 ? 3 : 24);
+    }
+  }
+}
+
+static struct {
+  rvvk_pooling pooling;
+  element *x, *y;
+  const rvvk_postops *post;
+} workload;
+
+void prepare(void) {
+  workload.pooling = job_pooling();
+  const size_t outputs = pool_outputs(&workload.pooling);
+  workload.x = workload_elements(pool_inputs(&workload.pooling), -MAGNITUDE, MAGNITUDE);
+  workload.y = workload_elements(outputs, 0, 0);
+  workload.post = make_chain(outputs, workload.pooling.channels, false);
+}
+
+void call(any_function *kernel) {
+  ((kernel_function *)kernel)(&workload.pooling, workload.x, workload.y, workload.post, NULL);
+}
