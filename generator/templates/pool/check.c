@@ -75,9 +75,8 @@ static void check_case(const rvvk_pooling *pooling, struct tensors input, bool g
       pool_axis(pooling, 0).kernel * pool_axis(pooling, 1).kernel * pool_axis(pooling, 2).kernel;
   // Up to 2^16 coarse values sum exactly, which leaves only the roundings of the division.
   const double roundings = (double)(given && taps <= 1 << 16 ? 4 : taps + 4) * 0x1p-24;
-  const size_t run = pooling->layout == RVVK_NHWC || count == 0
-                         ? 1
-                         : count / pooling->batch / pooling->channels;
+  const size_t run =
+      pooling->layout == RVVK_NHWC || count == 0 ? 1 : count / pooling->batch / pooling->channels;
   for (size_t i = 0; i < count; i++) {
     double tolerance = 0;
     if (pooling->mode != RVVK_POOL_MAX && isfinite(exact[i])) {
@@ -116,8 +115,9 @@ static rvvk_pool_axis random_axis(size_t longest) {
   }
   const size_t stride = 1 + random_below(3);
   const size_t dilation = random_below(3) ? 1 : 2 + random_below(2);
-  return (rvvk_pool_axis){input,  1 + (input / stride) + random_below(2), 1 + random_below(3),
-                          stride, dilation, (ptrdiff_t)random_below(5) - 1};
+  return (rvvk_pool_axis){
+      input,    1 + (input / stride) + random_below(2), 1 + random_below(3), stride,
+      dilation, (ptrdiff_t)random_below(5) - 1};
 }
 
 static void check_random(size_t longest, size_t channels) {
@@ -210,9 +210,9 @@ static rvvk_pooling job_pooling(void) {
   for (size_t i = 0; i < pooling.dimensions; i++) {
     const char axis = "dhw"[3 - pooling.dimensions + i];
     // A descriptor's dilation counts the gaps.
-    pooling.axes[i] = (rvvk_pool_axis){job_axis('i', axis),     job_axis('o', axis),
-                                       job_axis('k', axis),     job_axis('s', axis),
-                                       job_axis('d', axis) + 1, job_axis('p', axis)};
+    pooling.axes[i] =
+        (rvvk_pool_axis){job_axis('i', axis), job_axis('o', axis),     job_axis('k', axis),
+                         job_axis('s', axis), job_axis('d', axis) + 1, job_axis('p', axis)};
   }
   return pooling;
 }

@@ -1,0 +1,188 @@
+// Checks resizing against double precision.
+
+#include "resize/judge.h"
+
+static kernel_function *resize;
+
+struct point {
+  size_t low, high;
+  double weight;
+};
+
+static struct point locate(rvvk_coordinates coordinates, size_t input, size_t output, size_t o) {
+  const double in = (double)input;
+  const double out = (double)output;
+  double position = (double)o * in / out;
+  if (coordinates == RVVK_HALF_PIXEL) {
+    position = (((double)o + 0.5) * in / out) - 0.5;
+  } else if (coordinates == RVVK_ALIGN_CORNERS) {
+    position = output > 1 ? (double)o * (in - 1) / (out - 1) : 0;
+  }
+  position = fmin(fmax(position, 0), in - 1);
+  const size_t low = (size_t)position;
+  return (struct point){low, low + 1 < input ? low + 1 : low, position - (double)low};
+}
+
+static void judge(const rvvk_resizing *r, const element *x, const element *y,
+                  const rvvk_postops *post) {
+  const size_t depth = r->layout == RVVK_NHWC ? r->channels : 1;
+  const size_t count = r->batch * r->channels * r->output_height * r->output_width;
+  for (size_t index = 0, pixel = 0; index < count; pixel++) {
+    const size_t row = pixel / r->output_width;
+    const size_t image = row / r->output_height;
+    const struct point h =
+        locate(r->coordinates, r->input_height, r->output_height, row % r->output_height);
+    const struct point w =
+        locate(r->coordinates, r->input_width, r->output_width, pixel % r->output_width);
+    const element *top = x + (((image * r->input_height) + h.low) * r->input_width * depth);
+    const element *bottom = top + ((h.high - h.low) * r->input_width * depth);
+    for (size_t c = 0; c < depth; c++, index++) {
+      const size_t left = (w.low * depth) + c;
+      const size_t right = (w.high * depth) + c;
+      const double corners[] = {value_of(top[left]), value_of(top[right]), value_of(bottom[left]),
+                                value_of(bottom[right])};
+      expect_blend(post, corners, w.weight, h.weight,
+                   (struct output){.old = old_value(index),
+                                   .got = value_of(y[index]),
+                                   .index = index,
+                                   .channel = r->layout == RVVK_NHWC ? c : image % r->channels});
+    }
+  }
+  count_cases(count);
+}
+
+static void check_case(rvvk_resizing r, bool may_invent) {
+  guard_starts(random_below(4) == 0);
+  const size_t planes = r.batch * r.channels;
+  const element *x = random_elements(planes * r.input_height * r.input_width, -4, 4);
+  const size_t count = planes * r.output_height * r.output_width;
+  element *y = old_output(count);
+  const rvvk_postops *post = make_chain(count, r.channels, may_invent);
+  const size_t parts = random_bits() % 2 ? 1 : 2 + random_below(3);
+  for (size_t part = 0; part < parts; part++) {
+    const rvvk_work work = {.part = part, .parts = parts};
+    if (resize(&r, x, y, post, parts > 1 ? &work : NULL) != RVVK_OK) {
+      fail("refuses a sound problem");
+    }
+  }
+  judge(&r, x, y, post);
+  release_buffers();
+}
+
+static rvvk_resizing image(size_t channels, size_t input_height, size_t input_width,
+                           size_t output_height, size_t output_width) {
+  return (rvvk_resizing){(rvvk_coordinates)random_below(3),
+                         RVVK_NHWC,
+                         1,
+                         channels,
+                         input_height,
+                         input_width,
+                         output_height,
+                         output_width};
+}
+
+static void check_random(size_t channels, size_t height, size_t width) {
+  rvvk_resizing r =
+      image(1 + random_below(channels), 1 + random_below(height), 1 + random_below(width),
+            1 + random_below(height), 1 + random_below(width));
+  r.batch = 1 + random_below(2);
+  r.layout = random_below(3) ? RVVK_NHWC : RVVK_NCHW;
+  check_case(r, true);
+}
+
+static bool gives(rvvk_status status, const rvvk_resizing *resizing, const rvvk_postops *post,
+                  const rvvk_work *work) {
+  const element x = element_of(1);
+  element y = element_of(7);
+  return resize(resizing, &x, &y, post, work) == status && value_of(y) == 7;
+}
+
+static const rvvk_resizing tiny = {RVVK_HALF_PIXEL, RVVK_NHWC, 1, 1, 1, 1, 1, 1};
+
+static bool refuses(const rvvk_postops *post) { return gives(RVVK_BAD_POSTOPS, &tiny, post, NULL); }
+
+static void check_refusals(void) {
+  check_bad_chains(refuses);
+  const rvvk_postops *post = make_chain(1, 1, false);
+  const rvvk_resizing nothing = image(1, 0, 1, 1, 1);
+  const rvvk_resizing wide = image(1, 1, 1 << 24, 1, 1);
+  const rvvk_resizing deep = image(SIZE_MAX / 2, 2, 2, 1, 1);
+  if (!gives(RVVK_INVALID_ARGUMENT, NULL, post, NULL) ||
+      !gives(RVVK_INVALID_ARGUMENT, &nothing, post, NULL) ||
+      !gives(RVVK_INVALID_ARGUMENT, &tiny, post, &(rvvk_work){.part = 2, .parts = 2}) ||
+      !gives(RVVK_TOO_LARGE, &wide, post, NULL) || !gives(RVVK_TOO_LARGE, &deep, post, NULL)) {
+    fail("does not refuse a bad problem");
+  }
+  release_buffers();
+}
+
+static rvvk_resizing job_resizing(void) {
+  const size_t height = job_size("ih");
+  const size_t width = job_size("iw");
+  const size_t percent = job_size("percent");
+  rvvk_resizing r =
+      image(job_size("c"), height, width, height * percent / 100, width * percent / 100);
+  r.coordinates = (rvvk_coordinates)job_size("coordinates");
+  r.layout = (rvvk_layout)job_size("layout");
+  return r;
+}
+
+static void check_given(void) {
+  rvvk_resizing r = job_resizing();
+  for (int way = 0; way < 6; way++) {
+    r.layout = way % 2 ? RVVK_NHWC : RVVK_NCHW;
+    r.coordinates = (rvvk_coordinates)(way / 2);
+    check_case(r, false);
+  }
+}
+
+void check(any_function *kernel) {
+  resize = (kernel_function *)kernel;
+  const enum effort effort = job_effort();
+  if (effort == GIVEN) {
+    check_given();
+    return;
+  }
+  check_refusals();
+  check_case(image(0, 2, 2, 2, 2), true);
+  check_case(image(2, 2, 2, 0, 2), true);
+  check_case(image(2, 2, 2, 2, 0), true);
+  const size_t lanes = job_value("axis_lmul", 2) * vector_bytes() / sizeof(element);
+  const size_t counts[] = {lanes + 1, (2 * lanes) - 1, (job_value("axis_unroll", 1) * lanes) + 9};
+  for (size_t i = 0; i < 3; i++) {
+    check_case(image(counts[i], 3, 2, 3, 1), false);
+    check_case(image(1, 2, 9, 2, counts[i]), false);
+  }
+  // More than one band of rows, tile of columns, and block of channels.
+  check_case(image(9, 7, 2, 19, 2), true);
+  check_case(image(3, 2, 50, 1, 131), true);
+  check_case(image(130, 2, 2, 2, 1), true);
+  for (int round = 0; round < 12; round++) {
+    check_random(round % 2 ? 3 : 12, 4, 4);
+  }
+  const uint64_t rounds = effort == QUICK ? 0 : effort == THOROUGH ? 90 : 9000;
+  for (uint64_t round = 0; round < rounds; round++) {
+    static const size_t limits[][3] = {{4, 40, 12}, {12, 2, 500}, {300, 5, 3}};
+    if (job_takes(round)) {
+      check_random(limits[round % 3][0], limits[round % 3][1], limits[round % 3][2]);
+    }
+  }
+}
+
+static struct {
+  rvvk_resizing resizing;
+  element *x, *y;
+  const rvvk_postops *post;
+} workload;
+
+void prepare(void) {
+  const rvvk_resizing r = workload.resizing = job_resizing();
+  const size_t outputs = r.channels * r.output_height * r.output_width;
+  workload.x = workload_elements(r.channels * r.input_height * r.input_width, -4, 4);
+  workload.y = workload_elements(outputs, 0, 0);
+  workload.post = make_chain(outputs, r.channels, false);
+}
+
+void call(any_function *kernel) {
+  ((kernel_function *)kernel)(&workload.resizing, workload.x, workload.y, workload.post, NULL);
+}

@@ -1,0 +1,112 @@
+// Checks interpolation through pointers against double precision.
+
+#include "resize/judge.h"
+
+static kernel_function *interpolate;
+
+enum { SOURCES = 5 };
+
+static void check_case(size_t pixels, size_t channels, bool may_invent) {
+  guard_starts(random_below(4) == 0);
+  const size_t offset = random_below(2) * 3;
+  const element *sources[SOURCES];
+  for (size_t i = 0; i < SOURCES; i++) {
+    sources[i] = random_elements(offset + channels, -4, 4);
+  }
+  const element **corners = (const element **)guarded(4 * pixels * sizeof *corners);
+  for (size_t i = 0; i < 4 * pixels; i++) {
+    corners[i] = sources[random_below(SOURCES)];
+  }
+  element *weights = random_elements(2 * pixels, 0, 1);
+  for (size_t i = 2; i < 2 * pixels; i += 3) {
+    weights[i] = element_of(random_bits() % 2);
+  }
+  const size_t stride = channels + random_below(3);
+  const size_t size = pixels ? ((pixels - 1) * stride) + channels : 0;
+  element *y = old_output(size);
+  const rvvk_postops *post = make_chain(pixels * channels, channels, may_invent);
+  if (interpolate(pixels, channels, corners, offset, weights, y, stride, post) != RVVK_OK) {
+    fail("refuses a sound problem");
+  }
+  for (size_t i = 0; i < size; i++) {
+    const size_t pixel = i / stride;
+    const size_t channel = i % stride;
+    if (channel >= channels) {
+      if (value_of(y[i]) != old_value(i)) {
+        fail("wrote between pixels of %zu channels", channels);
+      }
+      continue;
+    }
+    double values[4];
+    for (size_t corner = 0; corner < 4; corner++) {
+      values[corner] = value_of(corners[(4 * pixel) + corner][offset + channel]);
+    }
+    expect_blend(post, values, value_of(weights[2 * pixel]), value_of(weights[(2 * pixel) + 1]),
+                 (struct output){.old = old_value(i),
+                                 .got = value_of(y[i]),
+                                 .index = (pixel * channels) + channel,
+                                 .channel = channel});
+  }
+  count_cases(pixels * channels);
+  release_buffers();
+}
+
+static bool refuses(const rvvk_postops *post) {
+  const element x[2] = {0};
+  const element *corners[] = {x, x, x, x};
+  element y = element_of(7);
+  return interpolate(1, 1, corners, 0, x, &y, 1, post) == RVVK_BAD_POSTOPS && value_of(y) == 7;
+}
+
+void check(any_function *kernel) {
+  interpolate = (kernel_function *)kernel;
+  const enum effort effort = job_effort();
+  if (effort == GIVEN) {
+    check_case(job_size("pixels"), job_size("channels"), false);
+    return;
+  }
+  check_bad_chains(refuses);
+  check_case(0, 3, true);
+  check_case(3, 0, true);
+  check_case(9, 1, true);
+  check_case(9, 3, true);
+  const size_t lanes = job_value("axis_lmul", 2) * vector_bytes() / sizeof(element);
+  for (size_t strips = 1; strips <= 4; strips++) {
+    check_case(2, (strips * lanes) + 1, false);
+    check_case(2, (strips * lanes) - (strips % 2 == 0), strips == 1);
+  }
+  const uint64_t rounds = effort == QUICK ? 0 : effort == THOROUGH ? 80 : 8000;
+  for (uint64_t round = 0; round < rounds; round++) {
+    if (job_takes(round)) {
+      const bool deep = round % 10 == 0;
+      check_case(deep ? 2 : 1 + random_below(30), deep ? 1030 : 1 + random_below(100), true);
+    }
+  }
+}
+
+static struct {
+  size_t pixels, channels;
+  const element **corners;
+  element *weights, *y;
+  const rvvk_postops *post;
+} workload;
+
+// One output row of a doubling.
+void prepare(void) {
+  const size_t pixels = workload.pixels = job_size("pixels");
+  const size_t channels = workload.channels = job_size("channels");
+  const size_t width = (pixels / 2) + 2;
+  const element *x = workload_elements(2 * width * channels, -4, 4);
+  workload.corners = (const element **)guarded(4 * pixels * sizeof *workload.corners);
+  for (size_t i = 0; i < 4 * pixels; i++) {
+    workload.corners[i] = x + (((i / 8) + (i % 2) + (i / 2 % 2 * width)) * channels);
+  }
+  workload.weights = workload_elements(2 * pixels, 0, 1);
+  workload.y = workload_elements(pixels * channels, 0, 0);
+  workload.post = make_chain(pixels * channels, channels, false);
+}
+
+void call(any_function *kernel) {
+  ((kernel_function *)kernel)(workload.pixels, workload.channels, workload.corners, 0,
+                              workload.weights, workload.y, workload.channels, workload.post);
+}
