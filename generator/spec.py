@@ -34,6 +34,7 @@ class Spec:
     accuracy: str = ""
     optional: bool = False
     xnnpack: str = ""
+    xnnpack_name: str = ""
     # What comes with it
     declarations: tuple[str, ...] = ()
     sources: dict[str, str] = field(default_factory=dict)
@@ -95,7 +96,11 @@ def read_family(folder: Path) -> dict[str, Table]:
             return [locate(item) for item in value]
         if isinstance(value, dict):
             return {key: locate(item) for key, item in value.items()}
-        return f"{folder.name}/{value}" if isinstance(value, str) and "/" not in value else value
+        return (
+            f"{folder.name}/{value}"
+            if value and isinstance(value, str) and "/" not in value
+            else value
+        )
 
     for table in document.values():
         for key in table.keys() & {*_DEFAULT_FILES, "xnnpack", "declarations", "sources"}:

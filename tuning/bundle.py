@@ -164,7 +164,10 @@ def _facts(target: Target) -> str:
 
 def _function_name(spec: Spec, variant: Variant, taken: Sequence[str]) -> str:
     axes = [f"{axis}{value}" for axis, value in variant.values if isinstance(value, int)]
-    stem = "_".join([spec.name, *(axes[:2] or ["vector"])])
+    return unused_name("_".join([spec.name, *(axes[:2] or ["vector"])]), taken)
+
+
+def unused_name(stem: str, taken: Sequence[str]) -> str:
     names = (f"{stem}_v{number}" if number > 1 else stem for number in range(1, len(taken) + 2))
     return next(name for name in names if name not in taken)
 

@@ -5,6 +5,7 @@ import signal
 import sqlite3
 import sys
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
@@ -18,8 +19,9 @@ from rvvtune.tuning.console import say, show_table, warn
 from rvvtune.tuning.emit import emit, emit_tuned, find_drift
 from rvvtune.tuning.files import locked, replace_files
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.report import show_results
+from rvvtune.tuning.report import report
 from rvvtune.tuning.rig import Rig
+from rvvtune.tuning.rows import show_results
 from rvvtune.tuning.targets import LOCAL, find_target, target_files, target_text, validated
 from rvvtune.tuning.tune import DEFAULT_TARGET, tune
 from rvvtune.tuning.verify import verify
@@ -128,6 +130,8 @@ def tune_command(**given: Any) -> None:
 @click.option("--prefix", metavar="NAME", help="Instead of rvvk, in every name.")
 @click.option("--single-file/--folder", default=None, help="One .c and one .h, or a file a kernel.")
 @click.option("--postops", metavar="LIST", help="The only post-ops allowed, such as clip,add.")
+@click.option("--format", type=options.choice("rvvk", "xnnpack"), help="Whose signatures [rvvk].")
+@click.option("--variant", metavar="AXIS=VALUE,...", help="For xnnpack: this, not the winners.")
 @click.option("--require", type=options.choice("measured"), help="Fail on any estimate.")
 @click.option("--check", is_flag=True, help="Write nothing; fail if the bundle is out of date.")
 def emit_command(check: bool, postops: str | None, **given: Any) -> None:
@@ -138,6 +142,8 @@ def emit_command(check: bool, postops: str | None, **given: Any) -> None:
         postops=None if postops is None else tuple(postops.replace(",", " ").split()),
         prefix=given.pop("prefix"),
         single_file=given.pop("single_file"),
+        format=given.pop("format"),
+        variant=given.pop("variant"),
     )
     project = _project(given)
     project.require_results_exist()
@@ -175,13 +181,23 @@ def verify_command(refresh: bool, exhaustive: bool, **given: Any) -> None:
 
 @rvvtune.command("report")
 @options.selecting
-def report_command(**given: Any) -> None:
-    """Show the results."""
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@click.option("--markdown", is_flag=True, help="Print a before-and-after table for a pull request.")
+@click.option(
+    "--html",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write a page with plots.",
+)
+@click.option("--against", metavar="OLD", help="Compare with this results folder or file.")
+@click.option(
+    "--max-slowdown", metavar="PERCENT", type=float, help="Fail if anything got slower by more."
+)
+def report_command(as_json: bool, markdown: bool, html: Path | None, **given: Any) -> None:
+    """Show the results, or compare them with earlier ones."""
     project = _project(given)
     project.require_results_exist()
-    kernels = [spec.name for spec in project.catalog.select(project.config.kernel)]
-    for target in project.tuned_targets(project.config.target):
-        show_results(project.results[target.name], kernels)
+    report(project, as_json, markdown, html)
 
 
 _BUDGET_SPENT = "the budget ended first; what was done is kept, so run again to continue"

@@ -65,6 +65,8 @@ class Config:
     out: str = "out"
     work_dir: str = "build/rvvtune"
     require: Literal["", "measured"] = ""
+    against: str = ""
+    max_slowdown: float | None = None
     bundle: Selection = field(default_factory=Selection)
 
 
@@ -95,6 +97,7 @@ def _beside(config: Config, folder: Path) -> Config:
         templates=paths(config.templates),
         results=paths(config.results),
         baseline=config.baseline and str(folder / config.baseline),
+        against=config.against and str(folder / config.against),
         out=str(folder / config.out),
         work_dir=str(folder / config.work_dir),
     )
@@ -109,6 +112,8 @@ def _validated(config: Config) -> Config:
         raise UserError(
             f"exec is {config.exec!r}; it must hold {{elf}}, as in 'taskset -c 3 {{elf}}'"
         )
+    if config.max_slowdown is not None and not config.max_slowdown >= 0:
+        raise UserError(f"max_slowdown is {config.max_slowdown:g}; it must be a percentage from 0")
     if not config.results:
         raise UserError("results is empty; name a folder")
     return config

@@ -15,6 +15,7 @@ from rvvtune.tuning.manifest import drift, install, read_manifest, with_manifest
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.results import Results
 from rvvtune.tuning.vendoring import as_single_file, check_prefix, finished, with_cmake
+from rvvtune.tuning.xnnpack import xnnpack_files
 
 
 def emit(project: Project, asked: Selection) -> int:
@@ -76,11 +77,32 @@ def _render(project: Project, selection: Selection) -> dict[str, str]:
         POSTOPS if selection.postops is None else [find_postop(x).name for x in selection.postops]
     )
     postops = [name for name in POSTOPS if name in allowed]
-    specs = project.catalog.with_needs(_specs(project, selection), postops)
-    bundle = Bundle(project.renderer, project.results, targets, specs, postops)
-    audit(project, bundle)
-    files = bundle.files()
+    specs = _specs(project, selection)
+    if selection.format == "xnnpack":
+        bundle = Bundle(
+            project.renderer, project.results, targets, _with_xnnpack(specs, selection), ()
+        )
+        audit(project, bundle)
+        files = xnnpack_files(bundle, selection.variant or "", project.warn)
+    elif selection.variant:
+        raise UserError("--variant is for --format xnnpack; use `rvvtune tune --where` otherwise")
+    else:
+        specs = project.catalog.with_needs(specs, postops)
+        bundle = Bundle(project.renderer, project.results, targets, specs, postops)
+        audit(project, bundle)
+        files = bundle.files()
     files = with_cmake(as_single_file(files) if selection.single_file else files, project.renderer)
     # Target files are recorded by name, so that no path gets into the bundle.
     named = tuple(target.name for target in targets if selection.targets)
     return with_manifest(finished(files, prefix), replace(selection, targets=named))
+
+
+def _with_xnnpack(specs: list[Spec], selection: Selection) -> list[Spec]:
+    named = {kernel.lower() for kernel in selection.kernels}
+    able = [spec for spec in specs if spec.xnnpack]
+    for spec in specs:
+        if not spec.xnnpack and (spec.name in named or not able):
+            raise UserError(
+                f"{spec.name} has no XNNPACK form; elementwise, ibilinear and f32_gemm do"
+            )
+    return able

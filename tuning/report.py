@@ -1,103 +1,85 @@
-"""Results as rows, and as the table that `tune` and `report` print."""
+"""The `report` command: picks the results, and the form in which to show them."""
 
-from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+import dataclasses
+import json
+from pathlib import Path
 
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning import comparison
+from rvvtune.tuning.comparison import Change
 from rvvtune.tuning.console import say, show_table
-from rvvtune.tuning.results import Results
+from rvvtune.tuning.files import locked, replace_files
+from rvvtune.tuning.page import html_page
+from rvvtune.tuning.project import Project
+from rvvtune.tuning.results import load_results
+from rvvtune.tuning.rows import Row, ratio, rows_of, show_results
+
+JSON_FORMAT = 1
 
 
-@dataclass(frozen=True)
-class Row:
-    target: str
-    kernel: str
-    workload: str
-    evidence: str
-    measured: bool
-    method: str
-    winner: str
-    tie: bool
-    unit: str
-    work: float
-    cycles: float | None
-    ns: float | None
-    over_scalar: float | None
-    over_baseline: float | None
-    error: float  # as a share of the bound
-    worst: str
-    spills: int
-
-    @property
-    def speed(self) -> str:
-        time, clock = (self.cycles, "cycle") if self.cycles else (self.ns or 0, "ns")
-        if self.unit == "MAC":
-            return f"{self.work / time:.2f} MACs/{clock}"
-        return f"{time / self.work:.2f} {clock.replace('cycle', 'cycles')}/{self.unit}"
-
-
-def rows_of(results: Results, kernels: Collection[str] | None = None) -> list[Row]:
-    rows = []
-    ghz = results.target.ghz
-    for name, result in results.kernels.items():
-        for x in result.workloads if kernels is None or name in kernels else ():
-            in_cycles = result.clock == "cycles"
-            winner, candidate = result.winners[x.winner], result.variants.get(x.winner)
-            rows.append(
-                Row(
-                    target=results.target.name,
-                    kernel=name,
-                    workload=x.name,
-                    evidence=result.label,
-                    measured=result.is_measured,
-                    method=result.method,
-                    winner=x.winner,
-                    tie=x.tie,
-                    unit=result.unit,
-                    work=x.work,
-                    cycles=x.time if in_cycles else None,
-                    ns=x.time if not in_cycles else x.time / ghz if ghz else None,
-                    over_scalar=x.portable and x.portable / x.time,
-                    over_baseline=x.baseline and x.baseline / x.time,
-                    error=winner.error,
-                    worst=winner.worst,
-                    spills=candidate.spills if candidate else 0,
-                )
-            )
-    return rows
+def report(project: Project, as_json: bool, as_markdown: bool, html: Path | None) -> None:
+    config = project.config
+    if as_json + as_markdown + bool(html) > 1:
+        raise UserError("choose one of --json, --markdown and --html")
+    if config.max_slowdown is not None and not config.against:
+        raise UserError("--max-slowdown needs --against OLD")
+    kernels = [spec.name for spec in project.catalog.select(config.kernel)]
+    # Someone else's results may hold kernels that are not defined here.
+    kernels += (
+        [] if config.kernel else [x for each in project.results.values() for x in each.kernels]
+    )
+    chosen = [project.results[target.name] for target in project.tuned_targets(config.target)]
+    rows = [row for results in chosen for row in rows_of(results, kernels)]
+    if not rows:
+        raise UserError("these kernels have no results; run `rvvtune tune`")
+    changes = _against(rows, Path(config.against)) if config.against else []
+    if as_json:
+        gains = {change.row: {"over_earlier": change.speed_up} for change in changes}
+        records = [dataclasses.asdict(row) | gains.get(row, {}) for row in rows]
+        print(json.dumps({"format": JSON_FORMAT, "rows": records}, indent=1))
+    elif as_markdown:
+        print(comparison.markdown(changes or comparison.against_references(rows)))
+    elif html:
+        page = html_page(chosen, kernels).encode()
+        with locked(html.parent):
+            replace_files(html.parent, {html.name: page})
+        say(f"Wrote {html}.")
+    elif changes:
+        _show_changes(changes, len(rows))
+    else:
+        for results in chosen:
+            show_results(results, kernels)
+    limit = config.max_slowdown
+    if slower := [x.row for x in changes if limit is not None and x.is_regression(limit)]:
+        places = ", ".join(f"{row.kernel} ({row.workload}) on {row.target}" for row in slower)
+        raise UserError(f"more than {limit:g}% slower: {places}")
 
 
-def ratio(value: float | None) -> str:
-    return "" if value is None else f"{value:.2f}x" if value < 10 else f"{value:.1f}x"
+def _against(rows: list[Row], place: Path) -> list[Change]:
+    if not place.exists():
+        raise UserError(f"{place}: no such results folder or file")
+    old = [row for results in load_results([place]).values() for row in rows_of(results)]
+    changes = comparison.against(rows, old)
+    if not changes:
+        raise UserError(f"{place} has no target, kernel and workload in common with these results")
+    return changes
 
 
-def show_results(results: Results, kernels: Collection[str] | None = None) -> None:
-    groups: dict[str, list[Row]] = {}
-    for row in rows_of(results, kernels):
-        groups.setdefault(f"{row.target}: {row.evidence} by {row.method}", []).append(row)
-    for title, rows in groups.items():
-        baseline = [">vs baseline"] if any(row.over_baseline for row in rows) else []
-        speed = ">speed" if rows[0].measured else ">estimate"
-        columns = ["kernel", "workload", speed, ">vs scalar", *baseline, "worst error", "winner"]
-        show_table(title, columns, _cells(rows, bool(baseline)))
-    tried = [x for name, x in results.kernels.items() if kernels is None or name in kernels]
-    if tried:
-        candidates = [candidate for result in tried for candidate in result.variants.values()]
-        spilling = sum(candidate.spills > 0 for candidate in candidates)
-        say(
-            f"Variants: {len(candidates):,} passed, of which {spilling:,} spill; "
-            f"{sum(len(x.rejected) for x in tried):,} rejected; "
-            f"{sum(x.pruned for x in tried):,} pruned for want of registers.\n"
+def _show_changes(changes: list[Change], total: int) -> None:
+    moved = sorted((x for x in changes if comparison.verdict(x)), key=lambda x: x.speed_up)
+    if moved:
+        columns = ["target", "kernel", "workload", ">now", "evidence", ">speed-up", ""]
+        cells = (
+            [
+                x.row.target,
+                x.row.kernel,
+                x.row.workload,
+                x.row.speed,
+                x.row.evidence,
+                ratio(x.speed_up),
+                comparison.verdict(x),
+            ]
+            for x in moved
         )
-
-
-def _cells(rows: Iterable[Row], with_baseline: bool) -> Iterable[list[str]]:
-    previous = ""
-    for row in rows:
-        notes = [*(["tie"] if row.tie else []), *([f"{row.spills} spills"] if row.spills else [])]
-        winner = row.winner.replace(",", " ") + (f" ({', '.join(notes)})" if notes else "")
-        first = row.kernel != previous
-        worst = row.worst.partition(" at ")[0] if first else ""
-        baseline = [ratio(row.over_baseline)] if with_baseline else []
-        kernel = row.kernel if first else ""
-        yield [kernel, row.workload, row.speed, ratio(row.over_scalar), *baseline, worst, winner]
-        previous = row.kernel
+        show_table("Against the earlier results", columns, cells)
+    say(f"{len(moved)} changed, {len(changes) - len(moved)} the same, {total - len(changes)} new.")

@@ -31,6 +31,7 @@ class Candidate:
     times: tuple[float | None, ...]  # by workload; None where it was not timed
     error: float = 0.0
     spills: int = 0
+    screens: tuple[float | None, ...] = ()  # on the short runs that chose the leaders
 
 
 @dataclass(frozen=True)

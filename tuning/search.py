@@ -45,6 +45,7 @@ class Search:
     earlier: Mapping[str, str]  # the measured winner of each workload, if any
     rejected: dict[str, str] = field(default_factory=dict)
     _passed: dict[str, tuple[Subject, Verdict]] = field(default_factory=dict)
+    _screens: list[Ranking] = field(default_factory=list)
     _rankings: list[Ranking] = field(default_factory=list)
 
     def run(
@@ -74,14 +75,14 @@ class Search:
                 return self._outcomes(chosen, others), winners
 
     def candidates(self) -> dict[str, Candidate]:
-        def time(ranking: Ranking, name: str) -> float | None:
-            return _rounded(ranking.times[name]) if name in ranking.times else None
+        def times(rankings: list[Ranking], name: str) -> tuple[float | None, ...]:
+            return tuple(_rounded(x.times[name]) if name in x.times else None for x in rankings)
 
         return {
             name: Candidate(
-                tuple(time(x, name) for x in self._rankings), verdict.error, verdict.spills
+                times(self._rankings, name), x.error, x.spills, times(self._screens, name)
             )
-            for name, (subject, verdict) in self._passed.items()
+            for name, (subject, x) in self._passed.items()
             if subject.variant and name not in self.rejected
         }
 
@@ -112,8 +113,8 @@ class Search:
         spec = self.lab.spec
         if spec.screens:
             names = set(self.earlier.values())
-            for screen in own_workloads(spec, spec.screens):
-                times = self._rank(subjects, screen).times
+            self._screens = [self._rank(subjects, x) for x in own_workloads(spec, spec.screens)]
+            for times in (ranking.times for ranking in self._screens):
                 names.update(sorted(times, key=lambda name: times[name])[: spec.leaders])
             subjects = [subject for subject in subjects if subject.name in names]
         if spec.blocks and self.timer.evidence == "measured":

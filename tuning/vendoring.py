@@ -20,14 +20,16 @@ def check_prefix(prefix: str) -> str:
 
 
 def as_single_file(files: dict[str, str]) -> dict[str, str]:
+    public = {name: files[name] for name in ("rvvk.h", "rvvk_xnnpack.h") if name in files}
+
     def find(name: str) -> Source | None:
-        return (files[name], None) if name in files and name != "rvvk.h" else None
+        return (files[name], None) if name in files and name not in public else None
 
     seen: set[str] = set()
     parts = [
         inline((text, None), find, seen) for name, text in files.items() if name.endswith(".c")
     ]
-    return {"rvvk.h": files["rvvk.h"], "rvvk.c": re.sub(r"\n{3,}", "\n\n", "\n".join(parts))}
+    return public | {"rvvk.c": re.sub(r"\n{3,}", "\n\n", "\n".join(parts))}
 
 
 def with_cmake(files: dict[str, str], renderer: Renderer) -> dict[str, str]:
