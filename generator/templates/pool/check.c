@@ -133,10 +133,16 @@ static rvvk_pooling one_dimension(size_t channels, rvvk_pool_axis axis) {
   return (rvvk_pooling){.batch = 1, .channels = channels, .dimensions = 1, .axes = {axis}};
 }
 
-// `n` lanes in each of the three ways that a vector can lie.
+// `n` lanes in each of the ways that a vector can lie.
 static void check_lanes(size_t n, size_t mode) {
   check_one_way(one_dimension(n, (rvvk_pool_axis){2, 1, 2, 1, 1, 0}), RVVK_NHWC, mode);
   check_one_way(one_dimension(1, (rvvk_pool_axis){n, n, 2, 1, 1, 1}), RVVK_NCHW, mode);
+  // Windows of 3 with padding and without, and of 2, which the max takes by pairs.
+  const rvvk_pool_axis halving[] = {
+      {2 * n, n, 3, 2, 1, 1}, {(2 * n) + 1, n, 3, 2, 1, 0}, {2 * n, n, 2, 2, 1, 0}};
+  for (size_t i = 0; i < 3 && mode == RVVK_POOL_MAX; i++) {
+    check_one_way(one_dimension(1, halving[i]), RVVK_NCHW, mode);
+  }
   check_one_way(one_dimension(2, (rvvk_pool_axis){n, 1, n, 1, 1, 0}), RVVK_NCHW, mode);
 }
 
@@ -151,6 +157,12 @@ static void check_edges(void) {
   check_every_way(one_dimension(0, (rvvk_pool_axis){2, 2, 1, 1, 1, 0}), false);
   check_every_way(one_dimension(2, (rvvk_pool_axis){0, 2, 1, 1, 1, 0}), false);
   check_every_way(one_dimension(2, (rvvk_pool_axis){2, 0, 1, 1, 1, 0}), false);
+  // More rows and planes than are taken without a loop.
+  const rvvk_pooling deep = {.batch = 1,
+                             .channels = 2,
+                             .dimensions = 3,
+                             .axes = {{2, 1, 2, 1, 1, 0}, {6, 2, 5, 3, 1, 1}, {4, 2, 3, 2, 1, 1}}};
+  check_every_way(deep, false);
   // More than one tile of columns, and of channels.
   const size_t mode = random_below(3);
   check_one_way(one_dimension(1, (rvvk_pool_axis){1100, 30, 3, 40, 1, 1}), RVVK_NCHW, mode);
@@ -158,6 +170,7 @@ static void check_edges(void) {
 }
 
 static void check_long(void) {
+  check_every_way(one_dimension(1, (rvvk_pool_axis){2200, 1100, 3, 2, 1, 1}), false);
   check_every_way(one_dimension(2, (rvvk_pool_axis){1500, 700, 3, 2, 2, 2}), false);
   check_every_way(one_dimension(1100, (rvvk_pool_axis){3, 1, 3, 1, 1, 0}), false);
   check_every_way(one_dimension(1100, (rvvk_pool_axis){3, 2, 2, 2, 1, 1}), false);
