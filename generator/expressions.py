@@ -16,9 +16,17 @@ _MISTAKES = (jinja2.TemplateError, ArithmeticError, TypeError, ValueError)
 
 
 def evaluate(expression: str | int, names: Mapping[str, Any]) -> float:
+    numbers = evaluate_list(expression, names)
+    if len(numbers) != 1:
+        raise UserError(f"{expression!r} must be one number")
+    return numbers[0]
+
+
+def evaluate_list(expression: str | int, names: Mapping[str, Any]) -> list[float]:
+    """One number stands for a list of it."""
     try:
         value: Any = _expression(str(expression), undefined_to_none=False)(names)
-        return float(value)
+        return [float(x) for x in (value if isinstance(value, list) and value else [value])]
     except _MISTAKES as error:
         raise UserError(f"in {expression!r}: {error}") from None
 

@@ -3,13 +3,14 @@
 import itertools
 import math
 import tempfile
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.expressions import evaluate
+from rvvtune.generator.expressions import evaluate_list
 from rvvtune.generator.spec import Spec, Table
 from rvvtune.tuning.lab import Action, Lab
 from rvvtune.tuning.programs import Program, Subject
@@ -24,28 +25,46 @@ MAX_INSTRUCTIONS = 200_000
 _TRACES_PER_RUN = 24
 
 
-def periods_of(spec: Spec, subject: Subject, workload: Workload, target: Target) -> dict[str, int]:
+Periods = dict[str, list[int]]
+
+
+def periods_of(spec: Spec, subject: Subject, workload: Workload, target: Target) -> Periods:
     names: Table = workload.values | spec.names | target.machine
     if subject.variant:
         names, periods = names | subject.variant.params, spec.reduce
     else:
         periods = spec.reduce_portable if subject.name == "portable" else spec.reduce_baseline
-    return {key: max(1, int(evaluate(period, names))) for key, period in periods.items()}
+    return {
+        key: [max(1, int(x)) for x in evaluate_list(text, names)] for key, text in periods.items()
+    }
+
+
+def _reduced_sizes(size: int, periods: Sequence[int]) -> dict[int, int]:
+    """Small sizes and their weights. A further period is a block, of many of the one before."""
+    *finer, period = periods
+    if not finer:
+        whole, rest = divmod(size, period)
+        return {rest + period: 2 - whole, rest + 2 * period: whole - 1} if whole > 2 else {size: 1}
+    blocks = (size - 1) // period
+    weights = Counter(_reduced_sizes(size - blocks * period, finer))
+    small = min(weights)
+    weights.update({small: -blocks, small + period: blocks})
+    return {reduced: weight for reduced, weight in weights.items() if weight}
 
 
 def reduced_problems(
-    values: Mapping[str, int], periods: Mapping[str, int]
+    values: Mapping[str, int], periods: Periods
 ) -> list[tuple[dict[str, int], float]]:
     """Small problems, and the weights with which their cycles add up to the large one's.
 
     Along each size, one more period costs the same again. So two sizes with the same remainder,
     which have the same edge tiles, give the line on which the large one lies.
     """
-    choices = []
-    for key, period in periods.items():
-        whole, rest = divmod(values.get(key, 0), period)
-        if whole > 2:
-            choices.append([(key, rest + period, 2 - whole), (key, rest + 2 * period, whole - 1)])
+    choices = [
+        [(key, size, weight) for size, weight in _reduced_sizes(values[key], each).items()]
+        for key, each in periods.items()
+        if values.get(key, 0) > 0
+    ]
     return [
         (dict(values) | {key: size for key, size, _ in corner}, math.prod(x[2] for x in corner))
         for corner in itertools.product(*choices)
