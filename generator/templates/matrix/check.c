@@ -1,0 +1,283 @@
+// Checks a matrix product against double precision, and that neither the panel width nor the split
+// into parts changes a bit of it.
+
+#include "problem.h"
+
+// With SMALL whole numbers every sum is exact, so that one lost term shows even in f16. EXTREME
+// gives int8 operands the largest products.
+enum values { ANY, SMALL, EXTREME };
+
+static any_function *subject;
+
+static double draw(enum values values, bool is_int8) {
+  if (values == ANY) {
+    return is_int8 ? (double)((int)random_below(256) - 128) : random_between(-1, 1);
+  }
+  return values == SMALL ? (double)((int)random_below(3) - 1) : -128;
+}
+
+// Returns the stored values as doubles, for the reference.
+static double *fill(void *buffer, size_t count, bool is_int8, enum values values) {
+  double *exact = guarded(count * sizeof(double));
+  for (size_t i = 0; i < count; i++) {
+    exact[i] = draw(values, is_int8);
+    if (is_int8) {
+      ((int8_t *)buffer)[i] = (int8_t)exact[i];
+    } else {
+      exact[i] = value_of(((element *)buffer)[i] = element_of(exact[i]));
+    }
+  }
+  return exact;
+}
+
+struct trial {
+  struct problem problem;
+  enum values values;
+  const double *a, *b;
+  const element *old;
+  size_t c_span;
+};
+
+static void draw_scales(struct problem *p, enum values values) {
+  p->scale = guarded(p->shape.n * sizeof(float));
+  for (size_t j = 0; j < p->shape.n; j++) {
+    p->scale[j] = values == ANY ? (float)random_between(0.002, 0.02) : 1;
+  }
+  p->quantization = guarded(p->shape.m * sizeof(rvvk_quantization));
+  for (size_t i = 0; i < p->shape.m; i++) {
+    p->quantization[i].scale = values == ANY ? (float)random_between(0.002, 0.02) : 1;
+    p->quantization[i].zero_point = values == EXTREME ? 127 * (int)(i % 2) : (int)draw(ANY, true);
+  }
+}
+
+static struct trial new_trial(struct shape s, enum values values) {
+  guard_starts(random_below(4) == 0);
+  struct trial t = {.problem = {.shape = s}, .values = values};
+  struct problem *p = &t.problem;
+  p->a_stride = s.k + random_below(3);
+  const size_t a_span = span(s.batch * s.m, p->a_stride, s.k);
+  p->a = guarded(a_span * sizeof(activation));
+  t.a = fill(p->a, a_span, QUANTIZED_A, values);
+  p->b = guarded(s.batch * s.k * s.n * sizeof(weight));
+  t.b = fill(p->b, s.batch * s.k * s.n, INT8_WEIGHTS, values);
+  if (values != EXTREME && random_below(4)) {
+    p->bias = guarded_elements(s.batch * s.n);
+    fill(p->bias, s.batch * s.n, false, values);
+  }
+  if (INT8_WEIGHTS) {
+    draw_scales(p, values);
+  }
+  // The outputs of a batch lie side by side, as the heads of attention do, or one after another.
+  const bool beside = random_below(2);
+  p->c_stride = ((beside ? s.batch : 1) * s.n) + random_below(3);
+  p->c_batch_stride = beside ? s.n : s.m * p->c_stride;
+  t.c_span = span(s.batch, p->c_batch_stride, span(s.m, p->c_stride, s.n));
+  element *old = guarded_elements(t.c_span);
+  fill_floats(old, t.c_span, sizeof(element), -1, 1);
+  t.old = old;
+  return t;
+}
+
+static element *run(struct trial *t, size_t parts) {
+  struct problem *p = &t->problem;
+  p->c = memcpy(guarded_elements(t->c_span), t->old, t->c_span * sizeof(element));
+  for (size_t part = parts; part-- > 0;) {
+    const rvvk_work work = {NULL, 0, part, parts};
+    if (multiply(subject, p, parts > 1 ? &work : NULL) != RVVK_OK) {
+      fail("m=%zu n=%zu k=%zu is refused", p->shape.m, p->shape.n, p->shape.k);
+    }
+  }
+  return p->c;
+}
+
+static struct output reference(const struct trial *t, size_t item, size_t i, size_t j) {
+  const struct problem *p = &t->problem;
+  const struct shape s = p->shape;
+  const double *a = t->a + (((item * s.m) + i) * p->a_stride);
+  const double *b = t->b + (item * s.k * s.n) + j;
+  const double zero = QUANTIZED_A ? p->quantization[i].zero_point : 0;
+  double sum = 0;
+  double magnitude = 0;
+  for (size_t step = 0; step < s.k; step++) {
+    const double term = (QUANTIZED_A ? a[step] - zero : a[step]) * b[step * s.n];
+    sum += term;
+    magnitude += fabs(term);
+  }
+  const double row_scale = QUANTIZED_A ? p->quantization[i].scale : 1;
+  const double scale = INT8_WEIGHTS ? row_scale * p->scale[j] : 1;
+  const double bias = p->bias ? value_of(p->bias[(item * s.n) + j]) : 0;
+  struct output out = {.exact = (sum * scale) + bias, .channel = j};
+  out.index = (((item * s.m) + i) * s.n) + j;
+  const double roundings = QUANTIZED_A ? 4 : (double)(s.k + 1 + INT8_WEIGHTS);
+  magnitude = ((QUANTIZED_A ? fabs(sum) : magnitude) * scale) + fabs(bias);
+  if (t->values == ANY || (sizeof(element) == 2 && magnitude > 2048)) {
+    out.tolerance = (roundings * SUM_ROUNDING * magnitude) + ELEMENT_MIN;
+    out.tolerance += SUM_ROUNDING < ELEMENT_EPSILON / 2 ? ulp_of(out.exact) / 2 : 0;
+  } else if (magnitude > 0x1p24) {
+    out.tolerance = ulp_of(out.exact) / 2;
+  }
+  return out;
+}
+
+static void compare(const struct trial *t, const element *c) {
+  const struct problem *p = &t->problem;
+  const struct shape s = p->shape;
+  element *rest = memcpy(guarded_elements(t->c_span), c, t->c_span * sizeof(element));
+  for (size_t row = 0; row < s.batch * s.m; row++) {
+    for (size_t j = 0; j < s.n; j++) {
+      const size_t at = (row / s.m * p->c_batch_stride) + (row % s.m * p->c_stride) + j;
+      struct output out = reference(t, row / s.m, row % s.m, j);
+      out.old = value_of(t->old[at]);
+      out.got = value_of(c[at]);
+      expect_output(p->post, out);
+      rest[at] = t->old[at];
+    }
+  }
+  if (memcmp(rest, t->old, t->c_span * sizeof(element)) != 0) {
+    fail("m=%zu n=%zu k=%zu: wrote between the rows of C", s.m, s.n, s.k);
+  }
+}
+
+static void check_shape(struct shape s, enum values values, bool may_invent) {
+  struct trial t = new_trial(s, values);
+  t.problem.post = make_chain(s.batch * s.m * s.n, s.n, may_invent);
+  pack_operands(&t.problem, 0, 0);
+  const element *whole = run(&t, 1);
+  compare(&t, whole);
+
+  static const size_t panels[] = {1, 5, 16, 24, 32, 64, 128, 300};
+  const size_t panel = panels[random_below(sizeof panels / sizeof *panels)];
+  const size_t parts = 1 + random_below(5);
+  pack_operands(&t.problem, panel, random_below(2) ? 12 : 1 + random_below(20));
+  const element *split = run(&t, parts);
+  for (size_t i = 0; i < t.c_span; i++) {
+    if (!identical(whole[i], split[i])) {
+      fail("m=%zu n=%zu k=%zu differs at %zu with panels of %zu in %zu parts", s.m, s.n, s.k, i,
+           panel, parts);
+    }
+  }
+  release_buffers();
+  count_cases(1);
+}
+
+static struct problem refused;
+
+static bool refuses_chain(const rvvk_postops *post) {
+  struct problem p = refused;
+  p.post = post;
+  return multiply(subject, &p, NULL) == RVVK_BAD_POSTOPS;
+}
+
+static void expect_status(struct problem p, const rvvk_work *work, rvvk_status status) {
+  if (multiply(subject, &p, work) != status) {
+    fail("a bad call does not return status %d", (int)status);
+  }
+}
+
+// C is an unmapped page, so a refusal that comes late crashes.
+static void check_refusals(void) {
+  refused = new_trial((struct shape){1, 2, 3, 5}, ANY).problem;
+  pack_operands(&refused, 0, 0);
+  refused.post = make_chain(6, 3, false);
+  guard_starts(false);
+  refused.c = guarded(0);
+  check_bad_chains(refuses_chain);
+  expect_status(refused, &(rvvk_work){NULL, 0, 2, 2}, RVVK_INVALID_ARGUMENT);
+  struct problem p = refused;
+  p.c_stride = 2;
+  expect_status(p, NULL, RVVK_INVALID_ARGUMENT);
+  p.c_stride = SIZE_MAX / 2;
+  expect_status(p, NULL, RVVK_TOO_LARGE);
+  p = refused;
+  p.shape.k = RVVK_QD8_MAX_K + 1;
+  expect_status(p, NULL, QUANTIZED_A ? RVVK_TOO_LARGE : RVVK_BAD_WEIGHTS);
+  struct header *header = (struct header *)refused.packed;
+  const struct header good = *header;
+  const struct header bad[] = {{2, good.kind, 3, 5, 4},
+                               {1, (good.kind % 3) + 1, 3, 5, 4},
+                               {1, good.kind, 4, 5, 4},
+                               {1, good.kind, 3, 5, 0}};
+  for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+    *header = bad[i];
+    expect_status(refused, NULL, RVVK_BAD_WEIGHTS);
+  }
+  release_buffers();
+}
+
+static void check_sizes(size_t m, size_t n, size_t k) {
+  const struct shape s = {BATCHED ? 1 + random_below(3) : 1, m, n, k};
+  check_shape(s, random_below(3) ? ANY : SMALL, m * n < 200 || random_below(8) == 0);
+}
+
+// Each size in turn is large enough for several cache blocks.
+static void check_blocks(size_t rows, size_t panel) {
+  const size_t depth = (size_t)job_value("axis_block_bytes", 24576) / (panel * sizeof(weight));
+  check_shape((struct shape){1, rows + 1, panel + 1, depth + 3}, SMALL, false);
+  check_sizes(2, 3, (16 * depth) + 1);
+  check_sizes((2 * (size_t)job_value("axis_block_rows", 64)) + 1, 2, 2);
+  check_sizes(1, 600, 2);
+}
+
+static struct shape given_shape(void) {
+  const size_t batch = BATCHED ? (size_t)job_value("batch", 1) : 1;
+  return (struct shape){batch, job_size("m"), job_size("n"), job_size("k")};
+}
+
+void check(any_function *kernel) {
+  subject = kernel;
+  if (job_effort() == GIVEN) {
+    check_shape(given_shape(), ANY, false);
+    return;
+  }
+  const size_t rows = (size_t)job_value("axis_rows", 7);
+  const size_t panel = 4 * vector_bytes() / sizeof(element);
+  const size_t width = panel * (size_t)job_value("axis_vectors", 2);
+  check_refusals();
+  check_blocks(rows, panel);
+  for (size_t m = 0; m <= 2 * rows; m++) {
+    check_sizes(m, 1 + random_below(5), m % 10);
+  }
+  const size_t widths[] = {0, 1, (panel / 2) + 1, panel - 1, width, width + 1, (2 * width) - 1};
+  for (size_t i = 0; i < sizeof widths / sizeof *widths; i++) {
+    check_sizes(rows + 1, widths[i], 3 + i);
+  }
+  check_sizes(rows, width, 0);
+  if (job_effort() == QUICK) {
+    return;
+  }
+  for (size_t n = 1; n <= width + panel; n++) {
+    if (job_takes(n)) {
+      check_sizes(rows + (n % rows), n, 1 + random_below(9));
+    }
+  }
+  if (job_takes(0)) {
+    check_shape((struct shape){1, 31, width + 3, 530}, ANY, true);
+  }
+  if (QUANTIZED_A && job_takes(1)) {
+    check_shape((struct shape){1, rows + 1, 2, RVVK_QD8_MAX_K}, EXTREME, false);
+  }
+}
+
+static struct problem timed;
+
+void prepare(void) {
+  const struct shape s = given_shape();
+  timed = (struct problem){.shape = s, .a_stride = s.k, .c_stride = s.n};
+  timed.c_batch_stride = s.m * s.n;
+  // As int8, the bytes of these are as good as any.
+  timed.a = (activation *)workload_elements(s.batch * s.m * s.k, -1, 1);
+  timed.b = (weight *)workload_elements(s.batch * s.k * s.n, -1, 1);
+  timed.bias = workload_elements(s.batch * s.n, -1, 1);
+  timed.c = workload_elements(s.batch * s.m * s.n, -1, 1);
+  if (INT8_WEIGHTS) {
+    draw_scales(&timed, ANY);
+  }
+  pack_operands(&timed, 0, 0);
+  timed.post = make_chain(s.batch * s.m * s.n, s.n, false);
+}
+
+void call(any_function *kernel) {
+  if (multiply(kernel, &timed, NULL) != RVVK_OK) {
+    fail("the workload is refused");
+  }
+}
