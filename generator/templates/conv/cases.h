@@ -1,0 +1,58 @@
+// The convolutions that the checks try.
+
+#include "kernel.h"
+
+static inline rvvk_conv_axis given_axis(char letter) {
+  int64_t values[6];
+  for (size_t i = 0; i < 6; i++) {
+    values[i] = job_value((char[]){"ioksdp"[i], letter, '\0'}, 0);
+  }
+  // benchdnn's dilation counts the gaps.
+  return (rvvk_conv_axis){(size_t)values[0], (size_t)values[1],     (size_t)values[2],
+                          (size_t)values[3], (size_t)values[4] + 1, (ptrdiff_t)values[5]};
+}
+
+static inline rvvk_convolution given_convolution(rvvk_layout layout) {
+  const size_t groups = job_size("g");
+  return (rvvk_convolution){layout,
+                            job_size("mb"),
+                            groups,
+                            DEPTHWISE ? groups : job_size("ic"),
+                            DEPTHWISE ? groups : job_size("oc"),
+                            given_axis('h'),
+                            given_axis('w')};
+}
+
+static inline rvvk_layout timed_layout(void) {
+  return job_value("nhwc", 1) ? RVVK_NHWC : RVVK_NCHW;
+}
+
+// Either padding may be negative, or so wide that a window lies wholly in it.
+static inline rvvk_conv_axis random_axis(size_t output, size_t longest_kernel) {
+  rvvk_conv_axis axis = {.output = output, .kernel = 1 + random_below(longest_kernel)};
+  axis.stride = 1 + (random_below(5) / 3) + (random_below(8) / 7);
+  axis.dilation = 1 + (random_below(4) / 3);
+  axis.padding = (ptrdiff_t)random_below(5) - 1;
+  axis.input = (output * axis.stride) + random_below(4);
+  axis.input -= random_below(axis.input < 3 ? axis.input + 1 : 4);
+  return axis;
+}
+
+static inline size_t weight_count(const rvvk_convolution *conv) {
+  const size_t taps = conv->height.kernel * conv->width.kernel;
+  return conv->out_channels * (conv->in_channels / conv->groups) * taps;
+}
+
+static inline size_t input_count(const rvvk_convolution *conv) {
+  return conv->batch * conv->in_channels * conv->height.input * conv->width.input;
+}
+
+static inline size_t output_count(const rvvk_convolution *conv) {
+  return conv->batch * conv->out_channels * conv->height.output * conv->width.output;
+}
+
+#if ELEMENT_BITS == 16
+#define CONV_FUNCTION(name) rvvk_f16_conv_##name
+#else
+#define CONV_FUNCTION(name) rvvk_f32_conv_##name
+#endif

@@ -1,0 +1,67 @@
+// Each group must be packed as a GEMM's weights are, with K in the order of OHWI.
+
+#include "cases.h"
+#include "matrix/layout.h"
+
+static void check_packing(kernel_function *pack, rvvk_convolution conv) {
+  const size_t inputs = conv.in_channels / conv.groups;
+  const size_t taps = conv.height.kernel * conv.width.kernel;
+  const size_t n = conv.out_channels / conv.groups;
+  const size_t k = taps * inputs;
+  element *ohwi = random_elements(weight_count(&conv), -1, 1);
+  element *oihw = guarded_elements(weight_count(&conv));
+  for (size_t i = 0; i < weight_count(&conv); i++) {
+    oihw[(i / k * k) + (i % inputs * taps) + (i % k / inputs)] = ohwi[i];
+  }
+  element *bias = random_below(4) ? random_elements(conv.out_channels, -1, 1) : NULL;
+  struct operand group = {WEIGHTS, n, k, NULL, 1, k, NULL, NULL};
+  const size_t size = size_when_packed(&group);
+  char *packed = memset(guarded_aligned(conv.groups * size), 0x5a, conv.groups * size);
+  void *expected = guarded_aligned(size);
+  if (CONV_FUNCTION(packed_size)(&conv) != conv.groups * size ||
+      pack(&conv, conv.layout == RVVK_NHWC ? ohwi : oihw, bias, packed) != RVVK_OK) {
+    fail("n=%zu k=%zu: refused, or the wrong size", n, k);
+  }
+  for (size_t i = 0; i < conv.groups; i++) {
+    group.data = ohwi + (i * n * k);
+    group.bias = bias ? bias + (i * n) : NULL;
+    pack_by_hand(&group, ((const struct header *)packed)->panel, expected);
+    if (memcmp(packed + (i * size), expected, size) != 0) {
+      fail("n=%zu k=%zu: wrong bytes in group %zu", n, k, i);
+    }
+  }
+  release_buffers();
+  count_cases(1);
+}
+
+void check(any_function *kernel) {
+  kernel_function *pack = (kernel_function *)kernel;
+  if (job_effort() == GIVEN) {
+    check_packing(pack, given_convolution(RVVK_NCHW));
+    check_packing(pack, given_convolution(RVVK_NHWC));
+    return;
+  }
+  const size_t panel = 4 * vector_bytes() / sizeof(element);
+  const size_t sizes[][2] = {{0, 2}, {2, 0}, {3, 5}, {2, panel + 1}, {(2 * panel) - 1, 2}};
+  for (size_t i = 0; i < (job_effort() == QUICK ? 10 : 60); i++) {
+    const size_t groups = 1 + random_below(3);
+    const size_t *size = sizes[i / 2 % 5];
+    check_packing(pack,
+                  (rvvk_convolution){i % 2 ? RVVK_NHWC : RVVK_NCHW, 1, groups, groups * size[0],
+                                     groups * size[1], random_axis(1, 3), random_axis(1, 3)});
+  }
+}
+
+static rvvk_convolution timed;
+static const element *timed_weights;
+static void *timed_packed;
+
+void prepare(void) {
+  timed = given_convolution(timed_layout());
+  timed_weights = workload_elements(weight_count(&timed), -1, 1);
+  timed_packed = guarded_aligned(CONV_FUNCTION(packed_size)(&timed));
+}
+
+void call(any_function *kernel) {
+  ((kernel_function *)kernel)(&timed, timed_weights, NULL, timed_packed);
+}
