@@ -23,6 +23,7 @@ from rvvtune.tuning.workloads import Workload
 
 MAX_INSTRUCTIONS = 200_000
 _TRACES_PER_RUN = 24
+_INSTRUCTIONS_PER_RUN = 15_000
 
 
 Periods = dict[str, list[int]]
@@ -153,11 +154,11 @@ class Estimator:
 
 
 def _within_limit(regions: dict[str, Region]) -> Iterator[dict[str, Region]]:
-    """llvm-mca holds about a kilobyte for each instruction that it is given."""
+    """A few traces at a time: llvm-mca's time grows with the square of the vsetvli it is given."""
     group: dict[str, Region] = {}
     for key, region in regions.items():
         if len(region) <= MAX_INSTRUCTIONS:
-            if sum(map(len, group.values())) + len(region) > MAX_INSTRUCTIONS:
+            if group and sum(map(len, group.values())) + len(region) > _INSTRUCTIONS_PER_RUN:
                 yield group
                 group = {}
             group[key] = region
