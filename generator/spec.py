@@ -13,7 +13,9 @@ from rvvtune.generator.expressions import expand
 FORMAT = 1
 Value = int | str
 Table = dict[str, Any]
-IDENTIFIER = re.compile(r"[a-z][a-z0-9_]{0,62}")
+# Not what the runtime has taken after the prefix, as a function, a type or a file.
+_TAKEN = "select|selected|selection|target|targets|status|f16|work|op|postop|postops|layout|half"
+IDENTIFIER = re.compile(rf"(?!(?:{_TAKEN})$)[a-z][a-z0-9_]{{0,62}}")
 _DEFAULT_FILES = {"template": "kernel.c.j2", "portable": "portable.c.j2", "check": "check.c"}
 _COMMA_BETWEEN_PARAMETERS = re.compile(r",(?![^(]*\))")
 

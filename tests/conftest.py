@@ -1,4 +1,20 @@
+import shutil
+
+import pytest
 from hypothesis import settings
+from support import ROOT, WORK_DIR
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A user's folder with one kernel of their own, whose bundle holds only that."""
+    shutil.copytree(ROOT / "tests/kernels", tmp_path / "kernels")
+    (tmp_path / "rvvtune.toml").write_text('templates = "kernels"\nkernel = "u32_total"\n')
+    # Measurements are the project's own, but objects are shared.
+    (WORK_DIR / "objects").mkdir(parents=True, exist_ok=True)
+    (tmp_path / "build/rvvtune").mkdir(parents=True)
+    (tmp_path / "build/rvvtune/objects").symlink_to(WORK_DIR / "objects")
+    return tmp_path

@@ -28,7 +28,7 @@ def mypy():
 
 
 def clang_tidy(files):
-    catalog = load_catalog([*ROOT.glob("examples/*/kernels")])
+    catalog = load_catalog([ROOT / "tests/kernels"])
     bundle = Bundle(Renderer(catalog), {}, [], list(catalog.specs.values()))
     for name, text in bundle.shared_files().items():
         if not (ROOT / "runtime" / name).exists():

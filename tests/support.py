@@ -1,5 +1,6 @@
 """Runs the command as a user does, and C programs against the bundles that it emits."""
 
+import json
 import os
 import subprocess
 import sys
@@ -99,3 +100,20 @@ def marked_instructions(program, *arguments, emulator=None):
 
 def is_vector(encoding):
     return len(encoding) == 8 and int(encoding, 16) & 0x7F == 0x57
+
+
+def stored(folder, target="spacemit-k1"):
+    """The kernels in a project's results file."""
+    return json.loads((folder / f"tuning/results/{target}.json").read_text())["kernels"]
+
+
+def snapshot(folder):
+    """The results and the bundle, to see that a failed command has left them alone."""
+    files = (x for name in ("tuning", "out") for x in (folder / name).rglob("*") if x.is_file())
+    return {file.relative_to(folder): file.read_bytes() for file in files}
+
+
+def edit(path, old, new):
+    text = path.read_text()
+    assert old in text
+    path.write_text(text.replace(old, new))

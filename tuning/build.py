@@ -51,7 +51,7 @@ class Builder:
         self, compiler: Compiler, folder: Path, host: Host, ninja: str, budget: Budget
     ) -> None:
         self.compiler = compiler
-        self._folder = folder.absolute()
+        self._folder = folder.resolve()
         self._host = host
         self._ninja = "" if host.is_remote else find_tool(NINJA, ninja).path
         self._budget = budget

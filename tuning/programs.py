@@ -129,6 +129,12 @@ class Workshop:
             libraries=tuple(libraries),
         )
 
+    def check_units(self) -> list[Unit]:
+        """The harness and the kernel's check."""
+        check = self._check_text(lambda x: (self._files[x], None) if x in self._files else None)
+        units = harness_units("main.c", "job.c", "buffers.c", "values.c", "platform.c")
+        return [*units, Unit(check, (*SCALAR_FLAGS, "-Werror=implicit-function-declaration"))]
+
     def build(self, subjects: Sequence[Subject]) -> Program:
         builder = self._linker.builder
         objects, failures = self._compile(subjects)
@@ -210,9 +216,7 @@ class Workshop:
 
     def _support_units(self) -> list[Unit]:
         files = self._bundle.shared_files(with_errors=False)
-        check = self._check_text(lambda x: (self._files[x], None) if x in self._files else None)
-        units = harness_units("main.c", "job.c", "buffers.c", "values.c", "platform.c")
-        units.append(Unit(check, (*SCALAR_FLAGS, "-Werror=implicit-function-declaration")))
+        units = self.check_units()
         units.append(Unit(_joined(files["rvvk_select.c"], files), _VECTOR_FLAGS))
         shipped = (x for x in self._files if x.endswith(".c") and not (RUNTIME / x).exists())
         units += [Unit(_joined(self._files[x], self._files), _VECTOR_FLAGS) for x in shipped]

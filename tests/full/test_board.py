@@ -1,0 +1,137 @@
+"""A board owner's day, on an emulated K1. Its times mean nothing, and stay in temporary folders."""
+
+import importlib.util
+import shutil
+import sqlite3
+import subprocess
+import time
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from support import ROOT, RVVTUNE, C, compile_bundle, refusal, rvvtune, stored
+
+SMALL = ("--where", "lmul=4,unroll=1", "--workload", "n=256")
+DEPENDENCIES = "attr attrs cattrs click elftools jinja2 markdown_it markupsafe mdurl pygments rich"
+
+
+@pytest.fixture
+def owner(board, tmp_path):
+    def command(*argv, call=rvvtune):
+        return call(*argv, "--ssh", board.alias, cwd=tmp_path, env=board.environment)
+
+    yield command
+    board.restore_link()
+    assert ".rvvtune" not in board.run("ls -A . /tmp").stdout
+
+
+def test_probe_knows_the_chip_and_tune_refuses_another_target(owner, tmp_path):
+    output = owner("probe").stdout
+    assert "CPUs 0, 1: spacemit-k1" in output
+    assert "VLEN 256, v zvfh" in output
+    assert (
+        'marchid = "0x8000000058000001"'
+        in (tmp_path / "tuning/configs/spacemit-k1.toml").read_text()
+    )
+    assert "is spacemit-k1 (VLEN 256), not spacemit-k3" in owner(
+        "tune", "--target", "spacemit-k3", call=refusal
+    )
+
+
+def test_a_host_name_is_never_an_option_or_a_command(board, tmp_path):
+    for name in ("-oProxyCommand=touch made", "a; touch made"):
+        assert "cannot reach" in refusal(
+            "probe", f"--ssh={name}", cwd=tmp_path, env=board.environment
+        )
+    assert not (tmp_path / "made").exists()
+
+
+def finished_checks(folder):
+    path = folder / "build/rvvtune/measurements.sqlite"
+    if not path.exists():
+        return 0
+    with closing(sqlite3.connect(path, timeout=60)) as database:
+        tables = database.execute("SELECT name FROM sqlite_master").fetchall()
+        query = "SELECT count(*) FROM kept WHERE value LIKE '%cases%'"
+        return database.execute(query).fetchone()[0] if tables else 0
+
+
+def start_and_cut(board, folder, argv):
+    command = [RVVTUNE, *argv, "--ssh", board.alias]
+    tuner = subprocess.Popen(
+        command, cwd=folder, env=board.environment, stderr=subprocess.PIPE, text=True
+    )
+    known = finished_checks(folder)
+    while finished_checks(folder) == known and tuner.poll() is None:
+        time.sleep(0.05)
+    board.cut_link()
+    return tuner
+
+
+def test_tuning_outlives_a_cut_link_and_the_bundle_selects_the_board(board, owner, tmp_path):
+    argv = ("tune", "--kernel", "f32_exp", *SMALL, "--sweeps", "qemu", "--where", "constants=0,2")
+    tuner = start_and_cut(board, tmp_path, argv)
+    assert "run the same command again to continue" in tuner.communicate()[1]
+    assert tuner.returncode == 1
+    board.restore_link()
+    assert finished_checks(tmp_path) > 0
+
+    # A short cut, it rides out.
+    tuner = start_and_cut(board, tmp_path, (*argv, "--budget", "240"))
+    time.sleep(3)
+    board.restore_link()
+    assert tuner.wait() == 0, tuner.stderr.read()
+    result = stored(tmp_path)["f32_exp"]
+    assert (result["evidence"], len(result["variants"]), result.get("rejected")) == (
+        "measured",
+        2,
+        None,
+    )
+
+    rvvtune(
+        "emit",
+        "--target",
+        "generic",
+        "--target",
+        "spacemit-k3",
+        "--target",
+        "spacemit-k1",
+        cwd=tmp_path,
+    )
+    board.put(
+        compile_bundle(tmp_path / "out", tmp_path / "objects").link(C / "first_call.c"),
+        "/opt/first_call",
+    )
+    assert board.run("/opt/first_call").stdout == "spacemit-k1 0\n"
+    switch = "/proc/sys/abi/riscv_v_default_allow"
+    without_vector_state = board.run(f"echo 0 >{switch}; /opt/first_call; echo 1 >{switch}")
+    assert without_vector_state.stdout == "portable 2\n"
+
+
+def test_the_boards_own_compiler_and_a_command_around_the_harness(owner, tmp_path):
+    options = ("--compile-on", "target", "--exec", "taskset -c 0 {elf}", "--ninja", "not-needed")
+    owner("tune", "--kernel", "f32_abs", *SMALL, *options)
+    result = stored(tmp_path)["f32_abs"]
+    assert result["evidence"] == "measured"
+    assert result["compiler"].startswith("gcc") and " 14." in result["compiler"]
+
+
+def test_the_tuner_runs_on_the_board_itself(board, tmp_path):
+    """With nothing compiled among its dependencies, and no emulator."""
+    skip = shutil.ignore_patterns("*.so", "__pycache__")
+    for name in DEPENDENCIES.split():
+        shutil.copytree(
+            Path(importlib.util.find_spec(name).origin).parent, tmp_path / name, ignore=skip
+        )
+    shutil.copy(importlib.util.find_spec("typing_extensions").origin, tmp_path)
+    for name in ("generator", "tuning", "runtime", "bench"):
+        shutil.copytree(ROOT / name, tmp_path / "rvvtune" / name, ignore=skip)
+    board.put(tmp_path, "/opt/site")
+    tool = "PYTHONPATH=/opt/site python3 -c 'from rvvtune.tuning.cli import main; main()'"
+    done = board.run(
+        f"mkdir /opt/work && cd /opt/work && {tool} tune --kernel f32_abs {' '.join(SMALL)}",
+        timeout=1500,
+    )
+    assert "spacemit-k1: measured by" in done.stdout
+    assert "with qemu closes the gap" in done.stderr
+    assert "gcc" in board.run("grep compiler /opt/work/tuning/results/spacemit-k1.json").stdout

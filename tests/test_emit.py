@@ -1,0 +1,191 @@
+"""Vendoring the bundle, and regenerating it."""
+
+import pytest
+from elftools.elf.elffile import ELFFile
+from support import (
+    ROOT,
+    STRICT,
+    C,
+    clang,
+    compile_bundle,
+    edit,
+    library,
+    qemu,
+    refusal,
+    run,
+    rvvtune,
+    snapshot,
+)
+
+EXP = ("--kernel", "f32_exp")
+USES_EXP = """#include "{0}.h"
+int use_{0}(void) {{ float x = 0; {0}_f32_exp(1, &x, &x); return x == 1 && {0}_select("portable") == {1}_OK; }}
+"""
+
+
+def names(folder):
+    return {path.name for path in folder.iterdir()}
+
+
+def test_the_committed_bundle_is_what_emit_writes_without_any_tool():
+    assert rvvtune("emit", "--check", cwd=ROOT, env={"PATH": ""}).stderr == ""
+    assert sum(path.stat().st_size for path in (ROOT / "out").iterdir()) < 2_000_000
+
+
+def test_the_bytes_do_not_depend_on_path_locale_or_hash_seed(tmp_path):
+    bundles = []
+    for seed, locale in (("1", "C"), ("2", "tr_TR.UTF-8")):
+        folder = tmp_path / f"é {seed}"
+        folder.mkdir()
+        kernels = ("--kernel", "f16_chain", "--kernel", "f32_gemm", "--postops", "sin,add,clip")
+        rvvtune("emit", *kernels, cwd=folder, env={"PYTHONHASHSEED": seed, "LC_ALL": locale})
+        bundles.append(snapshot(folder))
+    assert bundles[0] == bundles[1]
+    texts = [text for path, text in bundles[0].items() if path.suffix != ".json"]
+    assert all(b"SPDX-License-Identifier: MIT" in text[:40] for text in texts)
+
+
+def test_drift_names_the_file_shows_a_diff_and_says_the_cure(tmp_path):
+    rvvtune("emit", *EXP, cwd=tmp_path)
+    edit(tmp_path / "out/rvvk_f32_exp.c", "expf(value)", "exp(value)")
+    (tmp_path / "out/rvvk_cpu.h").unlink()
+    before = snapshot(tmp_path)
+    message = refusal("emit", "--check", cwd=tmp_path)
+    for part in (
+        "rvvk_f32_exp.c: differs",
+        "rvvk_cpu.h: missing",
+        "+    y[i] = expf(",
+        "`rvvtune emit`",
+    ):
+        assert part in message
+    assert snapshot(tmp_path) == before
+    rvvtune("emit", cwd=tmp_path)
+    rvvtune("emit", "--check", cwd=tmp_path)
+    assert "not measured" in refusal("emit", "--check", "--require", "measured", cwd=tmp_path)
+
+
+def test_emit_removes_and_replaces_only_its_own_files(tmp_path):
+    rvvtune("emit", *EXP, cwd=tmp_path)
+    (tmp_path / "out/notes.c").write_text("mine")
+    rvvtune("emit", "--kernel", "F32_LOG", cwd=tmp_path)
+    assert {"notes.c", "rvvk_f32_log.c"} <= names(tmp_path / "out")
+    assert "rvvk_f32_exp.c" not in names(tmp_path / "out")
+    (tmp_path / "out/CMakeLists.txt").write_text("mine")
+    before = snapshot(tmp_path)
+    assert "CMakeLists.txt was not written by rvvtune" in refusal("emit", *EXP, cwd=tmp_path)
+    assert snapshot(tmp_path) == before
+
+
+def test_the_config_pins_the_bundle_and_limits_its_post_ops(tmp_path):
+    pins = (
+        '[bundle]\nkernels = ["f32_chain"]\ntargets = ["Generic"]\npostops = ["clip", "logistic"]'
+    )
+    (tmp_path / "rvvtune.toml").write_text(pins)
+    bundle = library(tmp_path)
+    kernels = {
+        name for name in names(bundle.folder) if name.startswith("rvvk_f32") and name.endswith(".c")
+    }
+    assert kernels == {f"rvvk_f32_{x}.c" for x in ("chain", "clip", "sigmoid", "postops")}
+    assert "spacemit" not in (bundle.folder / "rvvk_f32_clip.c").read_text()
+    program = bundle.link(
+        """#include "rvvk.h"
+        int main(void) {
+          float x = 3;
+          const rvvk_postop steps[] = {{.op = RVVK_OP_CLIP, .beta = 2}, {.op = RVVK_OP_ABS}};
+          return rvvk_f32_chain(1, 1, &x, &x, &(rvvk_postops){2, steps}) != RVVK_BAD_POSTOPS || x != 3 ||
+                 rvvk_f32_chain(1, 1, &x, &x, &(rvvk_postops){1, steps}) != RVVK_OK || x != 2;
+        }"""
+    )
+    run(*qemu(), program)
+
+
+def test_two_bundles_fit_in_one_program_built_by_cmake(tmp_path):
+    kernels = (*EXP, "--kernel", "f16_gemm", "--postops", "sin")
+    rvvtune("emit", *kernels, "--prefix", "one", "--out", "one", cwd=tmp_path)
+    rvvtune("emit", *kernels, "--prefix", "Two", "--out", "two", "--single-file", cwd=tmp_path)
+    assert names(tmp_path / "two") == {"two.c", "two.h", "CMakeLists.txt", "rvvtune.json"}
+    assert not any("rvvk" in path.read_text().lower() for path in tmp_path.glob("*/*.[ch]"))
+    main = "int main(void) { return !(use_one() && use_two()); }"
+    (tmp_path / "main.cc").write_text(
+        USES_EXP.format("one", "ONE") + USES_EXP.format("two", "TWO") + main
+    )
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.13)\nproject(user C CXX)\n"
+        "add_compile_options(-Wall -Wextra -Wshadow -Wpedantic -Werror)\n"
+        "add_subdirectory(one)\nadd_subdirectory(two)\n"
+        "add_executable(user main.cc)\ntarget_link_libraries(user PRIVATE one two)\n"
+    )
+    run("cmake", "-S", tmp_path, "-B", tmp_path / "build", "-G", "Ninja")
+    run("cmake", "--build", tmp_path / "build")
+    run(tmp_path / "build/user")
+
+
+def test_the_committed_header_is_valid_cxx():
+    run(
+        "g++",
+        "-std=c++11",
+        "-Wall",
+        "-Wpedantic",
+        "-Werror",
+        "-fsyntax-only",
+        "-xc++",
+        ROOT / "out/rvvk.h",
+    )
+
+
+def test_gcc_12_builds_the_portable_c_unless_vector_code_is_required(tmp_path):
+    cc = ("riscv64-linux-gnu-gcc",)
+    bundle = library(tmp_path, "f32_exp", "f16_exp", cc=cc)
+    old = int(run(*cc, "-dumpversion").stdout.partition(".")[0]) < 14
+    selected = run(*qemu(128), bundle.link(C / "first_call.c")).stdout.split()[0]
+    assert selected == ("portable" if old else "generic")
+    required = run(
+        *cc, "-DRVVK_REQUIRE_VECTOR", "-fsyntax-only", bundle.folder / "rvvk_select.c", check=False
+    )
+    assert ("RVVK_REQUIRE_VECTOR: this needs" in required.stderr) == old
+
+
+@pytest.mark.parametrize("flag", ["-ffast-math", "-ffinite-math-only", "-Ofast"])
+def test_fast_math_stops_with_an_error_that_names_it(flag):
+    for cc in (clang(), ("gcc",)):
+        done = run(*cc, flag, "-fsyntax-only", ROOT / "out/rvvk_f32_exp.c", check=False)
+        assert "without -ffast-math" in done.stderr
+
+
+@pytest.mark.parametrize("kernel", ["f32_exp", "f32_cos"])
+def test_one_function_for_one_target_is_under_8_kib(tmp_path, kernel):
+    rvvtune("emit", "--kernel", kernel, "--target", "spacemit-k1", "--single-file", cwd=tmp_path)
+    [compiled] = compile_bundle(tmp_path / "out", tmp_path / "objects").objects
+    with compiled.open("rb") as file:
+        loaded = [x["sh_size"] for x in ELFFile(file).iter_sections() if x["sh_flags"] & 2]
+    assert 500 < sum(loaded) < 8192
+
+
+def test_xnnpack_signatures_take_bytes_and_parameter_structs(tmp_path):
+    kernels = ("f32_elu", "f32_add_scalar", "f16_clip")
+    options = ("--format", "xnnpack", "--variant", "lmul=2,unroll=2", "--target", "generic")
+    program = library(tmp_path, *kernels, options=options).link(
+        """#include "expect.h"
+        #include "rvvk_xnnpack.h"
+        int main(void) {
+          float x[3] = {-1, 2, 5}, ten = 10;
+          xnn_f32_velu_ukernel__rvv_u4v(8, x, x, &(struct xnn_f32_elu_params){{2, 3, 4}});
+          EXPECT(near(x[0], 3 * expm1(-2), 1e-6) && x[1] == 8 && x[2] == 5);
+          xnn_f32_vaddc_ukernel__rvv_u4v(8, x + 1, &ten, x + 1, NULL);
+          EXPECT(x[1] == 18 && x[2] == 15);
+          xnn_float16 halves[2] = {0x4400, 0x4400};
+          xnn_f16_vclamp_ukernel__rvv_u4v(2, halves, halves, &(struct xnn_f16_minmax_params){{0, 0x3c00}});
+          EXPECT(halves[0] == 0x3c00 && halves[1] == 0x4400);
+        }""",
+        f"-I{C}",
+    )
+    run(*qemu(), program)
+    assert "no XNNPACK form" in refusal("emit", "--kernel", "f32_select", cwd=tmp_path)
+    assert "has no variant" in refusal("emit", *EXP, "--variant", "lmul=8,unroll=4", cwd=tmp_path)
+
+
+def test_every_xnnpack_kernel_compiles(tmp_path):
+    rvvtune("emit", "--format", "xnnpack", "--single-file", "--target", "spacemit-k1", cwd=tmp_path)
+    header = (tmp_path / "out/rvvk_xnnpack.h").read_text()
+    assert all(f"xnn_f32_{name}" in header for name in ("vexp_ukernel", "gemm", "ibilinear"))
+    run(*clang(), *STRICT, "-fsyntax-only", tmp_path / "out/rvvk.c")
