@@ -230,8 +230,11 @@ class Workshop:
             f"void (*const *const subjects[])(void) = {{{''.join(f'&{x}, ' for x in names)}0}};",
             "int rvvk_select(const char *name);",
             "_Noreturn void abort(void);",
+            "extern _Atomic __SIZE_TYPE__ rvvk_selection[2];",
             "__attribute__((constructor)) static void select_target(void) {",
             f'  if (rvvk_select("{self._linker.target.name}") != 0) abort();',
+            # f16 kernels are run only where there is Zvfh, even if Linux or qemu 7 does not say so.
+            "  rvvk_selection[1] = rvvk_selection[0];",
             "}\n",
         ]
         return Unit("\n".join(lines))
