@@ -90,8 +90,8 @@ def read_family(folder: Path) -> dict[str, Table]:
         check_format(document, FORMAT)
         del document["format"]
         for name, table in document.items():
-            if not isinstance(table, dict) or not IDENTIFIER.fullmatch(name.removeprefix("_")):
-                raise UserError(f"{name!r} must be a table with a lower-case C name")
+            if not isinstance(table, dict) or not IDENTIFIER.fullmatch(re.sub("^_", "x", name)):
+                raise UserError(f"{name!r} must be a table with a free lower-case C name")
 
     def locate(value: Any) -> Any:
         if isinstance(value, list):
