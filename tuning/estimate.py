@@ -86,7 +86,8 @@ class Estimator:
         return f"llvm-mca {self.mca.version}, {self.target.model} model{stand_in}"
 
     def rank(self, lab: Lab, subjects: Sequence[Subject], workload: Workload) -> Ranking:
-        model = (self.mca.banner, self.target.model, self.target.vlen)
+        callees = lab.workshop.callees(workload.chain)
+        model = (self.mca.banner, self.target.model, self.target.vlen, *callees)
         terms = {
             subject: [
                 (lab.key(subject, model, job), job, weight)

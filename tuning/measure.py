@@ -54,7 +54,8 @@ class Measurer:
 
     def rank(self, lab: Lab, subjects: Sequence[Subject], workload: Workload) -> Ranking:
         by_name = {subject.name: subject for subject in subjects}
-        keys = {x.name: lab.key(x, self.board.identity, workload.job, "times") for x in subjects}
+        setting = (self.board.identity, workload.job, lab.workshop.callees(workload.chain))
+        keys = {subject.name: lab.key(subject, setting) for subject in subjects}
         kept = {
             name: [Sample(*row) for row in lab.store.get(key) or []] for name, key in keys.items()
         }

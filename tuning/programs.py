@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
+from rvvtune.generator.chains import Chain
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
@@ -14,7 +15,7 @@ from rvvtune.generator.render import Renderer, digest
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant
 from rvvtune.tuning.build import Builder, Failure, Unit
-from rvvtune.tuning.bundle import Bundle
+from rvvtune.tuning.bundle import Bundle, pick
 from rvvtune.tuning.results import Results
 from rvvtune.tuning.sources import (
     HARNESS,
@@ -104,6 +105,14 @@ class Workshop:
         """Changes with the check and the harness, wherever they are installed."""
         texts = [self._check_text(lambda name: None), *map(read_text, sorted(HARNESS.glob("*.c")))]
         return digest([re.sub(r"(?m)^#line.*", "", text) for text in texts])
+
+    def callees(self, chain: Chain) -> list[str]:
+        """The winners of the other kernels that a call with this chain may run, by hash."""
+        linker = self._linker
+        postops = [] if self.spec.chain else [step.op.name for step in chain]
+        specs = linker.renderer.catalog.with_needs([replace(self.spec, chain="")], postops)
+        picks = (pick(spec, linker.target.name, linker.results) for spec in specs[:-1])
+        return [x.source for chosen in picks if chosen for x in chosen.result.winners.values()]
 
     def portable(self) -> Subject:
         renderer = self._linker.renderer
