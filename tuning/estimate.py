@@ -30,6 +30,8 @@ Periods = dict[str, list[int]]
 
 
 def periods_of(spec: Spec, subject: Subject, workload: Workload, target: Target) -> Periods:
+    if subject.periods is not None:
+        return subject.periods
     names: Table = workload.values | spec.names | target.machine
     if subject.variant:
         names, periods = names | subject.variant.params, spec.reduce

@@ -47,6 +47,8 @@ class Subject:
     flags: tuple[str, ...] = ()
     units: tuple[Unit, ...] = ()
     libraries: tuple[str, ...] = ()
+    # Along which its cost is linear, where those are known better than the spec knows them.
+    periods: dict[str, list[int]] | None = field(default=None, compare=False)
 
     @property
     def symbol(self) -> str:
