@@ -41,6 +41,7 @@ static bool halves(const rvvk_pool_axis *axis) {
 }
 
 // Other problems go to the library, so that this can take the kernel's whole check.
+// NOLINTNEXTLINE(misc-use-internal-linkage): the harness links to it.
 rvvk_status plain_pool(const rvvk_pooling *pooling, const float *x, float *y,
                        const rvvk_postops *post, const rvvk_work *work) {
   if (!pooling || post || work || pooling->mode != RVVK_POOL_MAX || pooling->dimensions != 2 ||

@@ -29,7 +29,6 @@ def _pooling(meter: Meter) -> Iterator[Figure]:
         for rival, (flags, goal) in _PLAIN.items():
             gain = _plain(meter, flags, workload) / ours
             yield Figure(f"  over {rival}", gain, goal=(goal, goal))
-        yield Figure("  in f16", meter.reduced("f16_pool", workload), "cycles/output")
 
 
 def _plain(meter: Meter, flags: tuple[str, ...], workload: str) -> Cost:

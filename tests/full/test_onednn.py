@@ -107,7 +107,9 @@ def test_convolution(compare, descriptor):
 def test_post_ops(compare, chain):
     compare("conv", CONVOLUTIONS[1], chain)
     if chain not in SUMS:
-        compare("max", POOLS[3], chain)
+        # On select, oneDNN 3.13's JIT pooling disagrees with its own other implementations.
+        # A dilated problem goes to its reference code.
+        compare("max", POOLS[4] if chain.startswith("select") else POOLS[3], chain)
 
 
 def test_every_post_op_that_onednn_has_is_compared():
