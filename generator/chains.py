@@ -58,7 +58,13 @@ POSTOPS = {
         Postop("eq", 28, "binary", "1 where x == operand, else 0"),
         Postop("ne", 29, "binary", "1 where x != operand, else 0"),
         Postop("select", 30, "select", "condition ? x : operand"),
-        Postop("sum", 31, "sum", "x + alpha times the output on entry", ("alpha",)),
+        Postop(
+            "sum",
+            31,
+            "sum",
+            "x + alpha times the output on entry; set alpha to 1 to add it",
+            ("alpha",),
+        ),
         Postop("silu", 32, "unary", "x sigmoid(x)"),
     )
 }

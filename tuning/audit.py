@@ -20,7 +20,7 @@ def audit(project: Project, bundle: Bundle) -> None:
         if chosen is None or not chosen.result.is_measured:
             estimated.append(place)
         if chosen is None:
-            untuned += [] if was_tuned else [place]
+            untuned.append(spec.name)
             continue
         for name, variant in chosen.variants.items():
             winner = chosen.result.winners[name]
@@ -33,6 +33,8 @@ def audit(project: Project, bundle: Bundle) -> None:
             f"the templates of {_some(stale)} have changed since their winners were checked; "
             "run `rvvtune verify --refresh`, which needs no board, then `rvvtune emit`"
         )
+    if untuned and project.config.require:
+        raise UserError(f"only portable C for {_some(untuned)}; run `rvvtune tune`")
     if estimated and project.config.require == "measured":
         raise UserError(f"not measured on a board: {_some(estimated)}; run `rvvtune tune` on one")
     if gaps:

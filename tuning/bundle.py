@@ -137,10 +137,19 @@ class Bundle:
             declarations.append(tidy(self.renderer.render("bundle/prototype.h.j2", names)))
         targets = ", ".join([*(target.name for target in self.targets), "portable"])
         names = {
+            "allowed": self._allowed(),
             "declarations": list(dict.fromkeys(declarations)),
             "target_names": tidy(f"// This bundle has {targets}."),
         }
         return self.renderer.render("bundle/header.h.j2", names) + "\n"
+
+    def _allowed(self) -> str:
+        """A comment, where the user has limited the post-ops."""
+        if len(self.postops) == len(POSTOPS) or not any(x.takes_postops for x in self.specs):
+            return ""
+        return tidy(
+            f"// The post-ops that this bundle allows: {', '.join(self.postops) or 'none'}."
+        )
 
     def _targets_header(self) -> str:
         names = {

@@ -132,7 +132,11 @@ def tune_command(**given: Any) -> None:
 @click.option("--postops", metavar="LIST", help="The only post-ops allowed, such as clip,add.")
 @click.option("--format", type=options.choice("rvvk", "xnnpack"), help="Whose signatures [rvvk].")
 @click.option("--variant", metavar="AXIS=VALUE,...", help="For xnnpack: this, not the winners.")
-@click.option("--require", type=options.choice("measured"), help="Fail on any estimate.")
+@click.option(
+    "--require",
+    type=options.choice("vector", "measured"),
+    help="Fail on a kernel without a winner; or on any estimate too.",
+)
 @click.option("--check", is_flag=True, help="Write nothing; fail if the bundle is out of date.")
 def emit_command(check: bool, postops: str | None, **given: Any) -> None:
     """Write the bundle from the results. Needs no compiler and no board."""

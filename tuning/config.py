@@ -64,7 +64,7 @@ class Config:
     results: tuple[str, ...] = ("tuning/results",)
     out: str = "out"
     work_dir: str = "build/rvvtune"
-    require: Literal["", "measured"] = ""
+    require: Literal["", "vector", "measured"] = ""
     against: str = ""
     max_slowdown: float | None = None
     bundle: Selection = field(default_factory=Selection)
