@@ -62,7 +62,7 @@ def _best_break(line: str) -> int:
     indent = len(line) - len(line.lstrip())
     depth = 0
     choices = []
-    for match in _BREAK.finditer(line, 0, WIDTH + 1):
+    for match in _BREAK.finditer(line, 0, WIDTH):
         token, cut = match[0], match.end()
         depth += (token in "([{") - (token in ")]}")
         after_call = token == "(" and line[cut - 2 : cut - 1].isalnum()

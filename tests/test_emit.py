@@ -18,8 +18,13 @@ from support import (
 )
 
 EXP = ("--kernel", "f32_exp")
-USES_EXP = """#include "{0}.h"
-int use_{0}(void) {{ float x = 0; {0}_f32_exp(1, &x, &x); return x == 1 && {0}_select("portable") == {1}_OK; }}
+USES_EXP = """#include <string>
+#include "{0}.h"
+int use_{0}(void) {{
+  float x = 0;
+  {0}_f32_exp(1, &x, &x);
+  return x == 1 && {0}_status_name({0}_select("portable")) == std::string("{1}_OK");
+}}
 """
 
 
@@ -86,13 +91,15 @@ def test_the_config_pins_the_bundle_and_limits_its_post_ops(tmp_path):
         name for name in names(bundle.folder) if name.startswith("rvvk_f32") and name.endswith(".c")
     }
     assert kernels == {f"rvvk_f32_{x}.c" for x in ("chain", "clip", "sigmoid", "postops")}
+    assert "this bundle allows: clip, sigmoid." in (bundle.folder / "rvvk.h").read_text()
     assert "spacemit" not in (bundle.folder / "rvvk_f32_clip.c").read_text()
     program = bundle.link(
         """#include "rvvk.h"
         int main(void) {
           float x = 3;
           const rvvk_postop steps[] = {{.op = RVVK_OP_CLIP, .beta = 2}, {.op = RVVK_OP_ABS}};
-          return rvvk_f32_chain(1, 1, &x, &x, &(rvvk_postops){2, steps}) != RVVK_BAD_POSTOPS || x != 3 ||
+          return rvvk_f32_chain(1, 1, &x, &x, &(rvvk_postops){2, steps}) != RVVK_BAD_POSTOPS ||
+                 x != 3 ||
                  rvvk_f32_chain(1, 1, &x, &x, &(rvvk_postops){1, steps}) != RVVK_OK || x != 2;
         }"""
     )
@@ -174,7 +181,8 @@ def test_xnnpack_signatures_take_bytes_and_parameter_structs(tmp_path):
           xnn_f32_vaddc_ukernel__rvv_u4v(8, x + 1, &ten, x + 1, NULL);
           EXPECT(x[1] == 18 && x[2] == 15);
           xnn_float16 halves[2] = {0x4400, 0x4400};
-          xnn_f16_vclamp_ukernel__rvv_u4v(2, halves, halves, &(struct xnn_f16_minmax_params){{0, 0x3c00}});
+          const struct xnn_f16_minmax_params unit = {{0, 0x3c00}};
+          xnn_f16_vclamp_ukernel__rvv_u4v(2, halves, halves, &unit);
           EXPECT(halves[0] == 0x3c00 && halves[1] == 0x4400);
         }""",
         f"-I{C}",

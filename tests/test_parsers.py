@@ -139,7 +139,7 @@ def test_files_as_people_save_them(tmp_path):
         (b"exec = 'taskset'", "must hold {elf}"),
         (b"[fused.x]\nbase = 'f32_chain'", "fused.x.chain is missing"),
         (b"bundle = 3", "bundle must be a table"),
-        (b"cc = ", "line 1"),
+        (b"cc = \n", "line 1"),
         ("cc = 'é'".encode("utf-16"), "save it as UTF-8"),
         (b"#" * (2 << 20), "larger than the limit of 1 MiB"),
     ],

@@ -57,8 +57,9 @@ def test_a_fused_kernel_runs_its_chain_in_registers_and_refuses_another(tmp_path
           rvvk_select("spacemit-k1");
           const float x[2] = {1, -4}, scales[2] = {2, 1};
           float y[2] = {9, 9};
-          rvvk_postop steps[] = {{.op = RVVK_OP_MUL, .operand = scales, .broadcast = RVVK_PER_CHANNEL},
-                                 {.op = RVVK_OP_HARDSWISH, .alpha = 0.2f, .beta = 0.5f}};
+          rvvk_postop steps[] = {
+              {.op = RVVK_OP_MUL, .operand = scales, .broadcast = RVVK_PER_CHANNEL},
+              {.op = RVVK_OP_HARDSWISH, .alpha = 0.2f, .beta = 0.5f}};
           EXPECT(rvvk_scaled_swish(1, 2, x, y, &(rvvk_postops){2, steps}) == RVVK_BAD_POSTOPS);
           steps[1].alpha = 0.1667f;
           EXPECT(rvvk_scaled_swish(1, 2, x, y, &(rvvk_postops){1, steps}) == RVVK_BAD_POSTOPS);

@@ -18,7 +18,7 @@ def test_reduced_problems_are_small_and_add_up_to_the_whole(m, n, rows, columns)
         panels = math.ceil(n / columns)
         return 50 + 9 * panels + 100 * panels * (m // rows) + 17 * panels * (m % rows)
 
-    problems = reduced_problems({"m": m, "n": n}, {"m": rows, "n": columns})
+    problems = reduced_problems({"m": m, "n": n}, {"m": [rows], "n": [columns]})
     assert sum(weight * cycles(**sizes) for sizes, weight in problems) == cycles(m, n)
     assert all(x["m"] < 3 * rows and x["n"] < 3 * columns for x, _ in problems)
 

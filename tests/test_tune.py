@@ -98,7 +98,8 @@ def test_a_killed_tuner_resumes(project, how):
     board = project / "board"
     board.write_text(
         '#!/bin/sh\nprintf "%s\\n" "$@" >>jobs\n'
-        'case "$*" in *action=1*) [ -e stalled ] || { touch stalled; exec sleep 20; } ;; esac\nexec "$@"\n'
+        'case "$*" in *action=1*) [ -e stalled ] || { touch stalled; exec sleep 20; } ;; esac\n'
+        'exec "$@"\n'
     )
     board.chmod(0o755)
     argv = ["tune", "--where", "lmul=1", "--target", "generic", *on_board(str(board))]
@@ -146,12 +147,13 @@ def test_two_tuners_share_a_folder(project):
 
 def test_a_spent_budget_says_how_to_go_on(project):
     assert "run again" in refusal("tune", "--budget", "0.01", cwd=project)
+    assert "only portable C" in refusal("emit", "--require", "vector", cwd=project)
     assert snapshot(project) == {}
 
 
 def test_a_baseline_is_checked_timed_and_reported_as_before(project):
-    source = "unsigned mine(unsigned long n, const unsigned *x) { return n ? *x + mine(n - 1, x + 1) : 0; }"
-    (project / "mine.c").write_text(source)
+    signature = "unsigned mine(unsigned long n, const unsigned *x)"
+    (project / "mine.c").write_text(signature + "{ return n ? *x + mine(n - 1, x + 1) : 0; }")
     assert "vs baseline" in rvvtune("tune", *SOUND, "--baseline", "mine.c:mine", cwd=project).stdout
     assert (
         "Before: baseline"

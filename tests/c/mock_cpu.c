@@ -5,22 +5,22 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static char **facts;
+static char **described;
 
 #define RVVK_CPU_H
-static unsigned rvvk_cpu_vlen(void) { return (unsigned)strtoul(facts[1], NULL, 0); }
-static bool rvvk_cpu_has_zvfh(void) { return facts[2][0] == '1'; }
+static unsigned rvvk_cpu_vlen(void) { return (unsigned)strtoul(described[1], NULL, 0); }
+static bool rvvk_cpu_has_zvfh(void) { return described[2][0] == '1'; }
 static long rvvk_current_cpu(void) { return 0; }
 static void rvvk_cpu_ids(long cpu, uint64_t ids[3]) {
   for (int i = 0; i < 3; i++) {
-    ids[i] = strtoull(facts[3 + i + cpu], NULL, 0);
+    ids[i] = strtoull(described[3 + i + cpu], NULL, 0);
   }
 }
 
 #include "rvvk_select.c"  // NOLINT(bugprone-suspicious-include)
 
 int main(int argc, char **argv) {
-  facts = argv;
+  described = argv;
   printf("%s ", argc == 6 ? rvvk_target() : "");
   puts(rvvk_targets[rvvk_selected(RVVK_NEEDS_ZVFH)].name);
   return 0;

@@ -1,4 +1,4 @@
-"""The committed winners were ranked with clang 22. Those who build with GCC 14 must not lose much."""
+"""The committed winners were ranked with clang 22, and must not lose much with GCC 14."""
 
 import pytest
 from support import WORK_DIR
