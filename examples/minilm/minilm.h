@@ -58,7 +58,7 @@ static inline _Noreturn void fail(const char *subject, const char *complaint) {
 
 static inline void check(rvvk_status status) {
   if (status != RVVK_OK) {
-    (void)fprintf(stderr, "minilm: a kernel returned status %d\n", (int)status);
+    (void)fprintf(stderr, "minilm: a kernel returned %s\n", rvvk_status_name(status));
     exit(EXIT_FAILURE);
   }
 }
