@@ -123,7 +123,7 @@ static rvvk_pool_axis random_axis(size_t longest) {
 static void check_random(size_t longest, size_t channels) {
   rvvk_pooling pooling = {.batch = 1 + random_below(2), .channels = 1 + random_below(channels)};
   pooling.dimensions = 1 + random_below(3);
-  for (size_t i = 0; i < pooling.dimensions; i++) {
+  for (size_t i = 0; i < 3 && i < pooling.dimensions; i++) {
     pooling.axes[i] = random_axis(i + 1 == pooling.dimensions ? longest : 3);
   }
   check_one_way(pooling, random_bits() % 2 ? RVVK_NHWC : RVVK_NCHW, random_below(3));
