@@ -26,10 +26,11 @@ static inline size_t conv_input_at(const struct conv_axis *axis, size_t output, 
   return (output * axis->stride) + (tap * axis->dilation) - (size_t)axis->padding;
 }
 
-static inline size_t conv_index(const struct conv_problem *p, size_t outer, size_t channel,
-                                size_t channels, size_t position, size_t positions) {
-  return (outer * channels * positions) +
-         (p->channels_last ? (position * channels) + channel : (channel * positions) + position);
+// `inner` is the dimension of channels, which the layout puts first or last.
+static inline size_t conv_index(const struct conv_problem *p, size_t outer, size_t inner,
+                                size_t inners, size_t position, size_t positions) {
+  return (outer * inners * positions) +
+         (p->channels_last ? (position * inners) + inner : (inner * positions) + position);
 }
 
 // Adds one output's terms to `*sum`, and their magnitudes to `*magnitude`.

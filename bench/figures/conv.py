@@ -1,0 +1,28 @@
+"""ResNet-50's 3x3 convolutions against our own GEMM, and depthwise convolution."""
+
+from collections.abc import Iterator
+
+from rvvtune.bench.figures.matrix import ATTENTION
+from rvvtune.bench.figures.meter import Figure, Meter
+
+# A layer is too long to trace, and gathering patches is not linear in any one size. So this traces
+# a band of about one block of pixels at the layer's width, with one block of K for each tap and one
+# block of output channels. The rest of the layer repeats that.
+_LAYERS = ((64, 56), (128, 28), (256, 14), (512, 7))
+_BLOCK = 128
+
+
+def figures(meter: Meter) -> Iterator[Figure]:
+    gemm = meter.reduced("f32_gemm", ATTENTION["n64 k384"])
+    for nhwc, layout in enumerate(("NCHW", "NHWC")):
+        for channels, size in _LAYERS:
+            kept, height = min(channels, _BLOCK), min(56 // size, size)
+            band = f"mb1ic{kept}oc{kept}ih{size}oh{height}kh3ph1iw{size}ow{size}kw3pw1,nhwc={nhwc}"
+            cost = meter.whole("f32_conv", band)
+            name = f"f32_conv, {channels} channels of {size}x{size}, {layout}"
+            yield Figure(name, cost.per_cycle, "MACs/cycle")
+            yield Figure("  over f32_gemm", gemm / cost, goal=(0.75, 0.75))
+        depthwise = meter.reduced(
+            "f32_conv_depthwise", f"g128mb1ic128ih56oc128oh56kh3ph1,nhwc={nhwc}"
+        )
+        yield Figure(f"f32_conv_depthwise, 3x3, {layout}", depthwise.per_cycle, "MACs/cycle")

@@ -1,0 +1,76 @@
+"""Matrix products with their operands packed, and the packing and quantisation beside them."""
+
+from collections.abc import Iterator
+
+from rvvtune.bench.figures.meter import Cost, Figure, Meter, geometric_mean
+
+# By the name that the peers' figures have.
+ATTENTION = {
+    "n64 k384": "384x384:384x64",
+    "n384 k64": "384x64:64x384",
+    "n32 k384": "384x384:384x32",
+    "n384 k32": "384x32:32x384",
+}
+_TALL, _ONE_ROW = ATTENTION["n64 k384"], "1x384:384x64"
+_NEAR = (0.97, 0.97)
+_PREPARATIONS = (
+    ("f32_gemm_pack", "n=64,k=384,transposed=1"),
+    ("f32_gemm_pack", "n=64,k=384,transposed=0"),
+    ("f32_qc8w_gemm_pack", "n=64,k=384,transposed=1"),
+    ("f32_qc8w_gemm_pack", "n=64,k=384,transposed=0"),
+    ("f32_ppmm_pack", "n=384,k=384,transposed=1"),
+    ("qd8_f32_quantize", "m=384,k=384"),
+)
+
+
+def figures(meter: Meter) -> Iterator[Figure]:
+    gemm = {}
+    for name, shape in ATTENTION.items():
+        gemm[name] = cost = meter.reduced("f32_gemm", shape)
+        yield _speed(f"f32_gemm {shape}", cost)
+        best = min(meter.peers("f32_gemm", name).values(), key=lambda peer: peer.mca)
+        yield Figure("  over its best peer", best / cost, goal=(1, 0))
+    gains = (meter.peers("f32_gemm", name)["xnnpack"] / cost for name, cost in gemm.items())
+    yield Figure("f32_gemm over XNNPACK, geometric mean", geometric_mean(gains), goal=(1.2, 0.95))
+    yield from _scaling(meter, gemm["n32 k384"])
+    yield from _against_xnnpack(meter)
+    for kernel, goal in (("f32_qc8w_gemm", 0.75), ("f16_gemm", 1.8), ("f16_gemm_f32acc", 0)):
+        cost = meter.reduced(kernel, _TALL)
+        yield _speed(f"{kernel} {_TALL}", cost)
+        yield Figure("  over f32_gemm", gemm["n64 k384"] / cost, goal=(goal, goal))
+    for kernel, workload in _PREPARATIONS:
+        yield Figure(f"{kernel} {workload}", meter.reduced(kernel, workload), "cycles/element")
+
+
+def _speed(name: str, cost: Cost) -> Figure:
+    return Figure(name, cost.per_cycle, "MACs/cycle")
+
+
+def _against_xnnpack(meter: Meter) -> Iterator[Figure]:
+    for kernel, shape, goal in (
+        ("f32_gemm", _ONE_ROW, 1),
+        ("f32_ppmm", _TALL, 1.2),
+        ("qd8_f32_qc8w_gemm", _TALL, 1.15),
+        ("qd8_f32_qc8w_gemm", _ONE_ROW, 1.15),
+    ):
+        cost = meter.reduced(kernel, shape) if shape == _TALL else meter.whole(kernel, shape)
+        peer = meter.peers(kernel, "n64 k384" if shape == _TALL else "m1 n64 k384")["xnnpack"]
+        yield _speed(f"{kernel} {shape}", cost)
+        yield Figure("  over XNNPACK", peer / cost, goal=(goal, goal))
+
+
+def _scaling(meter: Meter, reduced: Cost) -> Iterator[Figure]:
+    whole = meter.whole("f32_gemm", ATTENTION["n32 k384"])
+    yield Figure(
+        "a reduced estimate against one full trace", _agreement(reduced, whole), goal=_NEAR
+    )
+    few, many = (meter.whole("f32_gemm", f"{m}x64:64x64") for m in (60, 600))
+    yield Figure(
+        "ten times the rows against ten times the cycles", _agreement(few, many), goal=_NEAR
+    )
+
+
+def _agreement(a: Cost, b: Cost) -> Cost:
+    """The smaller over the larger."""
+    ratio = a / b
+    return Cost(min(ratio.mca, 1 / ratio.mca), min(ratio.table, 1 / ratio.table))

@@ -1,0 +1,128 @@
+"""Matrix products and convolution on their known hard cases, on every path."""
+
+import re
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import (
+    C,
+    compile_bundle,
+    is_vector,
+    library,
+    marked_instructions,
+    qemu,
+    refusal,
+    run,
+    rvvtune,
+)
+
+from rvvtune.generator.catalog import load_catalog
+from rvvtune.generator.variants import enumerate_variants
+from rvvtune.tuning.estimate import reduced_problems
+from rvvtune.tuning.targets import find_target
+
+K1 = "spacemit-k1"
+
+# Rows and columns both end short of the tile, and the panels of C are set apart.
+XNNPACK_CALL = """
+#include "expect.h"
+#include "rvvk_xnnpack.h"
+
+int main(void) {
+  enum { K = 11, NC = NR + NR / 2 + 1, GAP = NR + 3, STRIDE = 2 * GAP };
+  static float a[MR][K + 1], w[2][K + 1][NR], c[MR][STRIDE];
+  for (int i = 0; i < MR * (K + 1); i++) {
+    a[i / (K + 1)][i % (K + 1)] = i % 5 - 2;
+  }
+  for (int i = 0; i < 2 * (K + 1) * NR; i++) {
+    w[i / NR / (K + 1)][i / NR % (K + 1)][i % NR] = i % 7 - 3;
+  }
+  for (int mr = 1; mr <= MR; mr++) {
+    const struct xnn_f32_minmax_params params = {{-9, 8}};
+    KERNEL(mr, NC, K * 4, *a, sizeof *a, **w, *c, sizeof *c, GAP * 4, &params);
+    for (int i = 0; i < MR * STRIDE; i++) {
+      const int row = i / STRIDE, panel = i % STRIDE / GAP, j = i % GAP;
+      const bool written = row < mr && j < NR && panel * NR + j < NC;
+      float sum = written ? w[panel][0][j] : 0;
+      for (int k = 0; written && k < K; k++) {
+        sum += a[row][k] * w[panel][k + 1][j];
+      }
+      EXPECT(c[row][i % STRIDE] == fminf(fmaxf(sum, -9), 8));
+    }
+  }
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def bundle(tmp_path_factory):
+    kernels = ("f32_gemm", "*_qc8w_gemm", "f32_ppmm_batched", "f32_conv", "f32_conv_depthwise")
+    options = ("--target", K1, "--postops", "clip", "--postops", "sum")
+    return library(tmp_path_factory.mktemp("matrix"), *kernels, options=options)
+
+
+@pytest.mark.parametrize("family", ["matrix", "conv"])
+def test_hard_cases_and_real_threads(bundle, family):
+    program = bundle.link(C / f"{family}.c")
+    run(*qemu(), program, "portable")
+    for vlen in (128, 256, 1024):
+        run(*qemu(vlen), program, K1)
+    calls = marked_instructions(program, K1, "trace")
+    assert calls
+    assert all(any(map(is_vector, instructions)) for instructions in calls)
+
+
+def test_packed_weights_move_between_targets_and_vlens(bundle, tmp_path):
+    program = bundle.link(C / "matrix.c")
+    places = [(128, K1), (1024, K1), (256, "portable")]
+    files = [tmp_path / str(vlen) for vlen, _ in places]
+    for (vlen, target), file in zip(places, files, strict=True):
+        run(*qemu(vlen), program, target, "save", file)
+    assert len({file.read_bytes() for file in files}) == len(files)
+    for index, (vlen, target) in enumerate(places):
+        run(*qemu(vlen), program, target, "load", files[index - 1])
+
+
+@pytest.mark.parametrize("k", [384, 1024])
+def test_a_block_of_weights_stays_in_l1_while_it_is_reused(bundle, k):
+    machine = find_target(K1).machine
+    blocks = enumerate_variants(load_catalog().specs["f32_gemm"], machine)[0][0].params
+    program = bundle.link(C / "cache_order.c")
+
+    def reads_and_fetches(block_bytes):
+        arguments = (machine["l1d"], block_bytes, blocks["block_rows"], 120, 64, k)
+        return [float(x) for x in run(*qemu(), program, *arguments).stdout.split()]
+
+    # Twenty tiles read each weight, in two blocks of rows. Without blocks of K, each fetches it.
+    assert reads_and_fetches(1 << 30) == [20, 20]
+    reads, fetches = reads_and_fetches(blocks["block_bytes"])
+    assert reads == 20
+    assert 2 <= fetches < 4
+
+
+@given(k=st.integers(1, 100_000), block=st.integers(2, 32))
+def test_reduced_problems_count_every_block_of_k(k, block):
+    def cycles(k):
+        return 50 + 27 * k + 5 * (k % 8) + 130 * -(-k // (8 * block))
+
+    problems = reduced_problems({"k": k}, {"k": [8, 8 * block]})
+    assert sum(weight * cycles(job["k"]) for job, weight in problems) == cycles(k)
+    assert max(job["k"] for job, _ in problems) < 8 * block + 24
+
+
+def test_3d_convolution_is_refused_by_name(tmp_path):
+    problem = "ic3oc16_id5od5kd3pd1"
+    assert problem in refusal("tune", "--kernel", "f32_conv", "--workload", problem, cwd=tmp_path)
+
+
+def test_gemm_with_xnnpacks_signature(tmp_path):
+    options = ("--format", "xnnpack", "--kernel", "f32_gemm", "--out", "out")
+    rvvtune("emit", "--target", K1, *options, cwd=tmp_path)
+    kernels = compile_bundle(tmp_path / "out", tmp_path / "objects")
+    header = (tmp_path / "out/rvvk_xnnpack.h").read_text()
+    names = re.findall(r"void (\w+_(\d+)x(\d+)v\w+)\(", header)
+    assert names
+    for name, rows, registers in names:
+        sizes = (f"-DMR={rows}", f"-DNR={8 * int(registers)}")
+        run(*qemu(256), kernels.link(XNNPACK_CALL, f"-I{C}", f"-DKERNEL={name}", *sizes))
