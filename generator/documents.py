@@ -1,6 +1,7 @@
 """Reads the text files that people write into validated dataclasses."""
 
 import dataclasses
+import re
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -39,10 +40,16 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path)
     try:
-        return tomllib.loads(read_text(path))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path}: {error}") from None
+        # Quoting the line shows what the eye misses, such as a no-break space.
+        place = re.search(r"at line (\d+)", str(error))
+        line = text.split("\n")[int(place[1]) - 1] if place else ""
+        raise UserError(
+            f"{path}: not TOML: {error}" + (f": {line[:80]!r}" if line else "")
+        ) from None
 
 
 def fold_keys(table: dict[str, Any]) -> dict[str, Any]:
@@ -60,7 +67,9 @@ def check_format(document: dict[str, Any], newest: int) -> None:
     found = document.get("format")
     if found is None:
         raise UserError(f"format is missing; add `format = {newest}`")
-    if type(found) is not int or not 1 <= found <= newest:
+    if type(found) is not int or found < 1:
+        raise UserError(f"format is {found!r}; it must be a whole number, such as {newest}")
+    if found > newest:
         raise UserError(f"format is {found!r}, but this rvvtune reads {newest}; upgrade rvvtune")
 
 

@@ -8,7 +8,7 @@ import jinja2
 
 from rvvtune.generator.errors import UserError
 
-_environment = jinja2.Environment(undefined=jinja2.StrictUndefined)
+_environment = jinja2.Environment(undefined=jinja2.StrictUndefined, optimized=False)
 _environment.globals.update(min=min, max=max)
 _expression = cache(_environment.compile_expression)
 _template = cache(_environment.from_string)

@@ -22,7 +22,8 @@ def tidy(text: str) -> str:
         elif line.startswith("//"):
             lines += _wrap_comment(line, "  " * depth)
         else:
-            code = _LITERAL.sub('""', line).split("//")[0].rstrip()
+            code = _LITERAL.sub('""', line) if '"' in line or "'" in line else line
+            code = code.partition("//")[0].rstrip()
             if code.startswith("}") and not lines[-1]:
                 lines.pop()
             outdent = code.startswith(("}", "case ", "default:"))

@@ -37,6 +37,7 @@ class Renderer:
         self._jinja = jinja2.Environment(
             loader=jinja2.FunctionLoader(self._load),
             undefined=jinja2.StrictUndefined,
+            optimized=False,  # folding constants takes longer than it saves
             trim_blocks=True,
             lstrip_blocks=True,
             finalize=_without_own_line_end,

@@ -20,7 +20,7 @@ _DEFAULT_FILES = {"template": "kernel.c.j2", "portable": "portable.c.j2", "check
 _COMMA_BETWEEN_PARAMETERS = re.compile(r",(?![^(]*\))")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spec:
     name: str
     path: str  # of the spec.toml

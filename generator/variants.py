@@ -4,6 +4,7 @@ import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError
@@ -62,6 +63,7 @@ def block_neighbours(spec: Spec, variant: Variant) -> list[Variant]:
     return [variant.changed(dict(zip(spec.blocks, point, strict=True))) for point in points]
 
 
+@cache
 def conform(spec: Spec, variant: Variant) -> Variant | None:
     """A stored variant in terms of today's spec, or None where its parameters are gone.
 

@@ -138,6 +138,8 @@ def test_files_as_people_save_them(tmp_path):
         (b"cc = 'a'\nCC = 'b'", "cc is given twice"),
         (b"exec = 'taskset'", "must hold {elf}"),
         (b"[fused.x]\nbase = 'f32_chain'", "fused.x.chain is missing"),
+        (b"format = '1'", "it must be a whole number"),
+        ("cc =\u00a0'a'".encode(), "cc =\\xa0"),
         (b"bundle = 3", "bundle must be a table"),
         (b"cc = \n", "line 1"),
         ("cc = 'é'".encode("utf-16"), "save it as UTF-8"),

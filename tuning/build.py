@@ -62,7 +62,10 @@ class Builder:
             _Step(f"{name}.o", (f"{name}.c",), (*self.compiler.flags, *unit.flags, "-c"))
             for name, unit in zip(names, units, strict=True)
         ]
-        sources = {f"{name}.c": unit.text.encode() for name, unit in zip(names, units, strict=True)}
+        sources = {
+            f"{name}.c": unit.text.encode(errors="surrogateescape")
+            for name, unit in zip(names, units, strict=True)
+        }
         return self._build(steps, sources)
 
     def link(self, objects: Sequence[Path], libraries: Sequence[str] = ("-static",)) -> Path:
@@ -113,11 +116,11 @@ class Builder:
             lines.append(f"build {escape(self._folder / step.output)}: run")
             lines.append(f"  line = {escape(self._command(step, self._folder), '')}")
         plan = self._folder / "build.ninja"
-        plan.write_text("\n".join(lines) + "\n")
+        plan.write_bytes(os.fsencode("\n".join(lines) + "\n"))
         jobs = str(os.cpu_count() or 1)
         argv = [self._ninja, "-f", str(plan), "-k", "0", "-j", jobs]
         with subprocess.Popen(
-            argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+            argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
         ) as ninja:
             try:
                 output = ninja.communicate(timeout=self._budget.timeout())[0]

@@ -1,5 +1,6 @@
 """The rvvtune command."""
 
+import io
 import shlex
 import signal
 import sqlite3
@@ -16,7 +17,7 @@ from rvvtune.tuning import options
 from rvvtune.tuning.budget import BUDGET_ERRORS
 from rvvtune.tuning.config import Selection, load_config
 from rvvtune.tuning.console import say, show_table, warn
-from rvvtune.tuning.emit import emit, emit_tuned, find_drift
+from rvvtune.tuning.emit import check_before_tuning, emit, emit_tuned, find_drift
 from rvvtune.tuning.files import locked, replace_files
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.report import report
@@ -102,6 +103,7 @@ def tune_command(**given: Any) -> None:
     Times on this host if it is RISC-V, on --ssh HOST if given, and otherwise estimates.
     """
     project = _project(given)
+    check_before_tuning(project)
     with Rig(project) as rig:
         tuned = tune(rig)
     if tuned.failures and not any(results.kernels for results in tuned.results):
@@ -226,6 +228,8 @@ def _failure(error: BaseException) -> tuple[str, int]:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         rvvtune(standalone_mode=False)

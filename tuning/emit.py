@@ -28,6 +28,17 @@ def emit(project: Project, asked: Selection) -> int:
     return len(files)
 
 
+def check_before_tuning(project: Project) -> None:
+    """A mistake about the bundle should not wait until the results have been written."""
+    out, selection = Path(project.config.out), project.config.bundle
+    if out.is_file():
+        raise UserError(f"{out} is a file; --out names a folder")
+    read_manifest(out)
+    _specs(project, selection)
+    _postops(selection)
+    check_prefix(selection.prefix)
+
+
 def emit_tuned(project: Project, tuned: Sequence[Results]) -> int:
     """Adds what was just tuned to the bundle, unless rvvtune.toml pins that."""
     out = Path(project.config.out)
@@ -68,15 +79,18 @@ def _specs(project: Project, selection: Selection) -> list[Spec]:
     return [spec for spec in specs if selection.kernels or not spec.optional]
 
 
+def _postops(selection: Selection) -> list[str]:
+    names = POSTOPS if selection.postops is None else selection.postops
+    allowed = {find_postop(name).name for name in names}
+    return [name for name in POSTOPS if name in allowed]
+
+
 def _render(project: Project, selection: Selection) -> dict[str, str]:
-    prefix = check_prefix(selection.prefix or "rvvk")
+    prefix = check_prefix(selection.prefix)
     targets = selector_order(project.tuned_targets(selection.targets))
     if len({target.identifier for target in targets}) < len(targets):
         raise UserError("two targets' names differ only in punctuation; rename one")
-    allowed = (
-        POSTOPS if selection.postops is None else [find_postop(x).name for x in selection.postops]
-    )
-    postops = [name for name in POSTOPS if name in allowed]
+    postops = _postops(selection)
     specs = _specs(project, selection)
     if selection.format == "xnnpack":
         bundle = Bundle(

@@ -12,8 +12,9 @@ BANNER = (
 )
 
 
-def check_prefix(prefix: str) -> str:
+def check_prefix(prefix: str | None) -> str:
     """As in function names, without the underscore that follows."""
+    prefix = "rvvk" if prefix is None else prefix
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", prefix):
         raise UserError(f"prefix is {prefix!r}; it must be a C name of up to 32 characters")
     return prefix.lower().rstrip("_")
