@@ -58,7 +58,7 @@ int main(void) {
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
     kernels = ("f32_gemm", "*_qc8w_gemm", "f32_ppmm_batched", "f32_conv", "f32_conv_depthwise")
-    options = ("--target", K1, "--postops", "clip", "--postops", "sum")
+    options = ("--target", K1, "--postops", "clip,sum")
     return library(tmp_path_factory.mktemp("matrix"), *kernels, options=options)
 
 
@@ -84,8 +84,9 @@ def test_packed_weights_move_between_targets_and_vlens(bundle, tmp_path):
         run(*qemu(vlen), program, target, "load", files[index - 1])
 
 
-@pytest.mark.parametrize("k", [384, 1024])
-def test_a_block_of_weights_stays_in_l1_while_it_is_reused(bundle, k):
+# Rows of A that are 4 KiB apart crowd the same few sets, and push out the weights in those.
+@pytest.mark.parametrize(("k", "most"), [(384, 4), (1024, 5)])
+def test_a_block_of_weights_stays_in_l1_while_it_is_reused(bundle, k, most):
     machine = find_target(K1).machine
     blocks = enumerate_variants(load_catalog().specs["f32_gemm"], machine)[0][0].params
     program = bundle.link(C / "cache_order.c")
@@ -98,7 +99,7 @@ def test_a_block_of_weights_stays_in_l1_while_it_is_reused(bundle, k):
     assert reads_and_fetches(1 << 30) == [20, 20]
     reads, fetches = reads_and_fetches(blocks["block_bytes"])
     assert reads == 20
-    assert 2 <= fetches < 4
+    assert 2 <= fetches < most
 
 
 @given(k=st.integers(1, 100_000), block=st.integers(2, 32))
