@@ -19,6 +19,13 @@ C = ROOT / "tests/c"
 RVVTUNE = str(Path(sys.executable).with_name("rvvtune"))
 # Objects are named by their content, so tests can share them.
 WORK_DIR = ROOT / "build/tests"
+SHARED_WORK = ("--work-dir", WORK_DIR)
+BENCHDNN = ROOT.parent / "shared/data/benchdnn"
+# With arguments under which no result is all zeros.
+CHAINS = (
+    "clip:-1:2,hardswish:0.1667:0.5,relu:0.1,sub:f32:per_oc,div:f32:per_tensor,"
+    "sum:0.5+gelu_erf+add:f32:per_tensor"
+)
 STRICT = ("-std=c11", "-O2", "-Wall", "-Wextra", "-Wshadow", "-Werror")
 
 

@@ -3,11 +3,10 @@
 import random
 
 import pytest
-from support import WORK_DIR, C, compile_bundle, is_vector, marked_instructions, refusal, rvvtune
+from support import SHARED_WORK, C, compile_bundle, is_vector, marked_instructions, refusal, rvvtune
 
 from rvvtune.generator.chains import POSTOPS
 
-SHARED_WORK = ("--work-dir", WORK_DIR)
 POLICIES = (":f32:common", ":f32:per_oc", ":f32:per_tensor")
 ENDINGS = {"unary": (":-0.5:0.75",), "sum": (":0.5",), "binary": POLICIES, "select": POLICIES}
 STEPS = [op.name + ending for op in POSTOPS.values() for ending in ENDINGS[op.kind]]

@@ -1,35 +1,46 @@
 """The committed winners were ranked with clang 22, and must not lose much with GCC 14."""
 
-import pytest
 from support import WORK_DIR
 
 from rvvtune.generator.variants import Variant
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.rig import Rig
+from rvvtune.tuning.runners import in_parallel
 from rvvtune.tuning.workloads import own_workloads
 
 
-@pytest.mark.parametrize("name", ["spacemit-k1", "spacemit-k3", "sifive-x280", "generic"])
-def test_no_winner_is_estimated_over_15_percent_slower_with_gcc_14(debian13, name):
-    config = Config(
-        cc=str(debian13.bin / "riscv64-linux-gnu-gcc-14"), work_dir=str(WORK_DIR / "gcc")
-    )
-    ratios = {}
-    with Rig(Project(config, print)) as rig:
-        results = rig.project.results[name]
-        timer = rig.timer(results.target)
-        for kernel, result in results.kernels.items():
-            # A measurement is no yardstick for an estimate.
-            if result.is_measured:
-                continue
-            assert "clang version 22" in result.compiler
-            lab = rig.lab(rig.project.catalog.specs[kernel], results.target, lambda _: None)
-            winners = {x: lab.subjects([Variant.parse(x)])[0] for x in result.winners}
+def slowdowns(rig, spec, timers):
+    """The estimate with GCC over the stored one, for each target and workload."""
+    results = rig.project.results.values()
+    tuned = [(x.target, x.kernels[spec.name]) for x in results if spec.name in x.kernels]
+    # A measurement is no yardstick for an estimate.
+    tuned = [(target, result) for target, result in tuned if not result.is_measured]
+    names = dict.fromkeys(name for _, result in tuned for name in result.winners)
+    lab = None
+    for target, result in tuned:
+        assert "clang version 22" in result.compiler
+        workloads = own_workloads(spec, [outcome.name for outcome in result.workloads])
+        # One program serves every target, unless a chain calls that target's other winners.
+        if lab is None or any(workload.chain for workload in workloads):
+            lab = rig.lab(spec, target, lambda _: None)
+            winners = {name: lab.subjects([Variant.parse(name)])[0] for name in names}
             lab.program(list(winners.values()))
-            for outcome in result.workloads:
-                [workload] = own_workloads(lab.spec, [outcome.name])
-                time = timer.rank(lab, [winners[outcome.winner]], workload).times[outcome.winner]
-                ratios[kernel, outcome.name, outcome.winner] = round(time / outcome.time, 3)
-    assert len(ratios) > 100
-    assert {key: ratio for key, ratio in ratios.items() if ratio > 1.15} == {}
+        for outcome, workload in zip(result.workloads, workloads, strict=True):
+            times = timers[target.name].rank(lab, [winners[outcome.winner]], workload).times
+            place = f"{spec.name} {outcome.name} on {target.name}: {outcome.winner}"
+            yield place, times[outcome.winner] / outcome.time
+
+
+def test_no_winner_is_estimated_over_15_percent_slower_with_gcc_14(debian13):
+    gcc = debian13.bin / "riscv64-linux-gnu-gcc-14"
+    ratios = {}
+    with Rig(Project(Config(cc=str(gcc), work_dir=str(WORK_DIR / "gcc")), print)) as rig:
+        results = rig.project.results.values()
+        timers = {x.target.name: rig.timer(x.target) for x in results if x.target.model}
+        specs = list(rig.project.catalog.specs.values())
+        assert rig.store and rig.builder  # made once, before there are threads
+        in_parallel(lambda spec: ratios.update(slowdowns(rig, spec, timers)), specs)
+    assert len(ratios) > 400
+    slow = [f"{ratio:.2f} {place}" for place, ratio in sorted(ratios.items()) if ratio > 1.15]
+    assert not slow, "\n".join(slow)

@@ -1,15 +1,12 @@
 """Post-ops on the matrix products and on convolution: at run time, and fused."""
 
 import random
+import re
 
 import pytest
-from support import rvvtune
+from support import BENCHDNN, CHAINS, SHARED_WORK, rvvtune
 
-TARGET = ("--target", "spacemit-k1")
-CHAINS = (
-    "clip:-1:2,hardswish:0.1667:0.5,relu:0.1,sub:f32:per_oc,div:f32:per_tensor,"
-    "sum:0.5+gelu_erf+add:f32:per_tensor"
-)
+TARGET = ("--target", "spacemit-k1", *SHARED_WORK)
 
 
 def verify(folder, kernel, problems):
@@ -23,6 +20,17 @@ def verify(folder, kernel, problems):
 @pytest.mark.parametrize("kernel", ["*gemm", "*gemm_f32acc", "*ppmm", "*ppmm_batched"])
 def test_chains_run_once_after_several_blocks_of_k(kernel, tmp_path):
     verify(tmp_path, kernel, ["13x1100:1100x35", "1x700:700x70"])
+
+
+@pytest.mark.skipif(not BENCHDNN.exists(), reason="benchdnn's lists are not at hand")
+def test_benchdnns_convolutions_pass_and_3d_ones_are_refused_by_name(tmp_path):
+    options = ("--kernel", "f32_conv*", "--batch", BENCHDNN / "conv_shapes_basic")
+    done = rvvtune(
+        "verify", *TARGET, *options, "--attr-post-ops", CHAINS, cwd=tmp_path, check=False
+    )
+    assert "vector path" in done.stdout
+    assert " 18 failures" in done.stdout
+    assert len(re.findall(r'refused workload \S+"conv_basic_3d:', done.stderr)) == 18
 
 
 def test_chains_on_random_convolutions(tmp_path):

@@ -1,22 +1,18 @@
 """Pooling and resizing with post-ops: on benchdnn's problems, and fused."""
 
 import pytest
-from support import ROOT, compile_bundle, rvvtune
+from support import BENCHDNN, CHAINS, SHARED_WORK, compile_bundle, rvvtune
 
-SHAPES = ROOT.parent / "shared/data/benchdnn/pool_shapes_basic"
-TARGET = ("--target", "spacemit-k1")
+SHAPES = BENCHDNN / "pool_shapes_basic"
+TARGET = ("--target", "spacemit-k1", *SHARED_WORK)
 WITH_DEFAULTS = (
     "relu,square,abs,sqrt,linear:0.5:-1,clip,hardsigmoid,hardswish,add:f32,div:f32,mul:f32,max:f32,"
     "min:f32,sub:f32,ge:f32,gt:f32,le:f32,lt:f32,eq:f32,ne:f32,select:f32"
 )
-WITH_ARGUMENTS = (
-    "clip:-1:2,hardswish:0.1667:0.5,relu:0.1,sub:f32:per_oc,div:f32:per_tensor,"
-    "sum:0.5+gelu_erf+add:f32:per_tensor"
-)
 
 
 @pytest.mark.skipif(not SHAPES.exists(), reason="benchdnn's lists are not at hand")
-@pytest.mark.parametrize("chains", [WITH_DEFAULTS, WITH_ARGUMENTS], ids=["defaults", "arguments"])
+@pytest.mark.parametrize("chains", [WITH_DEFAULTS, CHAINS], ids=["defaults", "arguments"])
 def test_benchdnns_pooling_problems(chains, tmp_path):
     options = ("--kernel", "f32_pool*", "--batch", SHAPES, "--attr-post-ops", chains)
     done = rvvtune("verify", *TARGET, *options, cwd=tmp_path)
