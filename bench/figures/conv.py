@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rvvtune.bench.figures.matrix import ATTENTION
+from rvvtune.bench.figures.matrix import ATTENTION, band
 from rvvtune.bench.figures.meter import Figure, Meter
 
 # A layer is too long to trace, and gathering patches is not linear in any one size. So this traces
@@ -13,12 +13,12 @@ _BLOCK = 128
 
 
 def figures(meter: Meter) -> Iterator[Figure]:
-    gemm = meter.reduced("f32_gemm", ATTENTION["n64 k384"])
+    gemm = band(meter, "f32_gemm", ATTENTION["n64 k384"])
     for nhwc, layout in enumerate(("NCHW", "NHWC")):
         for channels, size in _LAYERS:
             kept, height = min(channels, _BLOCK), min(56 // size, size)
-            band = f"mb1ic{kept}oc{kept}ih{size}oh{height}kh3ph1iw{size}ow{size}kw3pw1,nhwc={nhwc}"
-            cost = meter.whole("f32_conv", band)
+            layer = f"mb1ic{kept}oc{kept}ih{size}oh{height}kh3ph1iw{size}ow{size}kw3pw1,nhwc={nhwc}"
+            cost = meter.whole("f32_conv", layer)
             name = f"f32_conv, {channels} channels of {size}x{size}, {layout}"
             yield Figure(name, cost.per_cycle, "MACs/cycle")
             yield Figure("  over f32_gemm", gemm / cost, goal=(0.75, 0.75))

@@ -26,20 +26,27 @@ _PREPARATIONS = (
 def figures(meter: Meter) -> Iterator[Figure]:
     gemm = {}
     for name, shape in ATTENTION.items():
-        gemm[name] = cost = meter.reduced("f32_gemm", shape)
+        gemm[name] = cost = band(meter, "f32_gemm", shape)
         yield _speed(f"f32_gemm {shape}", cost)
         best = min(meter.peers("f32_gemm", name).values(), key=lambda peer: peer.mca)
         yield Figure("  over its best peer", best / cost, goal=(1, 0))
     gains = (meter.peers("f32_gemm", name)["xnnpack"] / cost for name, cost in gemm.items())
     yield Figure("f32_gemm over XNNPACK, geometric mean", geometric_mean(gains), goal=(1.2, 0.95))
-    yield from _scaling(meter, gemm["n32 k384"])
+    yield from _scaling(meter)
     yield from _against_xnnpack(meter)
     for kernel, goal in (("f32_qc8w_gemm", 0.75), ("f16_gemm", 1.8), ("f16_gemm_f32acc", 0)):
-        cost = meter.reduced(kernel, _TALL)
+        cost = band(meter, kernel, _TALL)
         yield _speed(f"{kernel} {_TALL}", cost)
         yield Figure("  over f32_gemm", gemm["n64 k384"] / cost, goal=(goal, goal))
     for kernel, workload in _PREPARATIONS:
         yield Figure(f"{kernel} {workload}", meter.reduced(kernel, workload), "cycles/element")
+
+
+def band(meter: Meter, kernel: str, shape: str) -> Cost:
+    """A full trace of the first 84 rows, whole tiles of 6 or 7, as the peers' figures are of whole
+    tiles. The table misprices reduced problems, which are short enough to be mostly scalar."""
+    rows, rest = shape.split("x", 1)
+    return meter.whole(kernel, f"{min(int(rows), 84)}x{rest}")
 
 
 def _speed(name: str, cost: Cost) -> Figure:
@@ -53,13 +60,14 @@ def _against_xnnpack(meter: Meter) -> Iterator[Figure]:
         ("qd8_f32_qc8w_gemm", _TALL, 1.15),
         ("qd8_f32_qc8w_gemm", _ONE_ROW, 1.15),
     ):
-        cost = meter.reduced(kernel, shape) if shape == _TALL else meter.whole(kernel, shape)
+        cost = band(meter, kernel, shape)
         peer = meter.peers(kernel, "n64 k384" if shape == _TALL else "m1 n64 k384")["xnnpack"]
         yield _speed(f"{kernel} {shape}", cost)
         yield Figure("  over XNNPACK", peer / cost, goal=(goal, goal))
 
 
-def _scaling(meter: Meter, reduced: Cost) -> Iterator[Figure]:
+def _scaling(meter: Meter) -> Iterator[Figure]:
+    reduced = meter.reduced("f32_gemm", ATTENTION["n32 k384"])
     whole = meter.whole("f32_gemm", ATTENTION["n32 k384"])
     yield Figure(
         "a reduced estimate against one full trace", _agreement(reduced, whole), goal=_NEAR
