@@ -15,6 +15,8 @@ class Scalar(str):
 
 
 Operand = str | float
+# GCC waits on a load for each float that it splats, which short calls notice. More go by their bits.
+_FEW_CONSTANTS = 5
 _FLOAT_COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 
 
@@ -155,8 +157,13 @@ class Vector:
 
     def declare_constants(self) -> str:
         """Defines what `mul_add` has held so far; this goes before the loop."""
-        lines = (f"const {self.type} {name} = {self.splat(c)};" for c, name in self.held.items())
-        return "\n".join(lines)
+
+        def splat(value: float) -> str:
+            if len(self.held) <= _FEW_CONSTANTS:
+                return self.splat(value)
+            return self.cast(self.unsigned.splat(self.element.encode(value)), self.unsigned)
+
+        return "\n".join(f"const {self.type} {x} = {splat(c)};" for c, x in self.held.items())
 
     # Masks
 

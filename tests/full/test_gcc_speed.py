@@ -21,8 +21,11 @@ def slowdowns(rig, spec, timers):
     for target, result in tuned:
         assert "clang version 22" in result.compiler
         workloads = own_workloads(spec, [outcome.name for outcome in result.workloads])
-        # One program serves every target, unless a chain calls that target's other winners.
-        if lab is None or any(workload.chain for workload in workloads):
+        # One program serves every target. A run-time chain in it calls the first target's winners;
+        # those of the others are timed as kernels of their own.
+        if lab and any(workload.chain for workload in workloads):
+            continue
+        if lab is None:
             lab = rig.lab(spec, target, lambda _: None)
             winners = {name: lab.subjects([Variant.parse(name)])[0] for name in names}
             lab.program(list(winners.values()))
