@@ -28,6 +28,9 @@ typedef enum {
   RVVK_BAD_POSTOPS = 5,
 } rvvk_status;
 
+// The enumerator's name, such as "RVVK_OK".
+const char *rvvk_status_name(rvvk_status status);
+
 typedef uint16_t rvvk_f16;  // the bits of an IEEE half
 
 // The selected target's name, or "portable".
@@ -173,7 +176,7 @@ typedef enum {
   RVVK_OP_EQ = 28,  // 1 where x == operand, else 0
   RVVK_OP_NE = 29,  // 1 where x != operand, else 0
   RVVK_OP_SELECT = 30,  // condition ? x : operand
-  RVVK_OP_SUM = 31,  // x + alpha times the output on entry
+  RVVK_OP_SUM = 31,  // x + alpha times the output on entry; set alpha to 1 to add it
   RVVK_OP_SILU = 32,  // x sigmoid(x)
   RVVK_OP_LOGISTIC = RVVK_OP_SIGMOID,
   RVVK_OP_GELU_ERF = RVVK_OP_GELU,
@@ -306,7 +309,8 @@ enum { RVVK_QD8_MAX_K = 65536 };
 
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f32_conv_pack. y must not
 // overlap x.
-// Bound: that of rvvk_f32_gemm, with k the terms of one output.
+// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 7.2e-09 at an output of
+// -0.0643, where the bound is 1.3e-08.
 rvvk_status rvvk_f32_conv(const rvvk_convolution *conv, const float *x, const void *packed,
     float *y, const rvvk_postops *post, const rvvk_work *work);
 
@@ -467,20 +471,23 @@ void rvvk_f16_silu(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f16_conv_pack. y must not
 // overlap x.
-// Bound: that of rvvk_f16_gemm, with k the terms of one output.
+// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.0012 at an output of
+// -1.25, where the bound is 0.0025.
 rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const void *packed,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work);
 
 // As rvvk_f32_conv where each group is one channel, without packing. The weights are channels by
 // taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL.
-// Bound: that of rvvk_f32_gemm, with k the terms of one output.
+// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 1.6e-07 at an output of
+// -1.14, where the bound is 2.7e-07.
 rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work);
 
 // As rvvk_f16_conv where each group is one channel, without packing. The weights are channels by
 // taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL.
-// Bound: that of rvvk_f16_gemm, with k the terms of one output.
+// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.00087 at an output of
+// -1.01, where the bound is 0.0017.
 rvvk_status rvvk_f16_conv_depthwise(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work);
@@ -540,61 +547,70 @@ rvvk_status rvvk_f16_ppmm_pack(size_t m, size_t k, const rvvk_f16 *a, size_t a_m
 // Quantises each of m rows of k values to the 256 levels that span it and 0, for
 // rvvk_qd8_f32_qc8w_gemm.
 // A row with a NaN or an infinity gets a scale of NaN.
-// Bound: half a level, plus a thousandth of one.
+// Bound: half a level, plus a thousandth of one. Worst seen: 0.500 levels.
 void rvvk_qd8_f32_quantize(size_t m, size_t k, const float *x, size_t x_stride, int8_t *q,
     size_t q_stride, rvvk_quantization *quantization);
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_gemm_pack.
 // `post` and `work` may be NULL. C must not overlap A.
-// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes.
+// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes. Worst seen: 2.8e-08 at an output of
+// 0.261, where the bound is 4.7e-08.
 rvvk_status rvvk_f32_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f16_gemm_pack.
 // `post` and `work` may be NULL. C must not overlap A.
-// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes.
+// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes. Worst seen: 0.00047 at an output of
+// -0.501, where the bound is 0.00084.
 rvvk_status rvvk_f16_gemm(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work);
 
 // As rvvk_f16_gemm, with the same packed weights, but summing in f32. Post-ops see the sum as f16.
-// Bound: that of rvvk_f32_gemm, and one rounding to f16.
+// Bound: that of rvvk_f32_gemm, and one rounding to f16. Worst seen: 0.0019 at an output of 4.2,
+// where the bound is 0.002.
 rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work);
 
 // As rvvk_f32_gemm, with int8 weights from rvvk_f32_qc8w_gemm_pack.
-// Bound: (k + 2) 2^-24 of the sum of the terms' magnitudes.
+// Bound: (k + 2) 2^-24 of the sum of the terms' magnitudes. Worst seen: 2.4e-08 at an output of
+// 0.138, where the bound is 3.3e-08.
 rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
 // As rvvk_f32_qc8w_gemm, with activations from rvvk_qd8_f32_quantize and sums in int32.
 // k is at most RVVK_QD8_MAX_K.
-// Bound: exact sums, then four roundings.
+// Bound: exact sums, then four roundings. Worst seen: 1.2e-06 at an output of 8.59, where the bound
+// is 2e-06.
 rvvk_status rvvk_qd8_f32_qc8w_gemm(size_t m, size_t n, size_t k, const int8_t *a, size_t a_stride,
     const rvvk_quantization *quantization, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work);
 
 // As rvvk_f32_gemm, with A too packed, by rvvk_f32_ppmm_pack.
-// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes.
+// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes. Worst seen: 1.1e-07 at an output of
+// -1.03, where the bound is 1.9e-07.
 rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
 // As rvvk_f16_gemm, with A too packed, by rvvk_f16_ppmm_pack.
-// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes.
+// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes. Worst seen: 0.00047 at an output of
+// -0.501, where the bound is 0.00084.
 rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     rvvk_f16 *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
 // rvvk_f32_ppmm on `batch` pairs of operands, such as the heads of attention. Each packed operand
 // follows the one before, at its packed size. Post-ops index a dense batch x m x n output.
-// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes.
+// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes. Worst seen: 5.6e-08 at an output of
+// 0.532, where the bound is 9.5e-08.
 rvvk_status rvvk_f32_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, float *c, size_t c_stride, size_t c_batch_stride, const rvvk_postops *post,
     const rvvk_work *work);
 
 // rvvk_f16_ppmm on `batch` pairs of operands, such as the heads of attention. Each packed operand
 // follows the one before, at its packed size. Post-ops index a dense batch x m x n output.
-// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes.
+// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes. Worst seen: 0.00095 at an output of
+// 1.03, where the bound is 0.0016.
 rvvk_status rvvk_f16_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
     const rvvk_postops *post, const rvvk_work *work);
@@ -623,14 +639,16 @@ typedef struct {
 // Max or average pooling in 1, 2 or 3 dimensions, of dense tensors that do not overlap.
 // The max ignores NaN, as fmaxf does, unless the window holds nothing else. A window wholly in the
 // padding gives the lowest finite number as its max, and 0 as its average.
-// Bound: max exact; an average of k taps 1 ULP + (k + 4) 2^-24 of the average of abs(x).
+// Bound: max exact; an average of k taps 1 ULP + (k + 4) 2^-24 of the average of abs(x). Worst
+// seen: 1.1e-07 at an output of -0.71, where the bound is 3.6e-07.
 rvvk_status rvvk_f32_pool(const rvvk_pooling *pooling, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work);
 
 // Max or average pooling in 1, 2 or 3 dimensions, of dense tensors that do not overlap.
 // The max ignores NaN, as fmaxf does, unless the window holds nothing else. A window wholly in the
 // padding gives the lowest finite number as its max, and 0 as its average.
-// Bound: max exact; an average of k taps 1 ULP + (k + 4) 2^-24 of the average of abs(x).
+// Bound: max exact; an average of k taps 1 ULP + (k + 4) 2^-24 of the average of abs(x). Worst
+// seen: 0.00098 at an output of -2.01, where the bound is 0.002.
 rvvk_status rvvk_f16_pool(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work);
 
@@ -647,7 +665,8 @@ rvvk_status rvvk_f16_chain(size_t rows, size_t channels, const rvvk_f16 *x, rvvk
 // left, bottom right), to which `offset` is added, and two `weights` from 0 to 1: that of the
 // right,
 // then that of the bottom. Its channels go to y + pixel * y_stride.
-// Bound: 7 ULP of the largest of the four corners.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 6.3e-07 at an output of -3.09, where
+// the bound is 1.7e-06.
 rvvk_status rvvk_f32_ibilinear(size_t pixels, size_t channels, const float *const *corners,
     size_t offset, const float *weights, float *y, size_t y_stride, const rvvk_postops *post);
 
@@ -656,7 +675,8 @@ rvvk_status rvvk_f32_ibilinear(size_t pixels, size_t channels, const float *cons
 // left, bottom right), to which `offset` is added, and two `weights` from 0 to 1: that of the
 // right,
 // then that of the bottom. Its channels go to y + pixel * y_stride.
-// Bound: 7 ULP of the largest of the four corners.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0047 at an output of -3.49, where
+// the bound is 0.014.
 rvvk_status rvvk_f16_ibilinear(size_t pixels, size_t channels, const rvvk_f16 *const *corners,
     size_t offset, const rvvk_f16 *weights, rvvk_f16 *y, size_t y_stride, const rvvk_postops *post);
 
@@ -677,12 +697,14 @@ typedef struct {
 } rvvk_resizing;
 
 // Bilinear resizing, without antialiasing, of dense images that do not overlap.
-// Bound: 7 ULP of the largest of the four corners.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 2e-07 at an output of 1.03, where
+// the bound is 8.3e-07.
 rvvk_status rvvk_f32_resize_bilinear(const rvvk_resizing *resizing, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work);
 
 // Bilinear resizing, without antialiasing, of dense images that do not overlap.
-// Bound: 7 ULP of the largest of the four corners.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0043 at an output of 3.34, where
+// the bound is 0.014.
 rvvk_status rvvk_f16_resize_bilinear(const rvvk_resizing *resizing, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work);
 

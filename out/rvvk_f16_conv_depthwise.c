@@ -36,8 +36,8 @@ static void f16_conv_depthwise_portable_slab(const rvvk_f16_slab *s) {
   for (size_t row = s->rows.begin; row < s->rows.end; row++) {
     rvvk_f16 *out = s->out + (row - s->rows.begin) * s->out_stride;
     for (size_t column = s->columns.begin; column < s->columns.end; column++) {
-      const float sum = s->conv->layout == RVVK_NHWC ? f16_conv_depthwise_portable_output(s, column,
-          s->matrix, row) : f16_conv_depthwise_portable_output(s, s->matrix, row, column);
+      const float sum = s->conv->layout == RVVK_NHWC ? f16_conv_depthwise_portable_output(s,
+          column, s->matrix, row) : f16_conv_depthwise_portable_output(s, s->matrix, row, column);
       *out++ = rvvk_float_to_half(sum);
     }
   }
@@ -53,6 +53,260 @@ static rvvk_status f16_conv_depthwise_portable(const rvvk_convolution *conv, con
       {{f16_conv_depthwise_portable_slab, f16_conv_depthwise_portable_slab}, RVVK_APPLIES_NOTHING};
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
+
+#ifdef RVVK_ZVFH
+
+// rows=4, lmul=4
+// Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated). Worst error
+// seen: 0.00085 at an output of -1.06, where the bound is 0.0017.
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_rows4_lmul4_store(const rvvk_f16_slab *s, size_t row,
+    size_t column, size_t channel, bool lanes_are_channels, vfloat16m4_t x, size_t vl) {
+  (void)channel, (void)lanes_are_channels;
+  if (row < s->rows.end) {
+    const size_t down = row - s->rows.begin, across = column - s->columns.begin;
+    rvvk_f16 *out = s->out + down * s->out_stride + across;
+    const rvvk_postop *steps = s->steps;
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
+      vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+      y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+      vfloat16m4_t c0 = s.bias ? __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl) :
+      __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const vfloat16m4_t weight = __riscv_vle16_v_f16m4(
+              (const _Float16 *)(s.weights + (i * w.kernel + j) * channels + column), vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+          if (at < w.input) {
+            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, weight,
+                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl), vl);
+          }
+          if ((at += w.stride) < w.input) {
+            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, weight,
+                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl), vl);
+          }
+          if ((at += w.stride) < w.input) {
+            c2 = __riscv_vfmacc_vv_f16m4_tu(c2, weight,
+                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl), vl);
+          }
+          if ((at += w.stride) < w.input) {
+            c3 = __riscv_vfmacc_vv_f16m4_tu(c3, weight,
+                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl), vl);
+          }
+        }
+      }
+      f16_conv_depthwise_rows4_lmul4_store(&s, row, column, column, true, c0, vl);
+      f16_conv_depthwise_rows4_lmul4_store(&s, row + 1, column, column, true, c1, vl);
+      f16_conv_depthwise_rows4_lmul4_store(&s, row + 2, column, column, true, c2, vl);
+      f16_conv_depthwise_rows4_lmul4_store(&s, row + 3, column, column, true, c3, vl);
+    }
+  }
+}
+
+RVVK_ZVFH RVVK_INLINE vfloat16m4_t f16_conv_depthwise_rows4_lmul4_add_tap(vfloat16m4_t sum,
+    vbool4_t inside, rvvk_f16 weight, uintptr_t address, size_t stride, size_t vl) {
+  const _Float16 *in = (const _Float16 *)address;
+  const vfloat16m4_t x = stride == 1 ? __riscv_vle16_v_f16m4_m(inside, in, vl) :
+  __riscv_vlse16_v_f16m4_m(inside, in, (ptrdiff_t)(stride * 2), vl);
+  return __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+      vfloat16m4_t c0 = s.bias ? __riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[s.matrix]), vl) :
+      __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        // Lanes in the padding are masked off. Lane 0 may be one, so its address is only a number.
+        const size_t first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t past = rvvk_f16_first_reaching(&w, j, w.input, first, column + vl);
+        const vuint16m4_t lane =
+            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(first - column), vl);
+        const vbool4_t inside = __riscv_vmsltu_vx_u16m4_b4(lane, (uint16_t)(past - first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const rvvk_f16 weight = weights[i * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+          if (at < h.input) {
+            c0 = f16_conv_depthwise_rows4_lmul4_add_tap(c0, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+          if ((at += h.stride) < h.input) {
+            c1 = f16_conv_depthwise_rows4_lmul4_add_tap(c1, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+          if ((at += h.stride) < h.input) {
+            c2 = f16_conv_depthwise_rows4_lmul4_add_tap(c2, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+          if ((at += h.stride) < h.input) {
+            c3 = f16_conv_depthwise_rows4_lmul4_add_tap(c3, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+        }
+      }
+      f16_conv_depthwise_rows4_lmul4_store(&s, row, column, s.matrix, false, c0, vl);
+      f16_conv_depthwise_rows4_lmul4_store(&s, row + 1, column, s.matrix, false, c1, vl);
+      f16_conv_depthwise_rows4_lmul4_store(&s, row + 2, column, s.matrix, false, c2, vl);
+      f16_conv_depthwise_rows4_lmul4_store(&s, row + 3, column, s.matrix, false, c3, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows4_lmul4(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {{f16_conv_depthwise_rows4_lmul4_nchw,
+      f16_conv_depthwise_rows4_lmul4_nhwc}, RVVK_APPLIES_CLIP};
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// rows=2, lmul=8
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated), generic (estimated). Worst error
+// seen: 0.00087 at an output of -1.01, where the bound is 0.0017.
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_rows2_lmul8_store(const rvvk_f16_slab *s, size_t row,
+    size_t column, size_t channel, bool lanes_are_channels, vfloat16m8_t x, size_t vl) {
+  (void)channel, (void)lanes_are_channels;
+  if (row < s->rows.end) {
+    const size_t down = row - s->rows.begin, across = column - s->columns.begin;
+    rvvk_f16 *out = s->out + down * s->out_stride + across;
+    const rvvk_postop *steps = s->steps;
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool2_t y_is_number = __riscv_vmfeq_vv_f16m8_b2(x, x, vl);
+      vfloat16m8_t y = __riscv_vfmax_vf_f16m8_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+      y = __riscv_vfmin_vf_f16m8_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse16_v_f16m8((_Float16 *)out, x, vl);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m8(s.columns.end - column);
+      vfloat16m8_t c0 = s.bias ? __riscv_vle16_v_f16m8((const _Float16 *)(s.bias + column), vl) :
+      __riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), c1 = c0;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const vfloat16m8_t weight = __riscv_vle16_v_f16m8(
+              (const _Float16 *)(s.weights + (i * w.kernel + j) * channels + column), vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+          if (at < w.input) {
+            c0 = __riscv_vfmacc_vv_f16m8_tu(c0, weight,
+                __riscv_vle16_v_f16m8((const _Float16 *)(line + at * channels), vl), vl);
+          }
+          if ((at += w.stride) < w.input) {
+            c1 = __riscv_vfmacc_vv_f16m8_tu(c1, weight,
+                __riscv_vle16_v_f16m8((const _Float16 *)(line + at * channels), vl), vl);
+          }
+        }
+      }
+      f16_conv_depthwise_rows2_lmul8_store(&s, row, column, column, true, c0, vl);
+      f16_conv_depthwise_rows2_lmul8_store(&s, row + 1, column, column, true, c1, vl);
+    }
+  }
+}
+
+RVVK_ZVFH RVVK_INLINE vfloat16m8_t f16_conv_depthwise_rows2_lmul8_add_tap(vfloat16m8_t sum,
+    vbool2_t inside, rvvk_f16 weight, uintptr_t address, size_t stride, size_t vl) {
+  const _Float16 *in = (const _Float16 *)address;
+  const vfloat16m8_t x = stride == 1 ? __riscv_vle16_v_f16m8_m(inside, in, vl) :
+  __riscv_vlse16_v_f16m8_m(inside, in, (ptrdiff_t)(stride * 2), vl);
+  return __riscv_vfmacc_vf_f16m8_tumu(inside, sum, rvvk_half(weight), x, vl);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m8(s.columns.end - column);
+      vfloat16m8_t c0 = s.bias ? __riscv_vfmv_v_f_f16m8(rvvk_half(s.bias[s.matrix]), vl) :
+      __riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), c1 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        // Lanes in the padding are masked off. Lane 0 may be one, so its address is only a number.
+        const size_t first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t past = rvvk_f16_first_reaching(&w, j, w.input, first, column + vl);
+        const vuint16m8_t lane =
+            __riscv_vsub_vx_u16m8(__riscv_vid_v_u16m8(vl), (uint16_t)(first - column), vl);
+        const vbool2_t inside = __riscv_vmsltu_vx_u16m8_b2(lane, (uint16_t)(past - first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const rvvk_f16 weight = weights[i * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+          if (at < h.input) {
+            c0 = f16_conv_depthwise_rows2_lmul8_add_tap(c0, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+          if ((at += h.stride) < h.input) {
+            c1 = f16_conv_depthwise_rows2_lmul8_add_tap(c1, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+        }
+      }
+      f16_conv_depthwise_rows2_lmul8_store(&s, row, column, s.matrix, false, c0, vl);
+      f16_conv_depthwise_rows2_lmul8_store(&s, row + 1, column, s.matrix, false, c1, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {{f16_conv_depthwise_rows2_lmul8_nchw,
+      f16_conv_depthwise_rows2_lmul8_nhwc}, RVVK_APPLIES_CLIP};
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+static rvvk_status f16_conv_depthwise_for_spacemit_k1(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if ((conv && conv->layout == RVVK_NHWC) <= 0) {
+    return f16_conv_depthwise_rows4_lmul4(conv, x, weights, bias, y, post, work);
+  } else {
+    return f16_conv_depthwise_rows2_lmul8(conv, x, weights, bias, y, post, work);
+  }
+}
+
+#endif  // RVVK_ZVFH
 
 static rvvk_status f16_conv_depthwise_first_call(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
@@ -70,10 +324,14 @@ rvvk_status rvvk_f16_conv_depthwise(const rvvk_convolution *conv, const rvvk_f16
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f16_conv_depthwise_first_call,
     [RVVK_TARGET_PORTABLE] = f16_conv_depthwise_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f16_conv_depthwise_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f16_conv_depthwise_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f16_conv_depthwise_portable,
-    [RVVK_TARGET_GENERIC] = f16_conv_depthwise_portable,
+    [RVVK_TARGET_SIFIVE_X280] =
+        RVVK_IF_ZVFH(f16_conv_depthwise_rows4_lmul4, f16_conv_depthwise_portable),
+    [RVVK_TARGET_SPACEMIT_K1] =
+        RVVK_IF_ZVFH(f16_conv_depthwise_for_spacemit_k1, f16_conv_depthwise_portable),
+    [RVVK_TARGET_SPACEMIT_K3] =
+        RVVK_IF_ZVFH(f16_conv_depthwise_for_spacemit_k1, f16_conv_depthwise_portable),
+    [RVVK_TARGET_GENERIC] =
+        RVVK_IF_ZVFH(f16_conv_depthwise_rows2_lmul8, f16_conv_depthwise_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_ZVFH)](conv, x, weights, bias, y, post, work);
 }

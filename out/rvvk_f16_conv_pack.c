@@ -43,6 +43,98 @@ static rvvk_status f16_conv_pack_portable(const rvvk_convolution *conv, const rv
   return RVVK_OK;
 }
 
+#ifdef RVVK_ZVFH
+
+// lmul=2
+// Chosen for sifive-x280 (estimated).
+RVVK_ZVFH static rvvk_status f16_conv_pack_lmul2(const rvvk_convolution *conv,
+    const rvvk_f16 *weights, const rvvk_f16 *bias, void *packed) {
+  const rvvk_status status = rvvk_check_convolution(conv);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  const size_t inputs = conv->in_channels / conv->groups, taps =
+      conv->height.kernel * conv->width.kernel;
+  const size_t n = conv->out_channels / conv->groups, k = taps * inputs, panel =
+      __riscv_vsetvlmax_e16m4();
+  if (packed == NULL || (weights == NULL && n * k > 0)) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const bool taps_first = conv->layout == RVVK_NHWC;
+  const size_t in_step = taps_first ? 1 : taps, tap_step = taps_first ? inputs : 1;
+  for (size_t group = 0; group < conv->groups; group++) {
+    char *own = (char *)packed + group * rvvk_packed_size(RVVK_WEIGHTS_F16, n, k);
+    rvvk_begin_packing(own, RVVK_WEIGHTS_F16, n, k, panel);
+    rvvk_f16 *biases = (rvvk_f16 *)(own + sizeof(rvvk_packed_header));
+    rvvk_f16 *panels = (rvvk_f16 *)(own + rvvk_panels_offset(RVVK_WEIGHTS_F16, n));
+    for (size_t first = 0; first < n; first += panel) {
+      const size_t width = RVVK_MIN(panel, n - first);
+      for (size_t j = 0, channel = group * n + first; j < width; j++, channel++) {
+        biases[first + j] = bias ? bias[channel] : 0;
+        for (size_t tap = 0; tap < taps && inputs > 0; tap++) {
+          const rvvk_f16 *in = weights + channel * k + tap * tap_step;
+          rvvk_f16 *out = panels + first * k + tap * inputs * width + j;
+          for (size_t i = 0, vl; i < inputs; i += vl) {
+            vl = __riscv_vsetvl_e16m2(inputs - i);
+            const vfloat16m2_t x = in_step == 1 ?
+                __riscv_vle16_v_f16m2((const _Float16 *)(in + i * in_step), vl) :
+            __riscv_vlse16_v_f16m2((const _Float16 *)(in + i * in_step),
+                (ptrdiff_t)(in_step * 2), vl);
+            __riscv_vsse16_v_f16m2((_Float16 *)(out + i * width), (ptrdiff_t)(width * 2), x, vl);
+          }
+        }
+      }
+    }
+  }
+  return RVVK_OK;
+}
+
+// lmul=4
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated), generic (estimated).
+RVVK_ZVFH static rvvk_status f16_conv_pack_lmul4(const rvvk_convolution *conv,
+    const rvvk_f16 *weights, const rvvk_f16 *bias, void *packed) {
+  const rvvk_status status = rvvk_check_convolution(conv);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  const size_t inputs = conv->in_channels / conv->groups, taps =
+      conv->height.kernel * conv->width.kernel;
+  const size_t n = conv->out_channels / conv->groups, k = taps * inputs, panel =
+      __riscv_vsetvlmax_e16m4();
+  if (packed == NULL || (weights == NULL && n * k > 0)) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const bool taps_first = conv->layout == RVVK_NHWC;
+  const size_t in_step = taps_first ? 1 : taps, tap_step = taps_first ? inputs : 1;
+  for (size_t group = 0; group < conv->groups; group++) {
+    char *own = (char *)packed + group * rvvk_packed_size(RVVK_WEIGHTS_F16, n, k);
+    rvvk_begin_packing(own, RVVK_WEIGHTS_F16, n, k, panel);
+    rvvk_f16 *biases = (rvvk_f16 *)(own + sizeof(rvvk_packed_header));
+    rvvk_f16 *panels = (rvvk_f16 *)(own + rvvk_panels_offset(RVVK_WEIGHTS_F16, n));
+    for (size_t first = 0; first < n; first += panel) {
+      const size_t width = RVVK_MIN(panel, n - first);
+      for (size_t j = 0, channel = group * n + first; j < width; j++, channel++) {
+        biases[first + j] = bias ? bias[channel] : 0;
+        for (size_t tap = 0; tap < taps && inputs > 0; tap++) {
+          const rvvk_f16 *in = weights + channel * k + tap * tap_step;
+          rvvk_f16 *out = panels + first * k + tap * inputs * width + j;
+          for (size_t i = 0, vl; i < inputs; i += vl) {
+            vl = __riscv_vsetvl_e16m4(inputs - i);
+            const vfloat16m4_t x = in_step == 1 ?
+                __riscv_vle16_v_f16m4((const _Float16 *)(in + i * in_step), vl) :
+            __riscv_vlse16_v_f16m4((const _Float16 *)(in + i * in_step),
+                (ptrdiff_t)(in_step * 2), vl);
+            __riscv_vsse16_v_f16m4((_Float16 *)(out + i * width), (ptrdiff_t)(width * 2), x, vl);
+          }
+        }
+      }
+    }
+  }
+  return RVVK_OK;
+}
+
+#endif  // RVVK_ZVFH
+
 static rvvk_status f16_conv_pack_first_call(const rvvk_convolution *conv, const rvvk_f16 *weights,
     const rvvk_f16 *bias, void *packed) {
   rvvk_select_once();
@@ -56,10 +148,10 @@ rvvk_status rvvk_f16_conv_pack(const rvvk_convolution *conv, const rvvk_f16 *wei
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f16_conv_pack_first_call,
     [RVVK_TARGET_PORTABLE] = f16_conv_pack_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f16_conv_pack_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f16_conv_pack_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f16_conv_pack_portable,
-    [RVVK_TARGET_GENERIC] = f16_conv_pack_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_ZVFH(f16_conv_pack_lmul2, f16_conv_pack_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_ZVFH(f16_conv_pack_lmul4, f16_conv_pack_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_ZVFH(f16_conv_pack_lmul4, f16_conv_pack_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_ZVFH(f16_conv_pack_lmul4, f16_conv_pack_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_ZVFH)](conv, weights, bias, packed);
 }

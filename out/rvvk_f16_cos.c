@@ -127,10 +127,10 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
         (_Float16)0x1.8p+10f, vl);
     t_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_1, (_Float16)0x1.46p-2f, vl),
         (_Float16)0x1.8p+10f, vl);
-    vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_0, (_Float16)0x1.8p+10f, vl),
-        (_Float16)0.5f, vl);
-    vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_1, (_Float16)0x1.8p+10f, vl),
-        (_Float16)0.5f, vl);
+    vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(
+        __riscv_vfsub_vf_f16m4(t_0, (_Float16)0x1.8p+10f, vl), (_Float16)0.5f, vl);
+    vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(
+        __riscv_vfsub_vf_f16m4(t_1, (_Float16)0x1.8p+10f, vl), (_Float16)0.5f, vl);
     vfloat16m4_t near_0 = vx_0;
     vfloat16m4_t near_1 = vx_1;
     if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmor_mm_b4(far_0, far_1, vl), vl) >= 0)) {

@@ -48,6 +48,1823 @@ static rvvk_status f16_gemm_portable(size_t m, size_t n, size_t k, const rvvk_f1
   return rvvk_f16_multiply(&product, &tiling);
 }
 
+#ifdef RVVK_ZVFH
+
+// rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3, block_bytes=24576, block_rows=32
+// Chosen for sifive-x280 (estimated). Worst error seen: 0.00083 at an output of -1.01, where the
+// bound is 0.0015.
+RVVK_ZVFH RVVK_INLINE void f16_gemm_rows12_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m2_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat16m2_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
+    vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride, *a1 = a0 +
+      a_stride, *a2 = a1 + a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride,
+      *a6 = a5 + a_stride, *a7 = a6 + a_stride, *a8 = a7 + a_stride, *a9 = a8 + a_stride, *a10 =
+      a9 + a_stride, *a11 = a10 + a_stride;
+  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 =
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 7 * width), vl);
+    c8 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 8 * width), vl);
+    c9 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 9 * width), vl);
+    c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 10 * width), vl);
+    c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+    a10 += 1, a11 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    _Float16 x0 = a0[0], x1 = a1[0], x2 = a2[0], x3 = a3[0], x4 = a4[0], x5 = a5[0], x6 = a6[0],
+    x7 = a7[0], x8 = a8[0], x9 = a9[0], x10 = a10[0], x11 = a11[0];
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)(w), vl);
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl), x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b0, vl), x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b0, vl), x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b0, vl), x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b0, vl), x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b0, vl), x5 = a5[1];
+    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b0, vl), x6 = a6[1];
+    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b0, vl), x7 = a7[1];
+    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b0, vl), x8 = a8[1];
+    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b0, vl), x9 = a9[1];
+    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b0, vl), x10 = a10[1];
+    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b0, vl), x11 = a11[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b1, vl), x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b1, vl), x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b1, vl), x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b1, vl), x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b1, vl), x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b1, vl), x5 = a5[2];
+    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b1, vl), x6 = a6[2];
+    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b1, vl), x7 = a7[2];
+    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b1, vl), x8 = a8[2];
+    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b1, vl), x9 = a9[2];
+    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b1, vl), x10 = a10[2];
+    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b1, vl), x11 = a11[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl), x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b0, vl), x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b0, vl), x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b0, vl), x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b0, vl), x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b0, vl), x5 = a5[3];
+    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b0, vl), x6 = a6[3];
+    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b0, vl), x7 = a7[3];
+    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b0, vl), x8 = a8[3];
+    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b0, vl), x9 = a9[3];
+    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b0, vl), x10 = a10[3];
+    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b0, vl), x11 = a11[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b1, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b1, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b1, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
+    a10 += 4, a11 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 7 * width), c7, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 8 * width), c8, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 9 * width), c9, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 10 * width), c10, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 11 * width), c11, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_gemm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_gemm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_gemm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_gemm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_gemm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_gemm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows12_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride, *a1 = a0 +
+      r1 * a_stride, *a2 = a0 + r2 * a_stride;
+  vfloat16m2_t c0, c1, c2;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = c1 = c2 =
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r2 * width), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + r2 * width), c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_gemm_rows12_lmul2(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f16_gemm_rows12_lmul2_whole, f16_gemm_rows12_lmul2_edge, 12, 3, 1,
+    __riscv_vsetvlmax_e16m2(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_F16, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f16_multiply(&product, &tiling);
+}
+
+// rows=7, lmul=2, vectors=2, unroll=2, loads=in_turn, edge=3, block_bytes=24576, block_rows=32
+// Chosen for sifive-x280 (estimated). Worst error seen: 0.0012 at an output of -1.06, where the
+// bound is 0.0022.
+RVVK_ZVFH RVVK_INLINE void f16_gemm_rows7_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m2_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat16m2_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
+    vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows7_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride, w_gap =
+      block->w_gap;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride, *a1 = a0 +
+      a_stride, *a2 = a1 + a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride,
+      *a6 = a5 + a_stride;
+  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = c2 = c4 = c6 = c8 = c10 = c12 =
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+    c1 = c3 = c5 = c7 = c9 = c11 = c13 =
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->bias + column + vl), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + vl), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
+    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width + vl), vl);
+    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
+    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width + vl), vl);
+    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
+    c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width + vl), vl);
+    c8 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
+    c9 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width + vl), vl);
+    c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
+    c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width + vl), vl);
+    c12 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
+    c13 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width + vl), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 2 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a1[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a1[0], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a2[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a2[0], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a3[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a3[0], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a4[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a4[0], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a5[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a5[0], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m2(c12, a6[0], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m2(c13, a6[0], b1, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+  }
+  for (; depth != 0; depth -= 2) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a1[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a1[0], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a2[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a2[0], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a3[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a3[0], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a4[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a4[0], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a5[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a5[0], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m2(c12, a6[0], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m2(c13, a6[0], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a1[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a1[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a2[1], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a2[1], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a3[1], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a3[1], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a4[1], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a4[1], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a5[1], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a5[1], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m2(c12, a6[1], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m2(c13, a6[1], b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 2, a1 += 2, a2 += 2, a3 += 2, a4 += 2, a5 += 2, a6 += 2;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + vl), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width + vl), c3, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c4, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width + vl), c5, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c6, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width + vl), c7, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c8, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width + vl), c9, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c10, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width + vl), c11, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 6 * width), c12, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 6 * width + vl), c13, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows7_lmul2_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 1, column, c + stride, c2, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 6, column, c + 6 * stride, c12, steps, vl);
+  f16_gemm_rows7_lmul2_store(block, row + 6, column + vl, c + 6 * stride + vl, c13, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows7_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride, *a1 = a0 +
+      r1 * a_stride, *a2 = a0 + r2 * a_stride;
+  vfloat16m2_t c0, c1, c2;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = c1 = c2 =
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r2 * width), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + r2 * width), c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows7_lmul2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_rows7_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_rows7_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_gemm_rows7_lmul2(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f16_gemm_rows7_lmul2_whole, f16_gemm_rows7_lmul2_edge, 7, 3, 2,
+    __riscv_vsetvlmax_e16m2(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_F16, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f16_multiply(&product, &tiling);
+}
+
+// rows=1, lmul=4, vectors=1, unroll=8, loads=ahead, edge=1, block_bytes=24576, block_rows=32
+// Chosen for sifive-x280 (estimated). Worst error seen: 0.00045 at an output of -0.523, where the
+// bound is 0.00083.
+RVVK_ZVFH RVVK_INLINE void f16_gemm_rows1_lmul4_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat16m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
+    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0;
+  vfloat16m4_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0];
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows1_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f16_gemm_rows1_lmul4_whole, f16_gemm_rows1_lmul4_whole, 1, 1, 1,
+    __riscv_vsetvlmax_e16m4(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_F16, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f16_multiply(&product, &tiling);
+}
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3, block_bytes=24576, block_rows=64
+// Chosen for spacemit-k1 (estimated). Worst error seen: 0.00047 at an output of -0.501, where the
+// bound is 0.00084.
+RVVK_ZVFH RVVK_INLINE void f16_gemm_rows6_lmul4_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat16m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
+    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows6_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride, *a1 = a0 +
+      a_stride, *a2 = a1 + a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride;
+  vfloat16m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 =
+        __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0], x1 = a1[0], x2 = a2[0], x3 = a3[0], x4 = a4[0], x5 = a5[0];
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl), x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl), x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl), x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl), x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl), x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl), x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl), x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl), x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl), x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl), x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl), x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl), x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl), x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl), x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl), x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows6_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_rows6_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_rows6_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_rows6_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_rows6_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_rows6_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows6_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride, *a1 = a0 +
+      r1 * a_stride, *a2 = a0 + r2 * a_stride;
+  vfloat16m4_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 =
+        __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r2 * width), c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows6_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_rows6_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_rows6_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f16_gemm_rows6_lmul4_whole, f16_gemm_rows6_lmul4_edge, 6, 3, 1,
+    __riscv_vsetvlmax_e16m4(), 24576, 64, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_F16, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f16_multiply(&product, &tiling);
+}
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1, block_bytes=24576, block_rows=64
+// Chosen for spacemit-k1 (estimated). Worst error seen: 0.00048 at an output of -0.569, where the
+// bound is 0.00089.
+RVVK_ZVFH RVVK_INLINE void f16_gemm_rows1_lmul4_v2_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat16m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
+    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_v2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride, w_gap =
+      block->w_gap;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0, c1;
+  vfloat16m4_t b0, b1, b2, b3;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column + vl), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + vl), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[0], b1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0];
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + vl), c1, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows1_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_rows1_lmul4_v2_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_v2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0;
+  vfloat16m4_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0];
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows1_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_v2(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f16_gemm_rows1_lmul4_v2_whole, f16_gemm_rows1_lmul4_v2_edge, 1, 1, 2,
+    __riscv_vsetvlmax_e16m4(), 24576, 64, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_F16, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f16_multiply(&product, &tiling);
+}
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3, block_bytes=49152, block_rows=128
+// Chosen for spacemit-k3 (estimated). Worst error seen: 0.0015 at an output of -1.19, where the
+// bound is 0.003.
+RVVK_ZVFH RVVK_INLINE void f16_gemm_rows6_lmul4_v2_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat16m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
+    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows6_lmul4_v2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride, *a1 = a0 +
+      a_stride, *a2 = a1 + a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride;
+  vfloat16m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 =
+        __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0], x1 = a1[0], x2 = a2[0], x3 = a3[0], x4 = a4[0], x5 = a5[0];
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl), x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl), x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl), x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl), x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl), x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl), x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl), x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl), x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl), x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl), x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl), x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl), x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl), x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl), x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl), x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows6_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_rows6_lmul4_v2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_rows6_lmul4_v2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_rows6_lmul4_v2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_rows6_lmul4_v2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_rows6_lmul4_v2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows6_lmul4_v2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride, *a1 = a0 +
+      r1 * a_stride, *a2 = a0 + r2 * a_stride;
+  vfloat16m4_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 =
+        __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r2 * width), c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows6_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_rows6_lmul4_v2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_rows6_lmul4_v2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul4_v2(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f16_gemm_rows6_lmul4_v2_whole, f16_gemm_rows6_lmul4_v2_edge, 6, 3, 1,
+    __riscv_vsetvlmax_e16m4(), 49152, 128, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_F16, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f16_multiply(&product, &tiling);
+}
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1, block_bytes=49152, block_rows=128
+// Chosen for spacemit-k3 (estimated). Worst error seen: 0.00088 at an output of -1.16, where the
+// bound is 0.0018.
+RVVK_ZVFH RVVK_INLINE void f16_gemm_rows1_lmul4_v3_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat16m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
+    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_v3_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride, w_gap =
+      block->w_gap;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0, c1;
+  vfloat16m4_t b0, b1, b2, b3;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column + vl), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + vl), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[0], b1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0];
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + vl), c1, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows1_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_rows1_lmul4_v3_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_v3_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0;
+  vfloat16m4_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0];
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows1_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_v3(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f16_gemm_rows1_lmul4_v3_whole, f16_gemm_rows1_lmul4_v3_edge, 1, 1, 2,
+    __riscv_vsetvlmax_e16m4(), 49152, 128, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_F16, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f16_multiply(&product, &tiling);
+}
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3, block_bytes=24576, block_rows=32
+// Chosen for generic (estimated). Worst error seen: 0.00047 at an output of -0.582, where the bound
+// is 0.00091.
+RVVK_ZVFH RVVK_INLINE void f16_gemm_rows6_lmul4_v3_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat16m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
+    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows6_lmul4_v3_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride, *a1 = a0 +
+      a_stride, *a2 = a1 + a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride;
+  vfloat16m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 =
+        __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0], x1 = a1[0], x2 = a2[0], x3 = a3[0], x4 = a4[0], x5 = a5[0];
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl), x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl), x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl), x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl), x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl), x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl), x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl), x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl), x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl), x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl), x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl), x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl), x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl), x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl), x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl), x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl), x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl), x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl), x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl), x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl), x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows6_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_rows6_lmul4_v3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_rows6_lmul4_v3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_rows6_lmul4_v3_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_rows6_lmul4_v3_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_rows6_lmul4_v3_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows6_lmul4_v3_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride, *a1 = a0 +
+      r1 * a_stride, *a2 = a0 + r2 * a_stride;
+  vfloat16m4_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 =
+        __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r2 * width), c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows6_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_rows6_lmul4_v3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_rows6_lmul4_v3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul4_v3(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f16_gemm_rows6_lmul4_v3_whole, f16_gemm_rows6_lmul4_v3_edge, 6, 3, 1,
+    __riscv_vsetvlmax_e16m4(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_F16, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f16_multiply(&product, &tiling);
+}
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1, block_bytes=24576, block_rows=32
+// Chosen for generic (estimated). Worst error seen: 0.00045 at an output of -0.523, where the bound
+// is 0.00083.
+RVVK_ZVFH RVVK_INLINE void f16_gemm_rows1_lmul4_v4_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat16m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
+    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_v4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride, w_gap =
+      block->w_gap;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0, c1;
+  vfloat16m4_t b0, b1, b2, b3;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column + vl), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + vl), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[0], b1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0];
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + vl), c1, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows1_lmul4_v4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_rows1_lmul4_v4_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_v4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_f16 *w = weights;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0;
+  vfloat16m4_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)block->bias + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0];
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w), vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows1_lmul4_v4_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_v4(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f16_gemm_rows1_lmul4_v4_whole, f16_gemm_rows1_lmul4_v4_edge, 1, 1, 2,
+    __riscv_vsetvlmax_e16m4(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_F16, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f16_multiply(&product, &tiling);
+}
+
+static rvvk_status f16_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f16_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    if (n <= 128) {
+      return f16_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f16_gemm_rows7_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+}
+
+static rvvk_status f16_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f16_gemm_rows1_lmul4_v2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    return f16_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f16_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f16_gemm_rows1_lmul4_v3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    return f16_gemm_rows6_lmul4_v2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f16_gemm_for_generic(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f16_gemm_rows1_lmul4_v4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    return f16_gemm_rows6_lmul4_v3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+#endif  // RVVK_ZVFH
+
 static rvvk_status f16_gemm_first_call(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -64,10 +1881,10 @@ rvvk_status rvvk_f16_gemm(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f16_gemm_first_call,
     [RVVK_TARGET_PORTABLE] = f16_gemm_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f16_gemm_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f16_gemm_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f16_gemm_portable,
-    [RVVK_TARGET_GENERIC] = f16_gemm_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_ZVFH(f16_gemm_for_sifive_x280, f16_gemm_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_ZVFH(f16_gemm_for_spacemit_k1, f16_gemm_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_ZVFH(f16_gemm_for_spacemit_k3, f16_gemm_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_ZVFH(f16_gemm_for_generic, f16_gemm_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_ZVFH)](m, n, k, a, a_stride, packed, c, c_stride,
       post, work);

@@ -498,8 +498,9 @@ RVVK_ZVFH static void f16_layernorm_lmul4_unroll1(size_t rows, size_t n, const r
   }
 }
 
-static void f16_layernorm_for_sifive_x280(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
-    rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
+static void f16_layernorm_for_sifive_x280(size_t rows, size_t n, const rvvk_f16 *x,
+    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
+    float epsilon) {
   if (n <= 32) {
     f16_layernorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
@@ -507,8 +508,9 @@ static void f16_layernorm_for_sifive_x280(size_t rows, size_t n, const rvvk_f16 
   }
 }
 
-static void f16_layernorm_for_spacemit_k1(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
-    rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
+static void f16_layernorm_for_spacemit_k1(size_t rows, size_t n, const rvvk_f16 *x,
+    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
+    float epsilon) {
   if (n <= 32) {
     f16_layernorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {

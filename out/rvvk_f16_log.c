@@ -14,198 +14,12 @@ static void f16_log_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #ifdef RVVK_ZVFH
 
-// lmul=8, unroll=1, constants=0, degree=4
-// Chosen for sifive-x280 (estimated). Worst error seen: 2.04 ULP at 0x1.6a4p+0.
-RVVK_ZVFH static void f16_log_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
-    vuint16m8_t offset = __riscv_vsub_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(vx), 0x400, vl);
-    vbool2_t rare = __riscv_vmsgtu_vx_u16m8_b2(offset, 0x77ff, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
-    vint16m8_t k_bits = __riscv_vsub_vx_i16m8(__riscv_vreinterpret_v_f16m8_i16m8(vx), 0x39a8, vl);
-    k_bits = __riscv_vsra_vx_i16m8(k_bits, 10, vl);
-    vfloat16m8_t k = __riscv_vfcvt_f_x_v_f16m8(k_bits, vl);
-    k_bits = __riscv_vmadd_vx_i16m8(k_bits, -0x400, __riscv_vreinterpret_v_f16m8_i16m8(vx), vl);
-    vfloat16m8_t f =
-        __riscv_vfsub_vf_f16m8(__riscv_vreinterpret_v_i16m8_f16m8(k_bits), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b2(rare, vl) >= 0)) {
-      // Make subnormals normal. The other rare lanes get their result by way of k.
-      vfloat16m8_t scaled = __riscv_vfmul_vf_f16m8(vx, (_Float16)0x1p+10f, vl);
-      vint16m8_t scaled_k_bits =
-          __riscv_vsub_vx_i16m8(__riscv_vreinterpret_v_f16m8_i16m8(scaled), 0x39a8, vl);
-      scaled_k_bits = __riscv_vsra_vx_i16m8(scaled_k_bits, 10, vl);
-      vfloat16m8_t scaled_k = __riscv_vfcvt_f_x_v_f16m8(scaled_k_bits, vl);
-      scaled_k_bits = __riscv_vmadd_vx_i16m8(scaled_k_bits, -0x400,
-          __riscv_vreinterpret_v_f16m8_i16m8(scaled), vl);
-      vfloat16m8_t scaled_f = __riscv_vfsub_vf_f16m8(
-          __riscv_vreinterpret_v_i16m8_f16m8(scaled_k_bits), (_Float16)1.0f, vl);
-      f = __riscv_vmerge_vvm_f16m8(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m8_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
-      k = __riscv_vfmerge_vfm_f16m8(k, (_Float16)-INFINITY,
-          __riscv_vmfeq_vf_f16m8_b2(vx, (_Float16)0.0f, vl), vl);
-      k = __riscv_vfmerge_vfm_f16m8(k, (_Float16)INFINITY,
-          __riscv_vmfeq_vf_f16m8_b2(vx, (_Float16)INFINITY, vl), vl);
-      k = __riscv_vfmerge_vfm_f16m8(k, (_Float16)NAN,
-          __riscv_vmnot_m_b2(__riscv_vmfge_vf_f16m8_b2(vx, (_Float16)0.0f, vl), vl), vl);
-    }
-    // log(1 + f) = f + f^2 P(f)
-    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(f, (_Float16)-0x1.c88p-3f, vl),
-        (_Float16)0x1.66p-2f, vl);
-    p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vv_f16m8(p, f, vl), (_Float16)-0x1.01p-1f, vl);
-    p = __riscv_vfmadd_vv_f16m8(__riscv_vfmul_vv_f16m8(p, f, vl), f, f, vl);
-    vfloat16m8_t vy = __riscv_vfmacc_vf_f16m8(p, (_Float16)0x1.63p-1f, k, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1, constants=0, degree=4
-// Chosen for sifive-x280 (estimated). Worst error seen: 2.04 ULP at 0x1.6a4p+0.
-RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
-    vuint16m1_t offset = __riscv_vsub_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(vx), 0x400, vl);
-    vbool16_t rare = __riscv_vmsgtu_vx_u16m1_b16(offset, 0x77ff, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
-    vint16m1_t k_bits = __riscv_vsub_vx_i16m1(__riscv_vreinterpret_v_f16m1_i16m1(vx), 0x39a8, vl);
-    k_bits = __riscv_vsra_vx_i16m1(k_bits, 10, vl);
-    vfloat16m1_t k = __riscv_vfcvt_f_x_v_f16m1(k_bits, vl);
-    k_bits = __riscv_vmadd_vx_i16m1(k_bits, -0x400, __riscv_vreinterpret_v_f16m1_i16m1(vx), vl);
-    vfloat16m1_t f =
-        __riscv_vfsub_vf_f16m1(__riscv_vreinterpret_v_i16m1_f16m1(k_bits), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(rare, vl) >= 0)) {
-      // Make subnormals normal. The other rare lanes get their result by way of k.
-      vfloat16m1_t scaled = __riscv_vfmul_vf_f16m1(vx, (_Float16)0x1p+10f, vl);
-      vint16m1_t scaled_k_bits =
-          __riscv_vsub_vx_i16m1(__riscv_vreinterpret_v_f16m1_i16m1(scaled), 0x39a8, vl);
-      scaled_k_bits = __riscv_vsra_vx_i16m1(scaled_k_bits, 10, vl);
-      vfloat16m1_t scaled_k = __riscv_vfcvt_f_x_v_f16m1(scaled_k_bits, vl);
-      scaled_k_bits = __riscv_vmadd_vx_i16m1(scaled_k_bits, -0x400,
-          __riscv_vreinterpret_v_f16m1_i16m1(scaled), vl);
-      vfloat16m1_t scaled_f = __riscv_vfsub_vf_f16m1(
-          __riscv_vreinterpret_v_i16m1_f16m1(scaled_k_bits), (_Float16)1.0f, vl);
-      f = __riscv_vmerge_vvm_f16m1(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m1_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
-      k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)-INFINITY,
-          __riscv_vmfeq_vf_f16m1_b16(vx, (_Float16)0.0f, vl), vl);
-      k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)INFINITY,
-          __riscv_vmfeq_vf_f16m1_b16(vx, (_Float16)INFINITY, vl), vl);
-      k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)NAN,
-          __riscv_vmnot_m_b16(__riscv_vmfge_vf_f16m1_b16(vx, (_Float16)0.0f, vl), vl), vl);
-    }
-    // log(1 + f) = f + f^2 P(f)
-    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(f, (_Float16)-0x1.c88p-3f, vl),
-        (_Float16)0x1.66p-2f, vl);
-    p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vv_f16m1(p, f, vl), (_Float16)-0x1.01p-1f, vl);
-    p = __riscv_vfmadd_vv_f16m1(__riscv_vfmul_vv_f16m1(p, f, vl), f, f, vl);
-    vfloat16m1_t vy = __riscv_vfmacc_vf_f16m1(p, (_Float16)0x1.63p-1f, k, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=2, constants=0, degree=4
-// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated), generic (estimated). Worst error
-// seen: 2.04 ULP at 0x1.6a4p+0.
-RVVK_ZVFH static void f16_log_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+// lmul=4, unroll=1, constants=1, degree=4
+// Chosen for sifive-x280 (estimated), generic (estimated). Worst error seen: 2.04 ULP at
+// 0x1.6a4p+0.
+RVVK_ZVFH static void f16_log_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
-    vuint16m4_t offset_0 =
-        __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx_0), 0x400, vl);
-    vuint16m4_t offset_1 =
-        __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx_1), 0x400, vl);
-    vbool4_t rare_0 = __riscv_vmsgtu_vx_u16m4_b4(offset_0, 0x77ff, vl);
-    vbool4_t rare_1 = __riscv_vmsgtu_vx_u16m4_b4(offset_1, 0x77ff, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
-    vint16m4_t k_bits_0 =
-        __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx_0), 0x39a8, vl);
-    vint16m4_t k_bits_1 =
-        __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx_1), 0x39a8, vl);
-    k_bits_0 = __riscv_vsra_vx_i16m4(k_bits_0, 10, vl);
-    k_bits_1 = __riscv_vsra_vx_i16m4(k_bits_1, 10, vl);
-    vfloat16m4_t k_0 = __riscv_vfcvt_f_x_v_f16m4(k_bits_0, vl);
-    vfloat16m4_t k_1 = __riscv_vfcvt_f_x_v_f16m4(k_bits_1, vl);
-    k_bits_0 =
-        __riscv_vmadd_vx_i16m4(k_bits_0, -0x400, __riscv_vreinterpret_v_f16m4_i16m4(vx_0), vl);
-    k_bits_1 =
-        __riscv_vmadd_vx_i16m4(k_bits_1, -0x400, __riscv_vreinterpret_v_f16m4_i16m4(vx_1), vl);
-    vfloat16m4_t f_0 =
-        __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits_0), (_Float16)1.0f, vl);
-    vfloat16m4_t f_1 =
-        __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits_1), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmor_mm_b4(rare_0, rare_1, vl), vl) >= 0)) {
-      {
-        // Make subnormals normal. The other rare lanes get their result by way of k.
-        vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx_0, (_Float16)0x1p+10f, vl);
-        vint16m4_t scaled_k_bits =
-            __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), 0x39a8, vl);
-        scaled_k_bits = __riscv_vsra_vx_i16m4(scaled_k_bits, 10, vl);
-        vfloat16m4_t scaled_k = __riscv_vfcvt_f_x_v_f16m4(scaled_k_bits, vl);
-        scaled_k_bits = __riscv_vmadd_vx_i16m4(scaled_k_bits, -0x400,
-            __riscv_vreinterpret_v_f16m4_i16m4(scaled), vl);
-        vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
-            __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
-        f_0 = __riscv_vmerge_vvm_f16m4(f_0, scaled_f, rare_0, vl);
-        k_0 = __riscv_vfsub_vf_f16m4_mu(rare_0, k_0, scaled_k, (_Float16)10.0f, vl);
-        k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)-INFINITY,
-            __riscv_vmfeq_vf_f16m4_b4(vx_0, (_Float16)0.0f, vl), vl);
-        k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)INFINITY,
-            __riscv_vmfeq_vf_f16m4_b4(vx_0, (_Float16)INFINITY, vl), vl);
-        k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)NAN,
-            __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx_0, (_Float16)0.0f, vl), vl), vl);
-      }
-      {
-        // Make subnormals normal. The other rare lanes get their result by way of k.
-        vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx_1, (_Float16)0x1p+10f, vl);
-        vint16m4_t scaled_k_bits =
-            __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), 0x39a8, vl);
-        scaled_k_bits = __riscv_vsra_vx_i16m4(scaled_k_bits, 10, vl);
-        vfloat16m4_t scaled_k = __riscv_vfcvt_f_x_v_f16m4(scaled_k_bits, vl);
-        scaled_k_bits = __riscv_vmadd_vx_i16m4(scaled_k_bits, -0x400,
-            __riscv_vreinterpret_v_f16m4_i16m4(scaled), vl);
-        vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
-            __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
-        f_1 = __riscv_vmerge_vvm_f16m4(f_1, scaled_f, rare_1, vl);
-        k_1 = __riscv_vfsub_vf_f16m4_mu(rare_1, k_1, scaled_k, (_Float16)10.0f, vl);
-        k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)-INFINITY,
-            __riscv_vmfeq_vf_f16m4_b4(vx_1, (_Float16)0.0f, vl), vl);
-        k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)INFINITY,
-            __riscv_vmfeq_vf_f16m4_b4(vx_1, (_Float16)INFINITY, vl), vl);
-        k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)NAN,
-            __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx_1, (_Float16)0.0f, vl), vl), vl);
-      }
-    }
-    // log(1 + f) = f + f^2 P(f)
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(
-        __riscv_vfmul_vf_f16m4(f_0, (_Float16)-0x1.c88p-3f, vl), (_Float16)0x1.66p-2f, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(
-        __riscv_vfmul_vf_f16m4(f_1, (_Float16)-0x1.c88p-3f, vl), (_Float16)0x1.66p-2f, vl);
-    p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vv_f16m4(p_0, f_0, vl), (_Float16)-0x1.01p-1f, vl);
-    p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vv_f16m4(p_1, f_1, vl), (_Float16)-0x1.01p-1f, vl);
-    p_0 = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p_0, f_0, vl), f_0, f_0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p_1, f_1, vl), f_1, f_1, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmacc_vf_f16m4(p_0, (_Float16)0x1.63p-1f, k_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmacc_vf_f16m4(p_1, (_Float16)0x1.63p-1f, k_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
+  const vfloat16m4_t c0 = __riscv_vfmv_v_f_f16m4((_Float16)-0x1.01p-1f, vl);
 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
@@ -243,7 +57,7 @@ RVVK_ZVFH static void f16_log_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
     // log(1 + f) = f + f^2 P(f)
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(f, (_Float16)-0x1.c88p-3f, vl),
         (_Float16)0x1.66p-2f, vl);
-    p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vv_f16m4(p, f, vl), (_Float16)-0x1.01p-1f, vl);
+    p = __riscv_vfmadd_vv_f16m4(p, f, c0, vl);
     p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, f, vl), f, f, vl);
     vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(p, (_Float16)0x1.63p-1f, k, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
@@ -254,12 +68,155 @@ RVVK_ZVFH static void f16_log_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=1, constants=0, degree=4
-// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated). Worst error seen: 2.04 ULP at
-// 0x1.6a4p+0.
-RVVK_ZVFH static void f16_log_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+// lmul=1, unroll=1, constants=1, degree=4
+// Chosen for sifive-x280 (estimated). Worst error seen: 2.04 ULP at 0x1.6a4p+0.
+RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m1();
+  const vfloat16m1_t c0 = __riscv_vfmv_v_f_f16m1((_Float16)-0x1.01p-1f, vl);
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint16m1_t offset = __riscv_vsub_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(vx), 0x400, vl);
+    vbool16_t rare = __riscv_vmsgtu_vx_u16m1_b16(offset, 0x77ff, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint16m1_t k_bits = __riscv_vsub_vx_i16m1(__riscv_vreinterpret_v_f16m1_i16m1(vx), 0x39a8, vl);
+    k_bits = __riscv_vsra_vx_i16m1(k_bits, 10, vl);
+    vfloat16m1_t k = __riscv_vfcvt_f_x_v_f16m1(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i16m1(k_bits, -0x400, __riscv_vreinterpret_v_f16m1_i16m1(vx), vl);
+    vfloat16m1_t f =
+        __riscv_vfsub_vf_f16m1(__riscv_vreinterpret_v_i16m1_f16m1(k_bits), (_Float16)1.0f, vl);
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(rare, vl) >= 0)) {
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat16m1_t scaled = __riscv_vfmul_vf_f16m1(vx, (_Float16)0x1p+10f, vl);
+      vint16m1_t scaled_k_bits =
+          __riscv_vsub_vx_i16m1(__riscv_vreinterpret_v_f16m1_i16m1(scaled), 0x39a8, vl);
+      scaled_k_bits = __riscv_vsra_vx_i16m1(scaled_k_bits, 10, vl);
+      vfloat16m1_t scaled_k = __riscv_vfcvt_f_x_v_f16m1(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i16m1(scaled_k_bits, -0x400,
+          __riscv_vreinterpret_v_f16m1_i16m1(scaled), vl);
+      vfloat16m1_t scaled_f = __riscv_vfsub_vf_f16m1(
+          __riscv_vreinterpret_v_i16m1_f16m1(scaled_k_bits), (_Float16)1.0f, vl);
+      f = __riscv_vmerge_vvm_f16m1(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f16m1_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)-INFINITY,
+          __riscv_vmfeq_vf_f16m1_b16(vx, (_Float16)0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)INFINITY,
+          __riscv_vmfeq_vf_f16m1_b16(vx, (_Float16)INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)NAN,
+          __riscv_vmnot_m_b16(__riscv_vmfge_vf_f16m1_b16(vx, (_Float16)0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(f, (_Float16)-0x1.c88p-3f, vl),
+        (_Float16)0x1.66p-2f, vl);
+    p = __riscv_vfmadd_vv_f16m1(p, f, c0, vl);
+    p = __riscv_vfmadd_vv_f16m1(__riscv_vfmul_vv_f16m1(p, f, vl), f, f, vl);
+    vfloat16m1_t vy = __riscv_vfmacc_vf_f16m1(p, (_Float16)0x1.63p-1f, k, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=2, constants=1, degree=4
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated), generic (estimated). Worst error
+// seen: 2.04 ULP at 0x1.6a4p+0.
+RVVK_ZVFH static void f16_log_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m2();
+  const vfloat16m2_t c0 = __riscv_vfmv_v_f_f16m2((_Float16)-0x1.01p-1f, vl);
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint16m2_t offset_0 =
+        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), 0x400, vl);
+    vuint16m2_t offset_1 =
+        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), 0x400, vl);
+    vbool8_t rare_0 = __riscv_vmsgtu_vx_u16m2_b8(offset_0, 0x77ff, vl);
+    vbool8_t rare_1 = __riscv_vmsgtu_vx_u16m2_b8(offset_1, 0x77ff, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint16m2_t k_bits_0 =
+        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), 0x39a8, vl);
+    vint16m2_t k_bits_1 =
+        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_1), 0x39a8, vl);
+    k_bits_0 = __riscv_vsra_vx_i16m2(k_bits_0, 10, vl);
+    k_bits_1 = __riscv_vsra_vx_i16m2(k_bits_1, 10, vl);
+    vfloat16m2_t k_0 = __riscv_vfcvt_f_x_v_f16m2(k_bits_0, vl);
+    vfloat16m2_t k_1 = __riscv_vfcvt_f_x_v_f16m2(k_bits_1, vl);
+    k_bits_0 =
+        __riscv_vmadd_vx_i16m2(k_bits_0, -0x400, __riscv_vreinterpret_v_f16m2_i16m2(vx_0), vl);
+    k_bits_1 =
+        __riscv_vmadd_vx_i16m2(k_bits_1, -0x400, __riscv_vreinterpret_v_f16m2_i16m2(vx_1), vl);
+    vfloat16m2_t f_0 =
+        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_0), (_Float16)1.0f, vl);
+    vfloat16m2_t f_1 =
+        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_1), (_Float16)1.0f, vl);
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmor_mm_b8(rare_0, rare_1, vl), vl) >= 0)) {
+      {
+        // Make subnormals normal. The other rare lanes get their result by way of k.
+        vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, (_Float16)0x1p+10f, vl);
+        vint16m2_t scaled_k_bits =
+            __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), 0x39a8, vl);
+        scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+        vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+        scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, -0x400,
+            __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+        vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+            __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+        f_0 = __riscv_vmerge_vvm_f16m2(f_0, scaled_f, rare_0, vl);
+        k_0 = __riscv_vfsub_vf_f16m2_mu(rare_0, k_0, scaled_k, (_Float16)10.0f, vl);
+        k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)-INFINITY,
+            __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl);
+        k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)INFINITY,
+            __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)INFINITY, vl), vl);
+        k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)NAN,
+            __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl), vl);
+      }
+      {
+        // Make subnormals normal. The other rare lanes get their result by way of k.
+        vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_1, (_Float16)0x1p+10f, vl);
+        vint16m2_t scaled_k_bits =
+            __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), 0x39a8, vl);
+        scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+        vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+        scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, -0x400,
+            __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+        vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+            __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+        f_1 = __riscv_vmerge_vvm_f16m2(f_1, scaled_f, rare_1, vl);
+        k_1 = __riscv_vfsub_vf_f16m2_mu(rare_1, k_1, scaled_k, (_Float16)10.0f, vl);
+        k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)-INFINITY,
+            __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl);
+        k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)INFINITY,
+            __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)INFINITY, vl), vl);
+        k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)NAN,
+            __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
+      }
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(
+        __riscv_vfmul_vf_f16m2(f_0, (_Float16)-0x1.c88p-3f, vl), (_Float16)0x1.66p-2f, vl);
+    vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(
+        __riscv_vfmul_vf_f16m2(f_1, (_Float16)-0x1.c88p-3f, vl), (_Float16)0x1.66p-2f, vl);
+    p_0 = __riscv_vfmadd_vv_f16m2(p_0, f_0, c0, vl);
+    p_1 = __riscv_vfmadd_vv_f16m2(p_1, f_1, c0, vl);
+    p_0 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_0, f_0, vl), f_0, f_0, vl);
+    p_1 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_1, f_1, vl), f_1, f_1, vl);
+    vfloat16m2_t vy_0 = __riscv_vfmacc_vf_f16m2(p_0, (_Float16)0x1.63p-1f, k_0, vl);
+    vfloat16m2_t vy_1 = __riscv_vfmacc_vf_f16m2(p_1, (_Float16)0x1.63p-1f, k_1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
     // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m2_t offset = __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), 0x400, vl);
@@ -294,60 +251,10 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     // log(1 + f) = f + f^2 P(f)
     vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f, (_Float16)-0x1.c88p-3f, vl),
         (_Float16)0x1.66p-2f, vl);
-    p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vv_f16m2(p, f, vl), (_Float16)-0x1.01p-1f, vl);
+    p = __riscv_vfmadd_vv_f16m2(p, f, c0, vl);
     p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, f, vl), f, f, vl);
     vfloat16m2_t vy = __riscv_vfmacc_vf_f16m2(p, (_Float16)0x1.63p-1f, k, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, constants=0, degree=4
-// Chosen for generic (estimated). Worst error seen: 2.04 ULP at 0x1.6a4p+0.
-RVVK_ZVFH static void f16_log_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
-    vuint16m4_t offset = __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), 0x400, vl);
-    vbool4_t rare = __riscv_vmsgtu_vx_u16m4_b4(offset, 0x77ff, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
-    vint16m4_t k_bits = __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), 0x39a8, vl);
-    k_bits = __riscv_vsra_vx_i16m4(k_bits, 10, vl);
-    vfloat16m4_t k = __riscv_vfcvt_f_x_v_f16m4(k_bits, vl);
-    k_bits = __riscv_vmadd_vx_i16m4(k_bits, -0x400, __riscv_vreinterpret_v_f16m4_i16m4(vx), vl);
-    vfloat16m4_t f =
-        __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(rare, vl) >= 0)) {
-      // Make subnormals normal. The other rare lanes get their result by way of k.
-      vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, (_Float16)0x1p+10f, vl);
-      vint16m4_t scaled_k_bits =
-          __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), 0x39a8, vl);
-      scaled_k_bits = __riscv_vsra_vx_i16m4(scaled_k_bits, 10, vl);
-      vfloat16m4_t scaled_k = __riscv_vfcvt_f_x_v_f16m4(scaled_k_bits, vl);
-      scaled_k_bits = __riscv_vmadd_vx_i16m4(scaled_k_bits, -0x400,
-          __riscv_vreinterpret_v_f16m4_i16m4(scaled), vl);
-      vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
-          __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
-      f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
-          __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
-          __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)INFINITY, vl), vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
-          __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
-    }
-    // log(1 + f) = f + f^2 P(f)
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(f, (_Float16)-0x1.c88p-3f, vl),
-        (_Float16)0x1.66p-2f, vl);
-    p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vv_f16m4(p, f, vl), (_Float16)-0x1.01p-1f, vl);
-    p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, f, vl), f, f, vl);
-    vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(p, (_Float16)0x1.63p-1f, k, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -359,15 +266,7 @@ static void f16_log_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_log_lmul1_unroll1(n, x, y);
   } else {
-    f16_log_lmul8_unroll1(n, x, y);
-  }
-}
-
-static void f16_log_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_log_lmul2_unroll1(n, x, y);
-  } else {
-    f16_log_lmul4_unroll2(n, x, y);
+    f16_log_lmul4_unroll1(n, x, y);
   }
 }
 
@@ -375,7 +274,7 @@ static void f16_log_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_log_lmul4_unroll1(n, x, y);
   } else {
-    f16_log_lmul4_unroll2(n, x, y);
+    f16_log_lmul2_unroll2(n, x, y);
   }
 }
 
@@ -392,8 +291,8 @@ void rvvk_f16_log(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     [RVVK_TARGET_UNSET] = f16_log_first_call,
     [RVVK_TARGET_PORTABLE] = f16_log_portable,
     [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_ZVFH(f16_log_for_sifive_x280, f16_log_portable),
-    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_ZVFH(f16_log_for_spacemit_k1, f16_log_portable),
-    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_ZVFH(f16_log_for_spacemit_k1, f16_log_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_ZVFH(f16_log_lmul2_unroll2, f16_log_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_ZVFH(f16_log_lmul2_unroll2, f16_log_portable),
     [RVVK_TARGET_GENERIC] = RVVK_IF_ZVFH(f16_log_for_generic, f16_log_portable),
   };
   by_target[rvvk_selected(RVVK_NEEDS_ZVFH)](n, x, y);

@@ -89,6 +89,953 @@ static rvvk_status f16_pool_portable(const rvvk_pooling *pooling, const rvvk_f16
   return RVVK_OK;
 }
 
+#ifdef RVVK_ZVFH
+
+// lmul=4
+// Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated), generic
+// (estimated). Worst error seen: 0.00098 at an output of -2.01, where the bound is 0.002.
+RVVK_ZVFH RVVK_INLINE _Float16 f16_pool_lmul4_max_of_lanes(vfloat16m4_t m4) {
+  const vfloat16m2_t m2 = __riscv_vfmax_vv_f16m2(__riscv_vget_v_f16m4_f16m2(m4, 0),
+      __riscv_vget_v_f16m4_f16m2(m4, 1), __riscv_vsetvlmax_e16m2());
+  const vfloat16m1_t m1 = __riscv_vfmax_vv_f16m1(__riscv_vget_v_f16m2_f16m1(m2, 0),
+      __riscv_vget_v_f16m2_f16m1(m2, 1), __riscv_vsetvlmax_e16m1());
+  return __riscv_vfmv_f_s_f16m1_f16(
+      __riscv_vfredmax_vs_f16m1_f16m1(m1, m1, __riscv_vsetvlmax_e16m1()));
+}
+
+RVVK_ZVFH RVVK_INLINE float f16_pool_lmul4_sum_of_lanes(vfloat32m8_t m8) {
+  const vfloat32m4_t m4 = __riscv_vfadd_vv_f32m4(__riscv_vget_v_f32m8_f32m4(m8, 0),
+      __riscv_vget_v_f32m8_f32m4(m8, 1), __riscv_vsetvlmax_e32m4());
+  const vfloat32m2_t m2 = __riscv_vfadd_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0),
+      __riscv_vget_v_f32m4_f32m2(m4, 1), __riscv_vsetvlmax_e32m2());
+  const vfloat32m1_t m1 = __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0),
+      __riscv_vget_v_f32m2_f32m1(m2, 1), __riscv_vsetvlmax_e32m1());
+  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
+      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
+}
+
+// The max down the rows under the windows. Few have more than three, which need no loop.
+RVVK_ZVFH RVVK_INLINE vfloat16m4_t f16_pool_lmul4_max_down(const rvvk_f16_pool_tile tile,
+    const rvvk_f16 *x, size_t vl) {
+  vfloat16m4_t total = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+  if (tile.rows > 1) {
+    total = __riscv_vfmax_vv_f16m4(total,
+        __riscv_vle16_v_f16m4((const _Float16 *)(x + tile.row_step), vl), vl);
+  }
+  if (tile.rows > 2) {
+    total = __riscv_vfmax_vv_f16m4(total,
+        __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * tile.row_step), vl), vl);
+  }
+  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
+    for (size_t d = 0; d < tile.planes; d++) {
+      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
+        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
+        total = __riscv_vfmax_vv_f16m4(total, __riscv_vle16_v_f16m4((const _Float16 *)row, vl), vl);
+      }
+    }
+  }
+  return total;
+}
+
+// The sum down the rows under the windows. Few have more than three, which need no loop.
+RVVK_ZVFH RVVK_INLINE vfloat32m8_t f16_pool_lmul4_average_down(const rvvk_f16_pool_tile tile,
+    const rvvk_f16 *x, size_t vl) {
+  vfloat32m8_t total =
+      __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4((const _Float16 *)x, vl), vl);
+  if (tile.rows > 1) {
+    total = __riscv_vfwadd_wv_f32m8(total,
+        __riscv_vle16_v_f16m4((const _Float16 *)(x + tile.row_step), vl), vl);
+  }
+  if (tile.rows > 2) {
+    total = __riscv_vfwadd_wv_f32m8(total,
+        __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * tile.row_step), vl), vl);
+  }
+  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
+    for (size_t d = 0; d < tile.planes; d++) {
+      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
+        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
+        total =
+            __riscv_vfwadd_wv_f32m8(total, __riscv_vle16_v_f16m4((const _Float16 *)row, vl), vl);
+      }
+    }
+  }
+  return total;
+}
+
+RVVK_ZVFH static void f16_pool_lmul4_max_by_pairs(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  const bool three = tile.width.kernel == 3;
+  const size_t first = (size_t)(rvvk_f16_pool_start(&tile.width, tile.column) + three);
+  _Float16 before = (_Float16)NAN;
+  if (three && first > 0) {
+    before = __riscv_vfmv_f_s_f16m4_f16(f16_pool_lmul4_max_down(tile, tile.x + first - 1, 1));
+  }
+  for (size_t i = 0, vl; i < tile.columns; i += vl) {
+    vl = __riscv_vsetvl_e16m2(tile.columns - i);
+    // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
+    const vfloat16m4_t line = f16_pool_lmul4_max_down(tile, tile.x + first + 2 * i, 2 * vl);
+    const vuint32m4_t pairs =
+        __riscv_vreinterpret_v_u16m4_u32m4(__riscv_vreinterpret_v_f16m4_u16m4(line));
+    const vfloat16m2_t even =
+        __riscv_vreinterpret_v_u16m2_f16m2(__riscv_vnsrl_wx_u16m2(pairs, 0, vl));
+    const vfloat16m2_t odd =
+        __riscv_vreinterpret_v_u16m2_f16m2(__riscv_vnsrl_wx_u16m2(pairs, 16, vl));
+    vfloat16m2_t total = __riscv_vfmax_vv_f16m2(even, odd, vl);
+    if (three) {
+      total = __riscv_vfmax_vv_f16m2(total, __riscv_vfslide1up_vf_f16m2(odd, before, vl), vl);
+      if (i + vl < tile.columns) {
+        before = __riscv_vfmv_f_s_f16m2_f16(__riscv_vslidedown_vx_f16m2(odd, vl - 1, vl));
+      }
+    }
+    __riscv_vse16_v_f16m2((_Float16 *)(tile.y + i), total, vl);
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul4_max_by_channels(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  const size_t dilation = tile.width.dilation;
+  for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    vl = __riscv_vsetvl_e16m4(tile.channels - c);
+    // A window often starts in the input column where the one before has ended.
+    vfloat16m4_t last = __riscv_vundefined_f16m4();
+    size_t last_column = SIZE_MAX;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      vfloat16m4_t total;
+      if (RVVK_UNLIKELY(empty)) {
+        total = __riscv_vfmv_v_f_f16m4((_Float16)-0x1.ffcp+15f, vl);
+      } else {
+        if (taps.first != last_column) {
+          last = f16_pool_lmul4_max_down(tile, x + c, vl);
+        }
+        total = __riscv_vfmax_vv_f16m4(last, last, vl);  // cheaper than a move
+        for (size_t w = 1; w < taps.count; w++) {
+          x += dilation * tile.column_step;
+          last = f16_pool_lmul4_max_down(tile, x + c, vl);
+          total = __riscv_vfmax_vv_f16m4(total, last, vl);
+        }
+        last_column = taps.first + (taps.count - 1) * dilation;
+      }
+      __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul4_average_by_channels(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  const size_t dilation = tile.width.dilation;
+  for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    vl = __riscv_vsetvl_e16m4(tile.channels - c);
+    // A window often starts in the input column where the one before has ended.
+    vfloat32m8_t last = __riscv_vundefined_f32m8();
+    size_t last_column = SIZE_MAX;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width, taps));
+      vfloat32m8_t total;
+      if (RVVK_UNLIKELY(empty)) {
+        total = __riscv_vfmv_v_f_f32m8(0.0f, vl);
+      } else {
+        if (taps.first != last_column) {
+          last = f16_pool_lmul4_average_down(tile, x + c, vl);
+        }
+        total = __riscv_vfadd_vf_f32m8(last, 0.0f, vl);  // cheaper than a move
+        for (size_t w = 1; w < taps.count; w++) {
+          x += dilation * tile.column_step;
+          last = f16_pool_lmul4_average_down(tile, x + c, vl);
+          total = __riscv_vfadd_vv_f32m8(total, last, vl);
+        }
+        last_column = taps.first + (taps.count - 1) * dilation;
+      }
+      __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c),
+          __riscv_vfncvt_f_f_w_f16m4(__riscv_vfmul_vf_f32m8(total, share, vl), vl), vl);
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul4_max_by_lines(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  // First down the rows, where loads are contiguous, so that few strided ones remain.
+  rvvk_f16 *line = tile.line;
+  for (size_t i = 0, vl; i < tile.inside; i += vl) {
+    vl = __riscv_vsetvl_e16m4(tile.inside - i);
+    const vfloat16m4_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f16m4(
+        (_Float16)-0x1.ffcp+15f, vl) : f16_pool_lmul4_max_down(tile, tile.x + tile.skipped + i, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(line + tile.before + i), total, vl);
+  }
+
+  const rvvk_f16 *by_column = tile.by_column;
+  const size_t stride = tile.width.stride;
+  for (size_t i = 0, vl; i < tile.columns; i += vl) {
+    vl = __riscv_vsetvl_e16m4(tile.columns - i);
+    vfloat16m4_t total = __riscv_vle16_v_f16m4((const _Float16 *)(by_column + i), vl);
+    for (size_t w = 0; w < tile.width.kernel; w++) {
+      const rvvk_f16 *tap = line + i * stride + w * tile.width.dilation;
+      const vfloat16m4_t taps = stride == 1 ? __riscv_vle16_v_f16m4((const _Float16 *)tap, vl) :
+      __riscv_vlse16_v_f16m4((const _Float16 *)tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+      total = __riscv_vfmax_vv_f16m4(total, taps, vl);
+    }
+    __riscv_vse16_v_f16m4((_Float16 *)(tile.y + i), total, vl);
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul4_average_by_lines(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  // First down the rows, where loads are contiguous, so that few strided ones remain.
+  float *line = tile.line;
+  for (size_t i = 0, vl; i < tile.inside; i += vl) {
+    vl = __riscv_vsetvl_e16m4(tile.inside - i);
+    const vfloat32m8_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m8(0.0f, vl) :
+    f16_pool_lmul4_average_down(tile, tile.x + tile.skipped + i, vl);
+    __riscv_vse32_v_f32m8(line + tile.before + i, total, vl);
+  }
+
+  const float *by_column = tile.by_column;
+  const size_t stride = tile.width.stride;
+  const float share = 1 / tile.divisor;
+  for (size_t i = 0, vl; i < tile.columns; i += vl) {
+    vl = __riscv_vsetvl_e16m4(tile.columns - i);
+    vfloat32m8_t total = __riscv_vfmv_v_f_f32m8(0.0f, vl);
+    for (size_t w = 0; w < tile.width.kernel; w++) {
+      const float *tap = line + i * stride + w * tile.width.dilation;
+      const vfloat32m8_t taps = stride == 1 ? __riscv_vle32_v_f32m8(tap, vl) :
+      __riscv_vlse32_v_f32m8(tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+      total = __riscv_vfadd_vv_f32m8(total, taps, vl);
+    }
+    total = __riscv_vfmul_vv_f32m8(total, __riscv_vle32_v_f32m8(by_column + i, vl), vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(tile.y + i),
+        __riscv_vfncvt_f_f_w_f16m4(__riscv_vfmul_vf_f32m8(total, share, vl), vl), vl);
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul4_max_by_windows(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  _Float16 *totals = tile.line;
+  const size_t dilation = tile.width.dilation;
+  for (size_t column = 0; column < tile.columns; column++) {
+    const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+    const bool empty = taps.count == 0 || tile.rows == 0;
+    for (size_t c = 0; c < tile.channels; c++) {
+      vfloat16m4_t total = __riscv_vfmv_v_f_f16m4((_Float16)NAN, __riscv_vsetvlmax_e16m4());
+      for (size_t d = 0; d < tile.planes; d++) {
+        for (size_t h = 0; h < tile.rows; h++) {
+          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
+          for (size_t w = 0, vl; w < taps.count; w += vl) {
+            vl = __riscv_vsetvl_e16m4(taps.count - w);
+            const vfloat16m4_t strip = dilation == 1 ?
+                __riscv_vle16_v_f16m4((const _Float16 *)(row + w), vl) :
+            __riscv_vlse16_v_f16m4((const _Float16 *)(row + w * dilation),
+                (ptrdiff_t)(dilation * sizeof *row), vl);
+            total = __riscv_vfmax_vv_f16m4_tu(total, total, strip, vl);
+          }
+        }
+      }
+      totals[c] = empty ? (_Float16)-0x1.ffcp+15f : f16_pool_lmul4_max_of_lanes(total);
+    }
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m4(tile.channels - c);
+      const vfloat16m4_t total = __riscv_vle16_v_f16m4((const _Float16 *)(totals + c), vl);
+      __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul4_average_by_windows(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  float *totals = tile.line;
+  const size_t dilation = tile.width.dilation;
+  for (size_t column = 0; column < tile.columns; column++) {
+    const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+    const bool empty = taps.count == 0 || tile.rows == 0;
+    const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width, taps));
+    for (size_t c = 0; c < tile.channels; c++) {
+      vfloat32m8_t total = __riscv_vfmv_v_f_f32m8(0.0f, __riscv_vsetvlmax_e32m8());
+      for (size_t d = 0; d < tile.planes; d++) {
+        for (size_t h = 0; h < tile.rows; h++) {
+          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
+          for (size_t w = 0, vl; w < taps.count; w += vl) {
+            vl = __riscv_vsetvl_e16m4(taps.count - w);
+            const vfloat16m4_t strip = dilation == 1 ?
+                __riscv_vle16_v_f16m4((const _Float16 *)(row + w), vl) :
+            __riscv_vlse16_v_f16m4((const _Float16 *)(row + w * dilation),
+                (ptrdiff_t)(dilation * sizeof *row), vl);
+            total = __riscv_vfwadd_wv_f32m8_tu(total, total, strip, vl);
+          }
+        }
+      }
+      totals[c] = empty ? 0.0f : f16_pool_lmul4_sum_of_lanes(total);
+    }
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m4(tile.channels - c);
+      const vfloat32m8_t total = __riscv_vle32_v_f32m8(totals + c, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c),
+          __riscv_vfncvt_f_f_w_f16m4(__riscv_vfmul_vf_f32m8(total, share, vl), vl), vl);
+    }
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_pool_lmul4(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_pool_fillers fillers = {
+    .by_channels = {f16_pool_lmul4_max_by_channels, f16_pool_lmul4_average_by_channels},
+    .by_lines = {f16_pool_lmul4_max_by_lines, f16_pool_lmul4_average_by_lines},
+    .by_windows = {f16_pool_lmul4_max_by_windows, f16_pool_lmul4_average_by_windows},
+    .max_by_pairs = f16_pool_lmul4_max_by_pairs,
+    .fused = false,
+  };
+  return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
+}
+
+// lmul=2
+// Chosen for sifive-x280 (estimated), generic (estimated). Worst error seen: 0.00098 at an output
+// of -2.01, where the bound is 0.002.
+RVVK_ZVFH RVVK_INLINE _Float16 f16_pool_lmul2_max_of_lanes(vfloat16m2_t m2) {
+  const vfloat16m1_t m1 = __riscv_vfmax_vv_f16m1(__riscv_vget_v_f16m2_f16m1(m2, 0),
+      __riscv_vget_v_f16m2_f16m1(m2, 1), __riscv_vsetvlmax_e16m1());
+  return __riscv_vfmv_f_s_f16m1_f16(
+      __riscv_vfredmax_vs_f16m1_f16m1(m1, m1, __riscv_vsetvlmax_e16m1()));
+}
+
+RVVK_ZVFH RVVK_INLINE float f16_pool_lmul2_sum_of_lanes(vfloat32m4_t m4) {
+  const vfloat32m2_t m2 = __riscv_vfadd_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0),
+      __riscv_vget_v_f32m4_f32m2(m4, 1), __riscv_vsetvlmax_e32m2());
+  const vfloat32m1_t m1 = __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0),
+      __riscv_vget_v_f32m2_f32m1(m2, 1), __riscv_vsetvlmax_e32m1());
+  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
+      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
+}
+
+// The max down the rows under the windows. Few have more than three, which need no loop.
+RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_max_down(const rvvk_f16_pool_tile tile,
+    const rvvk_f16 *x, size_t vl) {
+  vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+  if (tile.rows > 1) {
+    total = __riscv_vfmax_vv_f16m2(total,
+        __riscv_vle16_v_f16m2((const _Float16 *)(x + tile.row_step), vl), vl);
+  }
+  if (tile.rows > 2) {
+    total = __riscv_vfmax_vv_f16m2(total,
+        __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * tile.row_step), vl), vl);
+  }
+  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
+    for (size_t d = 0; d < tile.planes; d++) {
+      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
+        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
+        total = __riscv_vfmax_vv_f16m2(total, __riscv_vle16_v_f16m2((const _Float16 *)row, vl), vl);
+      }
+    }
+  }
+  return total;
+}
+
+// The sum down the rows under the windows. Few have more than three, which need no loop.
+RVVK_ZVFH RVVK_INLINE vfloat32m4_t f16_pool_lmul2_average_down(const rvvk_f16_pool_tile tile,
+    const rvvk_f16 *x, size_t vl) {
+  vfloat32m4_t total =
+      __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x, vl), vl);
+  if (tile.rows > 1) {
+    total = __riscv_vfwadd_wv_f32m4(total,
+        __riscv_vle16_v_f16m2((const _Float16 *)(x + tile.row_step), vl), vl);
+  }
+  if (tile.rows > 2) {
+    total = __riscv_vfwadd_wv_f32m4(total,
+        __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * tile.row_step), vl), vl);
+  }
+  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
+    for (size_t d = 0; d < tile.planes; d++) {
+      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
+        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
+        total =
+            __riscv_vfwadd_wv_f32m4(total, __riscv_vle16_v_f16m2((const _Float16 *)row, vl), vl);
+      }
+    }
+  }
+  return total;
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_max_by_pairs(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  const bool three = tile.width.kernel == 3;
+  const size_t first = (size_t)(rvvk_f16_pool_start(&tile.width, tile.column) + three);
+  _Float16 before = (_Float16)NAN;
+  if (three && first > 0) {
+    before = __riscv_vfmv_f_s_f16m2_f16(f16_pool_lmul2_max_down(tile, tile.x + first - 1, 1));
+  }
+  for (size_t i = 0, vl; i < tile.columns; i += vl) {
+    vl = __riscv_vsetvl_e16m1(tile.columns - i);
+    // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
+    const vfloat16m2_t line = f16_pool_lmul2_max_down(tile, tile.x + first + 2 * i, 2 * vl);
+    const vuint32m2_t pairs =
+        __riscv_vreinterpret_v_u16m2_u32m2(__riscv_vreinterpret_v_f16m2_u16m2(line));
+    const vfloat16m1_t even =
+        __riscv_vreinterpret_v_u16m1_f16m1(__riscv_vnsrl_wx_u16m1(pairs, 0, vl));
+    const vfloat16m1_t odd =
+        __riscv_vreinterpret_v_u16m1_f16m1(__riscv_vnsrl_wx_u16m1(pairs, 16, vl));
+    vfloat16m1_t total = __riscv_vfmax_vv_f16m1(even, odd, vl);
+    if (three) {
+      total = __riscv_vfmax_vv_f16m1(total, __riscv_vfslide1up_vf_f16m1(odd, before, vl), vl);
+      if (i + vl < tile.columns) {
+        before = __riscv_vfmv_f_s_f16m1_f16(__riscv_vslidedown_vx_f16m1(odd, vl - 1, vl));
+      }
+    }
+    __riscv_vse16_v_f16m1((_Float16 *)(tile.y + i), total, vl);
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_max_by_channels(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  const size_t dilation = tile.width.dilation;
+  for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    vl = __riscv_vsetvl_e16m2(tile.channels - c);
+    // A window often starts in the input column where the one before has ended.
+    vfloat16m2_t last = __riscv_vundefined_f16m2();
+    size_t last_column = SIZE_MAX;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      vfloat16m2_t total;
+      if (RVVK_UNLIKELY(empty)) {
+        total = __riscv_vfmv_v_f_f16m2((_Float16)-0x1.ffcp+15f, vl);
+      } else {
+        if (taps.first != last_column) {
+          last = f16_pool_lmul2_max_down(tile, x + c, vl);
+        }
+        total = __riscv_vfmax_vv_f16m2(last, last, vl);  // cheaper than a move
+        for (size_t w = 1; w < taps.count; w++) {
+          x += dilation * tile.column_step;
+          last = f16_pool_lmul2_max_down(tile, x + c, vl);
+          total = __riscv_vfmax_vv_f16m2(total, last, vl);
+        }
+        last_column = taps.first + (taps.count - 1) * dilation;
+      }
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_average_by_channels(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  const size_t dilation = tile.width.dilation;
+  for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    vl = __riscv_vsetvl_e16m2(tile.channels - c);
+    // A window often starts in the input column where the one before has ended.
+    vfloat32m4_t last = __riscv_vundefined_f32m4();
+    size_t last_column = SIZE_MAX;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width, taps));
+      vfloat32m4_t total;
+      if (RVVK_UNLIKELY(empty)) {
+        total = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      } else {
+        if (taps.first != last_column) {
+          last = f16_pool_lmul2_average_down(tile, x + c, vl);
+        }
+        total = __riscv_vfadd_vf_f32m4(last, 0.0f, vl);  // cheaper than a move
+        for (size_t w = 1; w < taps.count; w++) {
+          x += dilation * tile.column_step;
+          last = f16_pool_lmul2_average_down(tile, x + c, vl);
+          total = __riscv_vfadd_vv_f32m4(total, last, vl);
+        }
+        last_column = taps.first + (taps.count - 1) * dilation;
+      }
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c),
+          __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_max_by_lines(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  // First down the rows, where loads are contiguous, so that few strided ones remain.
+  rvvk_f16 *line = tile.line;
+  for (size_t i = 0, vl; i < tile.inside; i += vl) {
+    vl = __riscv_vsetvl_e16m2(tile.inside - i);
+    const vfloat16m2_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f16m2(
+        (_Float16)-0x1.ffcp+15f, vl) : f16_pool_lmul2_max_down(tile, tile.x + tile.skipped + i, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(line + tile.before + i), total, vl);
+  }
+
+  const rvvk_f16 *by_column = tile.by_column;
+  const size_t stride = tile.width.stride;
+  for (size_t i = 0, vl; i < tile.columns; i += vl) {
+    vl = __riscv_vsetvl_e16m2(tile.columns - i);
+    vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)(by_column + i), vl);
+    for (size_t w = 0; w < tile.width.kernel; w++) {
+      const rvvk_f16 *tap = line + i * stride + w * tile.width.dilation;
+      const vfloat16m2_t taps = stride == 1 ? __riscv_vle16_v_f16m2((const _Float16 *)tap, vl) :
+      __riscv_vlse16_v_f16m2((const _Float16 *)tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+      total = __riscv_vfmax_vv_f16m2(total, taps, vl);
+    }
+    __riscv_vse16_v_f16m2((_Float16 *)(tile.y + i), total, vl);
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_average_by_lines(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  // First down the rows, where loads are contiguous, so that few strided ones remain.
+  float *line = tile.line;
+  for (size_t i = 0, vl; i < tile.inside; i += vl) {
+    vl = __riscv_vsetvl_e16m2(tile.inside - i);
+    const vfloat32m4_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m4(0.0f, vl) :
+    f16_pool_lmul2_average_down(tile, tile.x + tile.skipped + i, vl);
+    __riscv_vse32_v_f32m4(line + tile.before + i, total, vl);
+  }
+
+  const float *by_column = tile.by_column;
+  const size_t stride = tile.width.stride;
+  const float share = 1 / tile.divisor;
+  for (size_t i = 0, vl; i < tile.columns; i += vl) {
+    vl = __riscv_vsetvl_e16m2(tile.columns - i);
+    vfloat32m4_t total = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    for (size_t w = 0; w < tile.width.kernel; w++) {
+      const float *tap = line + i * stride + w * tile.width.dilation;
+      const vfloat32m4_t taps = stride == 1 ? __riscv_vle32_v_f32m4(tap, vl) :
+      __riscv_vlse32_v_f32m4(tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+      total = __riscv_vfadd_vv_f32m4(total, taps, vl);
+    }
+    total = __riscv_vfmul_vv_f32m4(total, __riscv_vle32_v_f32m4(by_column + i, vl), vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(tile.y + i),
+        __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_max_by_windows(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  _Float16 *totals = tile.line;
+  const size_t dilation = tile.width.dilation;
+  for (size_t column = 0; column < tile.columns; column++) {
+    const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+    const bool empty = taps.count == 0 || tile.rows == 0;
+    for (size_t c = 0; c < tile.channels; c++) {
+      vfloat16m2_t total = __riscv_vfmv_v_f_f16m2((_Float16)NAN, __riscv_vsetvlmax_e16m2());
+      for (size_t d = 0; d < tile.planes; d++) {
+        for (size_t h = 0; h < tile.rows; h++) {
+          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
+          for (size_t w = 0, vl; w < taps.count; w += vl) {
+            vl = __riscv_vsetvl_e16m2(taps.count - w);
+            const vfloat16m2_t strip = dilation == 1 ?
+                __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
+            __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
+                (ptrdiff_t)(dilation * sizeof *row), vl);
+            total = __riscv_vfmax_vv_f16m2_tu(total, total, strip, vl);
+          }
+        }
+      }
+      totals[c] = empty ? (_Float16)-0x1.ffcp+15f : f16_pool_lmul2_max_of_lanes(total);
+    }
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.channels - c);
+      const vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)(totals + c), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_average_by_windows(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  float *totals = tile.line;
+  const size_t dilation = tile.width.dilation;
+  for (size_t column = 0; column < tile.columns; column++) {
+    const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+    const bool empty = taps.count == 0 || tile.rows == 0;
+    const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width, taps));
+    for (size_t c = 0; c < tile.channels; c++) {
+      vfloat32m4_t total = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
+      for (size_t d = 0; d < tile.planes; d++) {
+        for (size_t h = 0; h < tile.rows; h++) {
+          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
+          for (size_t w = 0, vl; w < taps.count; w += vl) {
+            vl = __riscv_vsetvl_e16m2(taps.count - w);
+            const vfloat16m2_t strip = dilation == 1 ?
+                __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
+            __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
+                (ptrdiff_t)(dilation * sizeof *row), vl);
+            total = __riscv_vfwadd_wv_f32m4_tu(total, total, strip, vl);
+          }
+        }
+      }
+      totals[c] = empty ? 0.0f : f16_pool_lmul2_sum_of_lanes(total);
+    }
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.channels - c);
+      const vfloat32m4_t total = __riscv_vle32_v_f32m4(totals + c, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c),
+          __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
+    }
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_pool_lmul2(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_pool_fillers fillers = {
+    .by_channels = {f16_pool_lmul2_max_by_channels, f16_pool_lmul2_average_by_channels},
+    .by_lines = {f16_pool_lmul2_max_by_lines, f16_pool_lmul2_average_by_lines},
+    .by_windows = {f16_pool_lmul2_max_by_windows, f16_pool_lmul2_average_by_windows},
+    .max_by_pairs = f16_pool_lmul2_max_by_pairs,
+    .fused = false,
+  };
+  return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
+}
+
+// lmul=1
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated). Worst error seen: 0.00098 at an
+// output of -2, where the bound is 0.002.
+RVVK_ZVFH RVVK_INLINE _Float16 f16_pool_lmul1_max_of_lanes(vfloat16m1_t m1) {
+  return __riscv_vfmv_f_s_f16m1_f16(
+      __riscv_vfredmax_vs_f16m1_f16m1(m1, m1, __riscv_vsetvlmax_e16m1()));
+}
+
+RVVK_ZVFH RVVK_INLINE float f16_pool_lmul1_sum_of_lanes(vfloat32m2_t m2) {
+  const vfloat32m1_t m1 = __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0),
+      __riscv_vget_v_f32m2_f32m1(m2, 1), __riscv_vsetvlmax_e32m1());
+  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
+      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
+}
+
+// The max down the rows under the windows. Few have more than three, which need no loop.
+RVVK_ZVFH RVVK_INLINE vfloat16m1_t f16_pool_lmul1_max_down(const rvvk_f16_pool_tile tile,
+    const rvvk_f16 *x, size_t vl) {
+  vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)x, vl);
+  if (tile.rows > 1) {
+    total = __riscv_vfmax_vv_f16m1(total,
+        __riscv_vle16_v_f16m1((const _Float16 *)(x + tile.row_step), vl), vl);
+  }
+  if (tile.rows > 2) {
+    total = __riscv_vfmax_vv_f16m1(total,
+        __riscv_vle16_v_f16m1((const _Float16 *)(x + 2 * tile.row_step), vl), vl);
+  }
+  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
+    for (size_t d = 0; d < tile.planes; d++) {
+      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
+        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
+        total = __riscv_vfmax_vv_f16m1(total, __riscv_vle16_v_f16m1((const _Float16 *)row, vl), vl);
+      }
+    }
+  }
+  return total;
+}
+
+// The sum down the rows under the windows. Few have more than three, which need no loop.
+RVVK_ZVFH RVVK_INLINE vfloat32m2_t f16_pool_lmul1_average_down(const rvvk_f16_pool_tile tile,
+    const rvvk_f16 *x, size_t vl) {
+  vfloat32m2_t total =
+      __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x, vl), vl);
+  if (tile.rows > 1) {
+    total = __riscv_vfwadd_wv_f32m2(total,
+        __riscv_vle16_v_f16m1((const _Float16 *)(x + tile.row_step), vl), vl);
+  }
+  if (tile.rows > 2) {
+    total = __riscv_vfwadd_wv_f32m2(total,
+        __riscv_vle16_v_f16m1((const _Float16 *)(x + 2 * tile.row_step), vl), vl);
+  }
+  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
+    for (size_t d = 0; d < tile.planes; d++) {
+      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
+        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
+        total =
+            __riscv_vfwadd_wv_f32m2(total, __riscv_vle16_v_f16m1((const _Float16 *)row, vl), vl);
+      }
+    }
+  }
+  return total;
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_max_by_pairs(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  const bool three = tile.width.kernel == 3;
+  const size_t first = (size_t)(rvvk_f16_pool_start(&tile.width, tile.column) + three);
+  _Float16 before = (_Float16)NAN;
+  if (three && first > 0) {
+    before = __riscv_vfmv_f_s_f16m1_f16(f16_pool_lmul1_max_down(tile, tile.x + first - 1, 1));
+  }
+  for (size_t i = 0, vl; i < tile.columns; i += vl) {
+    vl = __riscv_vsetvl_e16mf2(tile.columns - i);
+    // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
+    const vfloat16m1_t line = f16_pool_lmul1_max_down(tile, tile.x + first + 2 * i, 2 * vl);
+    const vuint32m1_t pairs =
+        __riscv_vreinterpret_v_u16m1_u32m1(__riscv_vreinterpret_v_f16m1_u16m1(line));
+    const vfloat16mf2_t even =
+        __riscv_vreinterpret_v_u16mf2_f16mf2(__riscv_vnsrl_wx_u16mf2(pairs, 0, vl));
+    const vfloat16mf2_t odd =
+        __riscv_vreinterpret_v_u16mf2_f16mf2(__riscv_vnsrl_wx_u16mf2(pairs, 16, vl));
+    vfloat16mf2_t total = __riscv_vfmax_vv_f16mf2(even, odd, vl);
+    if (three) {
+      total = __riscv_vfmax_vv_f16mf2(total, __riscv_vfslide1up_vf_f16mf2(odd, before, vl), vl);
+      if (i + vl < tile.columns) {
+        before = __riscv_vfmv_f_s_f16mf2_f16(__riscv_vslidedown_vx_f16mf2(odd, vl - 1, vl));
+      }
+    }
+    __riscv_vse16_v_f16mf2((_Float16 *)(tile.y + i), total, vl);
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_max_by_channels(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  const size_t dilation = tile.width.dilation;
+  for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    vl = __riscv_vsetvl_e16m1(tile.channels - c);
+    // A window often starts in the input column where the one before has ended.
+    vfloat16m1_t last = __riscv_vundefined_f16m1();
+    size_t last_column = SIZE_MAX;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      vfloat16m1_t total;
+      if (RVVK_UNLIKELY(empty)) {
+        total = __riscv_vfmv_v_f_f16m1((_Float16)-0x1.ffcp+15f, vl);
+      } else {
+        if (taps.first != last_column) {
+          last = f16_pool_lmul1_max_down(tile, x + c, vl);
+        }
+        total = __riscv_vfmax_vv_f16m1(last, last, vl);  // cheaper than a move
+        for (size_t w = 1; w < taps.count; w++) {
+          x += dilation * tile.column_step;
+          last = f16_pool_lmul1_max_down(tile, x + c, vl);
+          total = __riscv_vfmax_vv_f16m1(total, last, vl);
+        }
+        last_column = taps.first + (taps.count - 1) * dilation;
+      }
+      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_average_by_channels(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  const size_t dilation = tile.width.dilation;
+  for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    vl = __riscv_vsetvl_e16m1(tile.channels - c);
+    // A window often starts in the input column where the one before has ended.
+    vfloat32m2_t last = __riscv_vundefined_f32m2();
+    size_t last_column = SIZE_MAX;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width, taps));
+      vfloat32m2_t total;
+      if (RVVK_UNLIKELY(empty)) {
+        total = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+      } else {
+        if (taps.first != last_column) {
+          last = f16_pool_lmul1_average_down(tile, x + c, vl);
+        }
+        total = __riscv_vfadd_vf_f32m2(last, 0.0f, vl);  // cheaper than a move
+        for (size_t w = 1; w < taps.count; w++) {
+          x += dilation * tile.column_step;
+          last = f16_pool_lmul1_average_down(tile, x + c, vl);
+          total = __riscv_vfadd_vv_f32m2(total, last, vl);
+        }
+        last_column = taps.first + (taps.count - 1) * dilation;
+      }
+      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c),
+          __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_max_by_lines(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  // First down the rows, where loads are contiguous, so that few strided ones remain.
+  rvvk_f16 *line = tile.line;
+  for (size_t i = 0, vl; i < tile.inside; i += vl) {
+    vl = __riscv_vsetvl_e16m1(tile.inside - i);
+    const vfloat16m1_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f16m1(
+        (_Float16)-0x1.ffcp+15f, vl) : f16_pool_lmul1_max_down(tile, tile.x + tile.skipped + i, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(line + tile.before + i), total, vl);
+  }
+
+  const rvvk_f16 *by_column = tile.by_column;
+  const size_t stride = tile.width.stride;
+  for (size_t i = 0, vl; i < tile.columns; i += vl) {
+    vl = __riscv_vsetvl_e16m1(tile.columns - i);
+    vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)(by_column + i), vl);
+    for (size_t w = 0; w < tile.width.kernel; w++) {
+      const rvvk_f16 *tap = line + i * stride + w * tile.width.dilation;
+      const vfloat16m1_t taps = stride == 1 ? __riscv_vle16_v_f16m1((const _Float16 *)tap, vl) :
+      __riscv_vlse16_v_f16m1((const _Float16 *)tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+      total = __riscv_vfmax_vv_f16m1(total, taps, vl);
+    }
+    __riscv_vse16_v_f16m1((_Float16 *)(tile.y + i), total, vl);
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_average_by_lines(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  // First down the rows, where loads are contiguous, so that few strided ones remain.
+  float *line = tile.line;
+  for (size_t i = 0, vl; i < tile.inside; i += vl) {
+    vl = __riscv_vsetvl_e16m1(tile.inside - i);
+    const vfloat32m2_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m2(0.0f, vl) :
+    f16_pool_lmul1_average_down(tile, tile.x + tile.skipped + i, vl);
+    __riscv_vse32_v_f32m2(line + tile.before + i, total, vl);
+  }
+
+  const float *by_column = tile.by_column;
+  const size_t stride = tile.width.stride;
+  const float share = 1 / tile.divisor;
+  for (size_t i = 0, vl; i < tile.columns; i += vl) {
+    vl = __riscv_vsetvl_e16m1(tile.columns - i);
+    vfloat32m2_t total = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    for (size_t w = 0; w < tile.width.kernel; w++) {
+      const float *tap = line + i * stride + w * tile.width.dilation;
+      const vfloat32m2_t taps = stride == 1 ? __riscv_vle32_v_f32m2(tap, vl) :
+      __riscv_vlse32_v_f32m2(tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+      total = __riscv_vfadd_vv_f32m2(total, taps, vl);
+    }
+    total = __riscv_vfmul_vv_f32m2(total, __riscv_vle32_v_f32m2(by_column + i, vl), vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(tile.y + i),
+        __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_max_by_windows(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  _Float16 *totals = tile.line;
+  const size_t dilation = tile.width.dilation;
+  for (size_t column = 0; column < tile.columns; column++) {
+    const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+    const bool empty = taps.count == 0 || tile.rows == 0;
+    for (size_t c = 0; c < tile.channels; c++) {
+      vfloat16m1_t total = __riscv_vfmv_v_f_f16m1((_Float16)NAN, __riscv_vsetvlmax_e16m1());
+      for (size_t d = 0; d < tile.planes; d++) {
+        for (size_t h = 0; h < tile.rows; h++) {
+          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
+          for (size_t w = 0, vl; w < taps.count; w += vl) {
+            vl = __riscv_vsetvl_e16m1(taps.count - w);
+            const vfloat16m1_t strip = dilation == 1 ?
+                __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
+            __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
+                (ptrdiff_t)(dilation * sizeof *row), vl);
+            total = __riscv_vfmax_vv_f16m1_tu(total, total, strip, vl);
+          }
+        }
+      }
+      totals[c] = empty ? (_Float16)-0x1.ffcp+15f : f16_pool_lmul1_max_of_lanes(total);
+    }
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.channels - c);
+      const vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)(totals + c), vl);
+      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_average_by_windows(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  float *totals = tile.line;
+  const size_t dilation = tile.width.dilation;
+  for (size_t column = 0; column < tile.columns; column++) {
+    const rvvk_pool_taps taps = rvvk_f16_pool_window(&tile.width, tile.column + column);
+    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+    const bool empty = taps.count == 0 || tile.rows == 0;
+    const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width, taps));
+    for (size_t c = 0; c < tile.channels; c++) {
+      vfloat32m2_t total = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
+      for (size_t d = 0; d < tile.planes; d++) {
+        for (size_t h = 0; h < tile.rows; h++) {
+          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
+          for (size_t w = 0, vl; w < taps.count; w += vl) {
+            vl = __riscv_vsetvl_e16m1(taps.count - w);
+            const vfloat16m1_t strip = dilation == 1 ?
+                __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
+            __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
+                (ptrdiff_t)(dilation * sizeof *row), vl);
+            total = __riscv_vfwadd_wv_f32m2_tu(total, total, strip, vl);
+          }
+        }
+      }
+      totals[c] = empty ? 0.0f : f16_pool_lmul1_sum_of_lanes(total);
+    }
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.channels - c);
+      const vfloat32m2_t total = __riscv_vle32_v_f32m2(totals + c, vl);
+      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c),
+          __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
+    }
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_pool_lmul1(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_pool_fillers fillers = {
+    .by_channels = {f16_pool_lmul1_max_by_channels, f16_pool_lmul1_average_by_channels},
+    .by_lines = {f16_pool_lmul1_max_by_lines, f16_pool_lmul1_average_by_lines},
+    .by_windows = {f16_pool_lmul1_max_by_windows, f16_pool_lmul1_average_by_windows},
+    .max_by_pairs = f16_pool_lmul1_max_by_pairs,
+    .fused = false,
+  };
+  return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
+}
+
+static rvvk_status f16_pool_for_sifive_x280(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_pool_lanes(pooling) <= 15) {
+    return f16_pool_lmul2(pooling, x, y, post, work);
+  } else {
+    if (rvvk_pool_lanes(pooling) <= 32) {
+      return f16_pool_lmul2(pooling, x, y, post, work);
+    } else {
+      if (rvvk_pool_lanes(pooling) <= 52) {
+        return f16_pool_lmul2(pooling, x, y, post, work);
+      } else {
+        if (rvvk_pool_lanes(pooling) <= 60) {
+          return f16_pool_lmul4(pooling, x, y, post, work);
+        } else {
+          if (rvvk_pool_lanes(pooling) <= 128) {
+            return f16_pool_lmul2(pooling, x, y, post, work);
+          } else {
+            return f16_pool_lmul4(pooling, x, y, post, work);
+          }
+        }
+      }
+    }
+  }
+}
+
+static rvvk_status f16_pool_for_spacemit_k1(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_pool_lanes(pooling) <= 52) {
+    return f16_pool_lmul1(pooling, x, y, post, work);
+  } else {
+    return f16_pool_lmul4(pooling, x, y, post, work);
+  }
+}
+
+static rvvk_status f16_pool_for_generic(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_pool_lanes(pooling) <= 52) {
+    return f16_pool_lmul2(pooling, x, y, post, work);
+  } else {
+    return f16_pool_lmul4(pooling, x, y, post, work);
+  }
+}
+
+#endif  // RVVK_ZVFH
+
 static rvvk_status f16_pool_first_call(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   rvvk_select_once();
@@ -102,10 +1049,10 @@ rvvk_status rvvk_f16_pool(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f16_pool_first_call,
     [RVVK_TARGET_PORTABLE] = f16_pool_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f16_pool_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f16_pool_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f16_pool_portable,
-    [RVVK_TARGET_GENERIC] = f16_pool_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_ZVFH(f16_pool_for_sifive_x280, f16_pool_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_ZVFH(f16_pool_for_spacemit_k1, f16_pool_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_ZVFH(f16_pool_for_spacemit_k1, f16_pool_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_ZVFH(f16_pool_for_generic, f16_pool_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_ZVFH)](pooling, x, y, post, work);
 }

@@ -34,6 +34,108 @@ static rvvk_status f16_ppmm_pack_portable(size_t m, size_t k, const rvvk_f16 *a,
   return RVVK_OK;
 }
 
+#ifdef RVVK_ZVFH
+
+// lmul=4
+// Chosen for sifive-x280 (estimated).
+RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul4(size_t m, size_t k, const rvvk_f16 *a,
+    size_t a_m_stride, size_t a_k_stride, void *packed) {
+  // Rows are packed as the columns of the transpose would be.
+  const rvvk_f16 *b = a;
+  const size_t n = m, b_k_stride = a_k_stride, b_n_stride = a_m_stride;
+  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
+    return RVVK_TOO_LARGE;
+  }
+  if (n > 0 && k > 0 && b == NULL) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const size_t panel = 12;
+  const rvvk_status status = rvvk_begin_packing(packed, RVVK_ROWS_F16, n, k, panel);
+  if (status != RVVK_OK || n == 0) {
+    return status;
+  }
+  rvvk_f16 *out = (rvvk_f16 *)((char *)packed + rvvk_panels_offset(RVVK_ROWS_F16, n));
+  for (size_t first = 0; first < n; first += panel) {
+    const size_t width = RVVK_MIN(panel, n - first);
+    if (b_k_stride == 1 && b_n_stride != 1) {
+      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
+      for (size_t step = 0, vl; step < k; step += vl) {
+        vl = __riscv_vsetvl_e16m4(k - step);
+        for (size_t j = 0; j < width; j++) {
+          const vfloat16m4_t x =
+              __riscv_vle16_v_f16m4((const _Float16 *)(b + (first + j) * b_n_stride + step), vl);
+          __riscv_vsse16_v_f16m4((_Float16 *)(out + step * width + j),
+              (ptrdiff_t)(width * sizeof *out), x, vl);
+        }
+      }
+    } else {
+      for (size_t j = 0, vl; j < width; j += vl) {
+        vl = __riscv_vsetvl_e16m2(width - j);
+        for (size_t step = 0; step < k; step++) {
+          const rvvk_f16 *in = b + step * b_k_stride + (first + j) * b_n_stride;
+          const vfloat16m2_t x = b_n_stride == 1 ?
+              __riscv_vle16_v_f16m2((const _Float16 *)in, vl) : __riscv_vlse16_v_f16m2(
+              (const _Float16 *)in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
+          __riscv_vse16_v_f16m2((_Float16 *)(out + step * width + j), x, vl);
+        }
+      }
+    }
+    out += width * k;
+  }
+  return RVVK_OK;
+}
+
+// lmul=8
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated), generic (estimated).
+RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul8(size_t m, size_t k, const rvvk_f16 *a,
+    size_t a_m_stride, size_t a_k_stride, void *packed) {
+  // Rows are packed as the columns of the transpose would be.
+  const rvvk_f16 *b = a;
+  const size_t n = m, b_k_stride = a_k_stride, b_n_stride = a_m_stride;
+  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
+    return RVVK_TOO_LARGE;
+  }
+  if (n > 0 && k > 0 && b == NULL) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const size_t panel = 12;
+  const rvvk_status status = rvvk_begin_packing(packed, RVVK_ROWS_F16, n, k, panel);
+  if (status != RVVK_OK || n == 0) {
+    return status;
+  }
+  rvvk_f16 *out = (rvvk_f16 *)((char *)packed + rvvk_panels_offset(RVVK_ROWS_F16, n));
+  for (size_t first = 0; first < n; first += panel) {
+    const size_t width = RVVK_MIN(panel, n - first);
+    if (b_k_stride == 1 && b_n_stride != 1) {
+      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
+      for (size_t step = 0, vl; step < k; step += vl) {
+        vl = __riscv_vsetvl_e16m8(k - step);
+        for (size_t j = 0; j < width; j++) {
+          const vfloat16m8_t x =
+              __riscv_vle16_v_f16m8((const _Float16 *)(b + (first + j) * b_n_stride + step), vl);
+          __riscv_vsse16_v_f16m8((_Float16 *)(out + step * width + j),
+              (ptrdiff_t)(width * sizeof *out), x, vl);
+        }
+      }
+    } else {
+      for (size_t j = 0, vl; j < width; j += vl) {
+        vl = __riscv_vsetvl_e16m2(width - j);
+        for (size_t step = 0; step < k; step++) {
+          const rvvk_f16 *in = b + step * b_k_stride + (first + j) * b_n_stride;
+          const vfloat16m2_t x = b_n_stride == 1 ?
+              __riscv_vle16_v_f16m2((const _Float16 *)in, vl) : __riscv_vlse16_v_f16m2(
+              (const _Float16 *)in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
+          __riscv_vse16_v_f16m2((_Float16 *)(out + step * width + j), x, vl);
+        }
+      }
+    }
+    out += width * k;
+  }
+  return RVVK_OK;
+}
+
+#endif  // RVVK_ZVFH
+
 static rvvk_status f16_ppmm_pack_first_call(size_t m, size_t k, const rvvk_f16 *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
   rvvk_select_once();
@@ -47,10 +149,10 @@ rvvk_status rvvk_f16_ppmm_pack(size_t m, size_t k, const rvvk_f16 *a, size_t a_m
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f16_ppmm_pack_first_call,
     [RVVK_TARGET_PORTABLE] = f16_ppmm_pack_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f16_ppmm_pack_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f16_ppmm_pack_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f16_ppmm_pack_portable,
-    [RVVK_TARGET_GENERIC] = f16_ppmm_pack_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_ZVFH(f16_ppmm_pack_lmul4, f16_ppmm_pack_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_ZVFH(f16_ppmm_pack_lmul8, f16_ppmm_pack_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_ZVFH(f16_ppmm_pack_lmul8, f16_ppmm_pack_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_ZVFH(f16_ppmm_pack_lmul8, f16_ppmm_pack_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_ZVFH)](m, k, a, a_m_stride, a_k_stride, packed);
 }

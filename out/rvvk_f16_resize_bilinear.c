@@ -51,6 +51,518 @@ static rvvk_status f16_resize_bilinear_portable(const rvvk_resizing *resizing, c
   return RVVK_OK;
 }
 
+#ifdef RVVK_ZVFH
+
+// lmul=2, unroll=1
+// Chosen for sifive-x280 (estimated), generic (estimated). Worst error seen: 0.0032 at an output of
+// 3.1, where the bound is 0.014.
+RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll1_by_channels(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
+    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    size_t c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.channels - c);
+      vfloat16m2_t even = __riscv_vundefined_f16m2();
+      vfloat16m2_t odd = __riscv_vundefined_f16m2();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
+          even = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f16m2(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
+          odd = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f16m2(odd, right_weight, b, vl);
+        }
+        vfloat16m2_t value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
+        value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value, vl);
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll1_by_gathering(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e16m2(tile.columns - column);
+    const vuint32m4_t left = __riscv_vle32_v_u32m4(tile.left + column, vl);
+    const vfloat16m2_t left_weight =
+        __riscv_vle16_v_f16m2((const _Float16 *)(tile.left_weight + column), vl);
+    const vfloat16m2_t right_weight =
+        __riscv_vle16_v_f16m2((const _Float16 *)(tile.right_weight + column), vl);
+    vfloat16m2_t even = __riscv_vundefined_f16m2();
+    vfloat16m2_t odd = __riscv_vundefined_f16m2();
+    size_t at = column;
+    for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f16_resize_row now = *row;
+      if (now.even) {
+        const _Float16 *in = (const _Float16 *)now.even;
+        vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
+        vfloat16m2_t b = __riscv_vluxei32_v_f16m2(in + tile.to_right, left, vl);
+        even = __riscv_vfmacc_vv_f16m2(__riscv_vfmul_vv_f16m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      if (now.odd) {
+        const _Float16 *in = (const _Float16 *)now.odd;
+        vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
+        vfloat16m2_t b = __riscv_vluxei32_v_f16m2(in + tile.to_right, left, vl);
+        odd = __riscv_vfmacc_vv_f16m2(__riscv_vfmul_vv_f16m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      vfloat16m2_t value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
+      value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul2_unroll1(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul2_unroll1_by_channels,
+    f16_resize_bilinear_lmul2_unroll1_by_gathering, false};
+  return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+// lmul=8, unroll=1
+// Chosen for sifive-x280 (estimated), generic (estimated). Worst error seen: 0.0043 at an output of
+// 3.34, where the bound is 0.014.
+RVVK_ZVFH static void f16_resize_bilinear_lmul8_unroll1_by_channels(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
+    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    size_t c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m8(tile.channels - c);
+      vfloat16m8_t even = __riscv_vundefined_f16m8();
+      vfloat16m8_t odd = __riscv_vundefined_f16m8();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m8_t a = __riscv_vle16_v_f16m8((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m8_t b = __riscv_vle16_v_f16m8((const _Float16 *)(now.even + right + c), vl);
+          even = __riscv_vfmul_vf_f16m8(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f16m8(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat16m8_t a = __riscv_vle16_v_f16m8((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m8_t b = __riscv_vle16_v_f16m8((const _Float16 *)(now.odd + right + c), vl);
+          odd = __riscv_vfmul_vf_f16m8(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f16m8(odd, right_weight, b, vl);
+        }
+        vfloat16m8_t value = __riscv_vfmul_vf_f16m8(even, rvvk_half(now.even_weight), vl);
+        value = __riscv_vfmacc_vf_f16m8(value, rvvk_half(now.odd_weight), odd, vl);
+        __riscv_vse16_v_f16m8((_Float16 *)(tile.y + at), value, vl);
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_resize_bilinear_lmul8_unroll1_by_gathering(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e16m2(tile.columns - column);
+    const vuint32m4_t left = __riscv_vle32_v_u32m4(tile.left + column, vl);
+    const vfloat16m2_t left_weight =
+        __riscv_vle16_v_f16m2((const _Float16 *)(tile.left_weight + column), vl);
+    const vfloat16m2_t right_weight =
+        __riscv_vle16_v_f16m2((const _Float16 *)(tile.right_weight + column), vl);
+    vfloat16m2_t even = __riscv_vundefined_f16m2();
+    vfloat16m2_t odd = __riscv_vundefined_f16m2();
+    size_t at = column;
+    for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f16_resize_row now = *row;
+      if (now.even) {
+        const _Float16 *in = (const _Float16 *)now.even;
+        vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
+        vfloat16m2_t b = __riscv_vluxei32_v_f16m2(in + tile.to_right, left, vl);
+        even = __riscv_vfmacc_vv_f16m2(__riscv_vfmul_vv_f16m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      if (now.odd) {
+        const _Float16 *in = (const _Float16 *)now.odd;
+        vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
+        vfloat16m2_t b = __riscv_vluxei32_v_f16m2(in + tile.to_right, left, vl);
+        odd = __riscv_vfmacc_vv_f16m2(__riscv_vfmul_vv_f16m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      vfloat16m2_t value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
+      value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul8_unroll1(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul8_unroll1_by_channels,
+    f16_resize_bilinear_lmul8_unroll1_by_gathering, false};
+  return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+// lmul=1, unroll=1
+// Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated). Worst error
+// seen: 0.0029 at an output of 3.36, where the bound is 0.014.
+RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll1_by_channels(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
+    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    size_t c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.channels - c);
+      vfloat16m1_t even = __riscv_vundefined_f16m1();
+      vfloat16m1_t odd = __riscv_vundefined_f16m1();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
+          even = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f16m1(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
+          odd = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f16m1(odd, right_weight, b, vl);
+        }
+        vfloat16m1_t value = __riscv_vfmul_vf_f16m1(even, rvvk_half(now.even_weight), vl);
+        value = __riscv_vfmacc_vf_f16m1(value, rvvk_half(now.odd_weight), odd, vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at), value, vl);
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll1_by_gathering(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e16m1(tile.columns - column);
+    const vuint32m2_t left = __riscv_vle32_v_u32m2(tile.left + column, vl);
+    const vfloat16m1_t left_weight =
+        __riscv_vle16_v_f16m1((const _Float16 *)(tile.left_weight + column), vl);
+    const vfloat16m1_t right_weight =
+        __riscv_vle16_v_f16m1((const _Float16 *)(tile.right_weight + column), vl);
+    vfloat16m1_t even = __riscv_vundefined_f16m1();
+    vfloat16m1_t odd = __riscv_vundefined_f16m1();
+    size_t at = column;
+    for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f16_resize_row now = *row;
+      if (now.even) {
+        const _Float16 *in = (const _Float16 *)now.even;
+        vfloat16m1_t a = __riscv_vluxei32_v_f16m1(in, left, vl);
+        vfloat16m1_t b = __riscv_vluxei32_v_f16m1(in + tile.to_right, left, vl);
+        even = __riscv_vfmacc_vv_f16m1(__riscv_vfmul_vv_f16m1(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      if (now.odd) {
+        const _Float16 *in = (const _Float16 *)now.odd;
+        vfloat16m1_t a = __riscv_vluxei32_v_f16m1(in, left, vl);
+        vfloat16m1_t b = __riscv_vluxei32_v_f16m1(in + tile.to_right, left, vl);
+        odd = __riscv_vfmacc_vv_f16m1(__riscv_vfmul_vv_f16m1(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      vfloat16m1_t value = __riscv_vfmul_vf_f16m1(even, rvvk_half(now.even_weight), vl);
+      value = __riscv_vfmacc_vf_f16m1(value, rvvk_half(now.odd_weight), odd, vl);
+      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at), value, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul1_unroll1(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul1_unroll1_by_channels,
+    f16_resize_bilinear_lmul1_unroll1_by_gathering, false};
+  return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+// lmul=4, unroll=1
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated). Worst error seen: 0.0033 at an
+// output of -3.18, where the bound is 0.014.
+RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll1_by_channels(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
+    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    size_t c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m4(tile.channels - c);
+      vfloat16m4_t even = __riscv_vundefined_f16m4();
+      vfloat16m4_t odd = __riscv_vundefined_f16m4();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
+          even = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f16m4(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
+          odd = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f16m4(odd, right_weight, b, vl);
+        }
+        vfloat16m4_t value = __riscv_vfmul_vf_f16m4(even, rvvk_half(now.even_weight), vl);
+        value = __riscv_vfmacc_vf_f16m4(value, rvvk_half(now.odd_weight), odd, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(tile.y + at), value, vl);
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll1_by_gathering(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e16m2(tile.columns - column);
+    const vuint32m4_t left = __riscv_vle32_v_u32m4(tile.left + column, vl);
+    const vfloat16m2_t left_weight =
+        __riscv_vle16_v_f16m2((const _Float16 *)(tile.left_weight + column), vl);
+    const vfloat16m2_t right_weight =
+        __riscv_vle16_v_f16m2((const _Float16 *)(tile.right_weight + column), vl);
+    vfloat16m2_t even = __riscv_vundefined_f16m2();
+    vfloat16m2_t odd = __riscv_vundefined_f16m2();
+    size_t at = column;
+    for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f16_resize_row now = *row;
+      if (now.even) {
+        const _Float16 *in = (const _Float16 *)now.even;
+        vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
+        vfloat16m2_t b = __riscv_vluxei32_v_f16m2(in + tile.to_right, left, vl);
+        even = __riscv_vfmacc_vv_f16m2(__riscv_vfmul_vv_f16m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      if (now.odd) {
+        const _Float16 *in = (const _Float16 *)now.odd;
+        vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
+        vfloat16m2_t b = __riscv_vluxei32_v_f16m2(in + tile.to_right, left, vl);
+        odd = __riscv_vfmacc_vv_f16m2(__riscv_vfmul_vv_f16m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      vfloat16m2_t value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
+      value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul4_unroll1(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul4_unroll1_by_channels,
+    f16_resize_bilinear_lmul4_unroll1_by_gathering, false};
+  return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+// lmul=4, unroll=2
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated). Worst error seen: 0.0033 at an
+// output of -3.18, where the bound is 0.014.
+RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll2_by_channels(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
+    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    size_t c = 0;
+    for (const size_t vl = __riscv_vsetvlmax_e16m4(); tile.channels - c >= 2 * vl; c += 2 * vl) {
+      vfloat16m4_t even_0 = __riscv_vundefined_f16m4();
+      vfloat16m4_t even_1 = __riscv_vundefined_f16m4();
+      vfloat16m4_t odd_0 = __riscv_vundefined_f16m4();
+      vfloat16m4_t odd_1 = __riscv_vundefined_f16m4();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m4_t a_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m4_t a_1 =
+              __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c + vl), vl);
+          vfloat16m4_t b_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
+          vfloat16m4_t b_1 =
+              __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c + vl), vl);
+          even_0 = __riscv_vfmul_vf_f16m4(a_0, left_weight, vl);
+          even_1 = __riscv_vfmul_vf_f16m4(a_1, left_weight, vl);
+          even_0 = __riscv_vfmacc_vf_f16m4(even_0, right_weight, b_0, vl);
+          even_1 = __riscv_vfmacc_vf_f16m4(even_1, right_weight, b_1, vl);
+        }
+        if (now.odd) {
+          vfloat16m4_t a_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m4_t a_1 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c + vl), vl);
+          vfloat16m4_t b_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
+          vfloat16m4_t b_1 =
+              __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c + vl), vl);
+          odd_0 = __riscv_vfmul_vf_f16m4(a_0, left_weight, vl);
+          odd_1 = __riscv_vfmul_vf_f16m4(a_1, left_weight, vl);
+          odd_0 = __riscv_vfmacc_vf_f16m4(odd_0, right_weight, b_0, vl);
+          odd_1 = __riscv_vfmacc_vf_f16m4(odd_1, right_weight, b_1, vl);
+        }
+        vfloat16m4_t value_0 = __riscv_vfmul_vf_f16m4(even_0, rvvk_half(now.even_weight), vl);
+        vfloat16m4_t value_1 = __riscv_vfmul_vf_f16m4(even_1, rvvk_half(now.even_weight), vl);
+        value_0 = __riscv_vfmacc_vf_f16m4(value_0, rvvk_half(now.odd_weight), odd_0, vl);
+        value_1 = __riscv_vfmacc_vf_f16m4(value_1, rvvk_half(now.odd_weight), odd_1, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(tile.y + at), value_0, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(tile.y + at + vl), value_1, vl);
+      }
+    }
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m4(tile.channels - c);
+      vfloat16m4_t even = __riscv_vundefined_f16m4();
+      vfloat16m4_t odd = __riscv_vundefined_f16m4();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
+          even = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f16m4(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
+          odd = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f16m4(odd, right_weight, b, vl);
+        }
+        vfloat16m4_t value = __riscv_vfmul_vf_f16m4(even, rvvk_half(now.even_weight), vl);
+        value = __riscv_vfmacc_vf_f16m4(value, rvvk_half(now.odd_weight), odd, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(tile.y + at), value, vl);
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll2_by_gathering(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e16m2(tile.columns - column);
+    const vuint32m4_t left = __riscv_vle32_v_u32m4(tile.left + column, vl);
+    const vfloat16m2_t left_weight =
+        __riscv_vle16_v_f16m2((const _Float16 *)(tile.left_weight + column), vl);
+    const vfloat16m2_t right_weight =
+        __riscv_vle16_v_f16m2((const _Float16 *)(tile.right_weight + column), vl);
+    vfloat16m2_t even = __riscv_vundefined_f16m2();
+    vfloat16m2_t odd = __riscv_vundefined_f16m2();
+    size_t at = column;
+    for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f16_resize_row now = *row;
+      if (now.even) {
+        const _Float16 *in = (const _Float16 *)now.even;
+        vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
+        vfloat16m2_t b = __riscv_vluxei32_v_f16m2(in + tile.to_right, left, vl);
+        even = __riscv_vfmacc_vv_f16m2(__riscv_vfmul_vv_f16m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      if (now.odd) {
+        const _Float16 *in = (const _Float16 *)now.odd;
+        vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
+        vfloat16m2_t b = __riscv_vluxei32_v_f16m2(in + tile.to_right, left, vl);
+        odd = __riscv_vfmacc_vv_f16m2(__riscv_vfmul_vv_f16m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      vfloat16m2_t value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
+      value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul4_unroll2(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul4_unroll2_by_channels,
+    f16_resize_bilinear_lmul4_unroll2_by_gathering, false};
+  return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+static rvvk_status f16_resize_bilinear_for_sifive_x280(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_resize_depth(resizing) <= 6) {
+    return f16_resize_bilinear_lmul1_unroll1(resizing, x, y, post, work);
+  } else {
+    if (rvvk_resize_depth(resizing) <= 96) {
+      return f16_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
+    } else {
+      return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+    }
+  }
+}
+
+static rvvk_status f16_resize_bilinear_for_spacemit_k1(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_resize_depth(resizing) <= 96) {
+    if (rvvk_resize_depth(resizing) <= 6) {
+      return f16_resize_bilinear_lmul4_unroll1(resizing, x, y, post, work);
+    } else {
+      if (rvvk_resize_depth(resizing) <= 32) {
+        return f16_resize_bilinear_lmul1_unroll1(resizing, x, y, post, work);
+      } else {
+        return f16_resize_bilinear_lmul4_unroll1(resizing, x, y, post, work);
+      }
+    }
+  } else {
+    return f16_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
+  }
+}
+
+static rvvk_status f16_resize_bilinear_for_generic(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_resize_depth(resizing) <= 6) {
+    return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+  } else {
+    if (rvvk_resize_depth(resizing) <= 32) {
+      return f16_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
+    } else {
+      return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+    }
+  }
+}
+
+#endif  // RVVK_ZVFH
+
 static rvvk_status f16_resize_bilinear_first_call(const rvvk_resizing *resizing, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   rvvk_select_once();
@@ -64,10 +576,14 @@ rvvk_status rvvk_f16_resize_bilinear(const rvvk_resizing *resizing, const rvvk_f
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f16_resize_bilinear_first_call,
     [RVVK_TARGET_PORTABLE] = f16_resize_bilinear_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f16_resize_bilinear_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f16_resize_bilinear_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f16_resize_bilinear_portable,
-    [RVVK_TARGET_GENERIC] = f16_resize_bilinear_portable,
+    [RVVK_TARGET_SIFIVE_X280] =
+        RVVK_IF_ZVFH(f16_resize_bilinear_for_sifive_x280, f16_resize_bilinear_portable),
+    [RVVK_TARGET_SPACEMIT_K1] =
+        RVVK_IF_ZVFH(f16_resize_bilinear_for_spacemit_k1, f16_resize_bilinear_portable),
+    [RVVK_TARGET_SPACEMIT_K3] =
+        RVVK_IF_ZVFH(f16_resize_bilinear_for_spacemit_k1, f16_resize_bilinear_portable),
+    [RVVK_TARGET_GENERIC] =
+        RVVK_IF_ZVFH(f16_resize_bilinear_for_generic, f16_resize_bilinear_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_ZVFH)](resizing, x, y, post, work);
 }

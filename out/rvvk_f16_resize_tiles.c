@@ -87,8 +87,8 @@ static void rvvk_f16_resize_with_chain(const rvvk_f16_resize_plan *plan,
       }
       place.index_stride = depth;
       for (size_t row = 0; row < rows; row++, place.index += row_size) {
-        rvvk_f16_finish(plan->post, block + row * tile.y_step, pixels, depth, plan->y + place.index,
-            depth, &place);
+        rvvk_f16_finish(plan->post, block + row * tile.y_step, pixels, depth, plan->y +
+            place.index, depth, &place);
       }
     }
   }

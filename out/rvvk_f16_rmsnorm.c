@@ -56,8 +56,8 @@ RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul8_unroll1_spread(size_t n, const rvv
   return f16_rmsnorm_lmul8_unroll1_sum(squares) * share;
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul8_unroll1_scale(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
+RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul8_unroll1_scale(size_t n, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
   size_t done = 0;
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m4(n);
@@ -123,8 +123,8 @@ RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul2_unroll1_spread(size_t n, const rvv
   return f16_rmsnorm_lmul2_unroll1_sum(squares) * share;
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul2_unroll1_scale(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
+RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul2_unroll1_scale(size_t n, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
   size_t done = 0;
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m1(n);
@@ -203,8 +203,8 @@ RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul4_unroll2_spread(size_t n, const rvv
   return f16_rmsnorm_lmul4_unroll2_sum(squares) * share;
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul4_unroll2_scale(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
+RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul4_unroll2_scale(size_t n, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
   size_t done = 0;
   size_t vl = __riscv_vsetvlmax_e16m2();
 
@@ -304,8 +304,8 @@ RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul4_unroll1_spread(size_t n, const rvv
   return f16_rmsnorm_lmul4_unroll1_sum(squares) * share;
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul4_unroll1_scale(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
+RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul4_unroll1_scale(size_t n, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
   size_t done = 0;
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m2(n);

@@ -16,33 +16,33 @@ static void f16_select_portable(size_t n, const int8_t *condition, const rvvk_f1
 
 #ifdef RVVK_ZVFH
 
-// lmul=8, unroll=1
+// lmul=2, unroll=2
 // Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated), generic
 // (estimated).
-RVVK_ZVFH static void f16_select_lmul8_unroll1(size_t n, const int8_t *condition, const rvvk_f16 *a,
-    const rvvk_f16 *b, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t vb = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    va = __riscv_vmerge_vvm_f16m8(va, vb,
-        __riscv_vmseq_vx_i8m4_b2(__riscv_vle8_v_i8m4(condition, vl), 0, vl), vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
+RVVK_ZVFH static void f16_select_lmul2_unroll2(size_t n, const int8_t *condition,
+    const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m2();
 
-    n -= vl;
-    condition += vl;
-    a += vl;
-    b += vl;
-    y += vl;
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
+    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
+    vfloat16m2_t vb_0 = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
+    vfloat16m2_t vb_1 = __riscv_vle16_v_f16m2((const _Float16 *)(b + vl), vl);
+    va_0 = __riscv_vmerge_vvm_f16m2(va_0, vb_0,
+        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition, vl), 0, vl), vl);
+    va_1 = __riscv_vmerge_vvm_f16m2(va_1, vb_1,
+        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition + vl, vl), 0, vl), vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
+
+    condition += step;
+    a += step;
+    b += step;
+    y += step;
   }
-}
 
-// lmul=2, unroll=1
-// Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated).
-RVVK_ZVFH static void f16_select_lmul2_unroll1(size_t n, const int8_t *condition, const rvvk_f16 *a,
-    const rvvk_f16 *b, rvvk_f16 *y) {
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
     vfloat16m2_t vb = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
     va = __riscv_vmerge_vvm_f16m2(va, vb,
@@ -54,44 +54,6 @@ RVVK_ZVFH static void f16_select_lmul2_unroll1(size_t n, const int8_t *condition
     a += vl;
     b += vl;
     y += vl;
-  }
-}
-
-// lmul=4, unroll=1
-// Chosen for generic (estimated).
-RVVK_ZVFH static void f16_select_lmul4_unroll1(size_t n, const int8_t *condition, const rvvk_f16 *a,
-    const rvvk_f16 *b, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
-    va = __riscv_vmerge_vvm_f16m4(va, vb,
-        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition, vl), 0, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    condition += vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-static void f16_select_for_sifive_x280(size_t n, const int8_t *condition, const rvvk_f16 *a,
-    const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_select_lmul2_unroll1(n, condition, a, b, y);
-  } else {
-    f16_select_lmul8_unroll1(n, condition, a, b, y);
-  }
-}
-
-static void f16_select_for_generic(size_t n, const int8_t *condition, const rvvk_f16 *a,
-    const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_select_lmul4_unroll1(n, condition, a, b, y);
-  } else {
-    f16_select_lmul8_unroll1(n, condition, a, b, y);
   }
 }
 
@@ -110,10 +72,10 @@ void rvvk_f16_select(size_t n, const int8_t *condition, const rvvk_f16 *a, const
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f16_select_first_call,
     [RVVK_TARGET_PORTABLE] = f16_select_portable,
-    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_ZVFH(f16_select_for_sifive_x280, f16_select_portable),
-    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_ZVFH(f16_select_for_sifive_x280, f16_select_portable),
-    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_ZVFH(f16_select_for_sifive_x280, f16_select_portable),
-    [RVVK_TARGET_GENERIC] = RVVK_IF_ZVFH(f16_select_for_generic, f16_select_portable),
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_ZVFH(f16_select_lmul2_unroll2, f16_select_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_ZVFH(f16_select_lmul2_unroll2, f16_select_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_ZVFH(f16_select_lmul2_unroll2, f16_select_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_ZVFH(f16_select_lmul2_unroll2, f16_select_portable),
   };
   by_target[rvvk_selected(RVVK_NEEDS_ZVFH)](n, condition, a, b, y);
 }

@@ -126,10 +126,10 @@ RVVK_ZVFH static void f16_tanh_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
     vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, (_Float16)0x1.83cp+10f, vl);
     vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(z_0, (_Float16)-0x1.63p-1f, k_0, vl);
     vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(z_1, (_Float16)-0x1.63p-1f, k_1, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_0, (_Float16)0x1.57p-3f, vl),
-        (_Float16)0x1.02p-1f, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_1, (_Float16)0x1.57p-3f, vl),
-        (_Float16)0x1.02p-1f, vl);
+    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(
+        __riscv_vfmul_vf_f16m4(r_0, (_Float16)0x1.57p-3f, vl), (_Float16)0x1.02p-1f, vl);
+    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(
+        __riscv_vfmul_vf_f16m4(r_1, (_Float16)0x1.57p-3f, vl), (_Float16)0x1.02p-1f, vl);
     p_0 = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p_0, r_0, vl), r_0, r_0, vl);
     p_1 = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p_1, r_1, vl), r_1, r_1, vl);
     vfloat16m4_t s_0 = __riscv_vreinterpret_v_u16m4_f16m4(

@@ -182,13 +182,13 @@ RVVK_V static void f32_approxgelu_lmul1_unroll4(size_t n, const float *x, float 
 // seen: 4.9e-07 at 0x1.6cdc0cp+0.
 RVVK_V static void f32_approxgelu_lmul2_unroll2(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t c0 = __riscv_vfmv_v_f_f32m2(-0x1.1cb132p-13f, vl);
-  const vfloat32m2_t c1 = __riscv_vfmv_v_f_f32m2(0x1.53cff8p-16f, vl);
-  const vfloat32m2_t c2 = __riscv_vfmv_v_f_f32m2(0x1.dce7cep-10f, vl);
-  const vfloat32m2_t c3 = __riscv_vfmv_v_f_f32m2(0x1.e8ab04p-11f, vl);
-  const vfloat32m2_t c4 = __riscv_vfmv_v_f_f32m2(-0x1.04015p-5f, vl);
-  const vfloat32m2_t c5 = __riscv_vfmv_v_f_f32m2(0x1.76cc96p-4f, vl);
-  const vfloat32m2_t c6 = __riscv_vfmv_v_f_f32m2(0x1.d58206p-1f, vl);
+  const vfloat32m2_t c0 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(0xb90e5899, vl));
+  const vfloat32m2_t c1 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(0x37a9e7fc, vl));
+  const vfloat32m2_t c2 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(0x3aee73e7, vl));
+  const vfloat32m2_t c3 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(0x3a745582, vl));
+  const vfloat32m2_t c4 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(0xbd0200a8, vl));
+  const vfloat32m2_t c5 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(0x3dbb664b, vl));
+  const vfloat32m2_t c6 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(0x3f6ac103, vl));
 
   for (const size_t step = 2 * vl; n >= step; n -= step) {
     vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);

@@ -64,6 +64,974 @@ static rvvk_status f32_conv_portable(const rvvk_convolution *conv, const float *
   return rvvk_f32_convolve(&convolver, conv, x, packed, y, post, work);
 }
 
+#ifdef RVVK_V
+
+// rows=7, lmul=4, vectors=1, unroll=2, loads=in_turn, edge=3, block_bytes=24576, block_rows=32
+// Chosen for sifive-x280 (estimated). Worst error seen: 7.2e-09 at an output of -0.0643, where the
+// bound is 1.3e-08.
+RVVK_V RVVK_INLINE void f32_conv_rows7_lmul4_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat32m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_conv_rows7_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + a_stride, *a2 = a1 +
+      a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride, *a6 = a5 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 =
+        __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 2 != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m4(c6, a6[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+  }
+  for (; depth != 0; depth -= 2) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m4(c6, a6[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[1], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[1], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[1], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m4(c6, a6[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 2, a1 += 2, a2 += 2, a3 += 2, a4 += 2, a5 += 2, a6 += 2;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V static void f32_conv_rows7_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + r1 * a_stride, *a2 = a0 +
+      r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static void f32_conv_rows7_lmul4_copy(const rvvk_f32_copy *copy) {
+  const rvvk_f32_copy c = *copy;
+  // Vectors run along the channels, unless there are few of those and many pixels.
+  const bool along_pixels = 2 * c.channels < c.pixels && c.channels < 8;
+  const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
+      c.channels : c.pixels;
+  const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
+  const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
+  for (size_t i = 0, vl; i < length; i += vl) {
+    vl = __riscv_vsetvl_e32m4(length - i);
+    for (size_t line = 0; line < lines; line++) {
+      vfloat32m4_t x;
+      if (c.from == NULL) {
+        x = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      } else {
+        const float *from = c.from + i * from_step + line * from_line;
+        x = from_step == 1 ? __riscv_vle32_v_f32m4(from, vl) :
+        __riscv_vlse32_v_f32m4(from, (ptrdiff_t)(from_step * 4), vl);
+      }
+      if (along_pixels) {
+        __riscv_vsse32_v_f32m4(c.to + i * c.to_stride + line, (ptrdiff_t)(c.to_stride * 4), x, vl);
+      } else {
+        __riscv_vse32_v_f32m4(c.to + line * c.to_stride + i, x, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_rows7_lmul4_store_channel(size_t n, const float *column, size_t stride,
+    float *out, const rvvk_postop *steps, size_t index, size_t channel) {
+  (void)index, (void)channel;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t x = __riscv_vlse32_v_f32m4(column, (ptrdiff_t)(stride * 4), vl);
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+      vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+      y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m4(out, x, vl);
+  }
+}
+
+RVVK_V static rvvk_status f32_conv_rows7_lmul4(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f32_conv_rows7_lmul4_whole, f32_conv_rows7_lmul4_edge, 7, 3, 1,
+    __riscv_vsetvlmax_e32m4(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_f32_convolver convolver =
+      {tiling, f32_conv_rows7_lmul4_copy, f32_conv_rows7_lmul4_store_channel};
+  return rvvk_f32_convolve(&convolver, conv, x, packed, y, post, work);
+}
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3, block_bytes=24576, block_rows=64
+// Chosen for spacemit-k1 (estimated). Worst error seen: 7.2e-09 at an output of -0.0643, where the
+// bound is 1.3e-08.
+RVVK_V RVVK_INLINE void f32_conv_rows6_lmul4_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat32m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + a_stride, *a2 = a1 +
+      a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0], x1 = a1[0], x2 = a2[0], x3 = a3[0], x4 = a4[0], x5 = a5[0];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows6_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows6_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows6_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows6_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows6_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows6_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + r1 * a_stride, *a2 = a0 +
+      r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows6_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_rows6_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_rows6_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_copy(const rvvk_f32_copy *copy) {
+  const rvvk_f32_copy c = *copy;
+  // Vectors run along the channels, unless there are few of those and many pixels.
+  const bool along_pixels = 2 * c.channels < c.pixels && c.channels < 8;
+  const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
+      c.channels : c.pixels;
+  const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
+  const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
+  for (size_t i = 0, vl; i < length; i += vl) {
+    vl = __riscv_vsetvl_e32m4(length - i);
+    for (size_t line = 0; line < lines; line++) {
+      vfloat32m4_t x;
+      if (c.from == NULL) {
+        x = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      } else {
+        const float *from = c.from + i * from_step + line * from_line;
+        x = from_step == 1 ? __riscv_vle32_v_f32m4(from, vl) :
+        __riscv_vlse32_v_f32m4(from, (ptrdiff_t)(from_step * 4), vl);
+      }
+      if (along_pixels) {
+        __riscv_vsse32_v_f32m4(c.to + i * c.to_stride + line, (ptrdiff_t)(c.to_stride * 4), x, vl);
+      } else {
+        __riscv_vse32_v_f32m4(c.to + line * c.to_stride + i, x, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_store_channel(size_t n, const float *column, size_t stride,
+    float *out, const rvvk_postop *steps, size_t index, size_t channel) {
+  (void)index, (void)channel;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t x = __riscv_vlse32_v_f32m4(column, (ptrdiff_t)(stride * 4), vl);
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+      vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+      y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m4(out, x, vl);
+  }
+}
+
+RVVK_V static rvvk_status f32_conv_rows6_lmul4(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f32_conv_rows6_lmul4_whole, f32_conv_rows6_lmul4_edge, 6, 3, 1,
+    __riscv_vsetvlmax_e32m4(), 24576, 64, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_f32_convolver convolver =
+      {tiling, f32_conv_rows6_lmul4_copy, f32_conv_rows6_lmul4_store_channel};
+  return rvvk_f32_convolve(&convolver, conv, x, packed, y, post, work);
+}
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3, block_bytes=49152, block_rows=128
+// Chosen for spacemit-k3 (estimated). Worst error seen: 7.2e-09 at an output of -0.0643, where the
+// bound is 1.3e-08.
+RVVK_V RVVK_INLINE void f32_conv_rows6_lmul4_v2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat32m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_v2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + a_stride, *a2 = a1 +
+      a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0], x1 = a1[0], x2 = a2[0], x3 = a3[0], x4 = a4[0], x5 = a5[0];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows6_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows6_lmul4_v2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows6_lmul4_v2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows6_lmul4_v2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows6_lmul4_v2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows6_lmul4_v2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_v2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + r1 * a_stride, *a2 = a0 +
+      r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows6_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_rows6_lmul4_v2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_rows6_lmul4_v2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_v2_copy(const rvvk_f32_copy *copy) {
+  const rvvk_f32_copy c = *copy;
+  // Vectors run along the channels, unless there are few of those and many pixels.
+  const bool along_pixels = 2 * c.channels < c.pixels && c.channels < 8;
+  const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
+      c.channels : c.pixels;
+  const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
+  const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
+  for (size_t i = 0, vl; i < length; i += vl) {
+    vl = __riscv_vsetvl_e32m4(length - i);
+    for (size_t line = 0; line < lines; line++) {
+      vfloat32m4_t x;
+      if (c.from == NULL) {
+        x = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      } else {
+        const float *from = c.from + i * from_step + line * from_line;
+        x = from_step == 1 ? __riscv_vle32_v_f32m4(from, vl) :
+        __riscv_vlse32_v_f32m4(from, (ptrdiff_t)(from_step * 4), vl);
+      }
+      if (along_pixels) {
+        __riscv_vsse32_v_f32m4(c.to + i * c.to_stride + line, (ptrdiff_t)(c.to_stride * 4), x, vl);
+      } else {
+        __riscv_vse32_v_f32m4(c.to + line * c.to_stride + i, x, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_v2_store_channel(size_t n, const float *column,
+    size_t stride, float *out, const rvvk_postop *steps, size_t index, size_t channel) {
+  (void)index, (void)channel;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t x = __riscv_vlse32_v_f32m4(column, (ptrdiff_t)(stride * 4), vl);
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+      vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+      y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m4(out, x, vl);
+  }
+}
+
+RVVK_V static rvvk_status f32_conv_rows6_lmul4_v2(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f32_conv_rows6_lmul4_v2_whole, f32_conv_rows6_lmul4_v2_edge, 6, 3, 1,
+    __riscv_vsetvlmax_e32m4(), 49152, 128, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_f32_convolver convolver =
+      {tiling, f32_conv_rows6_lmul4_v2_copy, f32_conv_rows6_lmul4_v2_store_channel};
+  return rvvk_f32_convolve(&convolver, conv, x, packed, y, post, work);
+}
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3, block_bytes=24576, block_rows=32
+// Chosen for generic (estimated). Worst error seen: 7.2e-09 at an output of -0.0643, where the
+// bound is 1.3e-08.
+RVVK_V RVVK_INLINE void f32_conv_rows6_lmul4_v3_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat32m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_v3_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + a_stride, *a2 = a1 +
+      a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0], x1 = a1[0], x2 = a2[0], x3 = a3[0], x4 = a4[0], x5 = a5[0];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows6_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows6_lmul4_v3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows6_lmul4_v3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows6_lmul4_v3_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows6_lmul4_v3_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows6_lmul4_v3_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_v3_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + r1 * a_stride, *a2 = a0 +
+      r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows6_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_rows6_lmul4_v3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_rows6_lmul4_v3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_v3_copy(const rvvk_f32_copy *copy) {
+  const rvvk_f32_copy c = *copy;
+  // Vectors run along the channels, unless there are few of those and many pixels.
+  const bool along_pixels = 2 * c.channels < c.pixels && c.channels < 8;
+  const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
+      c.channels : c.pixels;
+  const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
+  const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
+  for (size_t i = 0, vl; i < length; i += vl) {
+    vl = __riscv_vsetvl_e32m4(length - i);
+    for (size_t line = 0; line < lines; line++) {
+      vfloat32m4_t x;
+      if (c.from == NULL) {
+        x = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      } else {
+        const float *from = c.from + i * from_step + line * from_line;
+        x = from_step == 1 ? __riscv_vle32_v_f32m4(from, vl) :
+        __riscv_vlse32_v_f32m4(from, (ptrdiff_t)(from_step * 4), vl);
+      }
+      if (along_pixels) {
+        __riscv_vsse32_v_f32m4(c.to + i * c.to_stride + line, (ptrdiff_t)(c.to_stride * 4), x, vl);
+      } else {
+        __riscv_vse32_v_f32m4(c.to + line * c.to_stride + i, x, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_rows6_lmul4_v3_store_channel(size_t n, const float *column,
+    size_t stride, float *out, const rvvk_postop *steps, size_t index, size_t channel) {
+  (void)index, (void)channel;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t x = __riscv_vlse32_v_f32m4(column, (ptrdiff_t)(stride * 4), vl);
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+      vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+      y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m4(out, x, vl);
+  }
+}
+
+RVVK_V static rvvk_status f32_conv_rows6_lmul4_v3(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f32_conv_rows6_lmul4_v3_whole, f32_conv_rows6_lmul4_v3_edge, 6, 3, 1,
+    __riscv_vsetvlmax_e32m4(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_f32_convolver convolver =
+      {tiling, f32_conv_rows6_lmul4_v3_copy, f32_conv_rows6_lmul4_v3_store_channel};
+  return rvvk_f32_convolve(&convolver, conv, x, packed, y, post, work);
+}
+
+#endif  // RVVK_V
+
 static rvvk_status f32_conv_first_call(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   rvvk_select_once();
@@ -77,10 +1045,10 @@ rvvk_status rvvk_f32_conv(const rvvk_convolution *conv, const float *x, const vo
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f32_conv_first_call,
     [RVVK_TARGET_PORTABLE] = f32_conv_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f32_conv_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f32_conv_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f32_conv_portable,
-    [RVVK_TARGET_GENERIC] = f32_conv_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_V(f32_conv_rows7_lmul4, f32_conv_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_V(f32_conv_rows6_lmul4, f32_conv_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_V(f32_conv_rows6_lmul4_v2, f32_conv_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_V(f32_conv_rows6_lmul4_v3, f32_conv_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_V)](conv, x, packed, y, post, work);
 }

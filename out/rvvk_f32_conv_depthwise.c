@@ -36,8 +36,8 @@ static void f32_conv_depthwise_portable_slab(const rvvk_f32_slab *s) {
   for (size_t row = s->rows.begin; row < s->rows.end; row++) {
     float *out = s->out + (row - s->rows.begin) * s->out_stride;
     for (size_t column = s->columns.begin; column < s->columns.end; column++) {
-      const float sum = s->conv->layout == RVVK_NHWC ? f32_conv_depthwise_portable_output(s, column,
-          s->matrix, row) : f32_conv_depthwise_portable_output(s, s->matrix, row, column);
+      const float sum = s->conv->layout == RVVK_NHWC ? f32_conv_depthwise_portable_output(s,
+          column, s->matrix, row) : f32_conv_depthwise_portable_output(s, s->matrix, row, column);
       *out++ = sum;
     }
   }
@@ -54,6 +54,260 @@ static rvvk_status f32_conv_depthwise_portable(const rvvk_convolution *conv, con
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
+#ifdef RVVK_V
+
+// rows=2, lmul=8
+// Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated), generic
+// (estimated). Worst error seen: 1.6e-07 at an output of -1.14, where the bound is 2.7e-07.
+RVVK_V RVVK_INLINE void f32_conv_depthwise_rows2_lmul8_store(const rvvk_f32_slab *s, size_t row,
+    size_t column, size_t channel, bool lanes_are_channels, vfloat32m8_t x, size_t vl) {
+  (void)channel, (void)lanes_are_channels;
+  if (row < s->rows.end) {
+    const size_t down = row - s->rows.begin, across = column - s->columns.begin;
+    float *out = s->out + down * s->out_stride + across;
+    const rvvk_postop *steps = s->steps;
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
+      vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
+      y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m8(out, x, vl);
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows2_lmul8_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m8(s.columns.end - column);
+      vfloat32m8_t c0 = s.bias ? __riscv_vle32_v_f32m8(s.bias + column, vl) :
+      __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const vfloat32m8_t weight =
+              __riscv_vle32_v_f32m8(s.weights + (i * w.kernel + j) * channels + column, vl);
+          const float *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f32_input_under(&w, row, j);
+          if (at < w.input) {
+            c0 = __riscv_vfmacc_vv_f32m8_tu(c0, weight,
+                __riscv_vle32_v_f32m8(line + at * channels, vl), vl);
+          }
+          if ((at += w.stride) < w.input) {
+            c1 = __riscv_vfmacc_vv_f32m8_tu(c1, weight,
+                __riscv_vle32_v_f32m8(line + at * channels, vl), vl);
+          }
+        }
+      }
+      f32_conv_depthwise_rows2_lmul8_store(&s, row, column, column, true, c0, vl);
+      f32_conv_depthwise_rows2_lmul8_store(&s, row + 1, column, column, true, c1, vl);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m8_t f32_conv_depthwise_rows2_lmul8_add_tap(vfloat32m8_t sum,
+    vbool4_t inside, float weight, uintptr_t address, size_t stride, size_t vl) {
+  const float *in = (const float *)address;
+  const vfloat32m8_t x = stride == 1 ? __riscv_vle32_v_f32m8_m(inside, in, vl) :
+  __riscv_vlse32_v_f32m8_m(inside, in, (ptrdiff_t)(stride * 4), vl);
+  return __riscv_vfmacc_vf_f32m8_tumu(inside, sum, weight, x, vl);
+}
+
+RVVK_V static void f32_conv_depthwise_rows2_lmul8_nchw(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m8(s.columns.end - column);
+      vfloat32m8_t c0 = s.bias ? __riscv_vfmv_v_f_f32m8(s.bias[s.matrix], vl) :
+      __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        // Lanes in the padding are masked off. Lane 0 may be one, so its address is only a number.
+        const size_t first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
+        const size_t past = rvvk_f32_first_reaching(&w, j, w.input, first, column + vl);
+        const vuint32m8_t lane =
+            __riscv_vsub_vx_u32m8(__riscv_vid_v_u32m8(vl), (uint32_t)(first - column), vl);
+        const vbool4_t inside = __riscv_vmsltu_vx_u32m8_b4(lane, (uint32_t)(past - first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const float weight = weights[i * w.kernel + j];
+          size_t at = rvvk_f32_input_under(&h, row, i);
+          if (at < h.input) {
+            c0 = f32_conv_depthwise_rows2_lmul8_add_tap(c0, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+          if ((at += h.stride) < h.input) {
+            c1 = f32_conv_depthwise_rows2_lmul8_add_tap(c1, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+        }
+      }
+      f32_conv_depthwise_rows2_lmul8_store(&s, row, column, s.matrix, false, c0, vl);
+      f32_conv_depthwise_rows2_lmul8_store(&s, row + 1, column, s.matrix, false, c1, vl);
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_conv_depthwise_rows2_lmul8(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {{f32_conv_depthwise_rows2_lmul8_nchw,
+      f32_conv_depthwise_rows2_lmul8_nhwc}, RVVK_APPLIES_CLIP};
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// rows=4, lmul=4
+// Chosen for sifive-x280 (estimated). Worst error seen: 1.6e-07 at an output of -1.14, where the
+// bound is 2.7e-07.
+RVVK_V RVVK_INLINE void f32_conv_depthwise_rows4_lmul4_store(const rvvk_f32_slab *s, size_t row,
+    size_t column, size_t channel, bool lanes_are_channels, vfloat32m4_t x, size_t vl) {
+  (void)channel, (void)lanes_are_channels;
+  if (row < s->rows.end) {
+    const size_t down = row - s->rows.begin, across = column - s->columns.begin;
+    float *out = s->out + down * s->out_stride + across;
+    const rvvk_postop *steps = s->steps;
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+      vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+      y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m4(out, x, vl);
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows4_lmul4_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
+      vfloat32m4_t c0 = s.bias ? __riscv_vle32_v_f32m4(s.bias + column, vl) :
+      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const vfloat32m4_t weight =
+              __riscv_vle32_v_f32m4(s.weights + (i * w.kernel + j) * channels + column, vl);
+          const float *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f32_input_under(&w, row, j);
+          if (at < w.input) {
+            c0 = __riscv_vfmacc_vv_f32m4_tu(c0, weight,
+                __riscv_vle32_v_f32m4(line + at * channels, vl), vl);
+          }
+          if ((at += w.stride) < w.input) {
+            c1 = __riscv_vfmacc_vv_f32m4_tu(c1, weight,
+                __riscv_vle32_v_f32m4(line + at * channels, vl), vl);
+          }
+          if ((at += w.stride) < w.input) {
+            c2 = __riscv_vfmacc_vv_f32m4_tu(c2, weight,
+                __riscv_vle32_v_f32m4(line + at * channels, vl), vl);
+          }
+          if ((at += w.stride) < w.input) {
+            c3 = __riscv_vfmacc_vv_f32m4_tu(c3, weight,
+                __riscv_vle32_v_f32m4(line + at * channels, vl), vl);
+          }
+        }
+      }
+      f32_conv_depthwise_rows4_lmul4_store(&s, row, column, column, true, c0, vl);
+      f32_conv_depthwise_rows4_lmul4_store(&s, row + 1, column, column, true, c1, vl);
+      f32_conv_depthwise_rows4_lmul4_store(&s, row + 2, column, column, true, c2, vl);
+      f32_conv_depthwise_rows4_lmul4_store(&s, row + 3, column, column, true, c3, vl);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m4_t f32_conv_depthwise_rows4_lmul4_add_tap(vfloat32m4_t sum,
+    vbool8_t inside, float weight, uintptr_t address, size_t stride, size_t vl) {
+  const float *in = (const float *)address;
+  const vfloat32m4_t x = stride == 1 ? __riscv_vle32_v_f32m4_m(inside, in, vl) :
+  __riscv_vlse32_v_f32m4_m(inside, in, (ptrdiff_t)(stride * 4), vl);
+  return __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl);
+}
+
+RVVK_V static void f32_conv_depthwise_rows4_lmul4_nchw(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
+      vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[s.matrix], vl) :
+      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        // Lanes in the padding are masked off. Lane 0 may be one, so its address is only a number.
+        const size_t first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
+        const size_t past = rvvk_f32_first_reaching(&w, j, w.input, first, column + vl);
+        const vuint32m4_t lane =
+            __riscv_vsub_vx_u32m4(__riscv_vid_v_u32m4(vl), (uint32_t)(first - column), vl);
+        const vbool8_t inside = __riscv_vmsltu_vx_u32m4_b8(lane, (uint32_t)(past - first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const float weight = weights[i * w.kernel + j];
+          size_t at = rvvk_f32_input_under(&h, row, i);
+          if (at < h.input) {
+            c0 = f32_conv_depthwise_rows4_lmul4_add_tap(c0, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+          if ((at += h.stride) < h.input) {
+            c1 = f32_conv_depthwise_rows4_lmul4_add_tap(c1, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+          if ((at += h.stride) < h.input) {
+            c2 = f32_conv_depthwise_rows4_lmul4_add_tap(c2, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+          if ((at += h.stride) < h.input) {
+            c3 = f32_conv_depthwise_rows4_lmul4_add_tap(c3, inside, weight, top + at * line,
+                w.stride, vl);
+          }
+        }
+      }
+      f32_conv_depthwise_rows4_lmul4_store(&s, row, column, s.matrix, false, c0, vl);
+      f32_conv_depthwise_rows4_lmul4_store(&s, row + 1, column, s.matrix, false, c1, vl);
+      f32_conv_depthwise_rows4_lmul4_store(&s, row + 2, column, s.matrix, false, c2, vl);
+      f32_conv_depthwise_rows4_lmul4_store(&s, row + 3, column, s.matrix, false, c3, vl);
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul4(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {{f32_conv_depthwise_rows4_lmul4_nchw,
+      f32_conv_depthwise_rows4_lmul4_nhwc}, RVVK_APPLIES_CLIP};
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+static rvvk_status f32_conv_depthwise_for_sifive_x280(const rvvk_convolution *conv, const float *x,
+    const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if ((conv && conv->layout == RVVK_NHWC) <= 0) {
+    return f32_conv_depthwise_rows4_lmul4(conv, x, weights, bias, y, post, work);
+  } else {
+    return f32_conv_depthwise_rows2_lmul8(conv, x, weights, bias, y, post, work);
+  }
+}
+
+#endif  // RVVK_V
+
 static rvvk_status f32_conv_depthwise_first_call(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -69,10 +323,13 @@ rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f32_conv_depthwise_first_call,
     [RVVK_TARGET_PORTABLE] = f32_conv_depthwise_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f32_conv_depthwise_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f32_conv_depthwise_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f32_conv_depthwise_portable,
-    [RVVK_TARGET_GENERIC] = f32_conv_depthwise_portable,
+    [RVVK_TARGET_SIFIVE_X280] =
+        RVVK_IF_V(f32_conv_depthwise_for_sifive_x280, f32_conv_depthwise_portable),
+    [RVVK_TARGET_SPACEMIT_K1] =
+        RVVK_IF_V(f32_conv_depthwise_rows2_lmul8, f32_conv_depthwise_portable),
+    [RVVK_TARGET_SPACEMIT_K3] =
+        RVVK_IF_V(f32_conv_depthwise_rows2_lmul8, f32_conv_depthwise_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_V(f32_conv_depthwise_rows2_lmul8, f32_conv_depthwise_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_V)](conv, x, weights, bias, y, post, work);
 }

@@ -43,6 +43,53 @@ static rvvk_status f32_conv_pack_portable(const rvvk_convolution *conv, const fl
   return RVVK_OK;
 }
 
+#ifdef RVVK_V
+
+// lmul=4
+// Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated), generic
+// (estimated).
+RVVK_V static rvvk_status f32_conv_pack_lmul4(const rvvk_convolution *conv, const float *weights,
+    const float *bias, void *packed) {
+  const rvvk_status status = rvvk_check_convolution(conv);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  const size_t inputs = conv->in_channels / conv->groups, taps =
+      conv->height.kernel * conv->width.kernel;
+  const size_t n = conv->out_channels / conv->groups, k = taps * inputs, panel =
+      __riscv_vsetvlmax_e32m4();
+  if (packed == NULL || (weights == NULL && n * k > 0)) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const bool taps_first = conv->layout == RVVK_NHWC;
+  const size_t in_step = taps_first ? 1 : taps, tap_step = taps_first ? inputs : 1;
+  for (size_t group = 0; group < conv->groups; group++) {
+    char *own = (char *)packed + group * rvvk_packed_size(RVVK_WEIGHTS_F32, n, k);
+    rvvk_begin_packing(own, RVVK_WEIGHTS_F32, n, k, panel);
+    float *biases = (float *)(own + sizeof(rvvk_packed_header));
+    float *panels = (float *)(own + rvvk_panels_offset(RVVK_WEIGHTS_F32, n));
+    for (size_t first = 0; first < n; first += panel) {
+      const size_t width = RVVK_MIN(panel, n - first);
+      for (size_t j = 0, channel = group * n + first; j < width; j++, channel++) {
+        biases[first + j] = bias ? bias[channel] : 0;
+        for (size_t tap = 0; tap < taps && inputs > 0; tap++) {
+          const float *in = weights + channel * k + tap * tap_step;
+          float *out = panels + first * k + tap * inputs * width + j;
+          for (size_t i = 0, vl; i < inputs; i += vl) {
+            vl = __riscv_vsetvl_e32m4(inputs - i);
+            const vfloat32m4_t x = in_step == 1 ? __riscv_vle32_v_f32m4(in + i * in_step, vl) :
+            __riscv_vlse32_v_f32m4(in + i * in_step, (ptrdiff_t)(in_step * 4), vl);
+            __riscv_vsse32_v_f32m4(out + i * width, (ptrdiff_t)(width * 4), x, vl);
+          }
+        }
+      }
+    }
+  }
+  return RVVK_OK;
+}
+
+#endif  // RVVK_V
+
 static rvvk_status f32_conv_pack_first_call(const rvvk_convolution *conv, const float *weights,
     const float *bias, void *packed) {
   rvvk_select_once();
@@ -56,10 +103,10 @@ rvvk_status rvvk_f32_conv_pack(const rvvk_convolution *conv, const float *weight
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f32_conv_pack_first_call,
     [RVVK_TARGET_PORTABLE] = f32_conv_pack_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f32_conv_pack_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f32_conv_pack_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f32_conv_pack_portable,
-    [RVVK_TARGET_GENERIC] = f32_conv_pack_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_V(f32_conv_pack_lmul4, f32_conv_pack_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_V(f32_conv_pack_lmul4, f32_conv_pack_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_V(f32_conv_pack_lmul4, f32_conv_pack_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_V(f32_conv_pack_lmul4, f32_conv_pack_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_V)](conv, weights, bias, packed);
 }

@@ -47,8 +47,8 @@ RVVK_V static void f32_cos_lmul4_unroll1(size_t n, const float *x, float *y) {
     r = __riscv_vfmacc_vf_f32m4(r, 0x1.777a5cp-24f, k, vl);
     // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(
-        r), 0x80000000, __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
+        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), 0x80000000,
+        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
     // sin r = r + r^3 P(r^2)
     vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, 0x1.5db2ep-19f, vl),
@@ -97,8 +97,8 @@ RVVK_V static void f32_cos_lmul1_unroll1(size_t n, const float *x, float *y) {
     r = __riscv_vfmacc_vf_f32m1(r, 0x1.777a5cp-24f, k, vl);
     // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(
-        r), 0x80000000, __riscv_vreinterpret_v_f32m1_u32m1(t), vl));
+        __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r), 0x80000000,
+        __riscv_vreinterpret_v_f32m1_u32m1(t), vl));
     // sin r = r + r^3 P(r^2)
     vfloat32m1_t square = __riscv_vfmul_vv_f32m1(r, r, vl);
     vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(square, 0x1.5db2ep-19f, vl),
@@ -223,8 +223,8 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
     r = __riscv_vfmacc_vf_f32m4(r, 0x1.777a5cp-24f, k, vl);
     // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(
-        r), 0x80000000, __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
+        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), 0x80000000,
+        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
     // sin r = r + r^3 P(r^2)
     vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, 0x1.5db2ep-19f, vl),
@@ -270,8 +270,8 @@ RVVK_V static void f32_cos_lmul2_unroll1(size_t n, const float *x, float *y) {
     r = __riscv_vfmacc_vf_f32m2(r, 0x1.777a5cp-24f, k, vl);
     // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(
-        r), 0x80000000, __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
+        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), 0x80000000,
+        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
     // sin r = r + r^3 P(r^2)
     vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, 0x1.5db2ep-19f, vl),
@@ -316,8 +316,8 @@ RVVK_V static void f32_cos_lmul4_unroll1_v2(size_t n, const float *x, float *y) 
     r = __riscv_vfmacc_vf_f32m4(r, 0x1.777a5cp-24f, k, vl);
     // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(
-        r), 0x80000000, __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
+        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), 0x80000000,
+        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
     // sin r = r + r^3 P(r^2)
     vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, 0x1.5db2ep-19f, vl),

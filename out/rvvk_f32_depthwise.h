@@ -14,6 +14,26 @@
 #include "rvvk_geometry.h"
 #include "rvvk_tiles.h"
 
+#ifdef RVVK_V
+// The input under a tap. In the padding it is at least `axis->input`, by wrapping round if need be.
+RVVK_V RVVK_INLINE size_t rvvk_f32_input_under(const rvvk_conv_axis *axis, size_t output,
+    size_t tap) {
+  return output * axis->stride + tap * axis->dilation - (size_t)axis->padding;
+}
+
+// The first output from `begin`, but at most `end`, whose tap is at or after `input`.
+RVVK_V RVVK_INLINE size_t rvvk_f32_first_reaching(const rvvk_conv_axis *axis, size_t tap,
+    size_t input, size_t begin, size_t end) {
+  const int64_t short_by = (int64_t)input + axis->padding - (int64_t)tap * (int64_t)axis->dilation;
+  if (short_by <= (int64_t)begin * (int64_t)axis->stride) {
+    return begin;
+  }
+  const uint64_t output = axis->stride == 1 ? (uint64_t)short_by :
+      ((uint64_t)short_by - 1) / axis->stride + 1;
+  return (size_t)RVVK_MIN(output, end);
+}
+#endif
+
 // Part of one of those matrices. `out` and `index` are of its first value.
 typedef struct {
   const rvvk_convolution *conv;
@@ -33,8 +53,8 @@ typedef struct {
 } rvvk_f32_depthwise;
 
 static inline rvvk_status rvvk_f32_run_depthwise(const rvvk_f32_depthwise *variant,
-    const rvvk_convolution *conv, const float *x, const float *weights, const float *bias, float *y,
-    const rvvk_postops *post, const rvvk_work *work) {
+    const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
+    float *y, const rvvk_postops *post, const rvvk_work *work) {
   const rvvk_status status = rvvk_bad_work(work) ? RVVK_INVALID_ARGUMENT :
       rvvk_check_call(conv, x, weights, y);
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
@@ -55,7 +75,7 @@ static inline rvvk_status rvvk_f32_run_depthwise(const rvvk_f32_depthwise *varia
   enum { BLOCK = 2048, WIDEST = 512 };
   float values[BLOCK];
   const size_t width = finishes ? RVVK_MIN(columns, WIDEST) : columns;
-  const size_t height = finishes ? BLOCK / width / 4 * 4 : rows;
+  const size_t height = finishes ? BLOCK / width : rows;
   rvvk_f32_slab slab = {.conv = conv, .weights = weights, .bias = bias, .index_stride = columns};
   slab.steps = in_registers ? post->steps : NULL;
   for (rvvk_range share =

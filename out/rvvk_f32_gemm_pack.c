@@ -37,6 +37,60 @@ static rvvk_status f32_gemm_pack_portable(size_t n, size_t k, const float *b, si
   return RVVK_OK;
 }
 
+#ifdef RVVK_V
+
+// lmul=8
+// Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated), generic
+// (estimated).
+RVVK_V static rvvk_status f32_gemm_pack_lmul8(size_t n, size_t k, const float *b,
+    size_t b_k_stride, size_t b_n_stride, const float *bias, void *packed) {
+  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
+    return RVVK_TOO_LARGE;
+  }
+  if (n > 0 && k > 0 && b == NULL) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const size_t panel = __riscv_vsetvlmax_e32m4();
+  const rvvk_status status = rvvk_begin_packing(packed, RVVK_WEIGHTS_F32, n, k, panel);
+  if (status != RVVK_OK || n == 0) {
+    return status;
+  }
+  float *columns = (float *)((rvvk_packed_header *)packed + 1);
+  if (bias != NULL) {
+    memcpy(columns, bias, n * sizeof *columns);
+  } else {
+    memset(columns, 0, n * sizeof *columns);
+  }
+  float *out = (float *)((char *)packed + rvvk_panels_offset(RVVK_WEIGHTS_F32, n));
+  for (size_t first = 0; first < n; first += panel) {
+    const size_t width = RVVK_MIN(panel, n - first);
+    if (b_k_stride == 1 && b_n_stride != 1) {
+      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
+      for (size_t step = 0, vl; step < k; step += vl) {
+        vl = __riscv_vsetvl_e32m8(k - step);
+        for (size_t j = 0; j < width; j++) {
+          const vfloat32m8_t x = __riscv_vle32_v_f32m8(b + (first + j) * b_n_stride + step, vl);
+          __riscv_vsse32_v_f32m8(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
+        }
+      }
+    } else {
+      for (size_t j = 0, vl; j < width; j += vl) {
+        vl = __riscv_vsetvl_e32m4(width - j);
+        for (size_t step = 0; step < k; step++) {
+          const float *in = b + step * b_k_stride + (first + j) * b_n_stride;
+          const vfloat32m4_t x = b_n_stride == 1 ? __riscv_vle32_v_f32m4(in, vl) :
+          __riscv_vlse32_v_f32m4(in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
+          __riscv_vse32_v_f32m4(out + step * width + j, x, vl);
+        }
+      }
+    }
+    out += width * k;
+  }
+  return RVVK_OK;
+}
+
+#endif  // RVVK_V
+
 static rvvk_status f32_gemm_pack_first_call(size_t n, size_t k, const float *b, size_t b_k_stride,
     size_t b_n_stride, const float *bias, void *packed) {
   rvvk_select_once();
@@ -50,10 +104,10 @@ rvvk_status rvvk_f32_gemm_pack(size_t n, size_t k, const float *b, size_t b_k_st
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f32_gemm_pack_first_call,
     [RVVK_TARGET_PORTABLE] = f32_gemm_pack_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f32_gemm_pack_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f32_gemm_pack_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f32_gemm_pack_portable,
-    [RVVK_TARGET_GENERIC] = f32_gemm_pack_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_V(f32_gemm_pack_lmul8, f32_gemm_pack_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_V(f32_gemm_pack_lmul8, f32_gemm_pack_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_V(f32_gemm_pack_lmul8, f32_gemm_pack_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_V(f32_gemm_pack_lmul8, f32_gemm_pack_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_V)](n, k, b, b_k_stride, b_n_stride, bias, packed);
 }

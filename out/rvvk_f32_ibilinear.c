@@ -34,6 +34,488 @@ static rvvk_status f32_ibilinear_portable(size_t pixels, size_t channels,
   return RVVK_OK;
 }
 
+#ifdef RVVK_V
+
+// lmul=4, unroll=2
+// Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated), generic
+// (estimated). Worst error seen: 6.3e-07 at an output of -3.09, where the bound is 1.7e-06.
+RVVK_V static void f32_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
+  size_t pixel = 0;
+  for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
+    // A weight for each corner takes four operations on vectors, where three blends take six.
+    const float right = weights[0], bottom = weights[1];
+    const float *top_left = corners[0] + offset;
+    const float *top_right = corners[1] + offset;
+    const float *bottom_left = corners[2] + offset;
+    const float *bottom_right = corners[3] + offset;
+    const float left = 1 - right, top = 1 - bottom;
+    const float top_left_weight = top * left, top_right_weight = top * right;
+    const float bottom_left_weight = bottom * left, bottom_right_weight = bottom * right;
+    float *out = y + pixel * y_stride;
+    size_t n = channels;
+    size_t vl = __riscv_vsetvlmax_e32m4();
+
+    for (const size_t step = 2 * vl; n >= step; n -= step) {
+      vfloat32m4_t value_0 = __riscv_vle32_v_f32m4(top_left, vl);
+      vfloat32m4_t value_1 = __riscv_vle32_v_f32m4(top_left + vl, vl);
+      vfloat32m4_t vtop_right_0 = __riscv_vle32_v_f32m4(top_right, vl);
+      vfloat32m4_t vtop_right_1 = __riscv_vle32_v_f32m4(top_right + vl, vl);
+      value_0 = __riscv_vfmul_vf_f32m4(value_0, top_left_weight, vl);
+      value_1 = __riscv_vfmul_vf_f32m4(value_1, top_left_weight, vl);
+      value_0 = __riscv_vfmacc_vf_f32m4(value_0, top_right_weight, vtop_right_0, vl);
+      value_1 = __riscv_vfmacc_vf_f32m4(value_1, top_right_weight, vtop_right_1, vl);
+      vfloat32m4_t vbottom_left_0 = __riscv_vle32_v_f32m4(bottom_left, vl);
+      vfloat32m4_t vbottom_left_1 = __riscv_vle32_v_f32m4(bottom_left + vl, vl);
+      value_0 = __riscv_vfmacc_vf_f32m4(value_0, bottom_left_weight, vbottom_left_0, vl);
+      value_1 = __riscv_vfmacc_vf_f32m4(value_1, bottom_left_weight, vbottom_left_1, vl);
+      vfloat32m4_t vbottom_right_0 = __riscv_vle32_v_f32m4(bottom_right, vl);
+      vfloat32m4_t vbottom_right_1 = __riscv_vle32_v_f32m4(bottom_right + vl, vl);
+      value_0 = __riscv_vfmacc_vf_f32m4(value_0, bottom_right_weight, vbottom_right_0, vl);
+      value_1 = __riscv_vfmacc_vf_f32m4(value_1, bottom_right_weight, vbottom_right_1, vl);
+      __riscv_vse32_v_f32m4(out, value_0, vl);
+      __riscv_vse32_v_f32m4(out + vl, value_1, vl);
+
+      top_left += step;
+      top_right += step;
+      bottom_left += step;
+      bottom_right += step;
+      out += step;
+    }
+
+    while (n > 0) {
+      vl = __riscv_vsetvl_e32m4(n);
+      vfloat32m4_t value = __riscv_vle32_v_f32m4(top_left, vl);
+      vfloat32m4_t vtop_right = __riscv_vle32_v_f32m4(top_right, vl);
+      value = __riscv_vfmul_vf_f32m4(value, top_left_weight, vl);
+      value = __riscv_vfmacc_vf_f32m4(value, top_right_weight, vtop_right, vl);
+      vfloat32m4_t vbottom_left = __riscv_vle32_v_f32m4(bottom_left, vl);
+      value = __riscv_vfmacc_vf_f32m4(value, bottom_left_weight, vbottom_left, vl);
+      vfloat32m4_t vbottom_right = __riscv_vle32_v_f32m4(bottom_right, vl);
+      value = __riscv_vfmacc_vf_f32m4(value, bottom_right_weight, vbottom_right, vl);
+      __riscv_vse32_v_f32m4(out, value, vl);
+
+      n -= vl;
+      top_left += vl;
+      top_right += vl;
+      bottom_left += vl;
+      bottom_right += vl;
+      out += vl;
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_ibilinear_lmul4_unroll2(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
+    const rvvk_postops *post) {
+  if (!rvvk_has_postops(post)) {
+    f32_ibilinear_lmul4_unroll2_plain(pixels, channels, corners, offset, weights, y, y_stride);
+    return RVVK_OK;
+  }
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  enum { BLOCK = 1024 };
+  float block[BLOCK];
+  for (size_t pixel = 0, rows; pixel < pixels && channels > 0; pixel += rows) {
+    rows = RVVK_MIN(pixels - pixel, RVVK_MAX(BLOCK / channels, 1));
+    for (size_t channel = 0; channel < channels; channel += BLOCK) {
+      const size_t columns = RVVK_MIN(channels - channel, BLOCK);
+      const rvvk_place place = {pixel * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
+      f32_ibilinear_lmul4_unroll2_plain(rows, columns, corners + 4 * pixel, offset + channel,
+          weights + 2 * pixel, block, columns);
+      rvvk_f32_finish(post, block, rows, columns, y + pixel * y_stride + channel, y_stride, &place);
+    }
+  }
+  return RVVK_OK;
+}
+
+// lmul=4, unroll=1
+// Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated). Worst error
+// seen: 6.3e-07 at an output of -3.09, where the bound is 1.7e-06.
+RVVK_V static void f32_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
+  size_t pixel = 0;
+  for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
+    // A weight for each corner takes four operations on vectors, where three blends take six.
+    const float right = weights[0], bottom = weights[1];
+    const float *top_left = corners[0] + offset;
+    const float *top_right = corners[1] + offset;
+    const float *bottom_left = corners[2] + offset;
+    const float *bottom_right = corners[3] + offset;
+    const float left = 1 - right, top = 1 - bottom;
+    const float top_left_weight = top * left, top_right_weight = top * right;
+    const float bottom_left_weight = bottom * left, bottom_right_weight = bottom * right;
+    float *out = y + pixel * y_stride;
+    size_t n = channels;
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e32m4(n);
+      vfloat32m4_t value = __riscv_vle32_v_f32m4(top_left, vl);
+      vfloat32m4_t vtop_right = __riscv_vle32_v_f32m4(top_right, vl);
+      value = __riscv_vfmul_vf_f32m4(value, top_left_weight, vl);
+      value = __riscv_vfmacc_vf_f32m4(value, top_right_weight, vtop_right, vl);
+      vfloat32m4_t vbottom_left = __riscv_vle32_v_f32m4(bottom_left, vl);
+      value = __riscv_vfmacc_vf_f32m4(value, bottom_left_weight, vbottom_left, vl);
+      vfloat32m4_t vbottom_right = __riscv_vle32_v_f32m4(bottom_right, vl);
+      value = __riscv_vfmacc_vf_f32m4(value, bottom_right_weight, vbottom_right, vl);
+      __riscv_vse32_v_f32m4(out, value, vl);
+
+      n -= vl;
+      top_left += vl;
+      top_right += vl;
+      bottom_left += vl;
+      bottom_right += vl;
+      out += vl;
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_ibilinear_lmul4_unroll1(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
+    const rvvk_postops *post) {
+  if (!rvvk_has_postops(post)) {
+    f32_ibilinear_lmul4_unroll1_plain(pixels, channels, corners, offset, weights, y, y_stride);
+    return RVVK_OK;
+  }
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  enum { BLOCK = 1024 };
+  float block[BLOCK];
+  for (size_t pixel = 0, rows; pixel < pixels && channels > 0; pixel += rows) {
+    rows = RVVK_MIN(pixels - pixel, RVVK_MAX(BLOCK / channels, 1));
+    for (size_t channel = 0; channel < channels; channel += BLOCK) {
+      const size_t columns = RVVK_MIN(channels - channel, BLOCK);
+      const rvvk_place place = {pixel * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
+      f32_ibilinear_lmul4_unroll1_plain(rows, columns, corners + 4 * pixel, offset + channel,
+          weights + 2 * pixel, block, columns);
+      rvvk_f32_finish(post, block, rows, columns, y + pixel * y_stride + channel, y_stride, &place);
+    }
+  }
+  return RVVK_OK;
+}
+
+// lmul=2, unroll=1
+// Chosen for sifive-x280 (estimated). Worst error seen: 5.1e-07 at an output of -3.82, where the
+// bound is 1.7e-06.
+RVVK_V static void f32_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
+  size_t pixel = 0;
+  for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
+    // A weight for each corner takes four operations on vectors, where three blends take six.
+    const float right = weights[0], bottom = weights[1];
+    const float *top_left = corners[0] + offset;
+    const float *top_right = corners[1] + offset;
+    const float *bottom_left = corners[2] + offset;
+    const float *bottom_right = corners[3] + offset;
+    const float left = 1 - right, top = 1 - bottom;
+    const float top_left_weight = top * left, top_right_weight = top * right;
+    const float bottom_left_weight = bottom * left, bottom_right_weight = bottom * right;
+    float *out = y + pixel * y_stride;
+    size_t n = channels;
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e32m2(n);
+      vfloat32m2_t value = __riscv_vle32_v_f32m2(top_left, vl);
+      vfloat32m2_t vtop_right = __riscv_vle32_v_f32m2(top_right, vl);
+      value = __riscv_vfmul_vf_f32m2(value, top_left_weight, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, top_right_weight, vtop_right, vl);
+      vfloat32m2_t vbottom_left = __riscv_vle32_v_f32m2(bottom_left, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, bottom_left_weight, vbottom_left, vl);
+      vfloat32m2_t vbottom_right = __riscv_vle32_v_f32m2(bottom_right, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, bottom_right_weight, vbottom_right, vl);
+      __riscv_vse32_v_f32m2(out, value, vl);
+
+      n -= vl;
+      top_left += vl;
+      top_right += vl;
+      bottom_left += vl;
+      bottom_right += vl;
+      out += vl;
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_ibilinear_lmul2_unroll1(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
+    const rvvk_postops *post) {
+  if (!rvvk_has_postops(post)) {
+    f32_ibilinear_lmul2_unroll1_plain(pixels, channels, corners, offset, weights, y, y_stride);
+    return RVVK_OK;
+  }
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  enum { BLOCK = 1024 };
+  float block[BLOCK];
+  for (size_t pixel = 0, rows; pixel < pixels && channels > 0; pixel += rows) {
+    rows = RVVK_MIN(pixels - pixel, RVVK_MAX(BLOCK / channels, 1));
+    for (size_t channel = 0; channel < channels; channel += BLOCK) {
+      const size_t columns = RVVK_MIN(channels - channel, BLOCK);
+      const rvvk_place place = {pixel * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
+      f32_ibilinear_lmul2_unroll1_plain(rows, columns, corners + 4 * pixel, offset + channel,
+          weights + 2 * pixel, block, columns);
+      rvvk_f32_finish(post, block, rows, columns, y + pixel * y_stride + channel, y_stride, &place);
+    }
+  }
+  return RVVK_OK;
+}
+
+// lmul=1, unroll=1
+// Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated), generic
+// (estimated). Worst error seen: 5.8e-07 at an output of 3.7, where the bound is 1.7e-06.
+RVVK_V static void f32_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
+  size_t pixel = 0;
+  // Where a pixel fits in a register, a loop over its channels would cost as much as the work.
+  if (channels > 0 && channels <= __riscv_vsetvlmax_e32m1()) {
+    for (const size_t vl = __riscv_vsetvl_e32m1(channels); pixel < pixels; pixel++, corners += 4,
+        weights += 2) {
+      // A weight for each corner takes four operations on vectors, where three blends take six.
+      const float right = weights[0], bottom = weights[1];
+      const float *top_left = corners[0] + offset;
+      const float *top_right = corners[1] + offset;
+      const float *bottom_left = corners[2] + offset;
+      const float *bottom_right = corners[3] + offset;
+      const float left = 1 - right, top = 1 - bottom;
+      const float top_left_weight = top * left, top_right_weight = top * right;
+      const float bottom_left_weight = bottom * left, bottom_right_weight = bottom * right;
+      float *out = y + pixel * y_stride;
+      vfloat32m1_t value = __riscv_vle32_v_f32m1(top_left, vl);
+      vfloat32m1_t vtop_right = __riscv_vle32_v_f32m1(top_right, vl);
+      value = __riscv_vfmul_vf_f32m1(value, top_left_weight, vl);
+      value = __riscv_vfmacc_vf_f32m1(value, top_right_weight, vtop_right, vl);
+      vfloat32m1_t vbottom_left = __riscv_vle32_v_f32m1(bottom_left, vl);
+      value = __riscv_vfmacc_vf_f32m1(value, bottom_left_weight, vbottom_left, vl);
+      vfloat32m1_t vbottom_right = __riscv_vle32_v_f32m1(bottom_right, vl);
+      value = __riscv_vfmacc_vf_f32m1(value, bottom_right_weight, vbottom_right, vl);
+      __riscv_vse32_v_f32m1(out, value, vl);
+    }
+  }
+  for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
+    // A weight for each corner takes four operations on vectors, where three blends take six.
+    const float right = weights[0], bottom = weights[1];
+    const float *top_left = corners[0] + offset;
+    const float *top_right = corners[1] + offset;
+    const float *bottom_left = corners[2] + offset;
+    const float *bottom_right = corners[3] + offset;
+    const float left = 1 - right, top = 1 - bottom;
+    const float top_left_weight = top * left, top_right_weight = top * right;
+    const float bottom_left_weight = bottom * left, bottom_right_weight = bottom * right;
+    float *out = y + pixel * y_stride;
+    size_t n = channels;
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e32m1(n);
+      vfloat32m1_t value = __riscv_vle32_v_f32m1(top_left, vl);
+      vfloat32m1_t vtop_right = __riscv_vle32_v_f32m1(top_right, vl);
+      value = __riscv_vfmul_vf_f32m1(value, top_left_weight, vl);
+      value = __riscv_vfmacc_vf_f32m1(value, top_right_weight, vtop_right, vl);
+      vfloat32m1_t vbottom_left = __riscv_vle32_v_f32m1(bottom_left, vl);
+      value = __riscv_vfmacc_vf_f32m1(value, bottom_left_weight, vbottom_left, vl);
+      vfloat32m1_t vbottom_right = __riscv_vle32_v_f32m1(bottom_right, vl);
+      value = __riscv_vfmacc_vf_f32m1(value, bottom_right_weight, vbottom_right, vl);
+      __riscv_vse32_v_f32m1(out, value, vl);
+
+      n -= vl;
+      top_left += vl;
+      top_right += vl;
+      bottom_left += vl;
+      bottom_right += vl;
+      out += vl;
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_ibilinear_lmul1_unroll1(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
+    const rvvk_postops *post) {
+  if (!rvvk_has_postops(post)) {
+    f32_ibilinear_lmul1_unroll1_plain(pixels, channels, corners, offset, weights, y, y_stride);
+    return RVVK_OK;
+  }
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  enum { BLOCK = 1024 };
+  float block[BLOCK];
+  for (size_t pixel = 0, rows; pixel < pixels && channels > 0; pixel += rows) {
+    rows = RVVK_MIN(pixels - pixel, RVVK_MAX(BLOCK / channels, 1));
+    for (size_t channel = 0; channel < channels; channel += BLOCK) {
+      const size_t columns = RVVK_MIN(channels - channel, BLOCK);
+      const rvvk_place place = {pixel * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
+      f32_ibilinear_lmul1_unroll1_plain(rows, columns, corners + 4 * pixel, offset + channel,
+          weights + 2 * pixel, block, columns);
+      rvvk_f32_finish(post, block, rows, columns, y + pixel * y_stride + channel, y_stride, &place);
+    }
+  }
+  return RVVK_OK;
+}
+
+// lmul=2, unroll=3
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated), generic (estimated). Worst error
+// seen: 5.1e-07 at an output of -3.82, where the bound is 1.7e-06.
+RVVK_V static void f32_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
+  size_t pixel = 0;
+  for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
+    // A weight for each corner takes four operations on vectors, where three blends take six.
+    const float right = weights[0], bottom = weights[1];
+    const float *top_left = corners[0] + offset;
+    const float *top_right = corners[1] + offset;
+    const float *bottom_left = corners[2] + offset;
+    const float *bottom_right = corners[3] + offset;
+    const float left = 1 - right, top = 1 - bottom;
+    const float top_left_weight = top * left, top_right_weight = top * right;
+    const float bottom_left_weight = bottom * left, bottom_right_weight = bottom * right;
+    float *out = y + pixel * y_stride;
+    size_t n = channels;
+    size_t vl = __riscv_vsetvlmax_e32m2();
+
+    for (const size_t step = 3 * vl; n >= step; n -= step) {
+      vfloat32m2_t value_0 = __riscv_vle32_v_f32m2(top_left, vl);
+      vfloat32m2_t value_1 = __riscv_vle32_v_f32m2(top_left + vl, vl);
+      vfloat32m2_t value_2 = __riscv_vle32_v_f32m2(top_left + 2 * vl, vl);
+      vfloat32m2_t vtop_right_0 = __riscv_vle32_v_f32m2(top_right, vl);
+      vfloat32m2_t vtop_right_1 = __riscv_vle32_v_f32m2(top_right + vl, vl);
+      vfloat32m2_t vtop_right_2 = __riscv_vle32_v_f32m2(top_right + 2 * vl, vl);
+      value_0 = __riscv_vfmul_vf_f32m2(value_0, top_left_weight, vl);
+      value_1 = __riscv_vfmul_vf_f32m2(value_1, top_left_weight, vl);
+      value_2 = __riscv_vfmul_vf_f32m2(value_2, top_left_weight, vl);
+      value_0 = __riscv_vfmacc_vf_f32m2(value_0, top_right_weight, vtop_right_0, vl);
+      value_1 = __riscv_vfmacc_vf_f32m2(value_1, top_right_weight, vtop_right_1, vl);
+      value_2 = __riscv_vfmacc_vf_f32m2(value_2, top_right_weight, vtop_right_2, vl);
+      vfloat32m2_t vbottom_left_0 = __riscv_vle32_v_f32m2(bottom_left, vl);
+      vfloat32m2_t vbottom_left_1 = __riscv_vle32_v_f32m2(bottom_left + vl, vl);
+      vfloat32m2_t vbottom_left_2 = __riscv_vle32_v_f32m2(bottom_left + 2 * vl, vl);
+      value_0 = __riscv_vfmacc_vf_f32m2(value_0, bottom_left_weight, vbottom_left_0, vl);
+      value_1 = __riscv_vfmacc_vf_f32m2(value_1, bottom_left_weight, vbottom_left_1, vl);
+      value_2 = __riscv_vfmacc_vf_f32m2(value_2, bottom_left_weight, vbottom_left_2, vl);
+      vfloat32m2_t vbottom_right_0 = __riscv_vle32_v_f32m2(bottom_right, vl);
+      vfloat32m2_t vbottom_right_1 = __riscv_vle32_v_f32m2(bottom_right + vl, vl);
+      vfloat32m2_t vbottom_right_2 = __riscv_vle32_v_f32m2(bottom_right + 2 * vl, vl);
+      value_0 = __riscv_vfmacc_vf_f32m2(value_0, bottom_right_weight, vbottom_right_0, vl);
+      value_1 = __riscv_vfmacc_vf_f32m2(value_1, bottom_right_weight, vbottom_right_1, vl);
+      value_2 = __riscv_vfmacc_vf_f32m2(value_2, bottom_right_weight, vbottom_right_2, vl);
+      __riscv_vse32_v_f32m2(out, value_0, vl);
+      __riscv_vse32_v_f32m2(out + vl, value_1, vl);
+      __riscv_vse32_v_f32m2(out + 2 * vl, value_2, vl);
+
+      top_left += step;
+      top_right += step;
+      bottom_left += step;
+      bottom_right += step;
+      out += step;
+    }
+
+    while (n > 0) {
+      vl = __riscv_vsetvl_e32m2(n);
+      vfloat32m2_t value = __riscv_vle32_v_f32m2(top_left, vl);
+      vfloat32m2_t vtop_right = __riscv_vle32_v_f32m2(top_right, vl);
+      value = __riscv_vfmul_vf_f32m2(value, top_left_weight, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, top_right_weight, vtop_right, vl);
+      vfloat32m2_t vbottom_left = __riscv_vle32_v_f32m2(bottom_left, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, bottom_left_weight, vbottom_left, vl);
+      vfloat32m2_t vbottom_right = __riscv_vle32_v_f32m2(bottom_right, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, bottom_right_weight, vbottom_right, vl);
+      __riscv_vse32_v_f32m2(out, value, vl);
+
+      n -= vl;
+      top_left += vl;
+      top_right += vl;
+      bottom_left += vl;
+      bottom_right += vl;
+      out += vl;
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_ibilinear_lmul2_unroll3(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
+    const rvvk_postops *post) {
+  if (!rvvk_has_postops(post)) {
+    f32_ibilinear_lmul2_unroll3_plain(pixels, channels, corners, offset, weights, y, y_stride);
+    return RVVK_OK;
+  }
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  enum { BLOCK = 1024 };
+  float block[BLOCK];
+  for (size_t pixel = 0, rows; pixel < pixels && channels > 0; pixel += rows) {
+    rows = RVVK_MIN(pixels - pixel, RVVK_MAX(BLOCK / channels, 1));
+    for (size_t channel = 0; channel < channels; channel += BLOCK) {
+      const size_t columns = RVVK_MIN(channels - channel, BLOCK);
+      const rvvk_place place = {pixel * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
+      f32_ibilinear_lmul2_unroll3_plain(rows, columns, corners + 4 * pixel, offset + channel,
+          weights + 2 * pixel, block, columns);
+      rvvk_f32_finish(post, block, rows, columns, y + pixel * y_stride + channel, y_stride, &place);
+    }
+  }
+  return RVVK_OK;
+}
+
+static rvvk_status f32_ibilinear_for_sifive_x280(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
+    const rvvk_postops *post) {
+  if (channels <= 6) {
+    return f32_ibilinear_lmul1_unroll1(pixels, channels, corners, offset, weights, y,
+        y_stride, post);
+  } else {
+    if (channels <= 36) {
+      return f32_ibilinear_lmul2_unroll1(pixels, channels, corners, offset, weights, y,
+          y_stride, post);
+    } else {
+      if (channels <= 96) {
+        return f32_ibilinear_lmul4_unroll1(pixels, channels, corners, offset, weights, y,
+            y_stride, post);
+      } else {
+        return f32_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
+            y_stride, post);
+      }
+    }
+  }
+}
+
+static rvvk_status f32_ibilinear_for_spacemit_k1(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
+    const rvvk_postops *post) {
+  if (channels <= 6) {
+    return f32_ibilinear_lmul1_unroll1(pixels, channels, corners, offset, weights, y,
+        y_stride, post);
+  } else {
+    if (channels <= 36) {
+      return f32_ibilinear_lmul4_unroll1(pixels, channels, corners, offset, weights, y,
+          y_stride, post);
+    } else {
+      if (channels <= 96) {
+        return f32_ibilinear_lmul2_unroll3(pixels, channels, corners, offset, weights, y,
+            y_stride, post);
+      } else {
+        return f32_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
+            y_stride, post);
+      }
+    }
+  }
+}
+
+static rvvk_status f32_ibilinear_for_generic(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
+    const rvvk_postops *post) {
+  if (channels <= 6) {
+    return f32_ibilinear_lmul1_unroll1(pixels, channels, corners, offset, weights, y,
+        y_stride, post);
+  } else {
+    if (channels <= 36) {
+      return f32_ibilinear_lmul2_unroll3(pixels, channels, corners, offset, weights, y,
+          y_stride, post);
+    } else {
+      return f32_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
+          y_stride, post);
+    }
+  }
+}
+
+#endif  // RVVK_V
+
 static rvvk_status f32_ibilinear_first_call(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
     const rvvk_postops *post) {
@@ -48,10 +530,10 @@ rvvk_status rvvk_f32_ibilinear(size_t pixels, size_t channels, const float *cons
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f32_ibilinear_first_call,
     [RVVK_TARGET_PORTABLE] = f32_ibilinear_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f32_ibilinear_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f32_ibilinear_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f32_ibilinear_portable,
-    [RVVK_TARGET_GENERIC] = f32_ibilinear_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_V(f32_ibilinear_for_sifive_x280, f32_ibilinear_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_V(f32_ibilinear_for_spacemit_k1, f32_ibilinear_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_V(f32_ibilinear_for_spacemit_k1, f32_ibilinear_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_V(f32_ibilinear_for_generic, f32_ibilinear_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_V)](pixels, channels, corners, offset, weights, y,
       y_stride, post);

@@ -5,8 +5,8 @@
 
 #include "rvvk_internal.h"
 
-static void f32_layernorm_portable(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
-    size_t y_stride, const float *gamma, const float *beta, float epsilon) {
+static void f32_layernorm_portable(size_t rows, size_t n, const float *x, size_t x_stride,
+    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
   for (size_t row = 0; row < rows && n > 0; row++) {
     const float *in = x + row * x_stride;
     float *out = y + row * y_stride;

@@ -34,8 +34,9 @@ static void rvvk_f32_pool_join_rows(rvvk_pool_shape *shape) {
 static bool rvvk_f32_pool_has_pairs(const rvvk_pool_shape *shape) {
   const rvvk_pool_axis *width = &shape->width;
   const int64_t first = (int64_t)width->kernel - 2 - width->padding;
-  return width->stride == 2 && width->dilation == 1 && (width->kernel == 2 || width->kernel == 3) &&
-      first >= 0 && first + 2 * (int64_t)width->output <= (int64_t)width->input &&
+  return width->stride == 2 && width->dilation == 1 &&
+      (width->kernel == 2 || width->kernel == 3) && first >= 0 && first +
+      2 * (int64_t)width->output <= (int64_t)width->input &&
       rvvk_pool_meets_input(&shape->depth) && rvvk_pool_meets_input(&shape->height);
 }
 

@@ -48,6 +48,637 @@ static rvvk_status f32_ppmm_batched_portable(size_t batch, size_t m, size_t n, s
   return rvvk_f32_multiply(&product, &tiling);
 }
 
+#ifdef RVVK_V
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3, block_bytes=24576, block_rows=32
+// Chosen for sifive-x280 (estimated), generic (estimated). Worst error seen: 1.1e-07 at an output
+// of 1, where the bound is 1.8e-07.
+RVVK_V RVVK_INLINE void f32_ppmm_batched_rows6_lmul4_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat32m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_ppmm_batched_rows6_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a0[5], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0], x1 = a0[1], x2 = a0[2], x3 = a0[3], x4 = a0[4], x5 = a0[5];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_ppmm_batched_rows6_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V static void f32_ppmm_batched_rows6_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row, *a1 = a0 + r1, *a2 = a0 + r2;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += a_stride, a1 += a_stride, a2 += a_stride;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_ppmm_batched_rows6_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_ppmm_batched_rows6_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_ppmm_batched_rows6_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {f32_ppmm_batched_rows6_lmul4_whole, f32_ppmm_batched_rows6_lmul4_edge, 6, 3, 1,
+        __riscv_vsetvlmax_e32m4(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    batch, m, n, k, RVVK_A_PACKED, packed_a, 0, NULL,
+    RVVK_WEIGHTS_F32, packed, c, c_stride, c_batch_stride, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3, block_bytes=24576, block_rows=64
+// Chosen for spacemit-k1 (estimated). Worst error seen: 5.2e-08 at an output of 0.529, where the
+// bound is 9.5e-08.
+RVVK_V RVVK_INLINE void f32_ppmm_batched_rows6_lmul4_v2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat32m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_ppmm_batched_rows6_lmul4_v2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a0[5], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0], x1 = a0[1], x2 = a0[2], x3 = a0[3], x4 = a0[4], x5 = a0[5];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_ppmm_batched_rows6_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_v2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_v2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_v2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_v2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_v2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V static void f32_ppmm_batched_rows6_lmul4_v2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row, *a1 = a0 + r1, *a2 = a0 + r2;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += a_stride, a1 += a_stride, a2 += a_stride;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_ppmm_batched_rows6_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_ppmm_batched_rows6_lmul4_v2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_ppmm_batched_rows6_lmul4_v2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4_v2(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {f32_ppmm_batched_rows6_lmul4_v2_whole, f32_ppmm_batched_rows6_lmul4_v2_edge, 6, 3, 1,
+        __riscv_vsetvlmax_e32m4(), 24576, 64, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    batch, m, n, k, RVVK_A_PACKED, packed_a, 0, NULL,
+    RVVK_WEIGHTS_F32, packed, c, c_stride, c_batch_stride, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3, block_bytes=49152, block_rows=128
+// Chosen for spacemit-k3 (estimated). Worst error seen: 5.6e-08 at an output of 0.532, where the
+// bound is 9.5e-08.
+RVVK_V RVVK_INLINE void f32_ppmm_batched_rows6_lmul4_v3_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column;
+  vfloat32m4_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_ppmm_batched_rows6_lmul4_v3_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a0[5], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0], x1 = a0[1], x2 = a0[2], x3 = a0[3], x4 = a0[4], x5 = a0[5];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride, a0 += a_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_ppmm_batched_rows6_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_v3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_v3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_v3_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_v3_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_ppmm_batched_rows6_lmul4_v3_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V static void f32_ppmm_batched_rows6_lmul4_v3_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row, *a1 = a0 + r1, *a2 = a0 + r2;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vle32_v_f32m4((const float *)block->bias + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += a_stride, a1 += a_stride, a2 += a_stride;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_ppmm_batched_rows6_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_ppmm_batched_rows6_lmul4_v3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_ppmm_batched_rows6_lmul4_v3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4_v3(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {f32_ppmm_batched_rows6_lmul4_v3_whole, f32_ppmm_batched_rows6_lmul4_v3_edge, 6, 3, 1,
+        __riscv_vsetvlmax_e32m4(), 49152, 128, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    batch, m, n, k, RVVK_A_PACKED, packed_a, 0, NULL,
+    RVVK_WEIGHTS_F32, packed, c, c_stride, c_batch_stride, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+#endif  // RVVK_V
+
 static rvvk_status f32_ppmm_batched_first_call(size_t batch, size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -65,10 +696,12 @@ rvvk_status rvvk_f32_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, co
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f32_ppmm_batched_first_call,
     [RVVK_TARGET_PORTABLE] = f32_ppmm_batched_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f32_ppmm_batched_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f32_ppmm_batched_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f32_ppmm_batched_portable,
-    [RVVK_TARGET_GENERIC] = f32_ppmm_batched_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_V(f32_ppmm_batched_rows6_lmul4, f32_ppmm_batched_portable),
+    [RVVK_TARGET_SPACEMIT_K1] =
+        RVVK_IF_V(f32_ppmm_batched_rows6_lmul4_v2, f32_ppmm_batched_portable),
+    [RVVK_TARGET_SPACEMIT_K3] =
+        RVVK_IF_V(f32_ppmm_batched_rows6_lmul4_v3, f32_ppmm_batched_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_V(f32_ppmm_batched_rows6_lmul4, f32_ppmm_batched_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_V)](batch, m, n, k, packed_a, packed, c, c_stride,
       c_batch_stride, post, work);

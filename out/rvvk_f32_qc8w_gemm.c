@@ -48,6 +48,1581 @@ static rvvk_status f32_qc8w_gemm_portable(size_t m, size_t n, size_t k, const fl
   return rvvk_f32_multiply(&product, &tiling);
 }
 
+#ifdef RVVK_V
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=widened, edge=3, block_bytes=24576, block_rows=32
+// Chosen for sifive-x280 (estimated), generic (estimated). Worst error seen: 2.4e-08 at an output
+// of 0.138, where the bound is 3.3e-08.
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_widen(const rvvk_block *block, float *widened) {
+  const size_t vl = block->vl, width = block->width, w_stride = block->w_stride;
+  for (size_t i = 0; i < block->vectors; i++) {
+    const int8_t *w = (const int8_t *)block->w + i * block->w_gap;
+    float *out = widened + i * vl;
+    for (size_t depth = block->depth; depth != 0; depth--, w += w_stride, out += width) {
+      const vint16m2_t half = __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1(w, vl), vl);
+      __riscv_vse32_v_f32m4(out, __riscv_vfwcvt_f_x_v_f32m4(half, vl), vl);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows6_lmul4_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)row;
+  vfloat32m4_t x = sum;
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + a_stride, *a2 = a1 +
+      a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0], x1 = a1[0], x2 = a2[0], x3 = a3[0], x4 = a4[0], x5 = a5[0];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows6_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + r1 * a_stride, *a2 = a0 +
+      r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows6_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_qc8w_gemm_rows6_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_qc8w_gemm_rows6_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  float widened[RVVK_BLOCK_ELEMENTS];
+  const rvvk_tiling tiling =
+      {f32_qc8w_gemm_rows6_lmul4_whole, f32_qc8w_gemm_rows6_lmul4_edge, 6, 3, 1,
+        __riscv_vsetvlmax_e32m4(), 24576, 32, RVVK_APPLIES_CLIP,
+        f32_qc8w_gemm_rows6_lmul4_widen, widened};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1, block_bytes=24576, block_rows=32
+// Chosen for sifive-x280 (estimated). Worst error seen: 6.5e-08 at an output of -0.45, where the
+// bound is 1.4e-07.
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows1_lmul4_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)row;
+  vfloat32m4_t x = sum;
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride, w_gap =
+      block->w_gap;
+  const int8_t *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1;
+  vint8m1_t b0, b1;
+  vfloat32m4_t wide0, wide1;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c1 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[2], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[3], wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows1_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_rows1_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vint8m1_t b0;
+  vfloat32m4_t wide0;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows1_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {f32_qc8w_gemm_rows1_lmul4_whole, f32_qc8w_gemm_rows1_lmul4_edge, 1,
+    1, 2, __riscv_vsetvlmax_e32m4(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=widened, edge=3, block_bytes=24576, block_rows=64
+// Chosen for spacemit-k1 (estimated). Worst error seen: 1.4e-07 at an output of 1.26, where the
+// bound is 2.3e-07.
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_v2_widen(const rvvk_block *block, float *widened) {
+  const size_t vl = block->vl, width = block->width, w_stride = block->w_stride;
+  for (size_t i = 0; i < block->vectors; i++) {
+    const int8_t *w = (const int8_t *)block->w + i * block->w_gap;
+    float *out = widened + i * vl;
+    for (size_t depth = block->depth; depth != 0; depth--, w += w_stride, out += width) {
+      const vint16m2_t half = __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1(w, vl), vl);
+      __riscv_vse32_v_f32m4(out, __riscv_vfwcvt_f_x_v_f32m4(half, vl), vl);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows6_lmul4_v2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)row;
+  vfloat32m4_t x = sum;
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_v2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + a_stride, *a2 = a1 +
+      a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0], x1 = a1[0], x2 = a2[0], x3 = a3[0], x4 = a4[0], x5 = a5[0];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows6_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_v2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_v2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_v2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_v2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_v2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_v2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + r1 * a_stride, *a2 = a0 +
+      r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows6_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_qc8w_gemm_rows6_lmul4_v2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_qc8w_gemm_rows6_lmul4_v2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_v2(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  float widened[RVVK_BLOCK_ELEMENTS];
+  const rvvk_tiling tiling =
+      {f32_qc8w_gemm_rows6_lmul4_v2_whole, f32_qc8w_gemm_rows6_lmul4_v2_edge, 6, 3, 1,
+        __riscv_vsetvlmax_e32m4(), 24576, 64, RVVK_APPLIES_CLIP,
+        f32_qc8w_gemm_rows6_lmul4_v2_widen, widened};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=in_turn, edge=1, block_bytes=24576, block_rows=64
+// Chosen for spacemit-k1 (estimated). Worst error seen: 1.3e-07 at an output of 1.03, where the
+// bound is 2.6e-07.
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows1_lmul4_v2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)row;
+  vfloat32m4_t x = sum;
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul4_v2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride, w_gap =
+      block->w_gap;
+  const int8_t *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1;
+  vint8m1_t b0, b1;
+  vfloat32m4_t wide0, wide1;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c1 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[2], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[3], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[4], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[5], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[6], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[7], wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows1_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_rows1_lmul4_v2_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul4_v2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vint8m1_t b0;
+  vfloat32m4_t wide0;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows1_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4_v2(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {f32_qc8w_gemm_rows1_lmul4_v2_whole, f32_qc8w_gemm_rows1_lmul4_v2_edge, 1, 1, 2,
+        __riscv_vsetvlmax_e32m4(), 24576, 64, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=widened, edge=3, block_bytes=49152, block_rows=128
+// Chosen for spacemit-k3 (estimated). Worst error seen: 1.5e-07 at an output of 1.04, where the
+// bound is 2.5e-07.
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_v3_widen(const rvvk_block *block, float *widened) {
+  const size_t vl = block->vl, width = block->width, w_stride = block->w_stride;
+  for (size_t i = 0; i < block->vectors; i++) {
+    const int8_t *w = (const int8_t *)block->w + i * block->w_gap;
+    float *out = widened + i * vl;
+    for (size_t depth = block->depth; depth != 0; depth--, w += w_stride, out += width) {
+      const vint16m2_t half = __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1(w, vl), vl);
+      __riscv_vse32_v_f32m4(out, __riscv_vfwcvt_f_x_v_f32m4(half, vl), vl);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows6_lmul4_v3_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)row;
+  vfloat32m4_t x = sum;
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_v3_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + a_stride, *a2 = a1 +
+      a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0], x1 = a1[0], x2 = a2[0], x3 = a3[0], x4 = a4[0], x5 = a5[0];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl), x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl), x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl), x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl), x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl), x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl), x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl), x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl), x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl), x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl), x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl), x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl), x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows6_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_v3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_v3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_v3_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_v3_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_qc8w_gemm_rows6_lmul4_v3_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_v3_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride, *a1 = a0 + r1 * a_stride, *a2 = a0 +
+      r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows6_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_qc8w_gemm_rows6_lmul4_v3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_qc8w_gemm_rows6_lmul4_v3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_v3(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  float widened[RVVK_BLOCK_ELEMENTS];
+  const rvvk_tiling tiling =
+      {f32_qc8w_gemm_rows6_lmul4_v3_whole, f32_qc8w_gemm_rows6_lmul4_v3_edge, 6, 3, 1,
+        __riscv_vsetvlmax_e32m4(), 49152, 128, RVVK_APPLIES_CLIP,
+        f32_qc8w_gemm_rows6_lmul4_v3_widen, widened};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=in_turn, edge=1, block_bytes=49152, block_rows=128
+// Chosen for spacemit-k3 (estimated). Worst error seen: 3.6e-08 at an output of -0.26, where the
+// bound is 6.2e-08.
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows1_lmul4_v3_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)row;
+  vfloat32m4_t x = sum;
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul4_v3_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride, w_gap =
+      block->w_gap;
+  const int8_t *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1;
+  vint8m1_t b0, b1;
+  vfloat32m4_t wide0, wide1;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c1 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[2], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[3], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[4], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[5], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[6], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[7], wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows1_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_rows1_lmul4_v3_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul4_v3_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vint8m1_t b0;
+  vfloat32m4_t wide0;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows1_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4_v3(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {f32_qc8w_gemm_rows1_lmul4_v3_whole, f32_qc8w_gemm_rows1_lmul4_v3_edge, 1, 1, 2,
+        __riscv_vsetvlmax_e32m4(), 49152, 128, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=in_turn, edge=1, block_bytes=24576, block_rows=32
+// Chosen for generic (estimated). Worst error seen: 6.5e-08 at an output of -0.45, where the bound
+// is 1.4e-07.
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows1_lmul4_v4_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)row;
+  vfloat32m4_t x = sum;
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul4_v4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride, w_gap =
+      block->w_gap;
+  const int8_t *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1;
+  vint8m1_t b0, b1;
+  vfloat32m4_t wide0, wide1;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c1 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[2], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[3], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[4], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[5], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[6], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[7], wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows1_lmul4_v4_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_rows1_lmul4_v4_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul4_v4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *w = weights;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vint8m1_t b0;
+  vfloat32m4_t wide0;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows1_lmul4_v4_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4_v4(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {f32_qc8w_gemm_rows1_lmul4_v4_whole, f32_qc8w_gemm_rows1_lmul4_v4_edge, 1, 1, 2,
+        __riscv_vsetvlmax_e32m4(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_STRIDED, a, a_stride, NULL,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+static rvvk_status f32_qc8w_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f32_qc8w_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    return f32_qc8w_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f32_qc8w_gemm_rows1_lmul4_v2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    return f32_qc8w_gemm_rows6_lmul4_v2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f32_qc8w_gemm_rows1_lmul4_v3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    return f32_qc8w_gemm_rows6_lmul4_v3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_qc8w_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f32_qc8w_gemm_rows1_lmul4_v4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    return f32_qc8w_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+#endif  // RVVK_V
+
 static rvvk_status f32_qc8w_gemm_first_call(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -64,10 +1639,10 @@ rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, siz
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f32_qc8w_gemm_first_call,
     [RVVK_TARGET_PORTABLE] = f32_qc8w_gemm_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f32_qc8w_gemm_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f32_qc8w_gemm_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f32_qc8w_gemm_portable,
-    [RVVK_TARGET_GENERIC] = f32_qc8w_gemm_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_V(f32_qc8w_gemm_for_sifive_x280, f32_qc8w_gemm_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_V(f32_qc8w_gemm_for_spacemit_k1, f32_qc8w_gemm_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_V(f32_qc8w_gemm_for_spacemit_k3, f32_qc8w_gemm_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_V(f32_qc8w_gemm_for_generic, f32_qc8w_gemm_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_V)](m, n, k, a, a_stride, packed, c, c_stride,
       post, work);

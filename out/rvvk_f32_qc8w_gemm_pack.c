@@ -41,6 +41,181 @@ static rvvk_status f32_qc8w_gemm_pack_portable(size_t n, size_t k, const int8_t 
   return RVVK_OK;
 }
 
+#ifdef RVVK_V
+
+// lmul=2
+// Chosen for sifive-x280 (estimated).
+RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul2(size_t n, size_t k, const int8_t *b,
+    size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
+  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
+    return RVVK_TOO_LARGE;
+  }
+  if (n > 0 && (scale == NULL || (k > 0 && b == NULL))) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const size_t panel = __riscv_vsetvlmax_e32m4();
+  const rvvk_status status = rvvk_begin_packing(packed, RVVK_WEIGHTS_I8, n, k, panel);
+  if (status != RVVK_OK || n == 0) {
+    return status;
+  }
+  float *columns = (float *)((rvvk_packed_header *)packed + 1);
+  if (bias != NULL) {
+    memcpy(columns, bias, n * sizeof *columns);
+  } else {
+    memset(columns, 0, n * sizeof *columns);
+  }
+  memcpy(columns + n, scale, n * sizeof *columns);
+  uint32_t *column_sums = (uint32_t *)(columns + 2 * n);
+  int8_t *out = (int8_t *)((char *)packed + rvvk_panels_offset(RVVK_WEIGHTS_I8, n));
+  for (size_t first = 0; first < n; first += panel) {
+    const size_t width = RVVK_MIN(panel, n - first);
+    if (b_k_stride == 1 && b_n_stride != 1) {
+      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
+      for (size_t step = 0, vl; step < k; step += vl) {
+        vl = __riscv_vsetvl_e8m2(k - step);
+        for (size_t j = 0; j < width; j++) {
+          const vint8m2_t x = __riscv_vle8_v_i8m2(b + (first + j) * b_n_stride + step, vl);
+          __riscv_vsse8_v_i8m2(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
+        }
+      }
+    } else {
+      for (size_t j = 0, vl; j < width; j += vl) {
+        vl = __riscv_vsetvl_e8m1(width - j);
+        for (size_t step = 0; step < k; step++) {
+          const int8_t *in = b + step * b_k_stride + (first + j) * b_n_stride;
+          const vint8m1_t x = b_n_stride == 1 ? __riscv_vle8_v_i8m1(in, vl) :
+          __riscv_vlse8_v_i8m1(in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
+          __riscv_vse8_v_i8m1(out + step * width + j, x, vl);
+        }
+      }
+    }
+    vint32m4_t sum = __riscv_vmv_v_x_i32m4(0, width);
+    for (size_t step = 0; step < k; step++) {
+      sum = __riscv_vwadd_wv_i32m4(sum,
+          __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1(out + step * width, width), width), width);
+    }
+    __riscv_vse32_v_i32m4((int32_t *)column_sums + first, sum, width);
+    out += width * k;
+  }
+  return RVVK_OK;
+}
+
+// lmul=4
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated).
+RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul4(size_t n, size_t k, const int8_t *b,
+    size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
+  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
+    return RVVK_TOO_LARGE;
+  }
+  if (n > 0 && (scale == NULL || (k > 0 && b == NULL))) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const size_t panel = __riscv_vsetvlmax_e32m4();
+  const rvvk_status status = rvvk_begin_packing(packed, RVVK_WEIGHTS_I8, n, k, panel);
+  if (status != RVVK_OK || n == 0) {
+    return status;
+  }
+  float *columns = (float *)((rvvk_packed_header *)packed + 1);
+  if (bias != NULL) {
+    memcpy(columns, bias, n * sizeof *columns);
+  } else {
+    memset(columns, 0, n * sizeof *columns);
+  }
+  memcpy(columns + n, scale, n * sizeof *columns);
+  uint32_t *column_sums = (uint32_t *)(columns + 2 * n);
+  int8_t *out = (int8_t *)((char *)packed + rvvk_panels_offset(RVVK_WEIGHTS_I8, n));
+  for (size_t first = 0; first < n; first += panel) {
+    const size_t width = RVVK_MIN(panel, n - first);
+    if (b_k_stride == 1 && b_n_stride != 1) {
+      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
+      for (size_t step = 0, vl; step < k; step += vl) {
+        vl = __riscv_vsetvl_e8m4(k - step);
+        for (size_t j = 0; j < width; j++) {
+          const vint8m4_t x = __riscv_vle8_v_i8m4(b + (first + j) * b_n_stride + step, vl);
+          __riscv_vsse8_v_i8m4(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
+        }
+      }
+    } else {
+      for (size_t j = 0, vl; j < width; j += vl) {
+        vl = __riscv_vsetvl_e8m1(width - j);
+        for (size_t step = 0; step < k; step++) {
+          const int8_t *in = b + step * b_k_stride + (first + j) * b_n_stride;
+          const vint8m1_t x = b_n_stride == 1 ? __riscv_vle8_v_i8m1(in, vl) :
+          __riscv_vlse8_v_i8m1(in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
+          __riscv_vse8_v_i8m1(out + step * width + j, x, vl);
+        }
+      }
+    }
+    vint32m4_t sum = __riscv_vmv_v_x_i32m4(0, width);
+    for (size_t step = 0; step < k; step++) {
+      sum = __riscv_vwadd_wv_i32m4(sum,
+          __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1(out + step * width, width), width), width);
+    }
+    __riscv_vse32_v_i32m4((int32_t *)column_sums + first, sum, width);
+    out += width * k;
+  }
+  return RVVK_OK;
+}
+
+// lmul=8
+// Chosen for generic (estimated).
+RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul8(size_t n, size_t k, const int8_t *b,
+    size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
+  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
+    return RVVK_TOO_LARGE;
+  }
+  if (n > 0 && (scale == NULL || (k > 0 && b == NULL))) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const size_t panel = __riscv_vsetvlmax_e32m4();
+  const rvvk_status status = rvvk_begin_packing(packed, RVVK_WEIGHTS_I8, n, k, panel);
+  if (status != RVVK_OK || n == 0) {
+    return status;
+  }
+  float *columns = (float *)((rvvk_packed_header *)packed + 1);
+  if (bias != NULL) {
+    memcpy(columns, bias, n * sizeof *columns);
+  } else {
+    memset(columns, 0, n * sizeof *columns);
+  }
+  memcpy(columns + n, scale, n * sizeof *columns);
+  uint32_t *column_sums = (uint32_t *)(columns + 2 * n);
+  int8_t *out = (int8_t *)((char *)packed + rvvk_panels_offset(RVVK_WEIGHTS_I8, n));
+  for (size_t first = 0; first < n; first += panel) {
+    const size_t width = RVVK_MIN(panel, n - first);
+    if (b_k_stride == 1 && b_n_stride != 1) {
+      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
+      for (size_t step = 0, vl; step < k; step += vl) {
+        vl = __riscv_vsetvl_e8m8(k - step);
+        for (size_t j = 0; j < width; j++) {
+          const vint8m8_t x = __riscv_vle8_v_i8m8(b + (first + j) * b_n_stride + step, vl);
+          __riscv_vsse8_v_i8m8(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
+        }
+      }
+    } else {
+      for (size_t j = 0, vl; j < width; j += vl) {
+        vl = __riscv_vsetvl_e8m1(width - j);
+        for (size_t step = 0; step < k; step++) {
+          const int8_t *in = b + step * b_k_stride + (first + j) * b_n_stride;
+          const vint8m1_t x = b_n_stride == 1 ? __riscv_vle8_v_i8m1(in, vl) :
+          __riscv_vlse8_v_i8m1(in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
+          __riscv_vse8_v_i8m1(out + step * width + j, x, vl);
+        }
+      }
+    }
+    vint32m4_t sum = __riscv_vmv_v_x_i32m4(0, width);
+    for (size_t step = 0; step < k; step++) {
+      sum = __riscv_vwadd_wv_i32m4(sum,
+          __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1(out + step * width, width), width), width);
+    }
+    __riscv_vse32_v_i32m4((int32_t *)column_sums + first, sum, width);
+    out += width * k;
+  }
+  return RVVK_OK;
+}
+
+#endif  // RVVK_V
+
 static rvvk_status f32_qc8w_gemm_pack_first_call(size_t n, size_t k, const int8_t *b,
     size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
   rvvk_select_once();
@@ -54,10 +229,10 @@ rvvk_status rvvk_f32_qc8w_gemm_pack(size_t n, size_t k, const int8_t *b, size_t 
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f32_qc8w_gemm_pack_first_call,
     [RVVK_TARGET_PORTABLE] = f32_qc8w_gemm_pack_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f32_qc8w_gemm_pack_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f32_qc8w_gemm_pack_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f32_qc8w_gemm_pack_portable,
-    [RVVK_TARGET_GENERIC] = f32_qc8w_gemm_pack_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_V(f32_qc8w_gemm_pack_lmul2, f32_qc8w_gemm_pack_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_V(f32_qc8w_gemm_pack_lmul4, f32_qc8w_gemm_pack_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_V(f32_qc8w_gemm_pack_lmul4, f32_qc8w_gemm_pack_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_V(f32_qc8w_gemm_pack_lmul8, f32_qc8w_gemm_pack_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_V)](n, k, b, b_k_stride, b_n_stride, scale,
       bias, packed);

@@ -49,6 +49,642 @@ static rvvk_status f32_resize_bilinear_portable(const rvvk_resizing *resizing, c
   return RVVK_OK;
 }
 
+#ifdef RVVK_V
+
+// lmul=4, unroll=1
+// Chosen for sifive-x280 (estimated), generic (estimated). Worst error seen: 3.8e-07 at an output
+// of -1.98, where the bound is 1.7e-06.
+RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_channels(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const float left_weight = tile.left_weight[column];
+    const float right_weight = tile.right_weight[column];
+    size_t c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e32m4(tile.channels - c);
+      vfloat32m4_t even = __riscv_vundefined_f32m4();
+      vfloat32m4_t odd = __riscv_vundefined_f32m4();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        if (now.even) {
+          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + left + c, vl);
+          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + right + c, vl);
+          even = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f32m4(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
+          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
+          odd = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f32m4(odd, right_weight, b, vl);
+        }
+        vfloat32m4_t value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
+        __riscv_vse32_v_f32m4(tile.y + at, value, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_gathering(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e32m4(tile.columns - column);
+    const vuint32m4_t left = __riscv_vle32_v_u32m4(tile.left + column, vl);
+    const vfloat32m4_t left_weight = __riscv_vle32_v_f32m4(tile.left_weight + column, vl);
+    const vfloat32m4_t right_weight = __riscv_vle32_v_f32m4(tile.right_weight + column, vl);
+    vfloat32m4_t even = __riscv_vundefined_f32m4();
+    vfloat32m4_t odd = __riscv_vundefined_f32m4();
+    size_t at = column;
+    for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f32_resize_row now = *row;
+      if (now.even) {
+        const float *in = now.even;
+        vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
+        vfloat32m4_t b = __riscv_vluxei32_v_f32m4(in + tile.to_right, left, vl);
+        even = __riscv_vfmacc_vv_f32m4(__riscv_vfmul_vv_f32m4(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      if (now.odd) {
+        const float *in = now.odd;
+        vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
+        vfloat32m4_t b = __riscv_vluxei32_v_f32m4(in + tile.to_right, left, vl);
+        odd = __riscv_vfmacc_vv_f32m4(__riscv_vfmul_vv_f32m4(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      vfloat32m4_t value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
+      value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
+      __riscv_vse32_v_f32m4(tile.y + at, value, vl);
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll1(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul4_unroll1_by_channels,
+    f32_resize_bilinear_lmul4_unroll1_by_gathering, false};
+  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+// lmul=8, unroll=1
+// Chosen for sifive-x280 (estimated). Worst error seen: 3.6e-07 at an output of 2.08, where the
+// bound is 1.7e-06.
+RVVK_V static void f32_resize_bilinear_lmul8_unroll1_by_channels(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const float left_weight = tile.left_weight[column];
+    const float right_weight = tile.right_weight[column];
+    size_t c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e32m8(tile.channels - c);
+      vfloat32m8_t even = __riscv_vundefined_f32m8();
+      vfloat32m8_t odd = __riscv_vundefined_f32m8();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        if (now.even) {
+          vfloat32m8_t a = __riscv_vle32_v_f32m8(now.even + left + c, vl);
+          vfloat32m8_t b = __riscv_vle32_v_f32m8(now.even + right + c, vl);
+          even = __riscv_vfmul_vf_f32m8(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f32m8(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat32m8_t a = __riscv_vle32_v_f32m8(now.odd + left + c, vl);
+          vfloat32m8_t b = __riscv_vle32_v_f32m8(now.odd + right + c, vl);
+          odd = __riscv_vfmul_vf_f32m8(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f32m8(odd, right_weight, b, vl);
+        }
+        vfloat32m8_t value = __riscv_vfmul_vf_f32m8(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m8(value, now.odd_weight, odd, vl);
+        __riscv_vse32_v_f32m8(tile.y + at, value, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_resize_bilinear_lmul8_unroll1_by_gathering(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e32m4(tile.columns - column);
+    const vuint32m4_t left = __riscv_vle32_v_u32m4(tile.left + column, vl);
+    const vfloat32m4_t left_weight = __riscv_vle32_v_f32m4(tile.left_weight + column, vl);
+    const vfloat32m4_t right_weight = __riscv_vle32_v_f32m4(tile.right_weight + column, vl);
+    vfloat32m4_t even = __riscv_vundefined_f32m4();
+    vfloat32m4_t odd = __riscv_vundefined_f32m4();
+    size_t at = column;
+    for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f32_resize_row now = *row;
+      if (now.even) {
+        const float *in = now.even;
+        vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
+        vfloat32m4_t b = __riscv_vluxei32_v_f32m4(in + tile.to_right, left, vl);
+        even = __riscv_vfmacc_vv_f32m4(__riscv_vfmul_vv_f32m4(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      if (now.odd) {
+        const float *in = now.odd;
+        vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
+        vfloat32m4_t b = __riscv_vluxei32_v_f32m4(in + tile.to_right, left, vl);
+        odd = __riscv_vfmacc_vv_f32m4(__riscv_vfmul_vv_f32m4(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      vfloat32m4_t value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
+      value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
+      __riscv_vse32_v_f32m4(tile.y + at, value, vl);
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_resize_bilinear_lmul8_unroll1(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul8_unroll1_by_channels,
+    f32_resize_bilinear_lmul8_unroll1_by_gathering, false};
+  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+// lmul=1, unroll=1
+// Chosen for sifive-x280 (estimated). Worst error seen: 3.7e-07 at an output of 2.26, where the
+// bound is 1.7e-06.
+RVVK_V static void f32_resize_bilinear_lmul1_unroll1_by_channels(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const float left_weight = tile.left_weight[column];
+    const float right_weight = tile.right_weight[column];
+    size_t c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e32m1(tile.channels - c);
+      vfloat32m1_t even = __riscv_vundefined_f32m1();
+      vfloat32m1_t odd = __riscv_vundefined_f32m1();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        if (now.even) {
+          vfloat32m1_t a = __riscv_vle32_v_f32m1(now.even + left + c, vl);
+          vfloat32m1_t b = __riscv_vle32_v_f32m1(now.even + right + c, vl);
+          even = __riscv_vfmul_vf_f32m1(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f32m1(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat32m1_t a = __riscv_vle32_v_f32m1(now.odd + left + c, vl);
+          vfloat32m1_t b = __riscv_vle32_v_f32m1(now.odd + right + c, vl);
+          odd = __riscv_vfmul_vf_f32m1(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f32m1(odd, right_weight, b, vl);
+        }
+        vfloat32m1_t value = __riscv_vfmul_vf_f32m1(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m1(value, now.odd_weight, odd, vl);
+        __riscv_vse32_v_f32m1(tile.y + at, value, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_resize_bilinear_lmul1_unroll1_by_gathering(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e32m1(tile.columns - column);
+    const vuint32m1_t left = __riscv_vle32_v_u32m1(tile.left + column, vl);
+    const vfloat32m1_t left_weight = __riscv_vle32_v_f32m1(tile.left_weight + column, vl);
+    const vfloat32m1_t right_weight = __riscv_vle32_v_f32m1(tile.right_weight + column, vl);
+    vfloat32m1_t even = __riscv_vundefined_f32m1();
+    vfloat32m1_t odd = __riscv_vundefined_f32m1();
+    size_t at = column;
+    for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f32_resize_row now = *row;
+      if (now.even) {
+        const float *in = now.even;
+        vfloat32m1_t a = __riscv_vluxei32_v_f32m1(in, left, vl);
+        vfloat32m1_t b = __riscv_vluxei32_v_f32m1(in + tile.to_right, left, vl);
+        even = __riscv_vfmacc_vv_f32m1(__riscv_vfmul_vv_f32m1(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      if (now.odd) {
+        const float *in = now.odd;
+        vfloat32m1_t a = __riscv_vluxei32_v_f32m1(in, left, vl);
+        vfloat32m1_t b = __riscv_vluxei32_v_f32m1(in + tile.to_right, left, vl);
+        odd = __riscv_vfmacc_vv_f32m1(__riscv_vfmul_vv_f32m1(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      vfloat32m1_t value = __riscv_vfmul_vf_f32m1(even, now.even_weight, vl);
+      value = __riscv_vfmacc_vf_f32m1(value, now.odd_weight, odd, vl);
+      __riscv_vse32_v_f32m1(tile.y + at, value, vl);
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_resize_bilinear_lmul1_unroll1(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul1_unroll1_by_channels,
+    f32_resize_bilinear_lmul1_unroll1_by_gathering, false};
+  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+// lmul=2, unroll=3
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated). Worst error seen: 3.6e-07 at an
+// output of 2.11, where the bound is 1.7e-06.
+RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_channels(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const float left_weight = tile.left_weight[column];
+    const float right_weight = tile.right_weight[column];
+    size_t c = 0;
+    for (const size_t vl = __riscv_vsetvlmax_e32m2(); tile.channels - c >= 3 * vl; c += 3 * vl) {
+      vfloat32m2_t even_0 = __riscv_vundefined_f32m2();
+      vfloat32m2_t even_1 = __riscv_vundefined_f32m2();
+      vfloat32m2_t even_2 = __riscv_vundefined_f32m2();
+      vfloat32m2_t odd_0 = __riscv_vundefined_f32m2();
+      vfloat32m2_t odd_1 = __riscv_vundefined_f32m2();
+      vfloat32m2_t odd_2 = __riscv_vundefined_f32m2();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        if (now.even) {
+          vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.even + left + c, vl);
+          vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.even + left + c + vl, vl);
+          vfloat32m2_t a_2 = __riscv_vle32_v_f32m2(now.even + left + c + 2 * vl, vl);
+          vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.even + right + c, vl);
+          vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.even + right + c + vl, vl);
+          vfloat32m2_t b_2 = __riscv_vle32_v_f32m2(now.even + right + c + 2 * vl, vl);
+          even_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
+          even_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
+          even_2 = __riscv_vfmul_vf_f32m2(a_2, left_weight, vl);
+          even_0 = __riscv_vfmacc_vf_f32m2(even_0, right_weight, b_0, vl);
+          even_1 = __riscv_vfmacc_vf_f32m2(even_1, right_weight, b_1, vl);
+          even_2 = __riscv_vfmacc_vf_f32m2(even_2, right_weight, b_2, vl);
+        }
+        if (now.odd) {
+          vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
+          vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.odd + left + c + vl, vl);
+          vfloat32m2_t a_2 = __riscv_vle32_v_f32m2(now.odd + left + c + 2 * vl, vl);
+          vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
+          vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.odd + right + c + vl, vl);
+          vfloat32m2_t b_2 = __riscv_vle32_v_f32m2(now.odd + right + c + 2 * vl, vl);
+          odd_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
+          odd_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
+          odd_2 = __riscv_vfmul_vf_f32m2(a_2, left_weight, vl);
+          odd_0 = __riscv_vfmacc_vf_f32m2(odd_0, right_weight, b_0, vl);
+          odd_1 = __riscv_vfmacc_vf_f32m2(odd_1, right_weight, b_1, vl);
+          odd_2 = __riscv_vfmacc_vf_f32m2(odd_2, right_weight, b_2, vl);
+        }
+        vfloat32m2_t value_0 = __riscv_vfmul_vf_f32m2(even_0, now.even_weight, vl);
+        vfloat32m2_t value_1 = __riscv_vfmul_vf_f32m2(even_1, now.even_weight, vl);
+        vfloat32m2_t value_2 = __riscv_vfmul_vf_f32m2(even_2, now.even_weight, vl);
+        value_0 = __riscv_vfmacc_vf_f32m2(value_0, now.odd_weight, odd_0, vl);
+        value_1 = __riscv_vfmacc_vf_f32m2(value_1, now.odd_weight, odd_1, vl);
+        value_2 = __riscv_vfmacc_vf_f32m2(value_2, now.odd_weight, odd_2, vl);
+        __riscv_vse32_v_f32m2(tile.y + at, value_0, vl);
+        __riscv_vse32_v_f32m2(tile.y + at + vl, value_1, vl);
+        __riscv_vse32_v_f32m2(tile.y + at + 2 * vl, value_2, vl);
+      }
+    }
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e32m2(tile.channels - c);
+      vfloat32m2_t even = __riscv_vundefined_f32m2();
+      vfloat32m2_t odd = __riscv_vundefined_f32m2();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        if (now.even) {
+          vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + left + c, vl);
+          vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + right + c, vl);
+          even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
+          vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
+          odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
+        }
+        vfloat32m2_t value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
+        __riscv_vse32_v_f32m2(tile.y + at, value, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_gathering(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e32m2(tile.columns - column);
+    const vuint32m2_t left = __riscv_vle32_v_u32m2(tile.left + column, vl);
+    const vfloat32m2_t left_weight = __riscv_vle32_v_f32m2(tile.left_weight + column, vl);
+    const vfloat32m2_t right_weight = __riscv_vle32_v_f32m2(tile.right_weight + column, vl);
+    vfloat32m2_t even = __riscv_vundefined_f32m2();
+    vfloat32m2_t odd = __riscv_vundefined_f32m2();
+    size_t at = column;
+    for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f32_resize_row now = *row;
+      if (now.even) {
+        const float *in = now.even;
+        vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
+        vfloat32m2_t b = __riscv_vluxei32_v_f32m2(in + tile.to_right, left, vl);
+        even = __riscv_vfmacc_vv_f32m2(__riscv_vfmul_vv_f32m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      if (now.odd) {
+        const float *in = now.odd;
+        vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
+        vfloat32m2_t b = __riscv_vluxei32_v_f32m2(in + tile.to_right, left, vl);
+        odd = __riscv_vfmacc_vv_f32m2(__riscv_vfmul_vv_f32m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      vfloat32m2_t value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
+      __riscv_vse32_v_f32m2(tile.y + at, value, vl);
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll3(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul2_unroll3_by_channels,
+    f32_resize_bilinear_lmul2_unroll3_by_gathering, false};
+  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+// lmul=4, unroll=2
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated), generic (estimated). Worst error
+// seen: 4e-07 at an output of 3.13, where the bound is 1.7e-06.
+RVVK_V static void f32_resize_bilinear_lmul4_unroll2_by_channels(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const float left_weight = tile.left_weight[column];
+    const float right_weight = tile.right_weight[column];
+    size_t c = 0;
+    for (const size_t vl = __riscv_vsetvlmax_e32m4(); tile.channels - c >= 2 * vl; c += 2 * vl) {
+      vfloat32m4_t even_0 = __riscv_vundefined_f32m4();
+      vfloat32m4_t even_1 = __riscv_vundefined_f32m4();
+      vfloat32m4_t odd_0 = __riscv_vundefined_f32m4();
+      vfloat32m4_t odd_1 = __riscv_vundefined_f32m4();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        if (now.even) {
+          vfloat32m4_t a_0 = __riscv_vle32_v_f32m4(now.even + left + c, vl);
+          vfloat32m4_t a_1 = __riscv_vle32_v_f32m4(now.even + left + c + vl, vl);
+          vfloat32m4_t b_0 = __riscv_vle32_v_f32m4(now.even + right + c, vl);
+          vfloat32m4_t b_1 = __riscv_vle32_v_f32m4(now.even + right + c + vl, vl);
+          even_0 = __riscv_vfmul_vf_f32m4(a_0, left_weight, vl);
+          even_1 = __riscv_vfmul_vf_f32m4(a_1, left_weight, vl);
+          even_0 = __riscv_vfmacc_vf_f32m4(even_0, right_weight, b_0, vl);
+          even_1 = __riscv_vfmacc_vf_f32m4(even_1, right_weight, b_1, vl);
+        }
+        if (now.odd) {
+          vfloat32m4_t a_0 = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
+          vfloat32m4_t a_1 = __riscv_vle32_v_f32m4(now.odd + left + c + vl, vl);
+          vfloat32m4_t b_0 = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
+          vfloat32m4_t b_1 = __riscv_vle32_v_f32m4(now.odd + right + c + vl, vl);
+          odd_0 = __riscv_vfmul_vf_f32m4(a_0, left_weight, vl);
+          odd_1 = __riscv_vfmul_vf_f32m4(a_1, left_weight, vl);
+          odd_0 = __riscv_vfmacc_vf_f32m4(odd_0, right_weight, b_0, vl);
+          odd_1 = __riscv_vfmacc_vf_f32m4(odd_1, right_weight, b_1, vl);
+        }
+        vfloat32m4_t value_0 = __riscv_vfmul_vf_f32m4(even_0, now.even_weight, vl);
+        vfloat32m4_t value_1 = __riscv_vfmul_vf_f32m4(even_1, now.even_weight, vl);
+        value_0 = __riscv_vfmacc_vf_f32m4(value_0, now.odd_weight, odd_0, vl);
+        value_1 = __riscv_vfmacc_vf_f32m4(value_1, now.odd_weight, odd_1, vl);
+        __riscv_vse32_v_f32m4(tile.y + at, value_0, vl);
+        __riscv_vse32_v_f32m4(tile.y + at + vl, value_1, vl);
+      }
+    }
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e32m4(tile.channels - c);
+      vfloat32m4_t even = __riscv_vundefined_f32m4();
+      vfloat32m4_t odd = __riscv_vundefined_f32m4();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        if (now.even) {
+          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + left + c, vl);
+          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + right + c, vl);
+          even = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f32m4(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
+          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
+          odd = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f32m4(odd, right_weight, b, vl);
+        }
+        vfloat32m4_t value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
+        __riscv_vse32_v_f32m4(tile.y + at, value, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_resize_bilinear_lmul4_unroll2_by_gathering(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e32m4(tile.columns - column);
+    const vuint32m4_t left = __riscv_vle32_v_u32m4(tile.left + column, vl);
+    const vfloat32m4_t left_weight = __riscv_vle32_v_f32m4(tile.left_weight + column, vl);
+    const vfloat32m4_t right_weight = __riscv_vle32_v_f32m4(tile.right_weight + column, vl);
+    vfloat32m4_t even = __riscv_vundefined_f32m4();
+    vfloat32m4_t odd = __riscv_vundefined_f32m4();
+    size_t at = column;
+    for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f32_resize_row now = *row;
+      if (now.even) {
+        const float *in = now.even;
+        vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
+        vfloat32m4_t b = __riscv_vluxei32_v_f32m4(in + tile.to_right, left, vl);
+        even = __riscv_vfmacc_vv_f32m4(__riscv_vfmul_vv_f32m4(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      if (now.odd) {
+        const float *in = now.odd;
+        vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
+        vfloat32m4_t b = __riscv_vluxei32_v_f32m4(in + tile.to_right, left, vl);
+        odd = __riscv_vfmacc_vv_f32m4(__riscv_vfmul_vv_f32m4(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      vfloat32m4_t value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
+      value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
+      __riscv_vse32_v_f32m4(tile.y + at, value, vl);
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll2(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul4_unroll2_by_channels,
+    f32_resize_bilinear_lmul4_unroll2_by_gathering, false};
+  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+// lmul=2, unroll=1
+// Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated). Worst error seen: 2e-07 at an output
+// of 1.03, where the bound is 8.3e-07.
+RVVK_V static void f32_resize_bilinear_lmul2_unroll1_by_channels(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const float left_weight = tile.left_weight[column];
+    const float right_weight = tile.right_weight[column];
+    size_t c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e32m2(tile.channels - c);
+      vfloat32m2_t even = __riscv_vundefined_f32m2();
+      vfloat32m2_t odd = __riscv_vundefined_f32m2();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        if (now.even) {
+          vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + left + c, vl);
+          vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + right + c, vl);
+          even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
+          vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
+          odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
+        }
+        vfloat32m2_t value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
+        __riscv_vse32_v_f32m2(tile.y + at, value, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_resize_bilinear_lmul2_unroll1_by_gathering(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e32m2(tile.columns - column);
+    const vuint32m2_t left = __riscv_vle32_v_u32m2(tile.left + column, vl);
+    const vfloat32m2_t left_weight = __riscv_vle32_v_f32m2(tile.left_weight + column, vl);
+    const vfloat32m2_t right_weight = __riscv_vle32_v_f32m2(tile.right_weight + column, vl);
+    vfloat32m2_t even = __riscv_vundefined_f32m2();
+    vfloat32m2_t odd = __riscv_vundefined_f32m2();
+    size_t at = column;
+    for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f32_resize_row now = *row;
+      if (now.even) {
+        const float *in = now.even;
+        vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
+        vfloat32m2_t b = __riscv_vluxei32_v_f32m2(in + tile.to_right, left, vl);
+        even = __riscv_vfmacc_vv_f32m2(__riscv_vfmul_vv_f32m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      if (now.odd) {
+        const float *in = now.odd;
+        vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
+        vfloat32m2_t b = __riscv_vluxei32_v_f32m2(in + tile.to_right, left, vl);
+        odd = __riscv_vfmacc_vv_f32m2(__riscv_vfmul_vv_f32m2(a, left_weight, vl),
+            right_weight, b, vl);
+      }
+      vfloat32m2_t value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
+      __riscv_vse32_v_f32m2(tile.y + at, value, vl);
+    }
+  }
+}
+
+RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll1(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul2_unroll1_by_channels,
+    f32_resize_bilinear_lmul2_unroll1_by_gathering, false};
+  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+static rvvk_status f32_resize_bilinear_for_sifive_x280(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_resize_depth(resizing) <= 96) {
+    if (rvvk_resize_depth(resizing) <= 6) {
+      return f32_resize_bilinear_lmul4_unroll1(resizing, x, y, post, work);
+    } else {
+      if (rvvk_resize_depth(resizing) <= 32) {
+        return f32_resize_bilinear_lmul1_unroll1(resizing, x, y, post, work);
+      } else {
+        return f32_resize_bilinear_lmul4_unroll1(resizing, x, y, post, work);
+      }
+    }
+  } else {
+    return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+  }
+}
+
+static rvvk_status f32_resize_bilinear_for_spacemit_k1(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_resize_depth(resizing) <= 6) {
+    return f32_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
+  } else {
+    if (rvvk_resize_depth(resizing) <= 32) {
+      return f32_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
+    } else {
+      if (rvvk_resize_depth(resizing) <= 96) {
+        return f32_resize_bilinear_lmul2_unroll3(resizing, x, y, post, work);
+      } else {
+        return f32_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
+      }
+    }
+  }
+}
+
+static rvvk_status f32_resize_bilinear_for_generic(const rvvk_resizing *resizing, const float *x,
+    float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_resize_depth(resizing) <= 6) {
+    return f32_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
+  } else {
+    if (rvvk_resize_depth(resizing) <= 32) {
+      return f32_resize_bilinear_lmul4_unroll1(resizing, x, y, post, work);
+    } else {
+      return f32_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
+    }
+  }
+}
+
+#endif  // RVVK_V
+
 static rvvk_status f32_resize_bilinear_first_call(const rvvk_resizing *resizing, const float *x,
     float *y, const rvvk_postops *post, const rvvk_work *work) {
   rvvk_select_once();
@@ -62,10 +698,14 @@ rvvk_status rvvk_f32_resize_bilinear(const rvvk_resizing *resizing, const float 
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = f32_resize_bilinear_first_call,
     [RVVK_TARGET_PORTABLE] = f32_resize_bilinear_portable,
-    [RVVK_TARGET_SIFIVE_X280] = f32_resize_bilinear_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = f32_resize_bilinear_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = f32_resize_bilinear_portable,
-    [RVVK_TARGET_GENERIC] = f32_resize_bilinear_portable,
+    [RVVK_TARGET_SIFIVE_X280] =
+        RVVK_IF_V(f32_resize_bilinear_for_sifive_x280, f32_resize_bilinear_portable),
+    [RVVK_TARGET_SPACEMIT_K1] =
+        RVVK_IF_V(f32_resize_bilinear_for_spacemit_k1, f32_resize_bilinear_portable),
+    [RVVK_TARGET_SPACEMIT_K3] =
+        RVVK_IF_V(f32_resize_bilinear_for_spacemit_k1, f32_resize_bilinear_portable),
+    [RVVK_TARGET_GENERIC] =
+        RVVK_IF_V(f32_resize_bilinear_for_generic, f32_resize_bilinear_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_V)](resizing, x, y, post, work);
 }

@@ -85,8 +85,8 @@ static void rvvk_f32_resize_with_chain(const rvvk_f32_resize_plan *plan,
       }
       place.index_stride = depth;
       for (size_t row = 0; row < rows; row++, place.index += row_size) {
-        rvvk_f32_finish(plan->post, block + row * tile.y_step, pixels, depth, plan->y + place.index,
-            depth, &place);
+        rvvk_f32_finish(plan->post, block + row * tile.y_step, pixels, depth, plan->y +
+            place.index, depth, &place);
       }
     }
   }

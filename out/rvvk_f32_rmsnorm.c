@@ -77,8 +77,9 @@ RVVK_V RVVK_INLINE void f32_rmsnorm_lmul8_unroll1_scale(size_t n, const float *x
   }
 }
 
-RVVK_V static void f32_rmsnorm_lmul8_unroll1(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
+RVVK_V static void f32_rmsnorm_lmul8_unroll1(size_t rows, size_t n, const float *x,
+    size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
+    float epsilon) {
   if (n == 0) {
     return;
   }
@@ -139,8 +140,9 @@ RVVK_V RVVK_INLINE void f32_rmsnorm_lmul2_unroll1_scale(size_t n, const float *x
   }
 }
 
-RVVK_V static void f32_rmsnorm_lmul2_unroll1(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
+RVVK_V static void f32_rmsnorm_lmul2_unroll1(size_t rows, size_t n, const float *x,
+    size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
+    float epsilon) {
   if (n == 0) {
     return;
   }
@@ -241,8 +243,9 @@ RVVK_V RVVK_INLINE void f32_rmsnorm_lmul4_unroll2_scale(size_t n, const float *x
   }
 }
 
-RVVK_V static void f32_rmsnorm_lmul4_unroll2(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
+RVVK_V static void f32_rmsnorm_lmul4_unroll2(size_t rows, size_t n, const float *x,
+    size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
+    float epsilon) {
   if (n == 0) {
     return;
   }
@@ -340,8 +343,9 @@ RVVK_V RVVK_INLINE void f32_rmsnorm_lmul2_unroll2_scale(size_t n, const float *x
   }
 }
 
-RVVK_V static void f32_rmsnorm_lmul2_unroll2(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
+RVVK_V static void f32_rmsnorm_lmul2_unroll2(size_t rows, size_t n, const float *x,
+    size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
+    float epsilon) {
   if (n == 0) {
     return;
   }
@@ -385,8 +389,8 @@ static void f32_rmsnorm_for_generic(size_t rows, size_t n, const float *x, size_
 
 #endif  // RVVK_V
 
-static void f32_rmsnorm_first_call(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
-    size_t y_stride, const float *gamma, const float *beta, float epsilon) {
+static void f32_rmsnorm_first_call(size_t rows, size_t n, const float *x, size_t x_stride,
+    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
   rvvk_select_once();
   rvvk_f32_rmsnorm(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
 }

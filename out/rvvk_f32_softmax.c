@@ -119,8 +119,8 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul4_unroll1_divide(size_t n, float *y, flo
   }
 }
 
-RVVK_V static void f32_softmax_lmul4_unroll1(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride) {
+RVVK_V static void f32_softmax_lmul4_unroll1(size_t rows, size_t n, const float *x,
+    size_t x_stride, float *y, size_t y_stride) {
   for (size_t row = 0; row < rows && n > 0; row++) {
     const float *in = x + row * x_stride;
     float *out = y + row * y_stride;
@@ -213,8 +213,8 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul2_unroll1_divide(size_t n, float *y, flo
   }
 }
 
-RVVK_V static void f32_softmax_lmul2_unroll1(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride) {
+RVVK_V static void f32_softmax_lmul2_unroll1(size_t rows, size_t n, const float *x,
+    size_t x_stride, float *y, size_t y_stride) {
   for (size_t row = 0; row < rows && n > 0; row++) {
     const float *in = x + row * x_stride;
     float *out = y + row * y_stride;
@@ -379,8 +379,8 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul4_unroll2_divide(size_t n, float *y, flo
   }
 }
 
-RVVK_V static void f32_softmax_lmul4_unroll2(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride) {
+RVVK_V static void f32_softmax_lmul4_unroll2(size_t rows, size_t n, const float *x,
+    size_t x_stride, float *y, size_t y_stride) {
   for (size_t row = 0; row < rows && n > 0; row++) {
     const float *in = x + row * x_stride;
     float *out = y + row * y_stride;
@@ -632,8 +632,8 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul2_unroll2_divide(size_t n, float *y, flo
   }
 }
 
-RVVK_V static void f32_softmax_lmul2_unroll2(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride) {
+RVVK_V static void f32_softmax_lmul2_unroll2(size_t rows, size_t n, const float *x,
+    size_t x_stride, float *y, size_t y_stride) {
   for (size_t row = 0; row < rows && n > 0; row++) {
     const float *in = x + row * x_stride;
     float *out = y + row * y_stride;
@@ -672,8 +672,8 @@ static void f32_softmax_for_generic(size_t rows, size_t n, const float *x, size_
 
 #endif  // RVVK_V
 
-static void f32_softmax_first_call(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
-    size_t y_stride) {
+static void f32_softmax_first_call(size_t rows, size_t n, const float *x, size_t x_stride,
+    float *y, size_t y_stride) {
   rvvk_select_once();
   rvvk_f32_softmax(rows, n, x, x_stride, y, y_stride);
 }

@@ -234,13 +234,11 @@ RVVK_V static void f32_tanh_lmul1_unroll4(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=2, constants=2, degree=6, division=newton
+// lmul=4, unroll=2, constants=0, degree=6, division=newton
 // Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated), generic (estimated). Worst error
 // seen: 3.20 ULP at 0x1.a117ap-3.
 RVVK_V static void f32_tanh_lmul4_unroll2(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t c0 = __riscv_vfmv_v_f_f32m4(0x1.ebfbdep-3f, vl);
-  const vfloat32m4_t c1 = __riscv_vfmv_v_f_f32m4(0x1.62e43p-1f, vl);
 
   for (const size_t step = 2 * vl; n >= step; n -= step) {
     vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
@@ -274,10 +272,10 @@ RVVK_V static void f32_tanh_lmul4_unroll2(size_t n, const float *x, float *y) {
     p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_1, r_1, vl), 0x1.3b2c32p-7f, vl);
     p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_0, r_0, vl), 0x1.c6afa6p-5f, vl);
     p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_1, r_1, vl), 0x1.c6afa6p-5f, vl);
-    p_0 = __riscv_vfmadd_vv_f32m4(p_0, r_0, c0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m4(p_1, r_1, c0, vl);
-    p_0 = __riscv_vfmadd_vv_f32m4(p_0, r_0, c1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m4(p_1, r_1, c1, vl);
+    p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_0, r_0, vl), 0x1.ebfbdep-3f, vl);
+    p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_1, r_1, vl), 0x1.ebfbdep-3f, vl);
+    p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_0, r_0, vl), 0x1.62e43p-1f, vl);
+    p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_1, r_1, vl), 0x1.62e43p-1f, vl);
     p_0 = __riscv_vfmul_vv_f32m4(p_0, r_0, vl);
     p_1 = __riscv_vfmul_vv_f32m4(p_1, r_1, vl);
     vfloat32m4_t s_0 = __riscv_vreinterpret_v_u32m4_f32m4(
@@ -326,8 +324,8 @@ RVVK_V static void f32_tanh_lmul4_unroll2(size_t n, const float *x, float *y) {
         __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, 0x1.42a2a6p-13f, vl), 0x1.5ef01ep-10f, vl);
     p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), 0x1.3b2c32p-7f, vl);
     p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), 0x1.c6afa6p-5f, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, c0, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, c1, vl);
+    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), 0x1.ebfbdep-3f, vl);
+    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), 0x1.62e43p-1f, vl);
     p = __riscv_vfmul_vv_f32m4(p, r, vl);
     vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
@@ -348,16 +346,12 @@ RVVK_V static void f32_tanh_lmul4_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=1, constants=2, degree=6, division=newton
+// lmul=2, unroll=1, constants=0, degree=6, division=newton
 // Chosen for spacemit-k1 (estimated), spacemit-k3 (estimated). Worst error seen: 3.20 ULP at
 // 0x1.a117ap-3.
 RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t c0 = __riscv_vfmv_v_f_f32m2(0x1.ebfbdep-3f, vl);
-  const vfloat32m2_t c1 = __riscv_vfmv_v_f_f32m2(0x1.62e43p-1f, vl);
-
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
+    const size_t vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     // e / (e + 2), with e = e^2x - 1
     // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
@@ -374,8 +368,8 @@ RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
         __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, 0x1.42a2a6p-13f, vl), 0x1.5ef01ep-10f, vl);
     p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), 0x1.3b2c32p-7f, vl);
     p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), 0x1.c6afa6p-5f, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, c0, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, c1, vl);
+    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), 0x1.ebfbdep-3f, vl);
+    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), 0x1.62e43p-1f, vl);
     p = __riscv_vfmul_vv_f32m2(p, r, vl);
     vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));

@@ -9,11 +9,11 @@
 #include "rvvk_packed.h"
 
 // The inputs of one output: K of the matrix product.
-RVVK_INLINE size_t rvvk_patch_size(const rvvk_convolution *conv) {
+static inline size_t rvvk_patch_size(const rvvk_convolution *conv) {
   return conv->height.kernel * conv->width.kernel * (conv->in_channels / conv->groups);
 }
 
-RVVK_INLINE bool rvvk_too_many_of(size_t a, size_t b, size_t c, size_t d) {
+static inline bool rvvk_too_many_of(size_t a, size_t b, size_t c, size_t d) {
   return rvvk_too_many(a, b) || rvvk_too_many(a * b, c) || rvvk_too_many(a * b * c, d);
 }
 
@@ -38,12 +38,12 @@ static inline rvvk_status rvvk_check_convolution(const rvvk_convolution *conv) {
   return too_large ? RVVK_TOO_LARGE : RVVK_OK;
 }
 
-RVVK_INLINE size_t rvvk_output_size(const rvvk_convolution *conv) {
+static inline size_t rvvk_output_size(const rvvk_convolution *conv) {
   return conv->batch * conv->out_channels * conv->height.output * conv->width.output;
 }
 
 // Only a tensor without elements may be NULL.
-RVVK_INLINE rvvk_status rvvk_check_call(const rvvk_convolution *conv, const void *x,
+static inline rvvk_status rvvk_check_call(const rvvk_convolution *conv, const void *x,
     const void *weights, const void *y) {
   const rvvk_status status = rvvk_check_convolution(conv);
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
@@ -54,12 +54,12 @@ RVVK_INLINE rvvk_status rvvk_check_call(const rvvk_convolution *conv, const void
 }
 
 // The input under a tap. In the padding it is at least `axis->input`, by wrapping round if need be.
-RVVK_INLINE size_t rvvk_input_under(const rvvk_conv_axis *axis, size_t output, size_t tap) {
+static inline size_t rvvk_input_under(const rvvk_conv_axis *axis, size_t output, size_t tap) {
   return output * axis->stride + tap * axis->dilation - (size_t)axis->padding;
 }
 
 // The first output from `begin`, but at most `end`, whose tap is at or after `input`.
-RVVK_INLINE size_t rvvk_first_reaching(const rvvk_conv_axis *axis, size_t tap, size_t input,
+static inline size_t rvvk_first_reaching(const rvvk_conv_axis *axis, size_t tap, size_t input,
     size_t begin, size_t end) {
   const int64_t short_by = (int64_t)input + axis->padding - (int64_t)tap * (int64_t)axis->dilation;
   if (short_by <= (int64_t)begin * (int64_t)axis->stride) {

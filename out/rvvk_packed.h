@@ -29,31 +29,31 @@ typedef struct {
   uint64_t n, k, panel;
 } rvvk_packed_header;
 
-RVVK_INLINE size_t rvvk_packed_element_size(rvvk_packed_kind kind) {
+static inline size_t rvvk_packed_element_size(rvvk_packed_kind kind) {
   return kind == RVVK_WEIGHTS_I8 ? 1 : kind == RVVK_WEIGHTS_F16 || kind == RVVK_ROWS_F16 ? 2 : 4;
 }
 
 // The bytes that each column has before the panels.
-RVVK_INLINE size_t rvvk_packed_column_size(rvvk_packed_kind kind) {
+static inline size_t rvvk_packed_column_size(rvvk_packed_kind kind) {
   return kind >= RVVK_ROWS_F32 ? 0 : kind == RVVK_WEIGHTS_I8 ? 12 : rvvk_packed_element_size(kind);
 }
 
-RVVK_INLINE size_t rvvk_packed_round(size_t bytes) {
+static inline size_t rvvk_packed_round(size_t bytes) {
   return (bytes + RVVK_PACKED_ALIGNMENT - 1) / RVVK_PACKED_ALIGNMENT * RVVK_PACKED_ALIGNMENT;
 }
 
-RVVK_INLINE size_t rvvk_panels_offset(rvvk_packed_kind kind, size_t n) {
+static inline size_t rvvk_panels_offset(rvvk_packed_kind kind, size_t n) {
   return rvvk_packed_round(sizeof(rvvk_packed_header) + n * rvvk_packed_column_size(kind));
 }
 
 // Whether a times b elements are too many to address. A sum of a few that pass cannot overflow.
-RVVK_INLINE bool rvvk_too_many(size_t a, size_t b) {
+static inline bool rvvk_too_many(size_t a, size_t b) {
   const size_t limit = SIZE_MAX / 32, surely_small = (size_t)1 << (4 * sizeof(size_t) - 3);
   return (a | b) >= surely_small && b != 0 && a > limit / b;
 }
 
 // 0 if it overflows.
-RVVK_INLINE size_t rvvk_packed_size(rvvk_packed_kind kind, size_t n, size_t k) {
+static inline size_t rvvk_packed_size(rvvk_packed_kind kind, size_t n, size_t k) {
   if (rvvk_too_many(n, RVVK_MAX(k, 1))) {
     return 0;
   }
@@ -61,8 +61,8 @@ RVVK_INLINE size_t rvvk_packed_size(rvvk_packed_kind kind, size_t n, size_t k) {
 }
 
 // Writes the header and the padding, so that the same operand always gives the same bytes.
-RVVK_INLINE rvvk_status rvvk_begin_packing(void *packed, rvvk_packed_kind kind, size_t n, size_t k,
-    size_t panel) {
+static inline rvvk_status rvvk_begin_packing(void *packed, rvvk_packed_kind kind, size_t n,
+    size_t k, size_t panel) {
   const size_t size = rvvk_packed_size(kind, n, k);
   if (size == 0 || packed == NULL) {
     return size == 0 ? RVVK_TOO_LARGE : RVVK_INVALID_ARGUMENT;
@@ -76,7 +76,8 @@ RVVK_INLINE rvvk_status rvvk_begin_packing(void *packed, rvvk_packed_kind kind, 
 }
 
 // The width of the panels, or 0 unless the operand was packed as this kind and size.
-RVVK_INLINE size_t rvvk_panel_width(const void *packed, rvvk_packed_kind kind, size_t n, size_t k) {
+static inline size_t rvvk_panel_width(const void *packed, rvvk_packed_kind kind,
+    size_t n, size_t k) {
   const rvvk_packed_header *header = packed;
   if (header == NULL || header->version != RVVK_PACKED_VERSION || header->kind != kind ||
       header->n != n || header->k != k) {

@@ -21,8 +21,8 @@ typedef struct {
 static inline rvvk_status rvvk_pool_read(const rvvk_pooling *pooling, const rvvk_work *work,
     rvvk_pool_shape *shape) {
   if (!pooling || pooling->dimensions < 1 || pooling->dimensions > 3 ||
-      (unsigned)pooling->mode > RVVK_POOL_AVERAGE_PADDED || (unsigned)pooling->layout > RVVK_NHWC ||
-      !rvvk_is_part(work)) {
+      (unsigned)pooling->mode > RVVK_POOL_AVERAGE_PADDED ||
+      (unsigned)pooling->layout > RVVK_NHWC || !rvvk_is_part(work)) {
     return RVVK_INVALID_ARGUMENT;
   }
   const rvvk_pool_axis unit = {1, 1, 1, 1, 1, 0};

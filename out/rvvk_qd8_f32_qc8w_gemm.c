@@ -50,6 +50,1477 @@ static rvvk_status qd8_f32_qc8w_gemm_portable(size_t m, size_t n, size_t k, cons
   return rvvk_f32_multiply(&product, &tiling);
 }
 
+#ifdef RVVK_V
+
+// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3, block_bytes=24576, block_rows=32
+// Chosen for sifive-x280 (estimated), generic (estimated). Worst error seen: 1.1e-06 at an output
+// of -8.97, where the bound is 2.1e-06.
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows7_lmul4_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  vfloat32m4_t x = __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl),
+      block->quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride, *a1 = a0 + a_stride, *a2 = a1 +
+      a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride, *a6 = a5 + a_stride;
+  vint32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 2].zero_point, vl);
+    c3 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 3].zero_point, vl);
+    c4 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 4].zero_point, vl);
+    c5 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 5].zero_point, vl);
+    c6 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 6].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_i32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_i32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_i32m4(sums + 6 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[1], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[1], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[1], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[1], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[1], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[1], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[2], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[2], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[2], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[2], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[2], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[2], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[3], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[3], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[3], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[3], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[3], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[3], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[3], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[4], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[4], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[4], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[4], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[4], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[4], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[4], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[5], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[5], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[5], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[5], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[5], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[5], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[5], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[6], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[6], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[6], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[6], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[6], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[6], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[6], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[7], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[7], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[7], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[7], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[7], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[7], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[7], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_i32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_i32m4(sums + 6 * width, c6, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride, *a1 = a0 + r1 * a_stride, *a2 =
+      a0 + r2 * a_stride;
+  vint32m4_t c0, c1, c2;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + r1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + r2].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_i32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    qd8_f32_qc8w_gemm_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    qd8_f32_qc8w_gemm_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {qd8_f32_qc8w_gemm_rows7_lmul4_whole, qd8_f32_qc8w_gemm_rows7_lmul4_edge, 7, 3, 1,
+        __riscv_vsetvlmax_e32m4(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_QUANTIZED, a, a_stride, quantization,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1, block_bytes=24576, block_rows=32
+// Chosen for sifive-x280 (estimated), generic (estimated). Worst error seen: 3e-07 at an output of
+// 2.35, where the bound is 5.6e-07.
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows1_lmul4_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  vfloat32m4_t x = __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl),
+      block->quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride, w_gap =
+      block->w_gap;
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0, c1;
+  vint8m1_t b0, b1, b2, b3;
+  vint16m2_t wide0, wide1;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+    const vint32m4_t total1 = __riscv_vle32_v_i32m4(block->column_sums + column + vl, vl);
+    c1 = __riscv_vmul_vx_i32m4(total1, -block->quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    int16_t x0 = a0[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows1_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_rows1_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0;
+  vint8m1_t b0, b1;
+  vint16m2_t wide0;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    int16_t x0 = a0[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows1_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {qd8_f32_qc8w_gemm_rows1_lmul4_whole, qd8_f32_qc8w_gemm_rows1_lmul4_edge, 1, 1, 2,
+        __riscv_vsetvlmax_e32m4(), 24576, 32, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_QUANTIZED, a, a_stride, quantization,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3, block_bytes=24576, block_rows=64
+// Chosen for spacemit-k1 (estimated). Worst error seen: 6.3e-07 at an output of -4.6, where the
+// bound is 1.1e-06.
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows7_lmul4_v2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  vfloat32m4_t x = __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl),
+      block->quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_v2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride, *a1 = a0 + a_stride, *a2 = a1 +
+      a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride, *a6 = a5 + a_stride;
+  vint32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 2].zero_point, vl);
+    c3 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 3].zero_point, vl);
+    c4 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 4].zero_point, vl);
+    c5 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 5].zero_point, vl);
+    c6 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 6].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_i32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_i32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_i32m4(sums + 6 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[1], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[1], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[1], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[1], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[1], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[1], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[2], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[2], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[2], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[2], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[2], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[2], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[3], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[3], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[3], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[3], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[3], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[3], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[3], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[4], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[4], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[4], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[4], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[4], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[4], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[4], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[5], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[5], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[5], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[5], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[5], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[5], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[5], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[6], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[6], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[6], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[6], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[6], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[6], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[6], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[7], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[7], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[7], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[7], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[7], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[7], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[7], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_i32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_i32m4(sums + 6 * width, c6, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows7_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_v2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride, *a1 = a0 + r1 * a_stride, *a2 =
+      a0 + r2 * a_stride;
+  vint32m4_t c0, c1, c2;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + r1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + r2].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_i32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows7_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    qd8_f32_qc8w_gemm_rows7_lmul4_v2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    qd8_f32_qc8w_gemm_rows7_lmul4_v2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4_v2(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {qd8_f32_qc8w_gemm_rows7_lmul4_v2_whole, qd8_f32_qc8w_gemm_rows7_lmul4_v2_edge, 7, 3, 1,
+        __riscv_vsetvlmax_e32m4(), 24576, 64, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_QUANTIZED, a, a_stride, quantization,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1, block_bytes=24576, block_rows=64
+// Chosen for spacemit-k1 (estimated). Worst error seen: 2.8e-07 at an output of -2.15, where the
+// bound is 5.1e-07.
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows1_lmul4_v2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  vfloat32m4_t x = __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl),
+      block->quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_v2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride, w_gap =
+      block->w_gap;
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0, c1;
+  vint8m1_t b0, b1, b2, b3;
+  vint16m2_t wide0, wide1;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+    const vint32m4_t total1 = __riscv_vle32_v_i32m4(block->column_sums + column + vl, vl);
+    c1 = __riscv_vmul_vx_i32m4(total1, -block->quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    int16_t x0 = a0[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows1_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_rows1_lmul4_v2_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_v2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0;
+  vint8m1_t b0, b1;
+  vint16m2_t wide0;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    int16_t x0 = a0[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows1_lmul4_v2_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_v2(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {qd8_f32_qc8w_gemm_rows1_lmul4_v2_whole, qd8_f32_qc8w_gemm_rows1_lmul4_v2_edge, 1, 1, 2,
+        __riscv_vsetvlmax_e32m4(), 24576, 64, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_QUANTIZED, a, a_stride, quantization,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3, block_bytes=49152, block_rows=128
+// Chosen for spacemit-k3 (estimated). Worst error seen: 1.2e-06 at an output of 8.59, where the
+// bound is 2e-06.
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows7_lmul4_v3_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  vfloat32m4_t x = __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl),
+      block->quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_v3_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride, *a1 = a0 + a_stride, *a2 = a1 +
+      a_stride, *a3 = a2 + a_stride, *a4 = a3 + a_stride, *a5 = a4 + a_stride, *a6 = a5 + a_stride;
+  vint32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 2].zero_point, vl);
+    c3 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 3].zero_point, vl);
+    c4 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 4].zero_point, vl);
+    c5 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 5].zero_point, vl);
+    c6 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + 6].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_i32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_i32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_i32m4(sums + 6 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[1], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[1], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[1], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[1], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[1], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[1], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[2], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[2], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[2], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[2], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[2], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[2], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[3], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[3], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[3], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[3], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[3], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[3], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[3], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[4], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[4], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[4], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[4], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[4], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[4], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[4], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[5], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[5], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[5], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[5], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[5], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[5], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[5], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[6], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[6], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[6], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[6], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[6], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[6], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[6], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[7], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[7], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[7], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[7], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[7], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[7], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[7], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_i32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_i32m4(sums + 6 * width, c6, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows7_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v3_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v3_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v3_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  qd8_f32_qc8w_gemm_rows7_lmul4_v3_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_v3_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1), r2 = RVVK_MIN(2, block->end - row - 1);
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride, *a1 = a0 + r1 * a_stride, *a2 =
+      a0 + r2 * a_stride;
+  vint32m4_t c0, c1, c2;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + r1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row + r2].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_i32m4(sums + r2 * width, c2, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows7_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    qd8_f32_qc8w_gemm_rows7_lmul4_v3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    qd8_f32_qc8w_gemm_rows7_lmul4_v3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4_v3(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {qd8_f32_qc8w_gemm_rows7_lmul4_v3_whole, qd8_f32_qc8w_gemm_rows7_lmul4_v3_edge, 7, 3, 1,
+        __riscv_vsetvlmax_e32m4(), 49152, 128, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_QUANTIZED, a, a_stride, quantization,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1, block_bytes=49152, block_rows=128
+// Chosen for spacemit-k3 (estimated). Worst error seen: 3.3e-07 at an output of -2.64, where the
+// bound is 6.3e-07.
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows1_lmul4_v3_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  vfloat32m4_t x = __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl),
+      block->quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m4(x, __riscv_vle32_v_f32m4(block->scale + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)block->bias + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_v3_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride, w_gap =
+      block->w_gap;
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0, c1;
+  vint8m1_t b0, b1, b2, b3;
+  vint16m2_t wide0, wide1;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+    const vint32m4_t total1 = __riscv_vle32_v_i32m4(block->column_sums + column + vl, vl);
+    c1 = __riscv_vmul_vx_i32m4(total1, -block->quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    int16_t x0 = a0[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows1_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_rows1_lmul4_v3_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_v3_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *w = weights;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0;
+  vint8m1_t b0, b1;
+  vint16m2_t wide0;
+  if (block->first) {
+    const vint32m4_t total0 = __riscv_vle32_v_i32m4(block->column_sums + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -block->quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth--) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    int16_t x0 = a0[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl), x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows1_lmul4_v3_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_v3(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling =
+      {qd8_f32_qc8w_gemm_rows1_lmul4_v3_whole, qd8_f32_qc8w_gemm_rows1_lmul4_v3_edge, 1, 1, 2,
+        __riscv_vsetvlmax_e32m4(), 49152, 128, RVVK_APPLIES_CLIP, NULL, NULL};
+  const rvvk_product product = {
+    1, m, n, k, RVVK_A_QUANTIZED, a, a_stride, quantization,
+    RVVK_WEIGHTS_I8, packed, c, c_stride, 0, post, work,
+  };
+  return rvvk_f32_multiply(&product, &tiling);
+}
+
+static rvvk_status qd8_f32_qc8w_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
+    size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (m <= 2) {
+    return qd8_f32_qc8w_gemm_rows1_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  } else {
+    return qd8_f32_qc8w_gemm_rows7_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  }
+}
+
+static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
+    size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (m <= 2) {
+    return qd8_f32_qc8w_gemm_rows1_lmul4_v2(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
+  } else {
+    return qd8_f32_qc8w_gemm_rows7_lmul4_v2(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
+  }
+}
+
+static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
+    size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (m <= 2) {
+    return qd8_f32_qc8w_gemm_rows1_lmul4_v3(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
+  } else {
+    return qd8_f32_qc8w_gemm_rows7_lmul4_v3(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
+  }
+}
+
+#endif  // RVVK_V
+
 static rvvk_status qd8_f32_qc8w_gemm_first_call(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
@@ -67,10 +1538,14 @@ rvvk_status rvvk_qd8_f32_qc8w_gemm(size_t m, size_t n, size_t k, const int8_t *a
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = qd8_f32_qc8w_gemm_first_call,
     [RVVK_TARGET_PORTABLE] = qd8_f32_qc8w_gemm_portable,
-    [RVVK_TARGET_SIFIVE_X280] = qd8_f32_qc8w_gemm_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = qd8_f32_qc8w_gemm_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = qd8_f32_qc8w_gemm_portable,
-    [RVVK_TARGET_GENERIC] = qd8_f32_qc8w_gemm_portable,
+    [RVVK_TARGET_SIFIVE_X280] =
+        RVVK_IF_V(qd8_f32_qc8w_gemm_for_sifive_x280, qd8_f32_qc8w_gemm_portable),
+    [RVVK_TARGET_SPACEMIT_K1] =
+        RVVK_IF_V(qd8_f32_qc8w_gemm_for_spacemit_k1, qd8_f32_qc8w_gemm_portable),
+    [RVVK_TARGET_SPACEMIT_K3] =
+        RVVK_IF_V(qd8_f32_qc8w_gemm_for_spacemit_k3, qd8_f32_qc8w_gemm_portable),
+    [RVVK_TARGET_GENERIC] =
+        RVVK_IF_V(qd8_f32_qc8w_gemm_for_sifive_x280, qd8_f32_qc8w_gemm_portable),
   };
   return by_target[rvvk_selected(RVVK_NEEDS_V)](m, n, k, a, a_stride, quantization, packed, c,
       c_stride, post, work);

@@ -30,6 +30,47 @@ static void qd8_f32_quantize_portable(size_t m, size_t k, const float *x, size_t
   }
 }
 
+#ifdef RVVK_V
+
+// lmul=8
+// Chosen for sifive-x280 (estimated), spacemit-k1 (estimated), spacemit-k3 (estimated), generic
+// (estimated). Worst error seen: 0.500 levels.
+RVVK_V static void qd8_f32_quantize_lmul8(size_t m, size_t k, const float *x, size_t x_stride,
+    int8_t *q, size_t q_stride, rvvk_quantization *quantization) {
+  const size_t lanes = RVVK_MIN(k, __riscv_vsetvlmax_e32m8());
+  for (size_t row = 0; row < m; row++) {
+    vint32m8_t high = __riscv_vmv_v_x_i32m8(0, lanes);
+    vuint32m8_t low = __riscv_vmv_v_x_u32m8(0, lanes);
+    for (size_t i = 0, vl; i < k; i += vl) {
+      vl = __riscv_vsetvl_e32m8(k - i);
+      const vfloat32m8_t value = __riscv_vle32_v_f32m8(x + row * x_stride + i, vl);
+      high = __riscv_vmax_vv_i32m8_tu(high, high, __riscv_vreinterpret_v_f32m8_i32m8(value), vl);
+      low = __riscv_vmaxu_vv_u32m8_tu(low, low, __riscv_vreinterpret_v_f32m8_u32m8(value), vl);
+    }
+    const vint32m1_t highest =
+        __riscv_vredmax_vs_i32m8_i32m1(high, __riscv_vmv_v_x_i32m1(0, 1), lanes);
+    const vuint32m1_t lowest =
+        __riscv_vredmaxu_vs_u32m8_u32m1(low, __riscv_vmv_v_x_u32m1(0, 1), lanes);
+    quantization[row] = k > 0 ? rvvk_quantization_of(__riscv_vmv_x_s_i32m1_i32(highest),
+        __riscv_vmv_x_s_u32m1_u32(lowest)) : rvvk_quantization_of(0, 0);
+
+    // Adding the offset rounds to an integer, whose low byte is that of the float.
+    const float inverse = 1 / quantization[row].scale;
+    const float offset = 0x1.8p+23f + (float)quantization[row].zero_point;
+    for (size_t i = 0, vl; i < k; i += vl) {
+      vl = __riscv_vsetvl_e32m8(k - i);
+      vfloat32m8_t y =
+          __riscv_vfmul_vf_f32m8(__riscv_vle32_v_f32m8(x + row * x_stride + i, vl), inverse, vl);
+      y = __riscv_vfadd_vf_f32m8(y, offset, vl);
+      y = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(y, 0x1.7fffp+23f, vl), 0x1.8000fep+23f, vl);
+      const vint16m4_t half = __riscv_vncvt_x_x_w_i16m4(__riscv_vreinterpret_v_f32m8_i32m8(y), vl);
+      __riscv_vse8_v_i8m2(q + row * q_stride + i, __riscv_vncvt_x_x_w_i8m2(half, vl), vl);
+    }
+  }
+}
+
+#endif  // RVVK_V
+
 static void qd8_f32_quantize_first_call(size_t m, size_t k, const float *x, size_t x_stride,
     int8_t *q, size_t q_stride, rvvk_quantization *quantization) {
   rvvk_select_once();
@@ -43,10 +84,10 @@ void rvvk_qd8_f32_quantize(size_t m, size_t k, const float *x, size_t x_stride, 
   static function *const by_target[RVVK_TARGET_COUNT] = {
     [RVVK_TARGET_UNSET] = qd8_f32_quantize_first_call,
     [RVVK_TARGET_PORTABLE] = qd8_f32_quantize_portable,
-    [RVVK_TARGET_SIFIVE_X280] = qd8_f32_quantize_portable,
-    [RVVK_TARGET_SPACEMIT_K1] = qd8_f32_quantize_portable,
-    [RVVK_TARGET_SPACEMIT_K3] = qd8_f32_quantize_portable,
-    [RVVK_TARGET_GENERIC] = qd8_f32_quantize_portable,
+    [RVVK_TARGET_SIFIVE_X280] = RVVK_IF_V(qd8_f32_quantize_lmul8, qd8_f32_quantize_portable),
+    [RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_V(qd8_f32_quantize_lmul8, qd8_f32_quantize_portable),
+    [RVVK_TARGET_SPACEMIT_K3] = RVVK_IF_V(qd8_f32_quantize_lmul8, qd8_f32_quantize_portable),
+    [RVVK_TARGET_GENERIC] = RVVK_IF_V(qd8_f32_quantize_lmul8, qd8_f32_quantize_portable),
   };
   by_target[rvvk_selected(RVVK_NEEDS_V)](m, k, x, x_stride, q, q_stride, quantization);
 }

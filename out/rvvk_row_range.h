@@ -10,7 +10,7 @@
 
 // From the greatest of the row's bit patterns and 0, as signed and as unsigned numbers. Those are
 // its most positive and its most negative value, and unlike a float maximum they keep a NaN.
-RVVK_INLINE rvvk_quantization rvvk_quantization_of(int32_t high_bits, uint32_t low_bits) {
+static inline rvvk_quantization rvvk_quantization_of(int32_t high_bits, uint32_t low_bits) {
   float high = 0, low = 0;
   memcpy(&high, &high_bits, sizeof high);
   if (low_bits >> 31) {

@@ -96,3 +96,10 @@ rvvk_status rvvk_select(const char *name) {
   }
   return RVVK_INVALID_ARGUMENT;
 }
+
+const char *rvvk_status_name(rvvk_status status) {
+  static const char *const names[] = {"RVVK_OK",          "RVVK_INVALID_ARGUMENT",
+                                      "RVVK_UNSUPPORTED", "RVVK_TOO_LARGE",
+                                      "RVVK_BAD_WEIGHTS", "RVVK_BAD_POSTOPS"};
+  return (size_t)status < sizeof names / sizeof *names ? names[status] : "unknown";
+}

@@ -12,6 +12,11 @@
 // spill the sums.
 #define RVVK_KEEP_ORDER() atomic_signal_fence(memory_order_seq_cst)
 
+#ifdef RVVK_ZVFH
+// Tiles read activations as this. GCC schedules the load of a copied half right before its use.
+typedef _Float16 __attribute__((may_alias)) rvvk_tile_half;
+#endif
+
 // Some rows, a strip of columns and a block of K. Pointers are to the first of each.
 typedef struct {
   size_t end;  // of the rows
@@ -55,7 +60,7 @@ typedef struct {
 enum { RVVK_BLOCK_ELEMENTS = 4096, RVVK_WIDEST_STRIP = 256 };
 
 // Whether a variant applies these post-ops itself.
-RVVK_INLINE bool rvvk_in_registers(rvvk_applies applies, const rvvk_postops *post) {
+static inline bool rvvk_in_registers(rvvk_applies applies, const rvvk_postops *post) {
   return applies == RVVK_APPLIES_CHAIN ||
       (applies == RVVK_APPLIES_CLIP && post != NULL && post->count == 1 &&
       post->steps[0].op == RVVK_OP_CLIP);
@@ -69,7 +74,7 @@ typedef struct {
 
 // Points the block at the widest strip from `column` towards `end` that has evenly spaced vectors:
 // some of one panel, or several narrow panels. Returns its width.
-RVVK_INLINE size_t rvvk_find_strip(rvvk_block *block, const rvvk_tiling *tiling,
+static inline size_t rvvk_find_strip(rvvk_block *block, const rvvk_tiling *tiling,
     const rvvk_weights *weights, size_t column, size_t end) {
   const size_t offset = column % weights->panel, start = column - offset;
   const size_t stride = RVVK_MIN(weights->panel, weights->n - start);
@@ -96,25 +101,25 @@ RVVK_INLINE size_t rvvk_find_strip(rvvk_block *block, const rvvk_tiling *tiling,
   return block->width = block->vectors * block->vl;
 }
 
-RVVK_INLINE size_t rvvk_widest_strip(const rvvk_tiling *tiling, size_t panel) {
+static inline size_t rvvk_widest_strip(const rvvk_tiling *tiling, size_t panel) {
   return RVVK_MIN(panel * (panel <= tiling->lanes ? tiling->vectors : 1), RVVK_WIDEST_STRIP);
 }
 
 // The steps of K for which a strip's weights stay in L1 while one tile's activations after another
 // pass through it.
-RVVK_INLINE size_t rvvk_block_depth(const rvvk_tiling *tiling, size_t strip_bytes,
+static inline size_t rvvk_block_depth(const rvvk_tiling *tiling, size_t strip_bytes,
     size_t activation_size) {
   return RVVK_MAX(
       tiling->block_bytes / (strip_bytes + tiling->rows * activation_size) / 16 * 16, 16);
 }
 
 // The rows of as many whole tiles as `block_rows` and `room` allow, but at least one.
-RVVK_INLINE size_t rvvk_block_height(const rvvk_tiling *tiling, size_t room) {
+static inline size_t rvvk_block_height(const rvvk_tiling *tiling, size_t room) {
   return RVVK_MAX(RVVK_MIN(tiling->block_rows, room) / tiling->rows, 1) * tiling->rows;
 }
 
 // Goes across the strip, and then down to the next rows.
-RVVK_INLINE void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, size_t row,
+static inline void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, size_t row,
     size_t end) {
   block->end = end;
   const char *w = block->w;
@@ -138,13 +143,13 @@ typedef struct {
   size_t begin, end;
 } rvvk_range;
 
-RVVK_INLINE bool rvvk_bad_work(const rvvk_work *work) {
+static inline bool rvvk_bad_work(const rvvk_work *work) {
   return work != NULL && work->part >= RVVK_MAX(work->parts, 1);
 }
 
 // A part's even share of `count` pieces. Pieces must not depend on VLEN, since the parts may run on
 // different cores.
-RVVK_INLINE rvvk_range rvvk_share(const rvvk_work *work, size_t count) {
+static inline rvvk_range rvvk_share(const rvvk_work *work, size_t count) {
   if (work == NULL || work->parts <= 1) {
     return (rvvk_range){0, count};
   }
