@@ -15,7 +15,7 @@ class Scalar(str):
 
 
 Operand = str | float
-# GCC waits on a load for each float that it splats, which short calls notice. More go by their bits.
+# GCC waits on a load for each float that it splats, so more than these go by their bits.
 _FEW_CONSTANTS = 5
 _FLOAT_COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 

@@ -153,7 +153,10 @@ static void check_sweeps(any_function *kernel) {
   const uint64_t inputs = every_input          ? 1ULL << ELEMENT_BITS
                           : effort == THOROUGH ? INPUTS
                                                : 4 * BLOCK;
-  const uint64_t rounds = every_input ? ALPHAS : 1;
+  uint64_t rounds = 1;
+  if (every_input) {
+    rounds = ALPHAS;
+  }
   for (uint64_t block = 0; block < rounds * inputs / BLOCK; block++) {
     if (job_takes(block / 4)) {
       vary_scalars(every_input ? 3 * (block * BLOCK / inputs) : block);
