@@ -57,6 +57,31 @@
 #define RVVK_UNLIKELY(condition) (condition)
 #endif
 
+// GCC 13 reuses an explicit vsetvl, agnostic as it is, for instructions that must leave their tail
+// or their inactive lanes alone. If it cannot see where vl came from, it sets the right policy.
+#if defined(RVVK_V) && __GNUC__ == 13
+RVVK_INLINE size_t rvvk_opaque(size_t vl) {
+  __asm__("" : "+r"(vl));
+  return vl;
+}
+#define __riscv_vsetvl_e8mf4(n) rvvk_opaque(__riscv_vsetvl_e8mf4(n))
+#define __riscv_vsetvl_e8mf2(n) rvvk_opaque(__riscv_vsetvl_e8mf2(n))
+#define __riscv_vsetvl_e8m1(n) rvvk_opaque(__riscv_vsetvl_e8m1(n))
+#define __riscv_vsetvl_e8m2(n) rvvk_opaque(__riscv_vsetvl_e8m2(n))
+#define __riscv_vsetvl_e8m4(n) rvvk_opaque(__riscv_vsetvl_e8m4(n))
+#define __riscv_vsetvl_e8m8(n) rvvk_opaque(__riscv_vsetvl_e8m8(n))
+#define __riscv_vsetvl_e16mf2(n) rvvk_opaque(__riscv_vsetvl_e16mf2(n))
+#define __riscv_vsetvl_e16m1(n) rvvk_opaque(__riscv_vsetvl_e16m1(n))
+#define __riscv_vsetvl_e16m2(n) rvvk_opaque(__riscv_vsetvl_e16m2(n))
+#define __riscv_vsetvl_e16m4(n) rvvk_opaque(__riscv_vsetvl_e16m4(n))
+#define __riscv_vsetvl_e16m8(n) rvvk_opaque(__riscv_vsetvl_e16m8(n))
+#define __riscv_vsetvl_e32mf2(n) rvvk_opaque(__riscv_vsetvl_e32mf2(n))
+#define __riscv_vsetvl_e32m1(n) rvvk_opaque(__riscv_vsetvl_e32m1(n))
+#define __riscv_vsetvl_e32m2(n) rvvk_opaque(__riscv_vsetvl_e32m2(n))
+#define __riscv_vsetvl_e32m4(n) rvvk_opaque(__riscv_vsetvl_e32m4(n))
+#define __riscv_vsetvl_e32m8(n) rvvk_opaque(__riscv_vsetvl_e32m8(n))
+#endif
+
 #define RVVK_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define RVVK_MAX(a, b) ((a) > (b) ? (a) : (b))
 
