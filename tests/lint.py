@@ -61,7 +61,7 @@ def main():
         mypy(),
         ["ruff", "check", "--quiet"],
         ["ruff", "format", "--check", "--quiet"],
-        ["clang-format-22", "--dry-run", "--Werror", *c_files],
+        ["clang-format-22", "--dry-run", "--Werror", *c_files, *ROOT.glob("tests/full/*.cpp")],
         *clang_tidy(file for file in c_files if file.suffix == ".c"),
     ]
     with ThreadPoolExecutor(CORES) as pool:
