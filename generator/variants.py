@@ -72,6 +72,8 @@ def conform(spec: Spec, variant: Variant) -> Variant | None:
     stored = variant.params
     if not spec.blocks.keys() <= stored.keys() <= {*spec.axes, *spec.blocks}:
         return None
+    if not all(isinstance(stored[block], int) and stored[block] for block in spec.blocks):
+        return None
     values = {axis: stored.get(axis, choices[0]) for axis, choices in spec.axes.items()}
     current = Variant(tuple(values.items()))
     if any(values[axis] not in spec.axes[axis] for axis in values):

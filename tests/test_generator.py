@@ -90,6 +90,8 @@ def test_stored_parameters_survive_a_new_axis_but_not_a_lost_value():
     assert conform(spec, Variant.parse("lmul=4,unroll=2")).params["constants"] == 0
     assert conform(spec, Variant.parse("lmul=4,unroll=2,degree=77")) is None
     assert conform(spec, Variant.parse("lmul=4,unroll=2,gone=1")) is None
+    gemm = CATALOG.specs["f32_gemm"]
+    assert conform(gemm, enumerate_variants(gemm, K1)[0][0].changed({"block_rows": "1);"})) is None
 
 
 SPEC = 'format = 1\n[mine]\nsummary = "s"\nparameters = "int n"\nworkloads = ["n=1"]\n'
