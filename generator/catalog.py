@@ -8,9 +8,7 @@ from pathlib import Path
 from rvvtune.generator.chains import POSTOPS, parse_chain
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError, unknown
-from rvvtune.generator.spec import IDENTIFIER, Spec, Table, build_spec, read_family
-
-BUILT_IN = Path(__file__).resolve().parent / "templates"
+from rvvtune.generator.spec import BUILT_IN, IDENTIFIER, Spec, Table, build_spec, read_family
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,10 @@ class Renderer:
         names = _names(spec) | {"name": name, "signature": _signature(spec, name)}
         return tidy(self.render(spec.portable, names))
 
+    def check_header(self, spec: Spec) -> str:
+        """kernel.h, through which a check learns about its kernel."""
+        return self.render("bundle/check_header.h.j2", _names(spec)) + "\n"
+
     def declarations(self, spec: Spec) -> list[str]:
         return [tidy(self.render(template, _names(spec))) for template in spec.declarations]
 

@@ -11,6 +11,7 @@ from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.expressions import expand
 
 FORMAT = 1
+BUILT_IN = Path(__file__).resolve().parent / "templates"
 Value = int | str
 Table = dict[str, Any]
 # Not what the runtime has taken after the prefix, as a function, a type or a file.
@@ -37,6 +38,8 @@ class Spec:
     optional: bool = False
     xnnpack: str = ""
     xnnpack_name: str = ""
+    conventions: bool = False  # whether the harness holds it to those of the built-in kernels
+    stack_kib: int = 8  # the most that a call takes when it is given no scratch
     # What comes with it
     declarations: tuple[str, ...] = ()
     sources: dict[str, str] = field(default_factory=dict)
@@ -115,7 +118,8 @@ def build_spec(name: str, tables: dict[str, Table]) -> Spec:
     folder = Path(tables[name]["path"]).parent
     with blaming(f"{tables[name]['path']}: [{name}]"):
         files = {key: f"{folder.name}/{file}" for key, file in _DEFAULT_FILES.items()}
-        spec = structure(files | _inherit(name, tables, ()) | {"name": name}, Spec)
+        defaults = files | {"conventions": folder.parent == BUILT_IN}
+        spec = structure(defaults | _inherit(name, tables, ()) | {"name": name}, Spec)
         _validate(spec)
 
         def text(value: str) -> str:

@@ -9,7 +9,6 @@ from pathlib import Path
 from rvvtune.generator.catalog import load_catalog
 from rvvtune.generator.render import Renderer
 from rvvtune.tuning.bundle import Bundle
-from rvvtune.tuning.programs import kernel_header
 from rvvtune.tuning.runners import CORES
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -39,7 +38,7 @@ def clang_tidy(files):
         if spec := checked.get(file):
             folders.append(WORK / spec.name)
             folders[-1].mkdir()
-            (folders[-1] / "kernel.h").write_text(kernel_header(spec))
+            (folders[-1] / "kernel.h").write_text(bundle.renderer.check_header(spec))
         flags = ["--target=riscv64-linux-gnu", "-std=c11", "-Wall", "-Wextra", "-Wshadow"]
         # A file that needs more names it in a comment: // lint: -march=rv64gcv
         lines = file.read_text().splitlines()

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from rvvtune.generator.chains import Chain
 from rvvtune.generator.documents import read_text
-from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.render import Renderer, digest
 from rvvtune.generator.spec import Spec
@@ -220,7 +219,7 @@ class Workshop:
 
         def find(name: str) -> Source | None:
             if name == "kernel.h":
-                return kernel_header(self.spec), None
+                return self._linker.renderer.check_header(self.spec), None
             return find_generated(name) or in_folders(name)
 
         return inline((read_text(path), path), find)
@@ -249,18 +248,6 @@ class Workshop:
             "}\n",
         ]
         return Unit("\n".join(lines))
-
-
-def kernel_header(spec: Spec) -> str:
-    """kernel.h, through which a check learns about its kernel."""
-    lines = [
-        '#include "rvvk.h"',
-        f"#define ELEMENT_BITS {ELEMENTS[spec.type].bits}",
-        *(f"#define {name} ({value})" for name, value in spec.defines.items()),
-        f"typedef {spec.returns} kernel_function({spec.parameters});",
-        '#include "element.h"',
-    ]
-    return "\n".join(lines) + "\n"
 
 
 def _joined(text: str, files: Mapping[str, str]) -> str:
