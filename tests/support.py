@@ -10,9 +10,9 @@ from functools import cache
 from pathlib import Path
 
 from rvvtune.tuning.budget import Budget
-from rvvtune.tuning.runners import CORES, Qemu
-from rvvtune.tuning.tools import CLANG, QEMU, find_tool
-from rvvtune.tuning.trace import TRACE_OPTIONS, read_regions
+from rvvtune.tuning.run.runners import CORES, Qemu
+from rvvtune.tuning.run.tools import CLANG, QEMU, find_tool
+from rvvtune.tuning.timing.traces import TRACE_OPTIONS, read_regions
 
 ROOT = Path(__file__).resolve().parent.parent
 C = ROOT / "tests/c"

@@ -19,8 +19,8 @@ from support import (
 
 from rvvtune.generator.catalog import load_catalog
 from rvvtune.generator.variants import enumerate_variants
-from rvvtune.tuning.estimate import reduced_problems
-from rvvtune.tuning.targets import find_target
+from rvvtune.tuning.records.targets import find_target
+from rvvtune.tuning.timing.estimate import reduced_problems
 
 K1 = "spacemit-k1"
 

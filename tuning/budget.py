@@ -11,6 +11,7 @@ class BudgetSpentError(Exception):
 
 # Every timeout that a child process is given comes from a budget.
 BUDGET_ERRORS = (BudgetSpentError, subprocess.TimeoutExpired)
+BUDGET_SPENT = "the budget ended first; what was done is kept, so run again to continue"
 
 
 class Budget:

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from rvvtune.generator.catalog import Fusion
 from rvvtune.generator.documents import blaming, check_format, fold_keys, read_toml, structure
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.targets import is_file_name
+from rvvtune.tuning.records.targets import is_file_name
 
 FORMAT = 1
 DEFAULT_FILE = Path("rvvtune.toml")

@@ -9,11 +9,12 @@ from pathlib import Path
 from rvvtune.generator.catalog import Catalog, load_catalog
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.render import Renderer
-from rvvtune.tuning import results as stored
 from rvvtune.tuning.config import Config
-from rvvtune.tuning.results import KernelResult, Results, load_results, save_results
-from rvvtune.tuning.targets import Target, find_target, is_file_name, target_files
-from rvvtune.tuning.workloads import expand_names, read_batch
+from rvvtune.tuning.problems.benchdnn import read_batch
+from rvvtune.tuning.problems.workloads import expand_names
+from rvvtune.tuning.records import results as stored
+from rvvtune.tuning.records.results import KernelResult, Results, load_results, save_results
+from rvvtune.tuning.records.targets import Target, find_target, is_file_name, target_files
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from rvvtune.generator.errors import UserError
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.console import say, show_table, warn
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.rig import Rig
-from rvvtune.tuning.tune import tune
+from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.search.tuner import tune
 
 _TUNED_HERE = "build/bench/results"
 

@@ -10,13 +10,13 @@ from typing import Any
 
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.variants import Variant
-from rvvtune.tuning.estimate import periods_of, reduced_problems
-from rvvtune.tuning.lab import Action, Effort, Lab
-from rvvtune.tuning.programs import Subject
-from rvvtune.tuning.rig import Rig
-from rvvtune.tuning.runners import job_text
-from rvvtune.tuning.targets import find_target
-from rvvtune.tuning.workloads import parse_workload
+from rvvtune.tuning.problems.workloads import parse_workload
+from rvvtune.tuning.records.targets import find_target
+from rvvtune.tuning.run.runners import job_text
+from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.timing.estimate import periods_of, reduced_problems
+from rvvtune.tuning.toolchain.harness import Action, Effort, Lab
+from rvvtune.tuning.toolchain.programs import Subject
 
 SHARED = Path("../shared")
 

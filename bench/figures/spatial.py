@@ -5,11 +5,11 @@ from pathlib import Path
 
 from rvvtune.bench.figures.meter import Cost, Figure, Meter, geometric_mean
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.build import Unit
-from rvvtune.tuning.bundle import Bundle
-from rvvtune.tuning.lab import Effort
-from rvvtune.tuning.sources import SCALAR_FLAGS, inline
-from rvvtune.tuning.workloads import parse_workload
+from rvvtune.tuning.bundle.contents import Bundle
+from rvvtune.tuning.problems.workloads import parse_workload
+from rvvtune.tuning.toolchain.builder import Unit
+from rvvtune.tuning.toolchain.harness import Effort
+from rvvtune.tuning.toolchain.units import SCALAR_FLAGS, inline
 
 _POOL = "mb1ic64_ih112oh56kh3sh2ph1,layout={},mode=0"
 _PLAIN = {"scalar code": (SCALAR_FLAGS, 4), "clang's vectoriser": (("-march=rv64gcv",), 1)}

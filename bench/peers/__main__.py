@@ -12,14 +12,14 @@ from rvvtune.bench.peers.entrants import HERE, KERNELS, PRODUCT, Entrants
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.config import load_config
 from rvvtune.tuning.console import Progress, show_table, warn
-from rvvtune.tuning.lab import Effort, Verdict
-from rvvtune.tuning.programs import Subject
+from rvvtune.tuning.problems.workloads import own_workloads
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.rig import Rig
-from rvvtune.tuning.targets import Target
-from rvvtune.tuning.timing import Timer
-from rvvtune.tuning.tune import DEFAULT_TARGET
-from rvvtune.tuning.workloads import own_workloads
+from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.search.tuner import DEFAULT_TARGET
+from rvvtune.tuning.timing.ranking import Timer
+from rvvtune.tuning.toolchain.harness import Effort, Verdict
+from rvvtune.tuning.toolchain.programs import Subject
 
 # In a sweep. Fewer than a winner gets, and the same for both sides.
 _INPUTS = 1 << 18

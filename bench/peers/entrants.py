@@ -6,17 +6,17 @@ from pathlib import Path
 
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.build import Builder, Unit
-from rvvtune.tuning.bundle import pick
-from rvvtune.tuning.compilers import find_compiler
-from rvvtune.tuning.estimate import Periods, periods_of
-from rvvtune.tuning.hosts import Host
-from rvvtune.tuning.lab import Lab
-from rvvtune.tuning.programs import Subject
-from rvvtune.tuning.rig import Rig
-from rvvtune.tuning.sources import require_built
-from rvvtune.tuning.targets import Target
-from rvvtune.tuning.workloads import Workload
+from rvvtune.tuning.bundle.contents import pick
+from rvvtune.tuning.problems.workloads import Workload
+from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.run.hosts import Host
+from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.timing.estimate import Periods, periods_of
+from rvvtune.tuning.toolchain.builder import Builder, Unit
+from rvvtune.tuning.toolchain.compilers import find_compiler
+from rvvtune.tuning.toolchain.harness import Lab
+from rvvtune.tuning.toolchain.programs import Subject
+from rvvtune.tuning.toolchain.units import require_built
 
 HERE = Path(__file__).resolve().parent
 PRODUCT = "f32_product"

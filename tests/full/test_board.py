@@ -127,7 +127,7 @@ def test_the_tuner_runs_on_the_board_itself(board, tmp_path):
     for name in ("generator", "tuning", "runtime", "bench"):
         shutil.copytree(ROOT / name, tmp_path / "rvvtune" / name, ignore=skip)
     board.put(tmp_path, "/opt/site")
-    tool = "PYTHONPATH=/opt/site python3 -c 'from rvvtune.tuning.cli import main; main()'"
+    tool = "PYTHONPATH=/opt/site python3 -c 'from rvvtune.tuning.commands.main import main; main()'"
     done = board.run(
         f"mkdir /opt/work && cd /opt/work && {tool} tune --kernel f32_abs {' '.join(SMALL)}",
         timeout=1500,

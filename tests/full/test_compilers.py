@@ -3,13 +3,13 @@
 import pytest
 from support import WORK_DIR, compile_bundle, qemu, run, rvvtune
 
-from rvvtune.tuning.build import Unit
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.rig import Rig
-from rvvtune.tuning.runners import in_parallel
-from rvvtune.tuning.sources import require_built
-from rvvtune.tuning.targets import find_target
+from rvvtune.tuning.records.targets import find_target
+from rvvtune.tuning.run.runners import in_parallel
+from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.toolchain.builder import Unit
+from rvvtune.tuning.toolchain.units import require_built
 
 CROSS = "--target=riscv64-linux-gnu"
 TARGETS = ("spacemit-k1", "spacemit-k3", "sifive-x280", "generic")

@@ -4,10 +4,10 @@ from support import WORK_DIR
 
 from rvvtune.generator.variants import Variant
 from rvvtune.tuning.config import Config
+from rvvtune.tuning.problems.workloads import own_workloads
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.rig import Rig
-from rvvtune.tuning.runners import in_parallel
-from rvvtune.tuning.workloads import own_workloads
+from rvvtune.tuning.run.runners import in_parallel
+from rvvtune.tuning.search.backends import Rig
 
 
 def slowdowns(rig, spec, timers):

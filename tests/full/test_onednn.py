@@ -9,9 +9,8 @@ from support import ROOT, run
 from rvvtune.generator.catalog import load_catalog
 from rvvtune.generator.chains import BROADCASTS, POSTOPS, parse_chain
 from rvvtune.generator.render import Renderer
-from rvvtune.tuning.bundle import Bundle
-from rvvtune.tuning.descriptors import parse_descriptor
-from rvvtune.tuning.workloads import read_batch
+from rvvtune.tuning.bundle.contents import Bundle
+from rvvtune.tuning.problems.benchdnn import parse_descriptor, read_batch
 
 LISTS = ROOT.parent / "shared/data/benchdnn"
 POOLS = [

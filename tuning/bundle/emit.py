@@ -1,0 +1,122 @@
+"""The `emit` command: settles what a bundle holds, and writes it or compares it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from rvvtune.generator.chains import POSTOPS, find_postop
+from rvvtune.generator.errors import UserError
+from rvvtune.generator.spec import Spec
+from rvvtune.tuning.bundle.contents import Bundle, selector_order
+from rvvtune.tuning.bundle.freshness import audit
+from rvvtune.tuning.bundle.manifest import drift, install, read_manifest, with_manifest
+from rvvtune.tuning.bundle.vendoring import as_single_file, check_prefix, finished, with_cmake
+from rvvtune.tuning.bundle.xnnpack import xnnpack_files
+from rvvtune.tuning.config import Selection
+from rvvtune.tuning.files import locked
+from rvvtune.tuning.project import Project
+from rvvtune.tuning.records.results import Results
+
+
+def emit(project: Project, asked: Selection) -> int:
+    """Returns the number of files."""
+    out = Path(project.config.out)
+    # Rendered before the folder is made, so that a mistake leaves none behind.
+    files = _render(project, _selection(project, asked))
+    with locked(out):
+        install(out, files)
+    return len(files)
+
+
+def check_before_tuning(project: Project) -> None:
+    """A mistake about the bundle should not wait until the results have been written."""
+    out, selection = Path(project.config.out), project.config.bundle
+    if out.is_file():
+        raise UserError(f"{out} is a file; --out names a folder")
+    read_manifest(out)
+    _specs(project, selection)
+    _postops(selection)
+    check_prefix(selection.prefix)
+
+
+def emit_tuned(project: Project, tuned: Sequence[Results]) -> int:
+    """Adds what was just tuned to the bundle, unless rvvtune.toml pins that."""
+    out = Path(project.config.out)
+    with locked(out):
+        # Another tuner may have added to both since this one started.
+        project = Project(project.config, project.warn)
+        specs = project.catalog.specs
+        kernels = {name for results in tuned for name in results.kernels}
+        kernels -= {x for x in kernels if specs[x].optional and not project.config.kernel}
+        targets = {results.target.name for results in tuned if results.kernels}
+        grown = Selection(tuple(sorted(kernels)), tuple(sorted(targets)))
+        if manifest := read_manifest(out):
+            old = manifest.bundle
+            held = {spec.name for spec in _specs(project, old)}
+            grown = replace(
+                old,
+                kernels=old.kernels if kernels <= held else tuple(sorted(held | kernels)),
+                targets=old.targets and tuple(sorted({*old.targets, *targets})),
+            )
+        files = _render(project, project.config.bundle.over(grown))
+        install(out, files)
+    return len(files)
+
+
+def find_drift(project: Project, asked: Selection) -> str:
+    return drift(Path(project.config.out), _render(project, _selection(project, asked)))
+
+
+def _selection(project: Project, asked: Selection) -> Selection:
+    config = project.config
+    manifest = read_manifest(Path(config.out))
+    present = manifest.bundle if manifest else Selection(config.kernel, config.target)
+    return asked.over(config.bundle).over(present)
+
+
+def _specs(project: Project, selection: Selection) -> list[Spec]:
+    specs = project.catalog.select(selection.kernels)
+    return [spec for spec in specs if selection.kernels or not spec.optional]
+
+
+def _postops(selection: Selection) -> list[str]:
+    names = POSTOPS if selection.postops is None else selection.postops
+    allowed = {find_postop(name).name for name in names}
+    return [name for name in POSTOPS if name in allowed]
+
+
+def _render(project: Project, selection: Selection) -> dict[str, str]:
+    prefix = check_prefix(selection.prefix)
+    targets = selector_order(project.tuned_targets(selection.targets))
+    if len({target.identifier for target in targets}) < len(targets):
+        raise UserError("two targets' names differ only in punctuation; rename one")
+    postops = _postops(selection)
+    specs = _specs(project, selection)
+    if selection.format == "xnnpack":
+        bundle = Bundle(
+            project.renderer, project.results, targets, _with_xnnpack(specs, selection), ()
+        )
+        audit(project, bundle)
+        files = xnnpack_files(bundle, selection.variant or "", project.warn)
+    elif selection.variant:
+        raise UserError("--variant is for --format xnnpack; use `rvvtune tune --where` otherwise")
+    else:
+        specs = project.catalog.with_needs(specs, postops)
+        bundle = Bundle(project.renderer, project.results, targets, specs, postops)
+        audit(project, bundle)
+        files = bundle.files()
+    files = with_cmake(as_single_file(files) if selection.single_file else files, project.renderer)
+    # Target files are recorded by name, so that no path gets into the bundle.
+    named = tuple(target.name for target in targets if selection.targets)
+    return with_manifest(finished(files, prefix), replace(selection, targets=named))
+
+
+def _with_xnnpack(specs: list[Spec], selection: Selection) -> list[Spec]:
+    named = {kernel.lower() for kernel in selection.kernels}
+    able = [spec for spec in specs if spec.xnnpack]
+    for spec in specs:
+        if not spec.xnnpack and (spec.name in named or not able):
+            raise UserError(
+                f"{spec.name} has no XNNPACK form; elementwise, ibilinear and f32_gemm do"
+            )
+    return able

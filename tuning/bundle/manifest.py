@@ -1,0 +1,78 @@
+"""The record, in a bundle's folder, of what it holds and which files are ours."""
+
+import difflib
+import itertools
+import json
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from rvvtune.generator.documents import blaming, check_format, read_text, structure, unstructure
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning.bundle.vendoring import BANNER
+from rvvtune.tuning.config import Selection
+from rvvtune.tuning.files import replace_files
+
+FORMAT = 1
+NAME = "rvvtune.json"
+_DIFF_LINES = 24
+
+
+@dataclass(frozen=True)
+class Manifest:
+    format: int
+    bundle: Selection = field(default_factory=Selection)
+    files: tuple[str, ...] = ()
+
+
+def read_manifest(folder: Path) -> Manifest | None:
+    if not (folder / NAME).exists():
+        return None
+    text = read_text(folder / NAME)
+    with blaming(folder / NAME):
+        try:
+            document = dict(json.loads(text))
+        except (ValueError, TypeError):
+            raise UserError("damaged; delete it, and emit again") from None
+        check_format(document, FORMAT)
+        return structure(document, Manifest)
+
+
+def with_manifest(files: dict[str, str], selection: Selection) -> dict[str, str]:
+    manifest = Manifest(FORMAT, selection, tuple(files))
+    return files | {NAME: json.dumps(unstructure(manifest), indent=1) + "\n"}
+
+
+def install(folder: Path, files: dict[str, str]) -> None:
+    """Replaces the bundle, and no file that is not ours. Hold the folder's lock."""
+    for name in files:
+        if name != NAME and (folder / name).exists() and not _is_ours(folder / name):
+            raise UserError(
+                f"{folder / name} was not written by rvvtune; move it, or use another --out"
+            )
+    obsolete = _obsolete(folder, files)
+    replace_files(folder, {name: text.encode() for name, text in files.items()}, obsolete)
+
+
+def drift(folder: Path, files: dict[str, str]) -> str:
+    """The files that differ, and the start of the diff; empty if there are none."""
+    lines = [f"  {path}: no longer emitted" for path in _obsolete(folder, files)]
+    diffs = []
+    for name, text in files.items():
+        path = folder / name
+        if not path.is_file():
+            lines.append(f"  {path}: missing")
+        elif (found := path.read_text("utf-8", "replace")) != text:
+            lines.append(f"  {path}: differs")
+            old, new = found.splitlines(), text.splitlines()
+            diffs.append(difflib.unified_diff(old, new, str(path), "emitted", n=1, lineterm=""))
+    return "\n".join([*lines, *itertools.islice(itertools.chain(*diffs), _DIFF_LINES)])
+
+
+def _obsolete(folder: Path, files: dict[str, str]) -> list[Path]:
+    manifest = read_manifest(folder)
+    paths = (folder / Path(name).name for name in (manifest.files if manifest else ()))
+    return [path for path in paths if path.name not in files and _is_ours(path)]
+
+
+def _is_ours(path: Path) -> bool:
+    return path.is_file() and BANNER[1] in path.read_text("utf-8", "replace")[:200]

@@ -1,0 +1,49 @@
+"""rvvtune emit"""
+
+import shlex
+import sys
+from typing import Any
+
+import click
+
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning.bundle.emit import emit, find_drift
+from rvvtune.tuning.commands import options
+from rvvtune.tuning.config import Selection
+from rvvtune.tuning.console import say
+
+
+@click.command("emit")
+@options.selecting
+@options.out
+@click.option("--prefix", metavar="NAME", help="Instead of rvvk, in every name.")
+@click.option("--single-file/--folder", default=None, help="One .c and one .h, or a file a kernel.")
+@click.option("--postops", metavar="LIST", help="The only post-ops allowed, such as clip,add.")
+@click.option("--format", type=options.choice("rvvk", "xnnpack"), help="Whose signatures [rvvk].")
+@click.option("--variant", metavar="AXIS=VALUE,...", help="For xnnpack: this, not the winners.")
+@click.option(
+    "--require",
+    type=options.choice("vector", "measured"),
+    help="Fail on a kernel without a winner; or on any estimate too.",
+)
+@click.option("--check", is_flag=True, help="Write nothing; fail if the bundle is out of date.")
+def emit_command(check: bool, postops: str | None, **given: Any) -> None:
+    """Write the bundle from the results. Needs no compiler and no board."""
+    asked = Selection(
+        kernels=given.pop("kernel"),
+        targets=given.pop("target"),
+        postops=None if postops is None else tuple(postops.replace(",", " ").split()),
+        prefix=given.pop("prefix"),
+        single_file=given.pop("single_file"),
+        format=given.pop("format"),
+        variant=given.pop("variant"),
+    )
+    project = options.open_project(given)
+    project.require_results_exist()
+    if not check:
+        say(f"Emitted {emit(project, asked)} files in {project.config.out}.")
+    elif changes := find_drift(project, asked):
+        command = shlex.join(["rvvtune", *(word for word in sys.argv[1:] if word != "--check")])
+        raise UserError(f"the bundle is out of date:\n{changes}\nRun `{command}` to mend it.")
+    else:
+        say(f"{project.config.out} is up to date.")

@@ -1,0 +1,80 @@
+"""The command line's options, in the groups that commands share."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from rvvtune.tuning.config import load_config
+from rvvtune.tuning.console import warn
+from rvvtune.tuning.project import Project
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+Option = Callable[[Command], Command]
+
+
+def open_project(given: dict[str, Any]) -> Project:
+    return Project(load_config(given.pop("config"), given), warn)
+
+
+def group(*options: Option[Any]) -> Option[Any]:
+    def apply(command: Command) -> Command:
+        for option in reversed(options):
+            command = option(command)
+        return command
+
+    return apply
+
+
+def choice(*values: str) -> click.Choice[str]:
+    return click.Choice(values, case_sensitive=False)
+
+
+def _many(name: str, metavar: str, text: str) -> Option[Any]:
+    return click.option(name, multiple=True, metavar=metavar, help=f"{text} Repeatable.")
+
+
+def _one(name: str, metavar: str, text: str, kind: Any = None) -> Option[Any]:
+    return click.option(name, metavar=metavar, help=text, type=kind)
+
+
+config = _one(
+    "--config", "FILE", "Read options from this, not ./rvvtune.toml.", click.Path(path_type=Path)
+)
+selecting = group(
+    _many("--target", "NAME|FILE", "A kind of core; see `rvvtune list`."),
+    _many("--kernel", "GLOB", "Kernels, such as f32_exp or 'f16_*'."),
+    _many("--results", "DIR", "Results; later ones win, and the last is written [tuning/results]."),
+    _many("--templates", "DIR", "A folder of your own kernels."),
+    config,
+)
+out = _one("--out", "DIR", "The bundle's folder [out].")
+problems = group(
+    _many("--workload", "TEXT", "A named workload, a descriptor, or sizes such as n=1024."),
+    _many("--shape", "MxK:KxN", "A matrix product."),
+    _many("--batch", "FILE", "A benchdnn file of problem descriptors."),
+    _one("--match", "REGEX", "Only the workloads that match."),
+)
+reaching = group(
+    _one("--ssh", "HOST", "Run on this board, by way of your own ssh configuration."),
+    _one("--exec", "COMMAND", "Run the harness through this; {elf} is it and its arguments."),
+    click.option("--compile-on", type=choice("host", "target"), help="Whose compiler [host]."),
+    _one("--cc", "CC", "The C compiler [the newest clang, or the board's own]."),
+    _one("--cflags", "FLAGS", "Its flags; give those that you will build the bundle with [-O2]."),
+    _one("--ninja", "PATH", "Ninja, if it is not on PATH."),
+    _one("--work-dir", "DIR", "Objects and finished measurements [build/rvvtune]."),
+)
+checking = group(
+    reaching,
+    _one("--qemu", "PATH", "qemu-riscv64, if it is not on PATH."),
+    click.option("--sweeps", type=choice("target", "qemu"), help="Where long checks run [target]."),
+    _one("--timeout", "SECONDS", "For one check or timing of one variant [60].", float),
+    _one("--budget", "SECONDS", "For the whole run; a rerun continues.", float),
+)
+tuning = group(
+    _many("--where", "AXIS=VALUE", "Only these variants."),
+    _one("--baseline", "FILE.c:SYMBOL", "Check and time your present kernel too."),
+    _one("--llvm-mca", "PATH", "llvm-mca, if it is not on PATH."),
+    click.option("--fresh", is_flag=True, default=None, help="Ignore earlier measurements."),
+)

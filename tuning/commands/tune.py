@@ -1,0 +1,49 @@
+"""rvvtune tune"""
+
+from typing import Any
+
+import click
+
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning.budget import BUDGET_SPENT
+from rvvtune.tuning.bundle.emit import check_before_tuning, emit_tuned
+from rvvtune.tuning.commands import options
+from rvvtune.tuning.console import say, warn
+from rvvtune.tuning.report.rows import show_results
+from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.search.tuner import tune
+
+
+@click.command("tune")
+@options.selecting
+@options.problems
+@options.tuning
+@options.checking
+@options.out
+def tune_command(**given: Any) -> None:
+    """Check and rank the variants, keep the results, and emit the bundle.
+
+    Times on this host if it is RISC-V, on --ssh HOST if given, and otherwise estimates.
+    """
+    project = options.open_project(given)
+    check_before_tuning(project)
+    with Rig(project) as rig:
+        tuned = tune(rig)
+    if tuned.failures and not any(results.kernels for results in tuned.results):
+        raise UserError("\n  ".join(tuned.failures))
+    for results in tuned.results:
+        show_results(results)
+    for failure in tuned.failures:
+        warn(failure)
+    if any(results.kernels for results in tuned.results):
+        if not rig.has_board:
+            say("These are estimates from a cycle model. To measure, tune on a board with --ssh.")
+        count = emit_tuned(project, tuned.results)
+        config = project.config
+        say(f"Results are in {config.results[-1]}, and {count} files in {config.out}.")
+    elif tuned.unfinished:
+        raise UserError(BUDGET_SPENT)
+    if tuned.unfinished:
+        warn(f"the budget ended with {tuned.unfinished} kernels to go; run again to continue")
+    if tuned.failures:
+        raise UserError(f"{len(tuned.failures)} of the kernels could not be tuned; see above")

@@ -1,0 +1,34 @@
+"""rvvtune verify"""
+
+from typing import Any
+
+import click
+
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning.commands import options
+from rvvtune.tuning.console import say, show_table
+from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.search.verifier import verify
+
+
+@click.command("verify")
+@options.selecting
+@click.option("--refresh", is_flag=True, help="Carry results over a change of template.")
+@click.option("--exhaustive", is_flag=True, help="Every input of the f32 functions; slow.")
+@click.option(
+    "--attr-post-ops", metavar="CHAINS", help="Chains in benchdnn's syntax, with commas between."
+)
+@options.problems
+@options.checking
+def verify_command(refresh: bool, exhaustive: bool, **given: Any) -> None:
+    """Check the winners again, at every VLEN, or on your own problems."""
+    # Only the long runs take up where an earlier one stopped.
+    project = options.open_project(given | {"fresh": not (refresh or exhaustive)})
+    project.require_results_exist()
+    with Rig(project) as rig:
+        verified = verify(rig, refresh, exhaustive)
+    if verified.rows:
+        show_table("Checked", ["target", "kernel", ">cases", "worst error", "note"], verified.rows)
+    say(f"{verified.cases:,} cases run, {len(verified.failures):,} failures.")
+    if verified.failures:
+        raise UserError("\n  ".join(verified.failures))

@@ -1,0 +1,1 @@
+"""Workloads, and the files that list them."""

@@ -1,0 +1,1 @@
+"""Results and targets, as they are stored."""

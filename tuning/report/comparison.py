@@ -1,0 +1,81 @@
+"""Results before and after: what got faster or slower, and a table for a pull request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rvvtune.tuning.report.rows import Row, ratio
+
+
+@dataclass(frozen=True)
+class Change:
+    row: Row
+    before: str  # what it is compared with
+    speed_up: float
+    comparable: bool = True  # False between a measurement and an estimate
+
+    def is_regression(self, percent: float) -> bool:
+        return self.comparable and 1 / self.speed_up > 1 + percent / 100
+
+
+def against(rows: Sequence[Row], old_rows: Sequence[Row]) -> list[Change]:
+    old = {(row.target, row.kernel, row.workload): row for row in old_rows}
+    changes = []
+    for row in rows:
+        if before := old.get((row.target, row.kernel, row.workload)):
+            pairs = ((before.cycles, row.cycles), (before.ns, row.ns))
+            if speed_up := next((a / b for a, b in pairs if a and b), None):
+                changes.append(
+                    Change(row, "earlier results", speed_up, before.measured == row.measured)
+                )
+    return changes
+
+
+def against_references(rows: Sequence[Row]) -> list[Change]:
+    """The user's baseline where one was timed, else the portable C."""
+    changes = []
+    for row in rows:
+        if row.over_baseline:
+            changes.append(Change(row, "baseline", row.over_baseline))
+        elif row.over_scalar:
+            changes.append(Change(row, "scalar C", row.over_scalar))
+    return changes
+
+
+def verdict(change: Change) -> str:
+    if not change.comparable:
+        return "a measurement against an estimate"
+    return "faster" if change.speed_up > 1.005 else "slower" if change.speed_up < 0.995 else ""
+
+
+def markdown(changes: Sequence[Change]) -> str:
+    targets = list(dict.fromkeys(change.row.target for change in changes))
+    lines: dict[tuple[str, str], dict[str, Change]] = {}
+    for change in changes:
+        lines.setdefault((change.row.kernel, change.row.workload), {})[change.row.target] = change
+    heading, notes = ["operator", "workload"], []
+    for target in targets:
+        own = [change for change in changes if change.row.target == target]
+        unit = "ns" if own[0].row.ns else "cycles"
+        heading += [f"{target} before ({unit})", f"{target} after ({unit})", "speed-up"]
+        methods = dict.fromkeys(f"{x.row.evidence} by {x.row.method}" for x in own)
+        befores = " or ".join(dict.fromkeys(change.before for change in own))
+        notes.append(f"- {target}: {_plain('; '.join(methods))}. Before: {befores}.")
+    table = [heading, ["---"] * 2 + ["---:"] * (len(heading) - 2)]
+    for (kernel, workload), by_target in lines.items():
+        cells = [cell for target in targets for cell in _cells(by_target.get(target))]
+        table.append([_plain(kernel), _plain(workload), *cells])
+    if any(not change.row.measured for change in changes):
+        notes.append("- ~ marks an estimate from a cycle model.")
+    return "\n".join([*(f"| {' | '.join(cells)} |" for cells in table), "", *notes])
+
+
+def _cells(change: Change | None) -> list[str]:
+    if change is None:
+        return ["", "", ""]
+    after = change.row.ns or change.row.cycles or 0
+    mark = "" if change.row.measured else "\\~"
+    return [f"{mark}{after * change.speed_up:,.0f}", f"{mark}{after:,.0f}", ratio(change.speed_up)]
+
+
+def _plain(text: str) -> str:
+    return "".join(f"\\{x}" if x in "\\`*[]<>|&~" else x for x in " ".join(text.split()))

@@ -1,0 +1,106 @@
+"""Finds out what kinds of core a board has."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning.records.targets import GENERIC, ID_KEYS, Target, validated
+from rvvtune.tuning.run.runners import Board
+
+
+@dataclass(frozen=True)
+class Core:
+    """One kind of core, as found."""
+
+    target: Target
+    cpus: tuple[int, ...]
+    usable: tuple[int, ...]  # those that this process may run on
+    known: bool
+
+    def runner(self, board: Board) -> Board:
+        # CPU 0 takes most interrupts.
+        facts = (self.target.ids, self.target.vlen)
+        return replace(board, cpu=self.usable[-1], vlen=self.target.vlen, core=facts)
+
+
+def probe(board: Board, program: Path, known: Iterable[Target]) -> list[Core]:
+    conversation = board.converse(program, [], 600)
+    cpus = {
+        x.job: {k: int(v) for k, v in (f.split("=") for f in x.text.split())} for x in conversation
+    }
+    if not cpus:
+        board.budget.timeout()
+        raise UserError(
+            f"the probe did not run on {board.host.name}, which must be riscv64 Linux: "
+            f"{conversation.complaint}"
+        )
+    cores = cores_of(cpus, known)
+    if not any(core.usable for core in cores):
+        raise UserError(f"{board.host.name} has no RVV 1.0, or its kernel has vector state off")
+    return cores
+
+
+def cores_of(cpus: dict[int, dict[str, int]], known: Iterable[Target]) -> list[Core]:
+    by_ids = {target.ids: target for target in known if target.has_ids}
+    # A CPU that we may not run on cannot tell its VLEN.
+    vlens = {ids: target.vlen for ids, target in by_ids.items()}
+    vlens |= {_ids(facts): facts["vlen"] for facts in cpus.values() if facts["reachable"]}
+    kinds: dict[tuple[tuple[int, ...], int], list[int]] = {}
+    for cpu, facts in cpus.items():
+        vlen = facts["vlen"] if facts["reachable"] else vlens.get(_ids(facts), 0)
+        if vlen:
+            kinds.setdefault((_ids(facts), vlen), []).append(cpu)
+    cores = []
+    for (ids, vlen), members in kinds.items():
+        usable = tuple(cpu for cpu in members if cpus[cpu]["reachable"])
+        match = by_ids.get(ids)
+        match = match if match and match.vlen == vlen else None
+        target = _describe(cpus[(usable or members)[0]], vlen, match)
+        cores.append(Core(target, tuple(members), usable, match is not None))
+    return cores
+
+
+def core_for(target: Target, cores: list[Core], host: str) -> Core:
+    """Refuses a target that the board is not."""
+    fitting = [core for core in cores if _could_be(core.target, target)]
+    for core in fitting:
+        if core.usable:
+            return core
+    if fitting:
+        raise UserError(
+            f"the {target.name} cores of {host} are out of this process's reach; "
+            "give the command that moves it there with --exec"
+        )
+    found = " and ".join(f"{core.target.name} (VLEN {core.target.vlen})" for core in cores)
+    raise UserError(f"{host} is {found}, not {target.name}; leave out --target, or name that one")
+
+
+def _ids(facts: dict[str, int]) -> tuple[int, ...]:
+    return tuple(facts[key] for key in ID_KEYS)
+
+
+def _could_be(found: Target, named: Target) -> bool:
+    differ = any(a and b and a != b for a, b in zip(found.ids, named.ids, strict=True))
+    return named.name == GENERIC or (found.vlen == named.vlen and not differ)
+
+
+def _describe(facts: dict[str, int], vlen: int, match: Target | None) -> Target:
+    vendor, architecture, implementation = _ids(facts)
+    base = match or Target(
+        name=f"core-{vendor:x}-{architecture:x}-vlen{vlen}",
+        vlen=vlen,
+        mvendorid=vendor,
+        marchid=architecture,
+        mimpid=implementation,
+    )
+    zvfh = facts["zvfh"] or "zvfh" in base.extensions
+    return validated(
+        replace(
+            base,
+            extensions=("v", "zvfh") if zvfh else ("v",),
+            l1d_kib=facts["l1d_kib"] or base.l1d_kib,
+            l2_kib=facts["l2_kib"] or base.l2_kib,
+            ghz=base.ghz or round(facts["khz"] / 1e6, 2),
+        )
+    )

@@ -1,0 +1,1 @@
+"""Checks variants, orders their trials, and chooses the winners."""

@@ -1,0 +1,1 @@
+"""Times variants on a board, or estimates their cycles."""

@@ -1,0 +1,105 @@
+"""Times variants on a board."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass, field
+from typing import Literal
+
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning.budget import Budget
+from rvvtune.tuning.problems.workloads import Workload
+from rvvtune.tuning.run.runners import Answer, Board
+from rvvtune.tuning.timing.race import race
+from rvvtune.tuning.timing.ranking import Ranking
+from rvvtune.tuning.toolchain.harness import Action, Lab, failure_text
+from rvvtune.tuning.toolchain.programs import Subject
+
+
+@dataclass(frozen=True)
+class Sample:
+    calls: int
+    ns: int
+    running_ns: int
+    cycles: int  # 0 without perf
+    khz: int  # 0 without cpufreq
+
+
+def disturbances(samples: Sequence[Sample]) -> list[str]:
+    """What makes these samples hard to trust."""
+    warnings = []
+    if sum(x.running_ns < 0.9 * x.ns for x in samples) > 0.1 * len(samples):
+        warnings.append("the core is busy with other work; stop that, or choose a CPU with taskset")
+    speeds = [x.khz or 1e6 * x.cycles / max(x.running_ns, 1) for x in samples]
+    if len(speeds) >= 10:
+        deciles = statistics.quantiles(speeds, n=10)
+        if deciles[-1] > 1.1 * deciles[0]:
+            warnings.append(
+                "the clock speed is changing; use the performance governor, and cool the board"
+            )
+    return warnings
+
+
+@dataclass
+class Measurer:
+    board: Board
+    warn: Callable[[str], None]
+    patience: Budget = field(default_factory=Budget)  # for telling close variants apart
+    evidence: Literal["measured"] = "measured"
+    clock: Literal["cycles", "ns"] = "ns"
+    _clock_is_known: bool = False
+
+    @property
+    def method(self) -> str:
+        return "perf's cycle counter" if self.clock == "cycles" else "the monotonic clock"
+
+    def rank(self, lab: Lab, subjects: Sequence[Subject], workload: Workload) -> Ranking:
+        by_name = {subject.name: subject for subject in subjects}
+        setting = (self.board.identity, workload.job, lab.workshop.callees(workload.chain))
+        keys = {subject.name: lab.key(subject, setting) for subject in subjects}
+        kept = {
+            name: [Sample(*row) for row in lab.store.get(key) or []] for name, key in keys.items()
+        }
+        failures: dict[str, str] = {}
+
+        def take(names: Sequence[str]) -> None:
+            def receive(answer: Answer) -> None:
+                name = names[answer.job]
+                if answer.kind == "time":
+                    kept[name].append(Sample(*map(int, answer.text.split())))
+                    lab.store.put({keys[name]: list(map(astuple, kept[name]))})
+                else:
+                    failures[name] = failure_text(answer)
+                lab.tick("timing")
+
+            program = lab.program(subjects)
+            jobs = [lab.job(program, by_name[name], Action.TIME, workload.job) for name in names]
+            self.board.run(program.path, jobs, receive)
+
+        def sample(names: Sequence[str], count: int) -> dict[str, list[float]]:
+            # The first round goes alone, so that a variant that hangs does so only once.
+            for rounds in (range(1), range(1, count)):
+                wanted = [
+                    x
+                    for turn in rounds
+                    for x in names
+                    if len(kept[x]) <= turn and x not in failures
+                ]
+                if wanted:
+                    take(wanted)
+            return {
+                x: [self._time(each) for each in kept[x][:count]]
+                for x in names
+                if x not in failures
+            }
+
+        times, tied = race(list(by_name), sample, lambda: self.patience.left > 0)
+        for warning in disturbances([each for samples in kept.values() for each in samples]):
+            self.warn(f"{self.board.host.name}: {warning}")
+        return Ranking(times, tuple(tied), failures)
+
+    def _time(self, sample: Sample) -> float:
+        if not self._clock_is_known:
+            self.clock, self._clock_is_known = "cycles" if sample.cycles else "ns", True
+        if self.clock == "cycles" and not sample.cycles:
+            raise UserError(f"perf no longer counts on {self.board.host.name}; tune with --fresh")
+        return (sample.cycles if self.clock == "cycles" else sample.ns) / sample.calls
