@@ -27,14 +27,17 @@ def mypy():
 
 
 def clang_tidy(files):
-    catalog = load_catalog([ROOT / "tests/kernels", ROOT / "bench/peers"])
-    bundle = Bundle(Renderer(catalog), {}, [], list(catalog.specs.values()))
-    for name, text in bundle.shared_files().items():
+    catalog = load_catalog(
+        [ROOT / "tests/kernels", ROOT / "tests/release1/project/kernels", ROOT / "bench/peers"]
+    )
+    bundle = Bundle(Renderer(catalog), list(catalog.specs.values()))
+    for name, text in bundle.support_files().items():
         if not (ROOT / "runtime" / name).exists():
             (WORK / name).write_text(text)
     checked = {catalog.file(spec.check): spec for spec in reversed(catalog.specs.values())}
     for file in files:
         folders = [ROOT / "runtime", ROOT / "bench", ROOT / "generator/templates", WORK]
+        folders.append(ROOT / "tests/c")
         if spec := checked.get(file):
             folders.append(WORK / spec.name)
             folders[-1].mkdir()
