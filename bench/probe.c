@@ -1,10 +1,13 @@
-// Describes each CPU of a board, in lines of "rvvtune1 CPU core KEY=NUMBER...".
+// Describes each CPU of a board, in lines of "rvvtune1 CPU core KEY=NUMBER...". Before them come
+// "rvvtune1 0 kernel RELEASE" and, if one gives itself away, "rvvtune1 0 emulator SIGN".
 
 #define _GNU_SOURCE
 #include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "platform.h"
@@ -51,6 +54,47 @@ static long measure_khz(void) {
   return (long)(1000000ULL * ROUNDS * ADDITIONS / (platform_now().running_ns - start + 1));
 }
 
+// The start of a file; empty if there is none.
+static const char *start_of(const char *path) {
+  static char text[2048];
+  FILE *stream = fopen(path, "r");
+  text[stream ? fread(text, 1, sizeof text - 1, stream) : 0] = '\0';
+  if (stream) {
+    fclose(stream);
+  }
+  return text;
+}
+
+static const char *sign_of_emulator(void) {
+  // qemu-user passes on the host's file, or from 8.1 makes one up.
+  const char *cpuinfo = start_of("/proc/cpuinfo");
+  if (strstr(cpuinfo, "qemu")) {
+    return "/proc/cpuinfo names qemu";
+  }
+  if (cpuinfo[0] && !strstr(cpuinfo, "rv64")) {
+    return "/proc/cpuinfo describes another architecture";
+  }
+  if (strstr(start_of("/proc/device-tree/model"), "qemu") ||
+      strstr(start_of("/sys/class/dmi/id/sys_vendor"), "QEMU")) {
+    return "the machine is qemu's";
+  }
+  enum { SPIKE = 5, QEMU = 42 };  // in the registry of open-source architecture IDs
+  uint64_t ids[3];
+  rvvk_cpu_ids(rvvk_current_cpu(), ids);
+  return ids[1] == SPIKE || ids[1] == QEMU ? "marchid is an emulator's" : NULL;
+}
+
+static void describe_system(void) {
+  struct utsname system;
+  if (uname(&system) == 0) {
+    printf("\nrvvtune1 0 kernel %s %s\n", system.sysname, system.release);
+  }
+  const char *sign = sign_of_emulator();
+  if (sign) {
+    printf("\nrvvtune1 0 emulator %s\n", sign);
+  }
+}
+
 static int cpu;
 static bool allowed;
 
@@ -61,13 +105,14 @@ static void describe(void) {
   const long khz = strtol(sysfs(cpu, "cpufreq/cpuinfo_max_freq"), NULL, 10);
   printf("\nrvvtune1 %d core mvendorid=%" PRIu64 " marchid=%" PRIu64 " mimpid=%" PRIu64, cpu,
          ids[0], ids[1], ids[2]);
-  printf(" reachable=%d vlen=%u zvfh=%d", reachable, reachable ? rvvk_cpu_vlen() : 0,
-         rvvk_cpu_has_zvfh());
+  printf(" reachable=%d vlen=%u hwprobe=%" PRIu64, reachable, reachable ? rvvk_cpu_vlen() : 0,
+         rvvk_cpu_extensions());
   printf(" l1d_kib=%ld l2_kib=%ld khz=%ld\n", data_cache_kib(cpu, 1), data_cache_kib(cpu, 2),
          khz || !reachable ? khz : measure_khz());
 }
 
 int main(void) {
+  describe_system();
   // taskset or a batch system may have chosen the CPUs, and that choice stands.
   cpu_set_t chosen;
   CPU_ZERO(&chosen);

@@ -4,6 +4,9 @@ import math
 import struct
 from dataclasses import dataclass
 
+from rvvtune.generator.constants import Named
+from rvvtune.generator.extensions import attribute, extensions_for
+
 
 @dataclass(frozen=True)
 class Element:
@@ -32,6 +35,11 @@ class Element:
         return f"{'u' if self.name[0] == 'u' else ''}int{self.bits}_t"
 
     @property
+    def attribute(self) -> str:
+        """What stands before a function that computes with vectors of it."""
+        return attribute(extensions_for(self.name))
+
+    @property
     def bias(self) -> int:
         return (1 << (self.bits - self.mantissa - 2)) - 1
 
@@ -47,6 +55,11 @@ class Element:
     def encode(self, value: float) -> int:
         return int.from_bytes(struct.pack(self._packing, value), "little")
 
+    def bits_of(self, value: float) -> float:
+        """As `encode`, but a named number's bits are named too."""
+        bits = self.encode(value)
+        return Named(f"{value.name}_bits", bits, value) if isinstance(value, Named) else bits
+
     def round(self, value: float) -> float:
         try:
             return float(struct.unpack(self._packing, struct.pack(self._packing, value))[0])
@@ -54,8 +67,15 @@ class Element:
             return math.copysign(math.inf, value)
 
     def literal(self, value: float) -> str:
+        """A named number keeps its name unless it is plain to read."""
+        text = self._spelt(value)
+        if isinstance(value, Named) and "0x" in text:
+            return value.mark(self.register, text)
+        return text
+
+    def _spelt(self, value: float) -> str:
         if not self.is_float:
-            return str(value) if abs(value) < 1024 else hex(int(value))
+            return str(int(value)) if abs(value) < 1024 else hex(int(value))
         rounded = self.round(value)
         if math.isinf(rounded):
             text = "INFINITY" if rounded > 0 else "-INFINITY"

@@ -1,9 +1,10 @@
 """Renders a kernel's templates to C."""
 
 import hashlib
+import re
 import traceback
 from collections.abc import Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,18 +12,24 @@ import jinja2
 
 from rvvtune.generator.catalog import Catalog
 from rvvtune.generator.chains import ALIASES, MAX_STEPS, POSTOPS, parse_chain
+from rvvtune.generator.constants import Named, declare_named
+from rvvtune.generator.definitions import code_of
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.extensions import EXTENSIONS, V, attribute
 from rvvtune.generator.interleave import interleave
 from rvvtune.generator.layout import NOTHING, tidy
 from rvvtune.generator.spec import Spec
-from rvvtune.generator.variants import Variant
+from rvvtune.generator.variants import Variant, requirements
 from rvvtune.generator.vector import Scalar, vector
 
-ATTRIBUTES = {"v": "RVVK_V", "zvfh": "RVVK_ZVFH"}
+RUNTIME = Path(__file__).resolve().parents[1] / "runtime"
 # A variant is rendered once, under this name, and renamed wherever it is used.
-_NAME = "rvvtune_variant"
+VARIANT_NAME = "rvvtune_variant"
+BLOCKS_TABLE = f"{VARIANT_NAME}_cache_blocks"
+# Only the selector is compiled with these.
+_SELECTOR_FILES = ("rvvk_cpu.h", "rvvk_select.c")
 
 
 def digest(*parts: object) -> str:
@@ -34,6 +41,7 @@ class Renderer:
         self.catalog = catalog
         self._sources: dict[tuple[str, str, tuple[str, ...]], str] = {}
         self._variants: dict[tuple[str, str, Variant], str] = {}
+        self.has_read_elsewhere = False  # a file that the fingerprint does not cover
         self._jinja = jinja2.Environment(
             loader=jinja2.FunctionLoader(self._load),
             undefined=jinja2.StrictUndefined,
@@ -47,6 +55,9 @@ class Renderer:
         self._jinja.globals.update(
             vector=vector,
             scalar=Scalar,
+            named=Named,
+            cache_block=_cache_block,
+            EXTENSIONS=EXTENSIONS,
             elements=ELEMENTS,
             first_options=self._first_options,
             POSTOPS=POSTOPS,
@@ -56,12 +67,12 @@ class Renderer:
             max=max,
         )
 
-    def variant(self, spec: Spec, variant: Variant, name: str) -> str:
-        """A static function `name` with the kernel's signature, and any helpers of its own."""
-        return tidy(self._untidy(spec.template, spec, variant).replace(_NAME, name))
+    def variant(self, spec: Spec, variant: Variant) -> str:
+        """A static function VARIANT_NAME with the kernel's signature, and its helpers."""
+        return self._untidy(spec.template, spec, variant)
 
     def xnnpack(self, spec: Spec, variant: Variant, name: str) -> str:
-        return tidy(self._untidy(spec.xnnpack, spec, variant).replace(_NAME, name))
+        return tidy(self._untidy(spec.xnnpack, spec, variant).replace(VARIANT_NAME, name))
 
     def portable(self, spec: Spec, name: str) -> str:
         names = _names(spec) | {"name": name, "signature": _signature(spec, name)}
@@ -89,21 +100,48 @@ class Renderer:
             files[f"rvvk_{file}"] = self._sources[key]
         return files
 
+    def runtime_files(self, specs: Iterable[Spec]) -> dict[str, str]:
+        halves = any(ELEMENTS[spec.type].is_half for spec in specs)
+        return {name: text for name, text in self._runtime.items() if halves or "half" not in name}
+
     def source_hash(self, spec: Spec, variant: Variant) -> str:
-        """Of the C, whatever its layout."""
-        texts = [self._untidy(spec.template, spec, variant), *self.sources(spec).values()]
-        return digest(["".join(text.replace(NOTHING, "").split()) for text in texts])
+        """Of all the C that a variant is compiled from, whatever its comments and layout."""
+        text = self.variant(spec, variant)
+        blocks = [variant.params[x] for x in spec.blocks if BLOCKS_TABLE in text]
+        return digest(code_of(text), blocks, self._support_hash(spec))
+
+    def common_hash(self, spec: Spec) -> str:
+        """Of all the C that ships with a kernel whichever variants win."""
+        texts = [self.portable(spec, "f"), *self.declarations(spec), spec.returns, spec.parameters]
+        return digest([*map(code_of, texts)], self._support_hash(spec), self._dispatch_hash)
+
+    def _support_hash(self, spec: Spec) -> str:
+        runtime = (
+            x for name, x in self.runtime_files([spec]).items() if name not in _SELECTOR_FILES
+        )
+        return digest([_code_hash(text) for text in (*self.sources(spec).values(), *runtime)])
+
+    @cached_property
+    def _dispatch_hash(self) -> str:
+        names = ("dispatch.c.j2", "functions.j2", "header.h.j2", "shared.h.j2", "targets.h.j2")
+        templates = (re.sub(r"(?s){#.*?#}", "", self._load(f"bundle/{x}")[0]) for x in names)
+        return digest([*map(code_of, (*templates, *self._runtime.values()))])
+
+    @cached_property
+    def _runtime(self) -> dict[str, str]:
+        files = {path.name: read_text(path) for path in sorted(RUNTIME.glob("rvvk_*.[ch]"))}
+        return files | {"rvvk_extensions.h": self.render("bundle/extensions.h.j2", {}) + "\n"}
 
     @cached_property
     def fingerprint(self) -> str:
         """Changes with anything that rendering depends on, and costs no rendering."""
-        files = [*Path(__file__).resolve().parent.glob("*.py")]
+        files = [*Path(__file__).resolve().parent.glob("*.*"), *RUNTIME.glob("*.[ch]")]
         files += (file for folder in self.catalog.folders.values() for file in folder.rglob("*"))
         return digest([file.read_bytes() for file in sorted(files) if file.is_file()])
 
     def render(self, template: str, names: dict[str, Any]) -> str:
         try:
-            return self._jinja.get_template(template).render(names)
+            return declare_named(self._jinja.get_template(template).render(names))
         except jinja2.TemplateSyntaxError as error:
             raise UserError(f"{error.filename}:{error.lineno}: {error.message}") from None
         except Exception as error:
@@ -118,8 +156,13 @@ class Renderer:
     def _untidy(self, template: str, spec: Spec, variant: Variant) -> str:
         key = (template, spec.name, variant)
         if key not in self._variants:
-            signature = f"{ATTRIBUTES[spec.extension]} {_signature(spec, _NAME)}"
-            own = {"name": _NAME, "signature": signature, "options": spec.vars | variant.params}
+            marked = attribute(requirements(spec, variant))
+            own = {
+                "name": VARIANT_NAME,
+                "attribute": marked,
+                "signature": f"{marked} {_signature(spec, VARIANT_NAME)}",
+                "options": spec.vars | variant.params,
+            }
             self._variants[key] = self.render(template, _names(spec) | variant.params | own)
         return self._variants[key]
 
@@ -130,7 +173,19 @@ class Renderer:
 
     def _load(self, name: str) -> tuple[str, str, None]:
         path = self.catalog.file(name)
+        folders = self.catalog.folders.values()
+        self.has_read_elsewhere |= not any(map(path.resolve().is_relative_to, folders))
         return read_text(path), str(path), None
+
+
+@cache
+def _code_hash(text: str) -> str:
+    return digest(code_of(text))
+
+
+def _cache_block(name: str) -> str:
+    """C that reads one of the spec's `blocks` from the table by target."""
+    return f"{BLOCKS_TABLE}[rvvk_selected({V.enumerator})].{name}"
 
 
 def _signature(spec: Spec, name: str) -> str:
@@ -138,7 +193,8 @@ def _signature(spec: Spec, name: str) -> str:
 
 
 def _type_names(spec: Spec) -> dict[str, Any]:
-    return {"type": spec.type, "t": ELEMENTS[spec.type], "attribute": ATTRIBUTES[spec.extension]}
+    element = ELEMENTS[spec.type]
+    return {"type": spec.type, "t": element, "attribute": element.attribute}
 
 
 def _names(spec: Spec) -> dict[str, Any]:

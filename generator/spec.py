@@ -1,4 +1,4 @@
-"""A kernel's spec, and the spec.toml of a family folder. docs/templates.md explains each key."""
+"""A kernel's spec, and the spec.toml of a family folder. docs/specs.md explains each key."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -53,6 +53,7 @@ class Spec:
     schedule: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()
     registers: str = "0"
+    requires: tuple[str, ...] | None = None  # None for what the type requires
     blocks: dict[str, str] = field(default_factory=dict)
     screens: tuple[str, ...] = ()
     leaders: int = 4
@@ -65,10 +66,6 @@ class Spec:
     reduce: dict[str, int | str] = field(default_factory=dict)
     reduce_portable: dict[str, int | str] = field(default_factory=dict)
     reduce_baseline: dict[str, int | str] = field(default_factory=dict)
-
-    @property
-    def extension(self) -> str:
-        return "zvfh" if self.type == "f16" else "v"
 
     @property
     def names(self) -> Table:

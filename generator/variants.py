@@ -8,7 +8,8 @@ from functools import cache
 
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.expressions import evaluate
+from rvvtune.generator.expressions import evaluate, expand
+from rvvtune.generator.extensions import Extensions, extensions_for, find_extensions
 from rvvtune.generator.spec import Spec, Value
 
 VECTOR_REGISTERS = 32
@@ -37,9 +38,19 @@ class Variant:
         return Variant(tuple((self.params | dict(values)).items()))
 
 
-def algorithm(spec: Spec, variant: Variant) -> tuple[tuple[str, Value], ...]:
-    """Variants with the same algorithm give the same bits."""
-    return tuple(x for x in variant.values if x[0] not in (*spec.schedule, *spec.blocks))
+@cache
+def requirements(spec: Spec, variant: Variant) -> Extensions:
+    if spec.requires is None:
+        return extensions_for(spec.type)
+    with blaming(f"{spec.path}: [{spec.name}]: requires"):
+        texts = (expand(text, spec.names | variant.params) for text in spec.requires)
+        return find_extensions(name for text in texts for name in text.split())
+
+
+def algorithm(spec: Spec, variant: Variant) -> tuple[object, ...]:
+    """Variants with the same algorithm give the same bits, and run on the same cores."""
+    values = (x for x in variant.values if x[0] not in (*spec.schedule, *spec.blocks))
+    return requirements(spec, variant), *values
 
 
 def enumerate_variants(spec: Spec, machine: Mapping[str, int]) -> tuple[list[Variant], int]:
@@ -52,7 +63,7 @@ def enumerate_variants(spec: Spec, machine: Mapping[str, int]) -> tuple[list[Var
         points = itertools.product(*spec.axes.values())
         everything = (Variant(tuple(zip(spec.axes, point, strict=True))) for point in points)
         allowed = [variant for variant in everything if _meets_constraints(spec, variant)]
-        fitting = [_with_blocks(spec, x, machine) for x in allowed if _fits(spec, x)]
+        fitting = [with_blocks(spec, x, machine) for x in allowed if _fits(spec, x)]
         return fitting, len(allowed) - len(fitting)
 
 
@@ -92,7 +103,7 @@ def _fits(spec: Spec, variant: Variant) -> bool:
     return evaluate(spec.registers, spec.names | variant.params) <= VECTOR_REGISTERS
 
 
-def _with_blocks(spec: Spec, variant: Variant, machine: Mapping[str, int]) -> Variant:
+def with_blocks(spec: Spec, variant: Variant, machine: Mapping[str, int]) -> Variant:
     for block, size in spec.blocks.items():
         names = spec.names | variant.params | dict(machine)
         variant = variant.changed({block: max(1, int(evaluate(size, names)))})

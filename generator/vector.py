@@ -7,6 +7,7 @@ vector-scalar form of the instruction; any other string is a vector.
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 
+from rvvtune.generator.constants import Named
 from rvvtune.generator.elements import ELEMENTS, Element
 
 
@@ -24,13 +25,13 @@ def _is_scalar(operand: Operand) -> bool:
     return isinstance(operand, Scalar | int | float)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Vector:
     element: Element
     lmul: Fraction
     vl: str = "vl"
     constants: int = 0  # how many constants may stay in registers
-    held: dict[float, str] = field(default_factory=dict)
+    held: dict[float, str] = field(default_factory=dict)  # their names, as `mul_add` meets them
 
     # Types and views
 
@@ -148,7 +149,10 @@ class Vector:
         """a b + c for a constant c. No FMA takes a scalar addend, so c is kept in a register
         while there is room; after that, it costs a second rounding, or a splat if `fused`."""
         if c in self.held or self.spare:
-            return self.fma(a, b, self.held.setdefault(c, f"c{len(self.held)}"))
+            name = f"v_{c.name}" if isinstance(c, Named) else ""
+            if not name or name in self.held.values():
+                name = f"c{len(self.held)}"
+            return self.fma(a, b, self.held.setdefault(c, name))
         return self.fma(a, b, self.splat(c)) if fused else self.add(self.mul(a, b), c)
 
     @property
@@ -161,7 +165,7 @@ class Vector:
         def splat(value: float) -> str:
             if len(self.held) <= _FEW_CONSTANTS:
                 return self.splat(value)
-            return self.cast(self.unsigned.splat(self.element.encode(value)), self.unsigned)
+            return self.cast(self.unsigned.splat(self.element.bits_of(value)), self.unsigned)
 
         return "\n".join(f"const {self.type} {x} = {splat(c)};" for c, x in self.held.items())
 

@@ -2,10 +2,11 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -69,6 +70,9 @@ class Library:
     cc: tuple
     objects: tuple
 
+    def without(self, stem):
+        return replace(self, objects=tuple(x for x in self.objects if x.stem != stem))
+
     def link(self, source, *flags):
         """A static program from a C file, or from C text."""
         work = self.objects[0].parent
@@ -110,8 +114,28 @@ def is_vector(encoding):
 
 
 def stored(folder, target="spacemit-k1"):
-    """The kernels in a project's results file."""
-    return json.loads((folder / f"tuning/results/{target}.json").read_text())["kernels"]
+    """The kernels in a project's results, each with its trials."""
+    winners, trials = (
+        json.loads((folder / "tuning/results" / place / f"{target}.json").read_text())["kernels"]
+        for place in ("", "trials")
+    )
+    return {name: winners[name] | trials[name] for name in winners}
+
+
+def report_rows(folder, *options):
+    return json.loads(rvvtune("report", "--json", *options, cwd=folder).stdout)["rows"]
+
+
+def on_emulator(*prefix, vlen=256):
+    """qemu in a board's place, which exercises timing though its times mean nothing."""
+    return "--exec", shlex.join([*prefix, *qemu(vlen)]) + " {elf}"
+
+
+def on_mock_k1():
+    """The same, with the probe's answers made those of a K1."""
+    ids = "mvendorid=1808 marchid=9223372038331170817 mimpid=1152921505839391232"
+    disguise = f"/^rvvtune1 0 emulator/d; s/mvendorid=.*mimpid=[0-9]*/{ids}/"
+    return "--exec", f"{on_emulator()[1]} | sed -u {shlex.quote(disguise)}"
 
 
 def snapshot(folder):

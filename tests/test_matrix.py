@@ -20,7 +20,7 @@ from support import (
 from rvvtune.generator.catalog import load_catalog
 from rvvtune.generator.variants import enumerate_variants
 from rvvtune.tuning.records.targets import find_target
-from rvvtune.tuning.timing.estimate import reduced_problems
+from rvvtune.tuning.timing.reduction import reduced_problems
 
 K1 = "spacemit-k1"
 

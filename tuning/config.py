@@ -25,6 +25,7 @@ class Selection:
     single_file: bool | None = None
     format: Literal["rvvk", "xnnpack"] | None = None
     variant: str | None = None
+    prefer: tuple[str, ...] = ()
 
     def over(self, other: "Selection") -> "Selection":
         given = {
@@ -43,6 +44,7 @@ class Config:
     shape: tuple[str, ...] = ()
     batch: tuple[str, ...] = ()
     match: str = ""
+    forget: tuple[str, ...] = ()
     attr_post_ops: str = ""
     baseline: str = ""
     templates: tuple[str, ...] = ()

@@ -1,8 +1,7 @@
 """What every command starts from: options, kernels and results."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -12,15 +11,14 @@ from rvvtune.generator.render import Renderer
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.problems.benchdnn import read_batch
 from rvvtune.tuning.problems.workloads import expand_names
-from rvvtune.tuning.records import results as stored
-from rvvtune.tuning.records.results import KernelResult, Results, load_results, save_results
+from rvvtune.tuning.records.library import BUILT_IN, ResultsLibrary
+from rvvtune.tuning.records.results import Results
 from rvvtune.tuning.records.targets import Target, find_target, is_file_name, target_files
 
 
-@dataclass(frozen=True)
 class Project:
-    config: Config
-    warn: Callable[[str], None]
+    def __init__(self, config: Config, warn: Callable[[str], None]) -> None:
+        self.config, self.warn = config, warn
 
     @cached_property
     def catalog(self) -> Catalog:
@@ -31,8 +29,15 @@ class Project:
         return Renderer(self.catalog)
 
     @cached_property
-    def results(self) -> dict[str, Results]:
-        return load_results([stored.BUILT_IN, *map(Path, self.config.results)])
+    def library(self) -> ResultsLibrary:
+        return ResultsLibrary([BUILT_IN, *map(Path, self.config.results)])
+
+    def reload_results(self) -> None:
+        vars(self).pop("library", None)
+
+    @property
+    def results(self) -> Mapping[str, Results]:
+        return self.library.by_target
 
     def require_results_exist(self) -> None:
         """For commands that only read them. The default folder need not be there."""
@@ -71,14 +76,3 @@ class Project:
         if texts and not matching:
             raise UserError(f"no workload matches {config.match!r}")
         return matching
-
-    def remember(self, target: Target, kernels: dict[str, KernelResult]) -> None:
-        newer = Results(target, kernels)
-        known = self.results.get(target.name)
-        self.results[target.name] = known.updated(newer) if known else newer
-
-    def save(self, target: Target, kernels: dict[str, KernelResult]) -> None:
-        """Into the last of the results folders."""
-        if kernels:
-            place = Path(self.config.results[-1])
-            save_results(place.parent if place.is_file() else place, target, kernels)

@@ -15,7 +15,7 @@ from rvvtune.generator.errors import UserError
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.console import say, show_table, warn
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.tuner import tune
 
 _TUNED_HERE = "build/bench/results"
@@ -41,10 +41,10 @@ def main(names: tuple[str, ...], results: tuple[str, ...]) -> None:
                 continue
             fused = getattr(module, "FUSED", {})
             config = Config(kernel=tuple(fused), fused=fused, results=(*results, _TUNED_HERE))
-            with Rig(Project(config, warn)) as rig:
+            with Backends(Project(config, warn)) as backends:
                 if fused:
-                    tune(rig)
-                figures = list(module.figures(Meter(rig)))
+                    tune(backends)
+                figures = list(module.figures(Meter(backends)))
             missed += sum(not figure.is_met for figure in figures)
             columns = ["figure", ">llvm-mca", ">table", "unit", "goal", ""]
             show_table(f"{name}: estimates on the K1 model", columns, map(_row, figures))

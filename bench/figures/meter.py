@@ -13,10 +13,11 @@ from rvvtune.generator.variants import Variant
 from rvvtune.tuning.problems.workloads import parse_workload
 from rvvtune.tuning.records.targets import find_target
 from rvvtune.tuning.run.runners import job_text
-from rvvtune.tuning.search.backends import Rig
-from rvvtune.tuning.timing.estimate import periods_of, reduced_problems
-from rvvtune.tuning.toolchain.harness import Action, Effort, Lab
-from rvvtune.tuning.toolchain.programs import Subject
+from rvvtune.tuning.search.backends import Backends
+from rvvtune.tuning.search.checks import Checker
+from rvvtune.tuning.timing.reduction import periods_of, reduced_problems
+from rvvtune.tuning.toolchain.harness import Action
+from rvvtune.tuning.toolchain.subjects import Subject
 
 SHARED = Path("../shared")
 
@@ -58,8 +59,8 @@ class Figure:
 
 
 class Meter:
-    def __init__(self, rig: Rig) -> None:
-        self.rig = rig
+    def __init__(self, backends: Backends) -> None:
+        self.backends = backends
         self.target = find_target("spacemit-k1")
         if not (SHARED / "yardstick.py").exists():
             raise UserError(f"these figures need the yardstick and the peers' data in {SHARED}")
@@ -79,34 +80,37 @@ class Meter:
                 costs[row["peer"]] = cost.per_cycle if row["unit"] == "MACs/cycle" else cost
         return costs
 
-    def lab(self, kernel: str) -> Lab:
-        return self.rig.lab(self.rig.project.catalog.specs[kernel], self.target, lambda _: None)
+    def checker(self, kernel: str) -> Checker:
+        return self.backends.checker(self.backends.project.catalog.specs[kernel], self.target)
 
     def whole(self, kernel: str, workload: str) -> Cost:
         """One full trace of the public function."""
-        lab = self.lab(kernel)
-        return self.cost(lab, lab.workshop.public(), workload, reduce=False)
+        checker = self.checker(kernel)
+        return self.cost(checker, checker.sources.public(), workload, reduce=False)
 
     def reduced(self, kernel: str, workload: str) -> Cost:
         """The winner of one of the tuned workloads, from reduced problems."""
-        lab = self.lab(kernel)
-        outcomes = self.rig.project.results[self.target.name].kernels[kernel].workloads
+        checker = self.checker(kernel)
+        outcomes = self.backends.project.results[self.target.name].kernels[kernel].workloads
         winner = next(outcome.winner for outcome in outcomes if outcome.name == workload)
-        return self.cost(lab, lab.subjects([Variant.parse(winner)])[0], workload)
+        return self.cost(checker, checker.sources.variant(Variant.parse(winner)), workload)
 
-    def cost(self, lab: Lab, subject: Subject, text: str, reduce: bool = True) -> Cost:
+    def cost(self, checker: Checker, subject: Subject, text: str, reduce: bool = True) -> Cost:
         """Of any subject, once it has passed the kernel's check."""
-        [verdict] = lab.check_at([subject], self.rig.checkers(self.target).near, Effort.QUICK)
+        [verdict] = checker.check([subject])
         if verdict.cause:
-            raise UserError(f"{lab.spec.name}, {subject.name}: {verdict.cause}")
-        workload = parse_workload(lab.spec, text)
-        periods = periods_of(lab.spec, subject, workload, self.target) if reduce else {}
+            raise UserError(f"{checker.spec.name}, {subject.name}: {verdict.cause}")
+        workload = parse_workload(checker.spec, text)
+        periods = periods_of(checker.spec, subject, workload, self.target) if reduce else {}
         problems = reduced_problems(workload.job, periods)
-        program = lab.program([subject])
-        jobs = [job_text(lab.job(program, subject, Action.TRACE, job)) for job, _ in problems]
+        program = checker.harness.program([subject])
+        jobs = [
+            job_text(checker.harness.job(program, subject, Action.TRACE, job))
+            for job, _ in problems
+        ]
         traces = self._yardstick.regions(str(program.path), *jobs)
         mca = table = 0.0
         for trace, (_, weight) in zip(traces, problems, strict=True):
             mca += weight * self._yardstick.mca(trace)
             table += weight * self._yardstick.table(trace, "spacemit-x60")
-        return Cost(mca / workload.work(lab.spec), table / workload.work(lab.spec))
+        return Cost(mca / workload.work(checker.spec), table / workload.work(checker.spec))

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from rvvtune.bench.figures.meter import Cost, Figure, Meter, geometric_mean
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.includes import joined
 from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.problems.workloads import parse_workload
 from rvvtune.tuning.toolchain.builder import Unit
 from rvvtune.tuning.toolchain.harness import Effort
-from rvvtune.tuning.toolchain.units import SCALAR_FLAGS, inline
+from rvvtune.tuning.toolchain.units import SCALAR_FLAGS
 
 _POOL = "mb1ic64_ih112oh56kh3sh2ph1,layout={},mode=0"
 _PLAIN = {"scalar code": (SCALAR_FLAGS, 4), "clang's vectoriser": (("-march=rv64gcv",), 1)}
@@ -32,17 +33,17 @@ def _pooling(meter: Meter) -> Iterator[Figure]:
 
 
 def _plain(meter: Meter, flags: tuple[str, ...], workload: str) -> Cost:
-    lab = meter.lab("f32_pool")
-    header = Bundle(meter.rig.project.renderer, {}, [], [lab.spec]).shared_files()["rvvk.h"]
+    checker = meter.checker("f32_pool")
+    header = Bundle(meter.backends.project.renderer, [checker.spec]).support_files()["rvvk.h"]
     source = Path(__file__).with_name("plain_pool.c").read_text()
-    text = inline((source, None), lambda name: (header, None) if name == "rvvk.h" else None)
-    units = (Unit(text, ("-O3", *flags)), *lab.workshop.public().units)
-    subject = lab.workshop.external("plain", "plain_pool", *units)
-    job = parse_workload(lab.spec, "ic19_ih40oh20kh3sh2ph1").job | {"effort": int(Effort.GIVEN)}
-    [[verdict]] = lab.check([subject], meter.rig.checkers(meter.target).near, [job])
+    text = joined(source, {"rvvk.h": header})
+    units = (Unit(text, ("-O3", *flags)), *checker.sources.public().units)
+    subject = checker.sources.external("plain", "plain_pool", *units)
+    job = parse_workload(checker.spec, "ic19_ih40oh20kh3sh2ph1").job | {"effort": int(Effort.GIVEN)}
+    [[verdict]] = checker.run_jobs([subject], [job])
     if verdict.cause:
         raise UserError(f"plain_pool.c: {verdict.cause}")
-    return meter.cost(lab, subject, workload)
+    return meter.cost(checker, subject, workload)
 
 
 def _resizing(meter: Meter) -> Iterator[Figure]:

@@ -14,12 +14,12 @@ from rvvtune.tuning.config import load_config
 from rvvtune.tuning.console import Progress, show_table, warn
 from rvvtune.tuning.problems.workloads import own_workloads
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.search.backends import Rig
-from rvvtune.tuning.search.tuner import DEFAULT_TARGET
+from rvvtune.tuning.records.targets import DEFAULT_TARGET, Target
+from rvvtune.tuning.search.backends import Backends
+from rvvtune.tuning.search.checks import Verdict
 from rvvtune.tuning.timing.ranking import Timer
-from rvvtune.tuning.toolchain.harness import Effort, Verdict
-from rvvtune.tuning.toolchain.programs import Subject
+from rvvtune.tuning.toolchain.harness import Effort
+from rvvtune.tuning.toolchain.subjects import Subject
 
 # In a sweep. Fewer than a winner gets, and the same for both sides.
 _INPUTS = 1 << 18
@@ -38,24 +38,23 @@ def _peer_error(entrants: Entrants, peer: Subject, verdict: Verdict) -> str:
     """The check stops at a result that depends on its neighbours, before it knows the error."""
     if not verdict.cause.endswith(" elsewhere"):
         return _error(verdict)
-    rig, target = entrants.rig, entrants.target
-    lab = rig.lab(
-        replace(entrants.lab.spec, check="family/accuracy_only.h"), target, lambda _: None
+    backends, target = entrants.backends, entrants.target
+    checker = backends.checker(
+        replace(entrants.checker.spec, check="family/accuracy_only.h"), target, lambda _: None
     )
-    [accuracy] = lab.check_at([peer], rig.checkers(target).near, Effort.THOROUGH)
+    [accuracy] = checker.check([peer], Effort.THOROUGH)
     return f"{_error(accuracy)}; fails: varies with its neighbours"
 
 
 def _rows(entrants: Entrants, timer: Timer) -> Iterator[list[str]]:
-    lab, spec = entrants.lab, entrants.lab.spec
-    checker = entrants.rig.checkers(entrants.target).near
+    checker, spec = entrants.checker, entrants.checker.spec
     peers = list(entrants.peers())
     for workload in own_workloads(spec, spec.workloads[: None if spec.name == PRODUCT else 1]):
         subjects = [entrants.ours(workload), *peers]
-        ours, *theirs = lab.check_at(subjects, checker, Effort.THOROUGH)
+        ours, *theirs = checker.check(subjects, Effort.THOROUGH)
         if ours.cause:
             raise UserError(f"{spec.name}: {ours.cause}")
-        ranking = timer.rank(lab, subjects, workload)
+        ranking = timer.rank(checker.harness, subjects, workload)
         for name, cause in ranking.failures.items():
             warn(f"{spec.name}, {name}: not timed: {cause}")
         for peer, verdict in zip(peers, theirs, strict=True):
@@ -66,15 +65,18 @@ def _rows(entrants: Entrants, timer: Timer) -> Iterator[list[str]]:
             yield [spec.name, workload.name, peer.name, *costs, gain, *errors]
 
 
-def _compare(rig: Rig, target: Target, kernels: tuple[str, ...], gcc: Path) -> None:
-    timer = rig.timer(target)
+def _compare(backends: Backends, target: Target, kernels: tuple[str, ...], gcc: Path) -> None:
+    timer = backends.timer(target)
     rows: list[list[str]] = []
     with Progress(len(kernels)) as progress:
         for kernel in kernels:
             progress.start(kernel)
-            spec = rig.project.catalog.specs[kernel]
+            spec = backends.project.catalog.specs[kernel]
             spec = replace(spec, defines=spec.defines | {"INPUTS": _INPUTS})
-            rows += _rows(Entrants(rig, target, rig.lab(spec, target, progress.tick), gcc), timer)
+            rows += _rows(
+                Entrants(backends, target, backends.checker(spec, target, progress.tick), gcc),
+                timer,
+            )
     title = f"{timer.clock} for each element or MAC, {timer.evidence} ({timer.method})"
     show_table(f"Peers on {target.name}: {title}", _COLUMNS, rows)
 
@@ -108,10 +110,14 @@ def main(
         "fresh": True,
     }
     try:
-        with Rig(Project(load_config(None, options), warn)) as rig:
-            targets = rig.board_targets() if rig.has_board else [rig.project.target(DEFAULT_TARGET)]
+        with Backends(Project(load_config(None, options), warn)) as backends:
+            targets = (
+                backends.board_targets()
+                if backends.has_board
+                else [backends.project.target(DEFAULT_TARGET)]
+            )
             for target in targets:
-                _compare(rig, target, kernels or KERNELS, debian / "riscv64-linux-gnu-gcc-14")
+                _compare(backends, target, kernels or KERNELS, debian / "riscv64-linux-gnu-gcc-14")
     except UserError as error:
         raise click.ClickException(str(error)) from None
 

@@ -6,16 +6,16 @@ from pathlib import Path
 
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.bundle.contents import pick
 from rvvtune.tuning.problems.workloads import Workload
 from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.records.winners import find_winners
 from rvvtune.tuning.run.hosts import Host
-from rvvtune.tuning.search.backends import Rig
-from rvvtune.tuning.timing.estimate import Periods, periods_of
+from rvvtune.tuning.search.backends import Backends
+from rvvtune.tuning.search.checks import Checker
+from rvvtune.tuning.timing.reduction import Periods, periods_of
 from rvvtune.tuning.toolchain.builder import Builder, Unit
 from rvvtune.tuning.toolchain.compilers import find_compiler
-from rvvtune.tuning.toolchain.harness import Lab
-from rvvtune.tuning.toolchain.programs import Subject
+from rvvtune.tuning.toolchain.subjects import Subject
 from rvvtune.tuning.toolchain.units import require_built
 
 HERE = Path(__file__).resolve().parent
@@ -37,21 +37,21 @@ KERNELS = (*_SLEEF, *_LOOPS)
 
 @dataclass(frozen=True)
 class Entrants:
-    rig: Rig
+    backends: Backends
     target: Target
-    lab: Lab
+    checker: Checker
     gcc: Path
 
     def ours(self, workload: Workload) -> Subject:
-        if self.lab.spec.name == PRODUCT:
-            subject, periods = self.lab.workshop.portable(), self._tile_periods(workload)
+        if self.checker.spec.name == PRODUCT:
+            subject, periods = self.checker.sources.portable(), self._tile_periods(workload)
         else:
             # Whole rows, because the public function chooses by their length.
-            subject, periods = self.lab.workshop.public(), {"rows": [1]}
+            subject, periods = self.checker.sources.public(), {"rows": [1]}
         return replace(subject, name="rvvtune", periods=periods)
 
     def peers(self) -> Iterator[Subject]:
-        kernel = self.lab.spec.name
+        kernel = self.checker.spec.name
         if kernel in _SLEEF:
             yield self._sleef(_SLEEF[kernel])
             return
@@ -64,12 +64,12 @@ class Entrants:
 
     def _tile_periods(self, workload: Workload) -> Periods:
         """Those of f32_gemm's winner. K stays whole for everyone, so that its blocks count."""
-        gemm = self.rig.project.catalog.specs["f32_gemm"]
-        chosen = pick(gemm, self.target.name, self.rig.project.results)
+        gemm = self.backends.project.catalog.specs["f32_gemm"]
+        chosen = find_winners(gemm, self.target, self.backends.project.library)
         winners = {x.name: x.winner for x in chosen.result.workloads} if chosen else {}
         if not chosen or workload.name not in winners:
             raise UserError(f"f32_gemm is not tuned for {workload.name} on {self.target.name}")
-        winner = Subject("", "", str, chosen.variants[winners[workload.name]])
+        winner = Subject("", "", "", str, chosen.variants[winners[workload.name]])
         periods = periods_of(gemm, winner, workload, self.target)
         return {size: periods[size] for size in "mn"}
 
@@ -79,24 +79,26 @@ class Entrants:
         # Debian has it only as a shared library. Binding at start keeps the loader out of the call.
         libraries = ("-no-pie", "-Wl,-z,now", "-lsleef")
         name = f"SLEEF {function.replace('fx_', ' ')}"
-        return self.lab.workshop.external(name, "sleef", unit, libraries=libraries)
+        return self.checker.sources.external(name, "sleef", unit, libraries=libraries)
 
     def _openblas(self) -> Subject:
         unit = Unit(read_text(HERE / "openblas.c"))
-        subject = self.lab.workshop.external(
+        subject = self.checker.sources.external(
             "OpenBLAS", "openblas_product", unit, libraries=("-static", "-lopenblas")
         )
         return replace(subject, periods={"m": [8], "n": [16]})  # its tile at VLEN 256
 
     def _loop(self, name: str, cc: str, flags: str) -> Subject:
-        rig, kernel = self.rig, self.lab.spec.name
-        compiler = find_compiler(cc, f"-O3 -march=rv64gcv {flags}", Host(), rig.budget)
-        builder = Builder(compiler, Path(rig.config.work_dir) / "loops", Host(), "", rig.budget)
+        backends, kernel = self.backends, self.checker.spec.name
+        compiler = find_compiler(cc, f"-O3 -march=rv64gcv {flags}", Host(), backends.budget)
+        builder = Builder(
+            compiler, Path(backends.config.work_dir) / "loops", Host(), "", backends.budget
+        )
         name = f"{name} {flags}".strip()
         prefix = "".join(filter(str.isalnum, name))
         unit = Unit(read_text(HERE / "loops.c"), (f"-DNAME(kernel)={prefix}_##kernel",))
         [built] = require_built(builder.compile([unit]), f"the plain loops with {name}")
-        subject = self.lab.workshop.external(
+        subject = self.checker.sources.external(
             name, f"{prefix}_{kernel}", libraries=("-static", str(built))
         )
         return replace(subject, periods={"m": [1], "k": [8]}) if kernel == PRODUCT else subject

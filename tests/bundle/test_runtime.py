@@ -1,15 +1,28 @@
 """The emitted functions, and the selector that stands before them."""
 
+import re
 import shutil
 
 import pytest
-from support import C, compile_bundle, edit, is_vector, library, marked_instructions, qemu, run
+from support import (
+    ROOT,
+    C,
+    clang,
+    compile_bundle,
+    edit,
+    is_vector,
+    library,
+    marked_instructions,
+    qemu,
+    run,
+)
 
 FUNCTIONS = ["exp", "log", "sin", "cos", "tanh", "sigmoid", "elu", "gelu", "approxgelu"]
 KERNELS = [f"f32_{x}" for x in (*FUNCTIONS, "relu", "clip")] + ["f16_exp", "f16_*_f32"]
 K1 = ("0x710", "0x8000000058000001", "0x1000000049772200")
 K3 = ("0x710", "0x8000000058000002", "0x33d8a600")
 A100 = ("0x710", "0x8000000041000002", "0x10000000d5686200")
+K230 = ("0x5b7", "0x8000000009140d00", "0x50000")
 UNKNOWN = ("0", "0", "0")
 
 
@@ -65,8 +78,7 @@ def test_rvv_0_7_1_gets_the_portable_c(tmp_path):
 
 @pytest.fixture(scope="module")
 def mock_cpu(bundle):
-    others = tuple(x for x in bundle.objects if x.stem != "rvvk_select")
-    return type(bundle)(bundle.folder, bundle.cc, others).link(C / "mock_cpu.c")
+    return bundle.without("rvvk_select").link(C / "mock_cpu.c")
 
 
 @pytest.mark.parametrize(
@@ -75,6 +87,7 @@ def mock_cpu(bundle):
         (256, 0, K1, "spacemit-k1", "spacemit-k1"),  # Linux 6.6 does not report its Zvfh
         (256, 1, K3, "spacemit-k3", "spacemit-k3"),
         (1024, 1, A100, "generic", "generic"),
+        (128, 0, K230, "generic", "generic"),  # nor does the K230's, which has no results
         (256, 1, UNKNOWN, "spacemit-k1", "spacemit-k1"),
         (256, 0, UNKNOWN, "generic", "portable"),
         (512, 1, ("0x489", "0", "0"), "sifive-x280", "sifive-x280"),
@@ -103,7 +116,9 @@ def test_without_linux_the_target_is_chosen_at_compile_time(tmp_path, flags, tar
 def test_dispatch_adds_at_most_12_instructions(bundle, tmp_path):
     folder = shutil.copytree(bundle.folder, tmp_path / "out")
     text = (folder / "rvvk_f32_exp.c").read_text()
-    winner = text.partition("RVVK_V static void ")[2].partition("(")[0]
+    entry = re.search(r"(\w+),  // sifive-x280", text)[1]
+    chooser = re.search(rf"void {entry}\(.*\n.*n <= .*\n.*\n.*else.*\n *(\w+)", text)
+    winner = chooser[1] if chooser else entry
     edit(folder / "rvvk_f32_exp.c", f"static void {winner}(", f"RVVK_NOINLINE void {winner}(")
     for source in folder.glob("rvvk_f*.c"):
         if source.name != "rvvk_f32_exp.c":
@@ -122,3 +137,18 @@ def test_dispatch_adds_at_most_12_instructions(bundle, tmp_path):
     )
     direct, dispatched = marked_instructions(program)
     assert 0 < len(dispatched) - len(direct) <= 12
+
+
+def test_no_vector_value_is_kept_in_a_register_across_a_system_call(tmp_path):
+    (tmp_path / "keep.c").write_text(
+        """#include <riscv_vector.h>
+        #include "rvvk_cpu.h"
+        void keep(float *x) {
+          const vfloat32m1_t kept = __riscv_vle32_v_f32m1(x, 4);
+          rvvk_current_cpu();
+          __riscv_vse32_v_f32m1(x, kept, 4);
+        }"""
+    )
+    flags = ("-O2", "-march=rv64gcv", f"-I{ROOT}/runtime", "-S", "-o-")
+    after = run(*clang(), *flags, tmp_path / "keep.c").stdout.partition("ecall")[2]
+    assert re.search(r"vl1r.*vsetivli.*vse32|vsetivli.*vl1r.*vse32", after, re.DOTALL)

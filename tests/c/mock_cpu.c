@@ -9,7 +9,7 @@ static char **described;
 
 #define RVVK_CPU_H
 static unsigned rvvk_cpu_vlen(void) { return (unsigned)strtoul(described[1], NULL, 0); }
-static bool rvvk_cpu_has_zvfh(void) { return described[2][0] == '1'; }
+static uint64_t rvvk_cpu_extensions(void) { return strtoull(described[2], NULL, 0) << 30; }
 static long rvvk_current_cpu(void) { return 0; }
 static void rvvk_cpu_ids(long cpu, uint64_t ids[3]) {
   for (int i = 0; i < 3; i++) {
@@ -22,6 +22,6 @@ static void rvvk_cpu_ids(long cpu, uint64_t ids[3]) {
 int main(int argc, char **argv) {
   described = argv;
   printf("%s ", argc == 6 ? rvvk_target() : "");
-  puts(rvvk_targets[rvvk_selected(RVVK_NEEDS_ZVFH)].name);
+  puts(rvvk_cores[rvvk_selected(RVVK_EXTENSION_ZVFH)].name);
   return 0;
 }

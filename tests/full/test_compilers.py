@@ -7,7 +7,7 @@ from rvvtune.tuning.config import Config
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import find_target
 from rvvtune.tuning.run.runners import in_parallel
-from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.toolchain.builder import Unit
 from rvvtune.tuning.toolchain.units import require_built
 
@@ -37,12 +37,12 @@ def everything(tmp_path_factory):
 @pytest.fixture(scope="module")
 def checks():
     """The objects of each kernel's check."""
-    with Rig(Project(Config(work_dir=str(WORK_DIR)), print)) as rig:
+    with Backends(Project(Config(work_dir=str(WORK_DIR)), print)) as backends:
         objects = {}
-        for spec in rig.project.catalog.specs.values():
-            workshop = rig.lab(spec, find_target("generic"), print).workshop
-            units = [*workshop.check_units(), Unit(TABLE.format(spec.name))]
-            objects[spec.name] = require_built(rig.builder.compile(units), spec.name)
+        for spec in backends.project.catalog.specs.values():
+            sources = backends.checker(spec, find_target("generic")).sources
+            units = [*sources.check_units(), Unit(TABLE.format(spec.name))]
+            objects[spec.name] = require_built(backends.builder.compile(units), spec.name)
         return objects
 
 

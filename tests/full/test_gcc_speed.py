@@ -7,30 +7,32 @@ from rvvtune.tuning.config import Config
 from rvvtune.tuning.problems.workloads import own_workloads
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.run.runners import in_parallel
-from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.search.backends import Backends
 
 
-def slowdowns(rig, spec, timers):
+def slowdowns(backends, spec, timers):
     """The estimate with GCC over the stored one, for each target and workload."""
-    results = rig.project.results.values()
+    results = backends.project.results.values()
     tuned = [(x.target, x.kernels[spec.name]) for x in results if spec.name in x.kernels]
     # A measurement is no yardstick for an estimate.
-    tuned = [(target, result) for target, result in tuned if not result.is_measured]
+    tuned = [(target, result) for target, result in tuned if not result.has_measurements]
     names = dict.fromkeys(name for _, result in tuned for name in result.winners)
-    lab = None
+    checker = None
     for target, result in tuned:
-        assert "clang version 22" in result.compiler
+        assert "clang version 22" in result.workloads[0].timing.compiler
         workloads = own_workloads(spec, [outcome.name for outcome in result.workloads])
         # One program serves every target. A run-time chain in it calls the first target's winners;
         # those of the others are timed as kernels of their own.
-        if lab and any(workload.chain for workload in workloads):
+        if checker and any(workload.chain for workload in workloads):
             continue
-        if lab is None:
-            lab = rig.lab(spec, target, lambda _: None)
-            winners = {name: lab.subjects([Variant.parse(name)])[0] for name in names}
-            lab.program(list(winners.values()))
+        if checker is None:
+            checker = backends.checker(spec, target)
+            winners = {name: checker.sources.variant(Variant.parse(name)) for name in names}
+            checker.harness.program(list(winners.values()))
         for outcome, workload in zip(result.workloads, workloads, strict=True):
-            times = timers[target.name].rank(lab, [winners[outcome.winner]], workload).times
+            times = (
+                timers[target.name].rank(checker.harness, [winners[outcome.winner]], workload).times
+            )
             place = f"{spec.name} {outcome.name} on {target.name}: {outcome.winner}"
             yield place, times[outcome.winner] / outcome.time
 
@@ -38,12 +40,12 @@ def slowdowns(rig, spec, timers):
 def test_no_winner_is_estimated_over_15_percent_slower_with_gcc_14(debian13):
     gcc = debian13.bin / "riscv64-linux-gnu-gcc-14"
     ratios = {}
-    with Rig(Project(Config(cc=str(gcc), work_dir=str(WORK_DIR / "gcc")), print)) as rig:
-        results = rig.project.results.values()
-        timers = {x.target.name: rig.timer(x.target) for x in results if x.target.model}
-        specs = list(rig.project.catalog.specs.values())
-        assert rig.store and rig.builder  # made once, before there are threads
-        in_parallel(lambda spec: ratios.update(slowdowns(rig, spec, timers)), specs)
+    with Backends(Project(Config(cc=str(gcc), work_dir=str(WORK_DIR / "gcc")), print)) as backends:
+        results = backends.project.results.values()
+        timers = {x.target.name: backends.timer(x.target) for x in results if x.target.model}
+        specs = list(backends.project.catalog.specs.values())
+        assert backends.store and backends.builder  # made once, before there are threads
+        in_parallel(lambda spec: ratios.update(slowdowns(backends, spec, timers)), specs)
     assert len(ratios) > 400
     slow = [f"{ratio:.2f} {place}" for place, ratio in sorted(ratios.items()) if ratio > 1.15]
     assert not slow, "\n".join(slow)

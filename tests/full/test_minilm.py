@@ -58,9 +58,11 @@ def program(bundle):
 
 def test_every_kernel_has_a_vector_winner_for_the_k1(bundle):
     pinned = tomllib.loads((EXAMPLE / "rvvtune.toml").read_text())["bundle"]["kernels"]
-    entries = re.findall(r"\[RVVK_TARGET_SPACEMIT_K1\] =\s+(\w+)", (bundle / "rvvk.c").read_text())
+    text = (bundle / "rvvk.c").read_text()
+    entries = re.findall(r"(\w+),  // spacemit-k1", text)
     assert len(entries) > len(pinned)  # with the packers and the post-ops
-    assert set(entries) == {"RVVK_IF_V"}
+    assert len(entries) == text.count("_portable(") // 2
+    assert not any(entry.endswith("_portable") for entry in entries)
 
 
 @pytest.mark.parametrize(

@@ -48,8 +48,8 @@ SUMS = ["sum", "sum:-0.25", "sum:0.5+gelu_erf+add:f32:per_tensor", "relu:0.5+sum
 def compare(tmp_path_factory):
     prefix, folder = onednn.set_up(), tmp_path_factory.mktemp("onednn")
     catalog = load_catalog([])
-    bundle = Bundle(Renderer(catalog), {}, [], [catalog.specs["f32_pool"]])
-    (folder / "rvvk.h").write_text(bundle.shared_files()["rvvk.h"])
+    bundle = Bundle(Renderer(catalog), [catalog.specs["f32_pool"]])
+    (folder / "rvvk.h").write_text(bundle.support_files()["rvvk.h"])
     includes = [f"-I{folder}", f"-I{ROOT}/generator/templates", "-isystem", prefix / "include"]
     libraries = [prefix / "lib/libdnnl.so", f"-Wl,-rpath-link,{prefix}/lib"]
     source, program = Path(__file__).with_name("onednn_compare.cpp"), folder / "compare"

@@ -66,7 +66,7 @@ def test_wrapping_changes_only_white_space_and_is_stable(call):
 def test_emitted_lines_fit(name):
     spec = CATALOG.specs[name]
     variant = enumerate_variants(spec, K1)[0][-1]
-    text = Renderer(CATALOG).variant(spec, variant, "kernel")
+    text = tidy(Renderer(CATALOG).variant(spec, variant))
     assert max(map(len, text.splitlines())) <= WIDTH
 
 
@@ -124,7 +124,7 @@ def test_a_mistake_in_a_template_names_its_line(tmp_path, line):
     (tmp_path / "kernel.c.j2").write_text(f"{{{{ signature }}}} {{\n\n{line}\n}}")
     catalog = load_catalog([tmp_path])
     with pytest.raises(UserError, match=r"kernel\.c\.j2:3: "):
-        Renderer(catalog).variant(catalog.specs["mine"], Variant(()), "f")
+        Renderer(catalog).variant(catalog.specs["mine"], Variant(()))
 
 
 def test_a_fused_kernel_needs_only_its_own_post_ops():

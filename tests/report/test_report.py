@@ -1,18 +1,23 @@
+"""Reports, of results that are fixtures: the built-in ones change as boards are measured."""
+
 import json
 import re
+from pathlib import Path
 
 import pytest
-from support import ROOT, refusal, rvvtune
+from support import refusal, report_rows, rvvtune
 
-EXP = ("--kernel", "f32_exp")
+FIXTURE = Path(__file__).with_name("results")
+OURS = ("--results", FIXTURE, "--target", "sample")
+EXP = (*OURS, "--kernel", "f32_exp")
 
 
 @pytest.fixture
 def changed(tmp_path):
-    """Writes results in which f32_exp on the K1 differs from the built-in ones."""
+    """Writes results in which f32_exp differs from the fixture's."""
 
     def write(folder, factor=1, workload=None, **facts):
-        document = json.loads((ROOT / "tuning/results/spacemit-k1.json").read_text())
+        document = json.loads((FIXTURE / "sample.json").read_text())
         result = document["kernels"]["f32_exp"] | facts
         result["workloads"][0]["time"] *= factor
         result["workloads"][0]["name"] = workload or result["workloads"][0]["name"]
@@ -25,17 +30,17 @@ def changed(tmp_path):
 
 
 def rows(folder, *options):
-    return json.loads(rvvtune("report", "--json", *EXP, *options, cwd=folder).stdout)["rows"]
+    return report_rows(folder, *EXP, *options)
 
 
 def test_every_form_calls_an_estimate_an_estimate(tmp_path):
     assert all(row["evidence"] == "estimated" and not row["measured"] for row in rows(tmp_path))
     assert (
-        "spacemit-k3: estimated by llvm-mca 22, spacemit-x60 model, a stand-in"
+        "sample: estimated by llvm-mca 22, spacemit-x60 model, a stand-in"
         in rvvtune("report", *EXP, cwd=tmp_path).stdout
     )
     table = rvvtune("report", "--markdown", *EXP, cwd=tmp_path).stdout
-    assert "spacemit-k1 before (ns) | spacemit-k1 after (ns) | speed-up" in table
+    assert "sample before (ns) | sample after (ns) | speed-up" in table
     assert "marks an estimate" in table
     assert len({line.count("|") for line in table.splitlines() if line.startswith("|")}) == 1
 
@@ -43,28 +48,25 @@ def test_every_form_calls_an_estimate_an_estimate(tmp_path):
 def test_later_results_win_but_not_over_a_measurement(tmp_path, changed):
     changed("board", 2, evidence="measured")
     changed("model", 3)
-    k1 = ("--target", "spacemit-k1")
-    built_in = rows(tmp_path, *k1)[0]["cycles"]
-    assert rows(tmp_path, *k1, "--results", "model")[0]["cycles"] == 3 * built_in
-    assert (
-        rows(tmp_path, *k1, "--results", "board", "--results", "model")[0]["cycles"] == 2 * built_in
-    )
+    first = rows(tmp_path)[0]["cycles"]
+    assert rows(tmp_path, "--results", "model")[0]["cycles"] == 3 * first
+    assert rows(tmp_path, "--results", "board", "--results", "model")[0]["cycles"] == 2 * first
 
 
 def test_against_shows_changes_and_can_fail_on_a_regression(tmp_path, changed):
     changed("old", 0.9)
-    output = rvvtune("report", "--against", "old", cwd=tmp_path).stdout
+    output = rvvtune("report", *OURS, "--against", "old", cwd=tmp_path).stdout
     assert re.search(r"f32_exp +n=3840 .* 0\.90x +slower", output)
     assert "f32_exp (n=3840)" in refusal(
-        "report", "--against", "old", "--max-slowdown", "10", cwd=tmp_path
+        "report", *OURS, "--against", "old", "--max-slowdown", "10", cwd=tmp_path
     )
-    rvvtune("report", "--against", "old", "--max-slowdown", "12", cwd=tmp_path)
+    rvvtune("report", *OURS, "--against", "old", "--max-slowdown", "12", cwd=tmp_path)
 
 
 def test_the_page_stands_alone_and_text_stays_text(tmp_path, changed):
     hostile = "<script>|*/\\"
     changed("odd", workload=hostile, rejected={"lmul=1": f"wrong: {hostile}"})
-    rvvtune("report", "--html", "page.html", "--results", "odd", cwd=tmp_path)
+    rvvtune("report", "--html", "page.html", *OURS, "--results", "odd", cwd=tmp_path)
     page = (tmp_path / "page.html").read_text()
     for plot in (
         "LMUL and unrolling",
@@ -78,5 +80,5 @@ def test_the_page_stands_alone_and_text_stays_text(tmp_path, changed):
     assert not re.search(r"<script|<link|src=|https?:", page)
     assert (
         "\\<script\\>\\|"
-        in rvvtune("report", "--markdown", "--results", "odd", cwd=tmp_path).stdout
+        in rvvtune("report", "--markdown", *OURS, "--results", "odd", cwd=tmp_path).stdout
     )

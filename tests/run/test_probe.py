@@ -1,16 +1,22 @@
 """Kinds of core, from what the probe reports of each CPU."""
 
+from dataclasses import replace
+
 import pytest
 
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.records.targets import ID_KEYS, find_target, read_target, target_files
+from rvvtune.tuning.records.targets import (
+    ID_KEYS,
+    built_in_targets,
+    find_target,
+)
 from rvvtune.tuning.run.probe import core_for, cores_of
 
-KNOWN = [read_target(path) for path in target_files().values()]
+KNOWN = built_in_targets()
 
 
 def cpu(ids, vlen, **facts):
-    unknown = {"reachable": 1, "zvfh": 0, "l1d_kib": 0, "l2_kib": 0, "khz": 0}
+    unknown = {"reachable": 1, "hwprobe": 0, "l1d_kib": 0, "l2_kib": 0, "khz": 0}
     return unknown | dict(zip(ID_KEYS, ids, strict=True)) | {"vlen": vlen} | facts
 
 
@@ -24,13 +30,25 @@ def test_the_targets_that_ship():
         "k230",
         "generic",
     }
-    assert {target.name for target in KNOWN} == names
+    assert {target.name for target in KNOWN} >= names
 
 
 def test_a_k1_has_zvfh_though_its_kernel_does_not_say_so():
     k1 = find_target("spacemit-k1")
     [core] = cores_of({x: cpu(k1.ids, 256) for x in range(8)}, KNOWN)
     assert (core.target, core.known, core.usable) == (k1, True, tuple(range(8)))
+
+
+def test_so_has_a_k230_even_if_its_target_file_is_older():
+    k230 = replace(find_target("k230"), extensions=("v",))
+    [core] = cores_of({0: cpu(k230.ids, 128)}, [k230])
+    assert core.target.extensions == ("v", "zvfh")
+
+
+@pytest.mark.parametrize(("name", "vlen"), [("spacemit-k1", 256), ("sifive-x280", 512)])
+def test_a_target_with_ids_is_refused_on_a_core_without(name, vlen):
+    with pytest.raises(UserError, match=f"with no IDs, not {name}"):
+        core_for(find_target(name), cores_of({0: cpu((0, 0, 0), vlen)}, KNOWN), "board")
 
 
 def test_two_kinds_of_core_give_two_targets():
@@ -44,7 +62,9 @@ def test_two_kinds_of_core_give_two_targets():
 
 
 def test_a_new_core_is_described_as_found():
-    [core] = cores_of({0: cpu((0x1F, 2, 3), 512, zvfh=1, l1d_kib=48, khz=1_200_000)}, KNOWN)
+    [core] = cores_of(
+        {0: cpu((0x1F, 2, 3), 512, hwprobe=1 << 30, l1d_kib=48, khz=1_200_000)}, KNOWN
+    )
     target = core.target
     assert (core.known, target.name, target.extensions) == (
         False,

@@ -13,8 +13,11 @@ from support import (
     RVVTUNE,
     compile_bundle,
     edit,
+    on_emulator,
+    on_mock_k1,
     qemu,
     refusal,
+    report_rows,
     run,
     rvvtune,
     snapshot,
@@ -23,11 +26,6 @@ from support import (
 
 SOUND = ("--where", "flaw=none")
 KERNEL = "kernels/total/kernel.c.j2"
-
-
-def on_board(*prefix, vlen=256):
-    """qemu in a board's place, which exercises measuring though its times mean nothing."""
-    return "--exec", shlex.join([*prefix, *qemu(vlen)]) + " {elf}"
 
 
 def test_each_flaw_is_recorded_with_its_cause_and_the_run_goes_on(project):
@@ -72,20 +70,37 @@ def test_estimates_repeat_and_a_rerun_builds_nothing(project):
 
 
 def test_an_estimate_never_replaces_a_measurement(project):
-    rvvtune("tune", *SOUND, "--target", "spacemit-k1", *on_board(), "--budget", "40", cwd=project)
+    rvvtune("tune", *SOUND, "--target", "spacemit-k1", *on_mock_k1(), "--budget", "40", cwd=project)
     measured = stored(project)["u32_total"]
     assert (measured["evidence"], len(measured["variants"])) == ("measured", 2)
+    [row] = report_rows(project, "--kernel", "u32_total")
+    assert row["board"]["ids"] == ["0x710", "0x8000000058000001", "0x1000000049772200"]
+    assert row["board"]["kernel"].startswith("Linux ")
+    assert row["board"]["runner"] == on_mock_k1()[1]
     assert "was measured" in rvvtune("tune", *SOUND, cwd=project).stderr
     assert stored(project)["u32_total"] == measured
     rvvtune("emit", "--require", "measured", cwd=project)
 
+    # A further workload is an estimate, and says so.
+    rvvtune("tune", *SOUND, "--workload", "n=7", cwd=project)
+    rows = report_rows(project, "--kernel", "u32_total")
+    assert (rows[0], rows[1]["evidence"]) == (row, "estimated")
+    assert "(n=7)" in refusal("emit", "--require", "measured", cwd=project)
+    rvvtune("tune", *SOUND, "--forget", "all", cwd=project)
+    [row] = report_rows(project, "--kernel", "u32_total")
+    assert (row["workload"], row["evidence"]) == ("n=1000", "estimated")
+
 
 def test_a_new_core_is_probed_and_a_wrong_target_refused(project):
-    board = on_board(vlen=512)
+    board = on_emulator(vlen=512)
     assert "VLEN 512" in rvvtune("probe", *board, "--name", "My-Board", cwd=project).stdout
     assert "vlen = 512" in (project / "tuning/configs/my-board.toml").read_text()
     assert "not spacemit-k1" in refusal("tune", *board, "--target", "spacemit-k1", cwd=project)
-    rvvtune("tune", *board, "--target", "my-board", "--where", "lmul=1", cwd=project)
+    assert "with no IDs" in refusal("tune", *on_emulator(), "--target", "spacemit-k1", cwd=project)
+    done = rvvtune("tune", *board, "--target", "my-board", "--where", "lmul=1", cwd=project)
+    assert "an emulator, not a board" in done.stderr
+    assert "measured" not in done.stdout
+    assert "not measured" in refusal("emit", "--require", "measured", cwd=project)
     assert '{"my-board", 512, ' in (project / "out/rvvk_targets.h").read_text()
     no_v = shlex.join([qemu()[0], "-cpu", "rv64,v=false"]) + " {elf}"
     assert "no RVV 1.0" in refusal("probe", "--exec", no_v, cwd=project)
@@ -101,7 +116,7 @@ def test_a_killed_tuner_resumes(project, how):
         'exec "$@"\n'
     )
     board.chmod(0o755)
-    argv = ["tune", "--where", "lmul=1", "--target", "generic", *on_board(str(board))]
+    argv = ["tune", "--where", "lmul=1", "--target", "generic", *on_emulator(str(board))]
     with subprocess.Popen(
         [RVVTUNE, *argv], cwd=project, stderr=subprocess.PIPE, text=True
     ) as tuner:
@@ -113,7 +128,7 @@ def test_a_killed_tuner_resumes(project, how):
     (project / "jobs").unlink()
     rvvtune(*argv, cwd=project)
     assert not re.search(r"action=0.*effort=0", (project / "jobs").read_text())
-    assert stored(project, "generic")["u32_total"]["evidence"] == "measured"
+    assert stored(project, "generic")["u32_total"]["evidence"] == "emulated"
 
 
 def test_a_full_disk_loses_nothing(project):
@@ -165,7 +180,7 @@ def test_a_baseline_is_checked_timed_and_reported_as_before(project):
 
 
 def test_an_upgrade_goes_from_the_message_to_a_green_check_without_a_board(project):
-    rvvtune("tune", "--where", "lmul=1", "--target", "spacemit-k1", *on_board(), cwd=project)
+    rvvtune("tune", "--where", "lmul=1", "--target", "spacemit-k1", *on_mock_k1(), cwd=project)
     edit(project / KERNEL, "sums", "totals")
     message = refusal("emit", "--check", cwd=project)
     assert "rvvk_u32_total.c" in message
@@ -193,7 +208,7 @@ def test_lost_parameters_fall_back_to_generic(project):
     edit(project / "kernels/total/spec.toml", "[1, 4, 8]", "[1, 2]")
     assert "falls back to generic" in rvvtune("emit", cwd=project).stderr
     assert (
-        "[RVVK_TARGET_SPACEMIT_K1] = RVVK_IF_V(u32_total_lmul1"
+        "u32_total_lmul1,  // spacemit-k1, as generic"
         in (project / "out/rvvk_u32_total.c").read_text()
     )
 

@@ -5,7 +5,7 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rvvtune.tuning.timing.estimate import reduced_problems
+from rvvtune.tuning.timing.reduction import reduced_problems
 
 SIZES = st.integers(1, 5000)
 

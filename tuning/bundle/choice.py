@@ -35,9 +35,5 @@ def decide(samples: Sequence[Sample], features: Mapping[str, str]) -> Choice:
     return then if then == otherwise else Branch(f"{features[name]} <= {limit}", then, otherwise)
 
 
-def leaves(choice: Choice) -> list[str]:
-    return [choice] if isinstance(choice, str) else leaves(choice.then) + leaves(choice.otherwise)
-
-
 def _winners(samples: Sequence[Sample]) -> int:
     return len({winner for _, winner in samples})

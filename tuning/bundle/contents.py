@@ -1,138 +1,76 @@
-"""Renders the C of a bundle from results and templates. It runs no tool."""
+"""Renders the C of a bundle from winners and templates. It runs no tool."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from functools import cached_property
 
 from rvvtune.generator.catalog import postops_run
 from rvvtune.generator.chains import POSTOPS
-from rvvtune.generator.documents import read_text
+from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.extensions import V, find_extensions
 from rvvtune.generator.layout import tidy
-from rvvtune.generator.render import ATTRIBUTES, Renderer
+from rvvtune.generator.render import Renderer
 from rvvtune.generator.spec import Spec
-from rvvtune.generator.variants import Variant, conform
-from rvvtune.tuning.bundle.choice import Choice, decide, leaves
-from rvvtune.tuning.records.results import KernelResult, Results
-from rvvtune.tuning.records.targets import GENERIC, Target
-from rvvtune.tuning.toolchain.units import RUNTIME
+from rvvtune.tuning.bundle.dispatch import Dispatch, enumerator, shared_header, worst_seen
+from rvvtune.tuning.bundle.functions import FunctionSet
+from rvvtune.tuning.records.targets import GENERIC, Target, built_in_targets
+from rvvtune.tuning.records.winners import Serving
 
 
-@dataclass(frozen=True)
-class Pick:
-    """What serves one kernel on one target."""
-
-    origin: str  # the target whose results these are
-    result: KernelResult
-    variants: dict[str, Variant]  # by stored name
-
-
-@dataclass
-class _Function:
-    name: str
-    params: str
-    text: str
-    worst: str
-    targets: list[str] = field(default_factory=list)
-
-
-def pick(spec: Spec, target: str, results: Mapping[str, Results]) -> Pick | None:
-    """The target's own winners, or generic's where it has none or their parameters are gone."""
-    for origin in (target, GENERIC):
-        result = results[origin].kernels.get(spec.name) if origin in results else None
-        if result:
-            variants = {name: conform(spec, Variant.parse(name)) for name in result.winners}
-            if all(variants.values()):
-                return Pick(origin, result, {k: v for k, v in variants.items() if v})
-    return None
-
-
-def gone_warning(spec: Spec, target: Target) -> str:
-    fallback = "the portable C" if target.name == GENERIC else GENERIC
-    return (
-        f"{spec.name} no longer has the parameters that won on {target.name}, "
-        f"and falls back to {fallback} until it is tuned again"
-    )
-
-
-def selector_order(targets: Iterable[Target]) -> list[Target]:
-    return sorted(targets, key=lambda target: (target.name == GENERIC, target.name))
-
-
-@dataclass(frozen=True)
 class Bundle:
-    renderer: Renderer
-    results: Mapping[str, Results]
-    targets: Sequence[Target]
-    specs: Sequence[Spec]  # with all that they need
-    postops: Sequence[str] = tuple(POSTOPS)
+    def __init__(
+        self,
+        renderer: Renderer,
+        specs: Sequence[Spec],  # with all that they need
+        targets: Sequence[Target] = (),  # in the selector's order
+        find_winners: Callable[[Spec, Target], Serving | None] = lambda *_: None,
+        postops: Sequence[str] = tuple(POSTOPS),
+    ) -> None:
+        self.renderer, self.specs, self.targets, self.postops = renderer, specs, targets, postops
+        self._find_winners = find_winners
+
+    @cached_property
+    def serving(self) -> dict[Spec, dict[Target, Serving | None]]:
+        return {x: {y: self._find_winners(x, y) for y in self.targets} for x in self.specs}
 
     def files(self) -> dict[str, str]:
-        kernels = {f"rvvk_{spec.name}.c": self.kernel_file(spec) for spec in self.specs}
-        return self.shared_files() | kernels
+        return self.support_files() | self.kernel_files(self.specs)
 
-    def shared_files(self, with_errors: bool = True) -> dict[str, str]:
-        files = {"rvvk.h": self._header(with_errors), "rvvk_targets.h": self._targets_header()}
-        runtime = ["rvvk_internal.h", "rvvk_cpu.h", "rvvk_select.c"]
-        runtime += ["rvvk_half.h"] if any(spec.type == "f16" for spec in self.specs) else []
-        files |= {name: read_text(RUNTIME / name) for name in runtime}
+    def support_files(self) -> dict[str, str]:
+        files = {"rvvk.h": self._header(), "rvvk_targets.h": self._targets_header()}
+        files |= self.renderer.runtime_files(self.specs)
+        postops = {
+            x: postops_run(self.specs, x, self.postops) for x in {y.type for y in self.specs}
+        }
         for spec in self.specs:
-            postops = postops_run(self.specs, spec.type, self.postops)
-            for name, text in self.renderer.sources(spec, postops).items():
+            for name, text in self.renderer.sources(spec, postops[spec.type]).items():
                 if files.setdefault(name, text) != text:
                     raise UserError(f"{spec.path}: another kernel has a different {name}")
         return files
 
-    def headers(self, spec: Spec) -> list[str]:
-        """What a kernel's functions are compiled under."""
-        own = [f"rvvk_{name}" for name in spec.sources if name.endswith(".h")]
-        return sorted([*own, "rvvk_half.h" if spec.type == "f16" else "rvvk_internal.h"])
-
-    def kernel_file(self, spec: Spec) -> str:
-        functions: dict[Variant, _Function] = {}
-        choosers: dict[Choice, str] = {}
-        entries: dict[str, str] = {}
-        for target in self.targets:
-            entry = ""
-            if chosen := pick(spec, target.name, self.results):
-                choice = self._choice(spec, chosen, functions)
-                for function in functions.values():
-                    if function.name in leaves(choice):
-                        function.targets.append(f"{target.name} ({chosen.result.label})")
-                name = f"{spec.name}_for_{target.identifier}"
-                entry = choice if isinstance(choice, str) else choosers.setdefault(choice, name)
-            entries[_enumerator(target)] = entry
-        names = {
-            "kernel": spec,
-            "attribute": ATTRIBUTES[spec.extension],
-            "headers": self.headers(spec),
-            "portable": self.renderer.portable(spec, f"{spec.name}_portable"),
-            "winners": [function for function in functions.values() if function.targets],
-            "choosers": choosers,
-            "entries": entries,
+    def kernel_files(self, specs: Sequence[Spec]) -> dict[str, str]:
+        functions = FunctionSet(self.renderer)
+        dispatches = {spec: Dispatch(spec, self.serving[spec], functions) for spec in specs}
+        shared = functions.settle()
+        files = {
+            f"rvvk_{spec.name}.c": dispatch.render(self.renderer, headers_of(spec))
+            for spec, dispatch in dispatches.items()
         }
-        return tidy(self.renderer.render("bundle/kernel.c.j2", names))
+        for element in dict.fromkeys(first.spec.type for first, *_ in shared):
+            own = [copies for copies in shared if copies[0].spec.type == element]
+            # A function needs no header that one of its kernels lacks.
+            needed = (set.intersection(*({*headers_of(x.spec)} for x in copies)) for copies in own)
+            headers = sorted(set().union(*needed))
+            names = {"type": element, "functions": [x[0] for x in own], "headers": headers}
+            files[shared_header(element)] = tidy(self.renderer.render("bundle/shared.h.j2", names))
+        return files
 
-    def _choice(self, spec: Spec, chosen: Pick, functions: dict[Variant, _Function]) -> Choice:
-        for stored, variant in chosen.variants.items():
-            if variant not in functions:
-                name = _function_name(spec, variant, [x.name for x in functions.values()])
-                text = self.renderer.variant(spec, variant, name)
-                worst = _comment_text(chosen.result.winners[stored].worst)
-                functions[variant] = _Function(name, variant.name.replace(",", ", "), text, worst)
-        outcomes = chosen.result.workloads
-        samples = [(x.features, functions[chosen.variants[x.winner]].name) for x in outcomes]
-        return decide(samples, spec.choose_by)
-
-    def _header(self, with_errors: bool) -> str:
+    def _header(self) -> str:
         declarations: list[str] = []
         for spec in self.specs:
-            picks = [
-                pick(spec, target.name, self.results) for target in self.targets if with_errors
-            ]
-            winners = [winner for x in picks if x for winner in x.result.winners.values()]
-            worst = max(winners, key=lambda winner: winner.error).worst if winners else ""
-            names = {"kernel": spec, "worst": _comment_text(worst)}
+            chosen = filter(None, self.serving[spec].values())
+            winners = [x.result.winners[name] for x in chosen for name in x.variants]
+            names = {"kernel": spec, "worst": worst_seen(winners)}
             declarations += self.renderer.declarations(spec)
             declarations.append(tidy(self.renderer.render("bundle/prototype.h.j2", names)))
         targets = ", ".join([*(target.name for target in self.targets), "portable"])
@@ -152,35 +90,29 @@ class Bundle:
         )
 
     def _targets_header(self) -> str:
+        cores = {(x.ids, x.extensions) for x in self.targets}
+        others = [x for x in built_in_targets() if x.has_ids and (x.ids, x.extensions) not in cores]
+        last_resort = sorted(self.targets, key=lambda target: target.name == GENERIC)
         names = {
-            "targets": [{"enumerator": _enumerator(target)} for target in self.targets],
-            "facts": [_facts(target) for target in self.targets],
+            "targets": [*map(_facts, self.targets)],
+            "other_cores": [*map(_facts, others)],
+            "fallback": enumerator(last_resort[-1]) if last_resort else "RVVK_TARGET_PORTABLE",
         }
         return self.renderer.render("bundle/targets.h.j2", names) + "\n"
 
 
-def _enumerator(target: Target) -> str:
-    return f"RVVK_TARGET_{target.identifier.upper()}"
+def headers_of(spec: Spec) -> list[str]:
+    """What a kernel's functions are compiled under."""
+    own = [f"rvvk_{name}" for name in spec.sources if name.endswith(".h")]
+    return sorted([*own, "rvvk_half.h" if ELEMENTS[spec.type].is_half else "rvvk_internal.h"])
 
 
-def _facts(target: Target) -> str:
-    if target.name == GENERIC:
-        return f'{{"{GENERIC}", 0, false, {{0}}}}'
-    ids = ", ".join(map(hex, target.ids))
-    zvfh = str("zvfh" in target.extensions).lower()
-    return f'{{"{target.name}", {target.vlen}, {zvfh}, {{{ids}}}}}'
-
-
-def _function_name(spec: Spec, variant: Variant, taken: Sequence[str]) -> str:
-    axes = [f"{axis}{value}" for axis, value in variant.values if isinstance(value, int)]
-    return unused_name("_".join([spec.name, *(axes[:2] or ["vector"])]), taken)
-
-
-def unused_name(stem: str, taken: Sequence[str]) -> str:
-    names = (f"{stem}_v{number}" if number > 1 else stem for number in range(1, len(taken) + 2))
-    return next(name for name in names if name not in taken)
-
-
-def _comment_text(text: str) -> str:
-    """Text from a results file, which must not be able to leave its comment."""
-    return re.sub(r"[^\w .,:+=()^-]", " ", text, flags=re.ASCII)
+def _facts(target: Target) -> dict[str, object]:
+    is_generic = target.name == GENERIC
+    return {
+        "enumerator": enumerator(target),
+        "name": target.name,
+        "vlen": 0 if is_generic else target.vlen,
+        "extensions": (V,) if is_generic else find_extensions(target.extensions),
+        "ids": ["0"] if is_generic else [*map(hex, target.ids)],
+    }

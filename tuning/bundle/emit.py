@@ -1,14 +1,15 @@
-"""The `emit` command: settles what a bundle holds, and writes it or compares it."""
+"""Settles what a bundle holds, and writes it or compares it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from rvvtune.generator.chains import POSTOPS, find_postop
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
-from rvvtune.tuning.bundle.contents import Bundle, selector_order
-from rvvtune.tuning.bundle.freshness import audit
+from rvvtune.tuning.bundle.contents import Bundle
+from rvvtune.tuning.bundle.freshness import require_checked
 from rvvtune.tuning.bundle.manifest import drift, install, read_manifest, with_manifest
 from rvvtune.tuning.bundle.vendoring import as_single_file, check_prefix, finished, with_cmake
 from rvvtune.tuning.bundle.xnnpack import xnnpack_files
@@ -16,6 +17,8 @@ from rvvtune.tuning.config import Selection
 from rvvtune.tuning.files import locked
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import Results
+from rvvtune.tuning.records.targets import in_selector_order
+from rvvtune.tuning.records.winners import find_winners
 
 
 def emit(project: Project, asked: Selection) -> int:
@@ -44,23 +47,33 @@ def emit_tuned(project: Project, tuned: Sequence[Results]) -> int:
     out = Path(project.config.out)
     with locked(out):
         # Another tuner may have added to both since this one started.
-        project = Project(project.config, project.warn)
-        specs = project.catalog.specs
-        kernels = {name for results in tuned for name in results.kernels}
-        kernels -= {x for x in kernels if specs[x].optional and not project.config.kernel}
-        targets = {results.target.name for results in tuned if results.kernels}
-        grown = Selection(tuple(sorted(kernels)), tuple(sorted(targets)))
-        if manifest := read_manifest(out):
-            old = manifest.bundle
-            held = {spec.name for spec in _specs(project, old)}
-            grown = replace(
-                old,
-                kernels=old.kernels if kernels <= held else tuple(sorted(held | kernels)),
-                targets=old.targets and tuple(sorted({*old.targets, *targets})),
-            )
-        files = _render(project, project.config.bundle.over(grown))
+        project.reload_results()
+        files = _render(project, _grown(project, tuned))
         install(out, files)
     return len(files)
+
+
+def kernels_after_tuning(project: Project, tuned: Sequence[Results]) -> list[Spec]:
+    """Those that `emit_tuned` will emit."""
+    selection = _grown(project, tuned)
+    return project.catalog.with_needs(_specs(project, selection), _postops(selection))
+
+
+def _grown(project: Project, tuned: Sequence[Results]) -> Selection:
+    specs = project.catalog.specs
+    kernels = {name for results in tuned for name in results.kernels}
+    kernels -= {x for x in kernels if specs[x].optional and not project.config.kernel}
+    targets = {results.target.name for results in tuned if results.kernels}
+    grown = Selection(tuple(sorted(kernels)), tuple(sorted(targets)))
+    if manifest := read_manifest(Path(project.config.out)):
+        old = manifest.bundle
+        held = {spec.name for spec in _specs(project, old)}
+        grown = replace(
+            old,
+            kernels=old.kernels if kernels <= held else tuple(sorted(held | kernels)),
+            targets=old.targets and tuple(sorted({*old.targets, *targets})),
+        )
+    return project.config.bundle.over(grown)
 
 
 def find_drift(project: Project, asked: Selection) -> str:
@@ -87,28 +100,29 @@ def _postops(selection: Selection) -> list[str]:
 
 def _render(project: Project, selection: Selection) -> dict[str, str]:
     prefix = check_prefix(selection.prefix)
-    targets = selector_order(project.tuned_targets(selection.targets))
+    preferred = [project.target(name).name for name in selection.prefer]
+    targets = in_selector_order(project.tuned_targets(selection.targets), preferred)
+    winners = partial(find_winners, library=project.library)
     if len({target.identifier for target in targets}) < len(targets):
         raise UserError("two targets' names differ only in punctuation; rename one")
     postops = _postops(selection)
     specs = _specs(project, selection)
     if selection.format == "xnnpack":
-        bundle = Bundle(
-            project.renderer, project.results, targets, _with_xnnpack(specs, selection), ()
-        )
-        audit(project, bundle)
+        bundle = Bundle(project.renderer, _with_xnnpack(specs, selection), targets, winners, ())
+        require_checked(project, bundle)
         files = xnnpack_files(bundle, selection.variant or "", project.warn)
     elif selection.variant:
         raise UserError("--variant is for --format xnnpack; use `rvvtune tune --where` otherwise")
     else:
         specs = project.catalog.with_needs(specs, postops)
-        bundle = Bundle(project.renderer, project.results, targets, specs, postops)
-        audit(project, bundle)
+        bundle = Bundle(project.renderer, specs, targets, winners, postops)
+        require_checked(project, bundle)
         files = bundle.files()
     files = with_cmake(as_single_file(files) if selection.single_file else files, project.renderer)
     # Target files are recorded by name, so that no path gets into the bundle.
-    named = tuple(target.name for target in targets if selection.targets)
-    return with_manifest(finished(files, prefix), replace(selection, targets=named))
+    named = tuple(sorted(target.name for target in targets if selection.targets))
+    record = replace(selection, targets=named, prefer=tuple(preferred))
+    return with_manifest(finished(files, prefix), record)
 
 
 def _with_xnnpack(specs: list[Spec], selection: Selection) -> list[Spec]:

@@ -1,46 +1,78 @@
 """Refuses a bundle that has not been checked as it now stands, and names any gaps."""
 
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.bundle.contents import Bundle, gone_warning, pick
+from rvvtune.generator.spec import Spec
+from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import VLENS
+from rvvtune.tuning.records.targets import GENERIC, Target
+from rvvtune.tuning.records.winners import Serving
 
 
-def audit(project: Project, bundle: Bundle) -> None:
-    stale: list[str] = []
-    estimated: list[str] = []
+def require_checked(project: Project, bundle: Bundle) -> None:
+    renderer, require = project.renderer, project.config.require
+    unchecked: list[str] = []
+    unmeasured: list[str] = []
     gaps: list[str] = []
     untuned: list[str] = []
-    for spec, target in ((spec, target) for spec in bundle.specs for target in bundle.targets):
-        place = f"{spec.name} on {target.name}"
-        chosen = pick(spec, target.name, project.results)
-        was_tuned = spec.name in project.results[target.name].kernels
-        if was_tuned and (chosen is None or chosen.origin != target.name):
-            project.warn(gone_warning(spec, target))
-        if chosen is None or not chosen.result.is_measured:
-            estimated.append(place)
-        if chosen is None:
-            untuned.append(spec.name)
-            continue
-        for name, variant in chosen.variants.items():
-            winner = chosen.result.winners[name]
-            if winner.source != project.renderer.source_hash(spec, variant):
-                stale.append(f"rvvk_{spec.name}.c")
-            if missing := sorted(set(VLENS) - set(winner.vlens)):
-                gaps.append(f"{place} at VLEN {'/'.join(map(str, missing))}")
-    if stale:
+    borrowed: dict[tuple[str, str], list[str]] = {}
+    for spec, by_target in bundle.serving.items():
+        if not project.library.has_passed(renderer.common_hash(spec)):
+            unchecked.append(f"rvvk_{spec.name}.c")
+        for target, chosen in by_target.items():
+            place = f"{spec.name} on {target.name}"
+            _warn_of_unused(project, spec, target, chosen)
+            if chosen is None:
+                untuned.append(spec.name)
+                continue
+            if chosen.origin not in (target.name, GENERIC):
+                borrowed.setdefault((target.name, chosen.origin), []).append(spec.name)
+            is_own = chosen.origin in (target.name, GENERIC)
+            unmeasured += (
+                f"{place} ({x.name})"
+                for x in chosen.outcomes
+                if not (is_own and x.timing.is_measured)
+            )
+            for name, variant in chosen.variants.items():
+                winner = chosen.result.winners[name]
+                if winner.source != renderer.source_hash(spec, variant):
+                    unchecked.append(f"rvvk_{spec.name}.c")
+                if missing := sorted(set(VLENS) - set(winner.vlens)):
+                    gaps.append(f"{place} at VLEN {'/'.join(map(str, missing))}")
+    only_portable = f"only portable C for {_some(untuned)}; run `rvvtune tune`"
+    if untuned and require:
+        raise UserError(only_portable)
+    if unchecked:
         raise UserError(
-            f"the templates of {_some(stale)} have changed since their winners were checked; "
+            f"the C of {_some(unchecked)} has not been checked as it now stands; "
             "run `rvvtune verify --refresh`, which needs no board, then `rvvtune emit`"
         )
-    if untuned and project.config.require:
-        raise UserError(f"only portable C for {_some(untuned)}; run `rvvtune tune`")
-    if estimated and project.config.require == "measured":
-        raise UserError(f"not measured on a board: {_some(estimated)}; run `rvvtune tune` on one")
+    if unmeasured and require == "measured":
+        raise UserError(f"not measured on a board: {_some(unmeasured)}; run `rvvtune tune` on one")
     if gaps:
         project.warn(f"not yet checked: {_some(gaps)}; `rvvtune verify` with qemu closes the gap")
+    for (name, origin), kernels in borrowed.items():
+        project.warn(
+            f"{name} uses {origin}'s winners of {_some(kernels)}; "
+            f"`rvvtune tune --target {name}` finds its own"
+        )
     if untuned:
-        project.warn(f"only portable C for {_some(untuned)}; run `rvvtune tune`")
+        project.warn(only_portable)
+
+
+def _warn_of_unused(project: Project, spec: Spec, target: Target, chosen: Serving | None) -> None:
+    result = project.library.result(target.name, spec.name)
+    if result and (chosen is None or chosen.origin != target.name):
+        project.warn(
+            f"{spec.name} no longer has the parameters that won on {target.name}, and falls back "
+            f"to {chosen.origin if chosen else 'the portable C'} until it is tuned again"
+        )
+    elif result and chosen and spec.choose_by and len(chosen.outcomes) < len(result.workloads):
+        unused = [x.name for x in result.workloads if x not in chosen.outcomes]
+        project.warn(
+            f"{spec.name} on {target.name} cannot use the winners of {_some(unused)} beside its "
+            "others; tune those workloads again"
+        )
 
 
 def _some(names: list[str]) -> str:

@@ -3,8 +3,8 @@
 import re
 
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.includes import Source, inline
 from rvvtune.generator.render import Renderer
-from rvvtune.tuning.toolchain.units import Source, inline
 
 BANNER = (
     "SPDX-License-Identifier: MIT",

@@ -16,6 +16,12 @@ from rvvtune.tuning.console import say
 @click.command("emit")
 @options.selecting
 @options.out
+@click.option(
+    "--prefer",
+    metavar="NAME",
+    multiple=True,
+    help="The target for unknown cores of its VLEN. Repeatable.",
+)
 @click.option("--prefix", metavar="NAME", help="Instead of rvvk, in every name.")
 @click.option("--single-file/--folder", default=None, help="One .c and one .h, or a file a kernel.")
 @click.option("--postops", metavar="LIST", help="The only post-ops allowed, such as clip,add.")
@@ -37,6 +43,7 @@ def emit_command(check: bool, postops: str | None, **given: Any) -> None:
         single_file=given.pop("single_file"),
         format=given.pop("format"),
         variant=given.pop("variant"),
+        prefer=given.pop("prefer"),
     )
     project = options.open_project(given)
     project.require_results_exist()

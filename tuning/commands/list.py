@@ -8,8 +8,7 @@ from rvvtune.generator.variants import enumerate_variants
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import show_table
 from rvvtune.tuning.problems.workloads import named_workloads
-from rvvtune.tuning.records.targets import find_target, target_files
-from rvvtune.tuning.search.tuner import DEFAULT_TARGET
+from rvvtune.tuning.records.targets import DEFAULT_TARGET, find_target, target_files
 
 
 @click.command("list")
@@ -29,7 +28,8 @@ def list_command(**given: Any) -> None:
     for name in project.config.target or sorted({*target_files(), *project.results}):
         target = project.target(name)
         kernels = project.results[target.name].kernels if target.name in project.results else {}
-        evidence = ", ".join(sorted({result.evidence for result in kernels.values()})) or "none"
+        kinds = {x.timing.evidence for result in kernels.values() for x in result.workloads}
+        evidence = ", ".join(sorted(kinds)) or "none"
         model = target.model + (" (stand-in)" if target.stand_in else "")
         targets.append((target.name, str(target.vlen), model, evidence, target.description))
     show_table("Kernels", ["kernel", ">variants", ">pruned", "axes"], rows)

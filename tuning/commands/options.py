@@ -74,6 +74,7 @@ checking = group(
 )
 tuning = group(
     _many("--where", "AXIS=VALUE", "Only these variants."),
+    _many("--forget", "WORKLOAD|all", "Drop this stored workload and its winner, or all of them."),
     _one("--baseline", "FILE.c:SYMBOL", "Check and time your present kernel too."),
     _one("--llvm-mca", "PATH", "llvm-mca, if it is not on PATH."),
     click.option("--fresh", is_flag=True, default=None, help="Ignore earlier measurements."),

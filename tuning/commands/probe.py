@@ -9,7 +9,7 @@ from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say
 from rvvtune.tuning.files import locked, replace_files
 from rvvtune.tuning.records.targets import LOCAL, target_text, validated
-from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.toolchain.machines import Machines
 
 
 @click.command("probe")
@@ -18,8 +18,10 @@ from rvvtune.tuning.search.backends import Rig
 @options.config
 def probe_command(name: str | None, **given: Any) -> None:
     """Describe a board's cores, and write a target file for each kind."""
-    with Rig(options.open_project(given)) as rig:
-        cores = rig.cores
+    with Machines(options.open_project(given).config) as machines:
+        cores = machines.cores
+    if cores[0].emulator:
+        say(f"This is an emulator, not a board: {cores[0].emulator}.")
     for index, core in enumerate(cores):
         target = core.target
         known = f"{target.name}, {target.description}" if core.known else "a core that is new to us"

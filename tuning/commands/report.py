@@ -11,7 +11,7 @@ from rvvtune.generator.errors import UserError
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say, show_table
 from rvvtune.tuning.files import locked, replace_files
-from rvvtune.tuning.records.results import load_results
+from rvvtune.tuning.records.library import ResultsLibrary
 from rvvtune.tuning.report import comparison
 from rvvtune.tuning.report.comparison import Change
 from rvvtune.tuning.report.page import html_page
@@ -78,7 +78,9 @@ def report_command(as_json: bool, markdown: bool, html: Path | None, **given: An
 def _against(rows: list[Row], place: Path) -> list[Change]:
     if not place.exists():
         raise UserError(f"{place}: no such results folder or file")
-    old = [row for results in load_results([place]).values() for row in rows_of(results)]
+    old = [
+        row for results in ResultsLibrary([place]).by_target.values() for row in rows_of(results)
+    ]
     changes = comparison.against(rows, old)
     if not changes:
         raise UserError(f"{place} has no target, kernel and workload in common with these results")

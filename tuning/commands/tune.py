@@ -6,12 +6,13 @@ import click
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import BUDGET_SPENT
-from rvvtune.tuning.bundle.emit import check_before_tuning, emit_tuned
+from rvvtune.tuning.bundle.emit import check_before_tuning, emit_tuned, kernels_after_tuning
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say, warn
 from rvvtune.tuning.report.rows import show_results
-from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.tuner import tune
+from rvvtune.tuning.search.verifier import check_untuned
 
 
 @click.command("tune")
@@ -27,8 +28,13 @@ def tune_command(**given: Any) -> None:
     """
     project = options.open_project(given)
     check_before_tuning(project)
-    with Rig(project) as rig:
-        tuned = tune(rig)
+    with Backends(project) as backends:
+        tuned = tune(backends)
+        emulator = backends.has_board and backends.cores[0].emulator
+        if not tuned.unfinished and any(results.kernels for results in tuned.results):
+            check_untuned(
+                backends, kernels_after_tuning(project, tuned.results), tuned.results[0].target
+            )
     if tuned.failures and not any(results.kernels for results in tuned.results):
         raise UserError("\n  ".join(tuned.failures))
     for results in tuned.results:
@@ -36,8 +42,10 @@ def tune_command(**given: Any) -> None:
     for failure in tuned.failures:
         warn(failure)
     if any(results.kernels for results in tuned.results):
-        if not rig.has_board:
+        if not backends.has_board:
             say("These are estimates from a cycle model. To measure, tune on a board with --ssh.")
+        elif emulator:
+            warn(f"this is an emulator, not a board ({emulator}), so its times mean nothing")
         count = emit_tuned(project, tuned.results)
         config = project.config
         say(f"Results are in {config.results[-1]}, and {count} files in {config.out}.")

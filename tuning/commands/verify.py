@@ -7,13 +7,13 @@ import click
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say, show_table
-from rvvtune.tuning.search.backends import Rig
+from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.verifier import verify
 
 
 @click.command("verify")
 @options.selecting
-@click.option("--refresh", is_flag=True, help="Carry results over a change of template.")
+@click.option("--refresh", is_flag=True, help="Check what has changed, and carry its results over.")
 @click.option("--exhaustive", is_flag=True, help="Every input of the f32 functions; slow.")
 @click.option(
     "--attr-post-ops", metavar="CHAINS", help="Chains in benchdnn's syntax, with commas between."
@@ -25,8 +25,8 @@ def verify_command(refresh: bool, exhaustive: bool, **given: Any) -> None:
     # Only the long runs take up where an earlier one stopped.
     project = options.open_project(given | {"fresh": not (refresh or exhaustive)})
     project.require_results_exist()
-    with Rig(project) as rig:
-        verified = verify(rig, refresh, exhaustive)
+    with Backends(project) as backends:
+        verified = verify(backends, refresh, exhaustive)
     if verified.rows:
         show_table("Checked", ["target", "kernel", ">cases", "worst error", "note"], verified.rows)
     say(f"{verified.cases:,} cases run, {len(verified.failures):,} failures.")

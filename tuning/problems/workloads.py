@@ -29,6 +29,10 @@ class Workload:
     chain: Chain = ()
 
     @property
+    def problem(self) -> str:
+        return self.name
+
+    @property
     def job(self) -> dict[str, int]:
         return self.values | chain_job(self.chain)
 

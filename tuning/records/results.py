@@ -1,20 +1,47 @@
-"""The results of tuning: one versioned JSON file for each target."""
+"""What tuning has found out about each kernel on a target."""
 
-import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from rvvtune.generator.documents import blaming, check_format, read_text, structure, unstructure
-from rvvtune.generator.errors import UserError
-from rvvtune.tuning.files import locked, replace_files
-from rvvtune.tuning.records.targets import Target, validated
+from rvvtune.tuning.records.targets import Target
 
-FORMAT = 1
-BUILT_IN = Path(__file__).resolve().parents[1] / "results"
-MAX_BYTES = 64 << 20
 VLENS = (128, 256, 512, 1024)
+Evidence = Literal["measured", "estimated", "emulated"]
+Clock = Literal["cycles", "ns"]
+
+
+@dataclass(frozen=True)
+class BoardSeen:
+    ids: tuple[str, ...]  # mvendorid, marchid and mimpid
+    kernel: str
+    runner: str
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How a time came about. Two times compare only if this is the same."""
+
+    evidence: Literal["measured", "estimated", "emulated", "carried"]
+    method: str
+    compiler: str
+    flags: str
+    clock: Clock
+    carried_from: Literal["", "measured", "estimated", "emulated"] = ""
+    board: BoardSeen | None = None
+
+    @property
+    def is_measured(self) -> bool:
+        return "measured" in (self.evidence, self.carried_from)
+
+    @property
+    def label(self) -> str:
+        return f"carried, {self.carried_from}" if self.carried_from else self.evidence
+
+    def carried(self) -> "Timing":
+        if self.evidence == "carried":
+            return self
+        return replace(self, evidence="carried", carried_from=self.evidence)
 
 
 @dataclass(frozen=True)
@@ -24,11 +51,13 @@ class Winner:
     cases: int
     error: float = 0.0  # the worst, as a share of the bound
     worst: str = ""
+    spills: int = 0
 
 
 @dataclass(frozen=True)
-class Candidate:
-    times: tuple[float | None, ...]  # by workload; None where it was not timed
+class Trial:
+    source: str = ""  # a hash of the C that passed the short check
+    times: Mapping[str, float] = field(default_factory=dict)  # by workload
     error: float = 0.0
     spills: int = 0
     screens: tuple[float | None, ...] = ()  # on the short runs that chose the leaders
@@ -42,103 +71,61 @@ class Outcome:
     work: float
     winner: str
     time: float
+    timing: Timing
     portable: float | None = None
     baseline: float | None = None
     tie: bool = False
-    features: dict[str, int] = field(default_factory=dict)  # by which the bundle chooses
+    features: Mapping[str, int] = field(default_factory=dict)  # by which the bundle chooses
+    fallbacks: tuple[str, ...] = ()  # the winners on cores that lack an extension of `winner`'s
+    problem: str = ""  # in full, where `name` leaves some of it out
+
+    @property
+    def names(self) -> frozenset[str]:
+        """Two outcomes that share one of these are of the same workload."""
+        return frozenset({self.name, self.problem or self.name})
+
+    @property
+    def winners(self) -> tuple[str, ...]:
+        return (self.winner, *self.fallbacks)
+
+    def carried(self) -> "Outcome":
+        return replace(self, timing=self.timing.carried())
 
 
 @dataclass(frozen=True)
 class KernelResult:
-    evidence: Literal["measured", "estimated", "carried"]
-    method: str
-    compiler: str
-    flags: str
-    clock: Literal["cycles", "ns"]  # the unit of every time
     unit: str  # of work
     workloads: tuple[Outcome, ...]
-    winners: dict[str, Winner]
-    variants: dict[str, Candidate]
-    rejected: dict[str, str] = field(default_factory=dict)
-    pruned: int = 0
+    winners: Mapping[str, Winner]
     baseline: str = ""
-    carried_from: Literal["", "measured", "estimated"] = ""
+    forgotten: tuple[str, ...] = ()  # workloads that earlier results must not bring back
+    variants: Mapping[str, Trial] = field(default_factory=dict)
+    rejected: Mapping[str, str] = field(default_factory=dict)
+    pruned: int = 0
 
     @property
-    def is_measured(self) -> bool:
-        return "measured" in (self.evidence, self.carried_from)
+    def has_measurements(self) -> bool:
+        return any(outcome.timing.is_measured for outcome in self.workloads)
 
-    @property
-    def label(self) -> str:
-        return f"carried, {self.carried_from}" if self.carried_from else self.evidence
+    def with_winners(self, records: Mapping[str, Winner]) -> "KernelResult":
+        """After another check. The times of a winner whose C has changed are now carried."""
+        changed = {x for x in records if records[x].source != self.winners[x].source}
+        workloads = (x.carried() if changed & {*x.winners} else x for x in self.workloads)
+        winners = {x: _widened(old, records.get(x, old)) for x, old in self.winners.items()}
+        return replace(self, workloads=tuple(workloads), winners=winners)
 
 
 @dataclass(frozen=True)
 class Results:
     target: Target
-    kernels: dict[str, KernelResult]
-
-    def updated(self, newer: "Results") -> "Results":
-        """An estimate never replaces a measurement."""
-        kernels = dict(self.kernels)
-        for name, result in newer.kernels.items():
-            if name not in kernels or result.is_measured or not kernels[name].is_measured:
-                kernels[name] = result
-        return Results(newer.target, kernels)
+    kernels: Mapping[str, KernelResult] = field(default_factory=dict)
+    # By kernel, a hash of the C that ships beside its winners, as it last passed.
+    checked: Mapping[str, str] = field(default_factory=dict)
 
 
-def read_results(path: Path) -> Results:
-    text = read_text(path, MAX_BYTES)
-    with blaming(path):
-        try:
-            document = json.loads(text)
-        except json.JSONDecodeError as error:
-            raise UserError(f"not JSON: {error}; restore it, or delete it and tune again") from None
-        if not isinstance(document, dict):
-            raise UserError("not a results file")
-        check_format(document, FORMAT)
-        results = structure({key: x for key, x in document.items() if key != "format"}, Results)
-        for name, kernel in results.kernels.items():
-            if not kernel.workloads or any(
-                x.winner not in kernel.winners for x in kernel.workloads
-            ):
-                raise UserError(f"{name} lacks the winner of a workload")
-        return Results(validated(results.target), results.kernels)
-
-
-def load_results(places: Iterable[Path]) -> dict[str, Results]:
-    """By target, from folders or single files. Later places win."""
-    merged: dict[str, Results] = {}
-    paths = [x for place in places for x in ([place] if place.is_file() else _files(place))]
-    for path in reversed({x.resolve(): x for x in reversed(paths)}.values()):
-        results = read_results(path)
-        name = results.target.name
-        merged[name] = merged[name].updated(results) if name in merged else results
-    return merged
-
-
-def save_results(folder: Path, target: Target, kernels: Mapping[str, KernelResult]) -> None:
-    """Adds to what the file holds by now, which another tuner may have changed."""
-    path = folder / f"{target.name}.json"
-    results = Results(target, dict(kernels))
-    with locked(folder):
-        if path.exists():
-            results = read_results(path).updated(results)
-        document = {"format": FORMAT} | unstructure(results)
-        document["kernels"] = dict(sorted(document["kernels"].items()))
-        replace_files(folder, {path.name: (_dump(document) + "\n").encode()})
-
-
-def _files(folder: Path) -> list[Path]:
-    return sorted(folder.glob("*.json"))
-
-
-def _dump(value: object, depth: int = 0) -> str:
-    """One line for each variant, winner and workload, so that a diff can be read."""
-    inner = "\n" + " " * (depth + 1)
-    if isinstance(value, dict) and value and depth < 4:
-        items = (f"{json.dumps(key)}: {_dump(x, depth + 1)}" for key, x in value.items())
-        return "{" + inner + ("," + inner).join(items) + inner[:-1] + "}"
-    if isinstance(value, list | tuple) and depth == 3:
-        return "[" + inner + ("," + inner).join(map(json.dumps, value)) + inner[:-1] + "]"
-    return json.dumps(value)
+def _widened(old: Winner, new: Winner) -> Winner:
+    """With every VLEN, and the longer sweep, that the same C has passed."""
+    if old.source != new.source:
+        return new
+    longer = new if new.cases > 2 * old.cases else old
+    return replace(longer, vlens=tuple(sorted({*old.vlens, *new.vlens})))

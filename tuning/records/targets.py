@@ -3,17 +3,27 @@
 import dataclasses
 import json
 import re
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
-from typing import Literal
 
-from rvvtune.generator.documents import blaming, check_format, fold_keys, read_toml, structure
+from rvvtune.generator.documents import (
+    blaming,
+    check_format,
+    fold_keys,
+    read_text,
+    read_toml,
+    structure,
+)
 from rvvtune.generator.errors import UserError, unknown
+from rvvtune.generator.extensions import find_extensions
 
 FORMAT = 1
 BUILT_IN = Path(__file__).resolve().parents[1] / "configs"
 LOCAL = Path("tuning/configs")
 GENERIC = "generic"
+DEFAULT_TARGET = "spacemit-k1"
 ID_KEYS = ("mvendorid", "marchid", "mimpid")
 # Names become C enumerators and file names.
 _NAME = re.compile(r"[a-z0-9]+([-_.][a-z0-9]+)*")
@@ -25,7 +35,7 @@ class Target:
     name: str
     vlen: int
     description: str = ""
-    extensions: tuple[Literal["v", "zvfh"], ...] = ("v",)
+    extensions: tuple[str, ...] = ("v",)
     l1d_kib: int = 32
     l2_kib: int = 256
     ghz: float = 0.0
@@ -63,7 +73,8 @@ def validated(target: Target) -> Target:
         )
     if not 128 <= target.vlen <= 65536 or target.vlen.bit_count() != 1:
         raise UserError(f"vlen is {target.vlen}; it must be a power of two from 128 to 65536")
-    if "v" not in target.extensions:
+    extensions = tuple(x.name for x in find_extensions(target.extensions))
+    if "v" not in map(str.lower, target.extensions):
         raise UserError('extensions must include "v"')
     for key, low in (("l1d_kib", 1), ("l2_kib", 1), ("ghz", 0), ("macs_per_cycle", 0)):
         if not low <= getattr(target, key) <= 1 << 20:
@@ -76,6 +87,7 @@ def validated(target: Target) -> Target:
     return replace(
         target,
         name=name,
+        extensions=extensions,
         model=target.model.lower(),
         mvendorid=vendor,
         marchid=architecture,
@@ -91,10 +103,32 @@ def read_target(path: Path) -> Target:
         return validated(structure(document, Target))
 
 
-def target_files() -> dict[str, Path]:
+def target_files(folders: Sequence[Path] = (BUILT_IN, LOCAL)) -> dict[str, Path]:
     """By name: the built-in ones, and over them those that `probe` has written here."""
-    paths = (path for folder in (BUILT_IN, LOCAL) for path in sorted(folder.glob("*.toml")))
+    paths = (path for folder in folders for path in sorted(folder.glob("*.toml")))
     return {path.stem.lower(): path for path in paths if path.stem != "workloads"}
+
+
+@cache
+def built_in_targets() -> tuple[Target, ...]:
+    return tuple(map(read_target, target_files([BUILT_IN]).values()))
+
+
+def in_selector_order(targets: Iterable[Target], preferred: Sequence[str] = ()) -> list[Target]:
+    """A target that no list names serves other cores only after generic, unless it has no IDs to be
+    found by."""
+    listed = [*preferred, *_listed_order()]
+
+    def place(target: Target) -> tuple[int, bool, bool, str]:
+        rank = listed.index(target.name) if target.name in listed else len(listed)
+        return rank, target.has_ids, target.name == GENERIC, target.name
+
+    return sorted(targets, key=place)
+
+
+@cache
+def _listed_order() -> list[str]:
+    return re.sub("#.*", "", read_text(BUILT_IN / "order.txt")).split()
 
 
 def is_file_name(name: str) -> bool:

@@ -11,7 +11,7 @@ class Change:
     row: Row
     before: str  # what it is compared with
     speed_up: float
-    comparable: bool = True  # False between a measurement and an estimate
+    comparable: bool = True  # False between a measurement, an estimate and an emulator's time
 
     def is_regression(self, percent: float) -> bool:
         return self.comparable and 1 / self.speed_up > 1 + percent / 100
@@ -24,9 +24,7 @@ def against(rows: Sequence[Row], old_rows: Sequence[Row]) -> list[Change]:
         if before := old.get((row.target, row.kernel, row.workload)):
             pairs = ((before.cycles, row.cycles), (before.ns, row.ns))
             if speed_up := next((a / b for a, b in pairs if a and b), None):
-                changes.append(
-                    Change(row, "earlier results", speed_up, before.measured == row.measured)
-                )
+                changes.append(Change(row, "earlier results", speed_up, before.kind == row.kind))
     return changes
 
 
@@ -43,7 +41,7 @@ def against_references(rows: Sequence[Row]) -> list[Change]:
 
 def verdict(change: Change) -> str:
     if not change.comparable:
-        return "a measurement against an estimate"
+        return "another kind of evidence"
     return "faster" if change.speed_up > 1.005 else "slower" if change.speed_up < 0.995 else ""
 
 
@@ -57,7 +55,7 @@ def markdown(changes: Sequence[Change]) -> str:
         own = [change for change in changes if change.row.target == target]
         unit = "ns" if own[0].row.ns else "cycles"
         heading += [f"{target} before ({unit})", f"{target} after ({unit})", "speed-up"]
-        methods = dict.fromkeys(f"{x.row.evidence} by {x.row.method}" for x in own)
+        methods = dict.fromkeys(x.row.origin for x in own)
         befores = " or ".join(dict.fromkeys(change.before for change in own))
         notes.append(f"- {target}: {_plain('; '.join(methods))}. Before: {befores}.")
     table = [heading, ["---"] * 2 + ["---:"] * (len(heading) - 2)]
@@ -65,7 +63,7 @@ def markdown(changes: Sequence[Change]) -> str:
         cells = [cell for target in targets for cell in _cells(by_target.get(target))]
         table.append([_plain(kernel), _plain(workload), *cells])
     if any(not change.row.measured for change in changes):
-        notes.append("- ~ marks an estimate from a cycle model.")
+        notes.append("- ~ marks an estimate, which no board has measured.")
     return "\n".join([*(f"| {' | '.join(cells)} |" for cells in table), "", *notes])
 
 

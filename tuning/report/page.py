@@ -43,18 +43,18 @@ class Point:
 
 def _grid(name: str, result: KernelResult, place: Callable[[Params], tuple[int, int]]) -> Grid:
     best: dict[tuple[int, int], float] = {}
-    screened = any(candidate.screens for candidate in result.variants.values())
-    for variant, candidate in result.variants.items():
-        times = candidate.screens if screened else candidate.times
-        if times and times[0]:
+    screened = any(trial.screens for trial in result.variants.values())
+    for variant, trial in result.variants.items():
+        first = trial.screens[:1] if screened else (trial.times.get(result.workloads[0].name),)
+        if first and first[0]:
             cell = place(Variant.parse(variant).params)
-            best[cell] = min(best.get(cell, math.inf), times[0])
+            best[cell] = min(best.get(cell, math.inf), first[0])
     return Grid(name, {cell: min(best.values()) / time for cell, time in best.items()})
 
 
 def _has_axes(result: KernelResult, *axes: str) -> bool:
-    params = Variant.parse(result.workloads[0].winner).params
-    return all(isinstance(params.get(axis), int) for axis in axes)
+    variants = [Variant.parse(name).params for name in result.variants]
+    return bool(variants) and all(isinstance(x.get(axis), int) for x in variants for axis in axes)
 
 
 def _tile(params: Params) -> tuple[int, int]:
@@ -65,7 +65,7 @@ def _point(name: str, result: KernelResult) -> Point | None:
     """Of a function of one element, whose check states its error as a number at an input."""
     first = result.workloads[0]
     match = re.match(
-        r"([\d.]+(?:e[-+]\d+)?) (ULP |relative )?at -?0x", result.winners[first.winner].worst
+        r"(\d+\.\d+(?:e[-+]\d\d?)?) (ULP |relative )?at -?0x", result.winners[first.winner].worst
     )
     if not match or float(match[1]) == 0 or match[0].startswith("0.50 ULP"):
         return None
@@ -86,6 +86,7 @@ def _section(results: Results, kernels: Collection[str]) -> dict[str, object]:
         for name, x in chosen.items()
         if _has_axes(x, "lmul", "unroll") and name not in tiled
     }
+    clock = next((x.workloads[0].timing.clock for x in chosen.values()), "cycles")
     peak = results.target.macs_per_cycle
     rejections = [(name, *each) for name, x in chosen.items() for each in x.rejected.items()]
     causes = Counter(cause.partition(":")[0] for _, _, cause in rejections)
@@ -96,12 +97,16 @@ def _section(results: Results, kernels: Collection[str]) -> dict[str, object]:
     return {
         "target": results.target,
         "rows": rows,
-        "methods": list(dict.fromkeys(f"{row.evidence} by {row.method}" for row in rows)),
-        "estimated": any(not row.measured for row in rows),
-        "clock": next((x.clock for x in chosen.values()), "cycles"),
+        "methods": list(dict.fromkeys(row.origin for row in rows)),
+        "estimated": any(row.kind == "estimated" for row in rows),
+        "clock": clock,
         "unrollings": sorted(unrollings, key=lambda grid: (-len(grid.cells), "f16" in grid.kernel)),
         "tiles": [_grid(name, result, _tile) for name, result in tiled.items()],
-        "points": [point for name, x in chosen.items() if (point := _point(name, x))],
+        "points": [
+            point
+            for name, x in chosen.items()
+            if x.workloads[0].timing.clock == clock and (point := _point(name, x))
+        ],
         "peaks": [
             (x, x.work / x.cycles / peak) for x in rows if x.unit == "MAC" and x.cycles and peak
         ],

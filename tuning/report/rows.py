@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from rvvtune.tuning.console import say, show_table
-from rvvtune.tuning.records.results import Results
+from rvvtune.tuning.records.results import BoardSeen, Results
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,23 @@ class Row:
     error: float  # as a share of the bound
     worst: str
     spills: int
+    problem: str
+    board: BoardSeen | None
+
+    @property
+    def kind(self) -> str:
+        """The evidence, carried or not."""
+        return self.evidence.removeprefix("carried, ")
+
+    @property
+    def origin(self) -> str:
+        text = f"{self.evidence} by {self.method}"
+        if not self.board:
+            return text
+        way = f", through `{self.board.runner}`" if self.board.runner else ""
+        return (
+            f"{text}, on a core with IDs {' '.join(self.board.ids)} under {self.board.kernel}{way}"
+        )
 
     @property
     def speed(self) -> str:
@@ -40,16 +57,15 @@ def rows_of(results: Results, kernels: Collection[str] | None = None) -> list[Ro
     ghz = results.target.ghz
     for name, result in results.kernels.items():
         for x in result.workloads if kernels is None or name in kernels else ():
-            in_cycles = result.clock == "cycles"
-            winner, candidate = result.winners[x.winner], result.variants.get(x.winner)
+            in_cycles, winner = x.timing.clock == "cycles", result.winners[x.winner]
             rows.append(
                 Row(
                     target=results.target.name,
                     kernel=name,
                     workload=x.name,
-                    evidence=result.label,
-                    measured=result.is_measured,
-                    method=result.method,
+                    evidence=x.timing.label,
+                    measured=x.timing.is_measured,
+                    method=x.timing.method,
                     winner=x.winner,
                     tie=x.tie,
                     unit=result.unit,
@@ -60,7 +76,9 @@ def rows_of(results: Results, kernels: Collection[str] | None = None) -> list[Ro
                     over_baseline=x.baseline and x.baseline / x.time,
                     error=winner.error,
                     worst=winner.worst,
-                    spills=candidate.spills if candidate else 0,
+                    spills=winner.spills,
+                    problem=x.problem or x.name,
+                    board=x.timing.board,
                 )
             )
     return rows
@@ -73,18 +91,21 @@ def ratio(value: float | None) -> str:
 def show_results(results: Results, kernels: Collection[str] | None = None) -> None:
     groups: dict[str, list[Row]] = {}
     for row in rows_of(results, kernels):
-        groups.setdefault(f"{row.target}: {row.evidence} by {row.method}", []).append(row)
+        groups.setdefault(f"{row.target}: {row.origin}", []).append(row)
     for title, rows in groups.items():
         baseline = [">vs baseline"] if any(row.over_baseline for row in rows) else []
-        speed = ">speed" if rows[0].measured else ">estimate"
+        speed = ">estimate" if rows[0].kind == "estimated" else ">speed"
         columns = ["kernel", "workload", speed, ">vs scalar", *baseline, "worst error", "winner"]
         show_table(title, columns, _cells(rows, bool(baseline)))
+        for row in rows:
+            if row.problem != row.workload:
+                say(f"{row.kernel}: {row.workload} is {row.problem}")
     tried = [x for name, x in results.kernels.items() if kernels is None or name in kernels]
     if tried:
-        candidates = [candidate for result in tried for candidate in result.variants.values()]
-        spilling = sum(candidate.spills > 0 for candidate in candidates)
+        trials = [trial for result in tried for trial in result.variants.values()]
+        spilling = sum(trial.spills > 0 for trial in trials)
         say(
-            f"Variants: {len(candidates):,} passed, of which {spilling:,} spill; "
+            f"Variants: {len(trials):,} passed, of which {spilling:,} spill; "
             f"{sum(len(x.rejected) for x in tried):,} rejected; "
             f"{sum(x.pruned for x in tried):,} pruned for want of registers.\n"
         )

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.records.targets import GENERIC, ID_KEYS, Target, validated
+from rvvtune.generator.extensions import EXTENSIONS
+from rvvtune.tuning.records.targets import GENERIC, ID_KEYS, Target, built_in_targets, validated
 from rvvtune.tuning.run.runners import Board
 
 
@@ -17,17 +18,23 @@ class Core:
     cpus: tuple[int, ...]
     usable: tuple[int, ...]  # those that this process may run on
     known: bool
+    kernel: str = ""  # Linux's release
+    emulator: str = ""  # how one gave itself away
 
     def runner(self, board: Board) -> Board:
         # CPU 0 takes most interrupts.
-        facts = (self.target.ids, self.target.vlen)
+        facts = (self.target.ids, self.target.vlen, self.emulator)
         return replace(board, cpu=self.usable[-1], vlen=self.target.vlen, core=facts)
 
 
 def probe(board: Board, program: Path, known: Iterable[Target]) -> list[Core]:
     conversation = board.converse(program, [], 600)
+    answers = list(conversation)
+    system = {x.kind: x.text for x in answers if x.kind in ("kernel", "emulator")}
     cpus = {
-        x.job: {k: int(v) for k, v in (f.split("=") for f in x.text.split())} for x in conversation
+        x.job: {k: int(v) for k, v in (f.split("=") for f in x.text.split())}
+        for x in answers
+        if x.kind == "core"
     }
     if not cpus:
         board.budget.timeout()
@@ -38,7 +45,8 @@ def probe(board: Board, program: Path, known: Iterable[Target]) -> list[Core]:
     cores = cores_of(cpus, known)
     if not any(core.usable for core in cores):
         raise UserError(f"{board.host.name} has no RVV 1.0, or its kernel has vector state off")
-    return cores
+    kernel, emulator = system.get("kernel", ""), system.get("emulator", "")
+    return [replace(core, kernel=kernel, emulator=emulator) for core in cores]
 
 
 def cores_of(cpus: dict[int, dict[str, int]], known: Iterable[Target]) -> list[Core]:
@@ -73,6 +81,8 @@ def core_for(target: Target, cores: list[Core], host: str) -> Core:
             "give the command that moves it there with --exec"
         )
     found = " and ".join(f"{core.target.name} (VLEN {core.target.vlen})" for core in cores)
+    if any(target.ids) and not any(any(core.target.ids) for core in cores):
+        found += ", with no IDs" + (", under an emulator" if cores[0].emulator else "")
     raise UserError(f"{host} is {found}, not {target.name}; leave out --target, or name that one")
 
 
@@ -81,7 +91,7 @@ def _ids(facts: dict[str, int]) -> tuple[int, ...]:
 
 
 def _could_be(found: Target, named: Target) -> bool:
-    differ = any(a and b and a != b for a, b in zip(found.ids, named.ids, strict=True))
+    differ = any(own and seen != own for seen, own in zip(found.ids, named.ids, strict=True))
     return named.name == GENERIC or (found.vlen == named.vlen and not differ)
 
 
@@ -94,11 +104,14 @@ def _describe(facts: dict[str, int], vlen: int, match: Target | None) -> Target:
         marchid=architecture,
         mimpid=implementation,
     )
-    zvfh = facts["zvfh"] or "zvfh" in base.extensions
+    # Vendors' kernels leave some out, and a target file here may be older than ours.
+    implied = [x for x in built_in_targets() if x.has_ids and x.ids == base.ids]
+    extensions = [name for target in (base, *implied) for name in target.extensions]
+    extensions += [x.name for x in EXTENSIONS.values() if facts["hwprobe"] >> x.hwprobe_bit & 1]
     return validated(
         replace(
             base,
-            extensions=("v", "zvfh") if zvfh else ("v",),
+            extensions=tuple(extensions),
             l1d_kib=facts["l1d_kib"] or base.l1d_kib,
             l2_kib=facts["l2_kib"] or base.l2_kib,
             ghz=base.ghz or round(facts["khz"] / 1e6, 2),

@@ -131,6 +131,10 @@ class Qemu:
         return self.tool.banner, self.cpu
 
     @property
+    def extensions(self) -> frozenset[str]:
+        return frozenset({"v", "zvfh"})
+
+    @property
     def cpu(self) -> str:
         features = ["v", "zba", "zbb", "zbs"]
         features += ["Zfh"] if self.tool.version < 8 else ["zfh", "zvfh"]

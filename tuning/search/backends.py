@@ -1,48 +1,51 @@
-"""The compiler, emulator and board of a run, found when first needed."""
+"""How each target's kernels are checked and timed on the machines at hand."""
 
 from collections.abc import Callable, Sequence
+from functools import cached_property, partial
 
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.render import ATTRIBUTES
+from rvvtune.generator.extensions import EXTENSIONS, Extension, Extensions, V
+from rvvtune.generator.includes import joined
 from rvvtune.generator.spec import Spec
+from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import VLENS
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.run.probe import core_for
-from rvvtune.tuning.run.runners import Board
+from rvvtune.tuning.records.winners import find_winners
+from rvvtune.tuning.run.probe import Core, core_for
 from rvvtune.tuning.run.tools import MCA, find_tool
-from rvvtune.tuning.search.checks import Checkers
+from rvvtune.tuning.search.checks import Checker, CheckRunners
+from rvvtune.tuning.search.sources import HarnessSources, TargetSources
 from rvvtune.tuning.timing.estimate import Estimator
 from rvvtune.tuning.timing.measure import Measurer
 from rvvtune.tuning.timing.traces import require_model
-from rvvtune.tuning.toolchain.harness import Lab
+from rvvtune.tuning.toolchain.builder import Failure, Unit
+from rvvtune.tuning.toolchain.harness import Harness
+from rvvtune.tuning.toolchain.headers import OutsideHeaders
 from rvvtune.tuning.toolchain.machines import Machines
-from rvvtune.tuning.toolchain.programs import Linker
 
 
-class Rig(Machines):
+class Backends(Machines):
     def __init__(self, project: Project) -> None:
         super().__init__(project.config)
         self.project = project
-        self._linkers: dict[str, Linker] = {}
+        self._sources: dict[Target, TargetSources] = {}
 
     def board_targets(self) -> list[Target]:
         return [core.target for core in self.cores if core.usable]
 
-    def checkers(self, target: Target) -> Checkers:
-        if self.has_board:
-            board = self._board_for(target)
-            sweeper = self.qemu if self.qemu and self.config.sweeps == "qemu" else board
-            return Checkers(board, sweeper, self.qemu)
-        assert self.qemu
-        if target.vlen > VLENS[-1]:
-            raise UserError(f"qemu stops at VLEN {VLENS[-1]}, so {target.name} needs a board")
-        # One VLEN for every target's sweeps, so that a shared winner is swept once.
-        return Checkers(self.qemu.at(target.vlen), self.qemu, self.qemu)
+    def checker(
+        self, spec: Spec, target: Target, tick: Callable[[str], None] = lambda _: None
+    ) -> Checker:
+        sources = HarnessSources(spec, self._target_sources(target))
+        harness = Harness(sources, self.builder, self.config.timeout, tick)
+        return Checker(harness, sources, self._check_runners(target), self.store)
 
     def timer(self, target: Target) -> Estimator | Measurer:
         if self.has_board:
-            return Measurer(self._board_for(target), self.project.warn)
+            core = self._core(target)
+            runner = " ".join(filter(None, (self.config.ssh and "ssh", self.config.exec)))
+            return Measurer(core.runner(self.board), core, runner, self.store, self.project.warn)
         if not target.model:
             raise UserError(
                 f"{target.name} has no cycle model; tune on the board with --ssh HOST, "
@@ -51,43 +54,71 @@ class Rig(Machines):
         assert self.qemu
         mca = find_tool(MCA, self.config.llvm_mca)
         require_model(mca.path, target.model)
-        return Estimator(self.qemu, mca, target)
+        return Estimator(self.qemu, mca, target, self.store)
 
-    def lab(self, spec: Spec, target: Target, tick: Callable[[str], None]) -> Lab:
-        return Lab(spec, self._linker(target), self.store, self.config.timeout, tick)
+    def obstacle(self, required: Extensions, target: Target) -> str:
+        """Why such code cannot be tried for the target; empty if it can."""
+        has = (self._core(target).target if self.has_board else target).extensions
+        for extension in required:
+            if extension.name not in has:
+                return f"{target.name} has no {extension.title}"
+            if extension not in self._buildable:
+                able = f"clang {extension.clang} and GCC {extension.gcc} can"
+                return f"{self.builder.compiler.banner} cannot build {extension.title}; {able}"
+            if not self.has_board and self.qemu and extension.name not in self.qemu.extensions:
+                return f"{self.qemu.tool.banner} cannot run {extension.title}"
+        return ""
 
-    def runnable(self, specs: Sequence[Spec], target: Target) -> list[Spec]:
-        """Leaves out, with a warning, the kernels that the core or the compiler lacks."""
-        linker, banner = self._linker(target), self.builder.compiler.banner
-        if not linker.can_build(ATTRIBUTES["v"]):
+    def report_skipped(self, obstacles: Sequence[str], total: int) -> None:
+        """One cause for each kernel that is left out."""
+        if obstacles and len(obstacles) == total:
+            raise UserError(obstacles[0])
+        for cause in dict.fromkeys(obstacles):
+            self.project.warn(f"{cause}; skipped {obstacles.count(cause)} kernels that need it")
+
+    @cached_property
+    def _buildable(self) -> list[Extension]:
+        files = Bundle(self.project.renderer, []).support_files()
+        test = '#include "rvvk_internal.h"\n#ifndef {}\n#error ABSENT\n#endif\n'
+        units = [Unit(joined(test.format(x.macro), files)) for x in EXTENSIONS.values()]
+        compiler, buildable = self.builder.compiler, []
+        for extension, outcome in zip(
+            EXTENSIONS.values(), self.builder.compile(units), strict=True
+        ):
+            if not isinstance(outcome, Failure):
+                buildable.append(extension)
+            elif "ABSENT" not in outcome.cause:
+                raise UserError(f"{compiler.command[0]} does not work: {outcome.cause}")
+        if V not in buildable:
             raise UserError(
-                f"{banner} cannot build RVV intrinsics for riscv64; use clang 19 or GCC 14 "
-                "(Debian: apt install clang-22), or GCC 13 with --cflags '-O2 -march=rv64gcv'"
+                f"{compiler.banner} cannot build RVV intrinsics for riscv64; use clang 19 or "
+                "GCC 14 (Debian: apt install clang-22), or GCC 13 with "
+                "--cflags '-O2 -march=rv64gcv'"
             )
-        others = [spec for spec in specs if spec.extension == "v"]
-        if len(others) == len(specs):
-            return others
-        core = (
-            core_for(target, self.cores, self.board.host.name).target if self.has_board else target
-        )
-        if "zvfh" not in core.extensions:
-            cause = f"{target.name} has no Zvfh"
-        elif not linker.can_build(ATTRIBUTES["zvfh"]):
-            cause = f"{banner} cannot build Zvfh; clang 22 and GCC 14 can"
-        else:
-            return list(specs)
-        if not others:
-            raise UserError(cause)
-        self.project.warn(f"{cause}; skipped {len(specs) - len(others)} f16 kernels")
-        return others
+        return buildable
 
-    def _board_for(self, target: Target) -> Board:
-        return core_for(target, self.cores, self.board.host.name).runner(self.board)
+    def _core(self, target: Target) -> Core:
+        return core_for(target, self.cores, self.board.host.name)
 
-    def _linker(self, target: Target) -> Linker:
-        if target.name not in self._linkers:
-            project = self.project
-            self._linkers[target.name] = Linker(
-                project.renderer, self.builder, target, project.results
+    def _check_runners(self, target: Target) -> CheckRunners:
+        if self.has_board:
+            board = self._core(target).runner(self.board)
+            sweeper = self.qemu if self.qemu and self.config.sweeps == "qemu" else board
+            return CheckRunners(board, sweeper, self.qemu)
+        assert self.qemu
+        if target.vlen > VLENS[-1]:
+            raise UserError(f"qemu stops at VLEN {VLENS[-1]}, so {target.name} needs a board")
+        # One VLEN for every target's sweeps, so that a shared winner is swept once.
+        return CheckRunners(self.qemu.at(target.vlen), self.qemu, self.qemu)
+
+    def _target_sources(self, target: Target) -> TargetSources:
+        if target not in self._sources:
+            project, compiler = self.project, self.builder.compiler
+            self._sources[target] = TargetSources(
+                project.renderer,
+                self.store,
+                OutsideHeaders([*compiler.command, *compiler.flags]),
+                tuple(x for x in EXTENSIONS.values() if not self.obstacle((x,), target)),
+                partial(find_winners, target=target, library=project.library),
             )
-        return self._linkers[target.name]
+        return self._sources[target]

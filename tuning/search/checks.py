@@ -1,36 +1,141 @@
-"""The long checks that a variant must pass to be emitted."""
+"""Runs one kernel's checks, and never the same one twice."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
+from rvvtune.generator.render import digest
 from rvvtune.tuning.records.results import VLENS, Winner
-from rvvtune.tuning.run.runners import Qemu, Runner
-from rvvtune.tuning.toolchain.harness import Effort, Lab
-from rvvtune.tuning.toolchain.programs import Subject
+from rvvtune.tuning.run.runners import Answer, Job, Qemu, Runner
+from rvvtune.tuning.run.store import Store
+from rvvtune.tuning.search.sources import HarnessSources
+from rvvtune.tuning.toolchain.harness import Action, Effort, Harness, failure_text
+from rvvtune.tuning.toolchain.subjects import Subject
 
 
 @dataclass(frozen=True)
-class Checkers:
+class Verdict:
+    cause: str = ""  # empty for a pass
+    cases: int = 0
+    error: float = 0.0
+    worst: str = ""
+    spills: int = 0
+
+    def __add__(self, other: "Verdict") -> "Verdict":
+        worse = other if other.error > self.error else self
+        cause, spills = self.cause or other.cause, max(self.spills, other.spills)
+        return replace(worse, cause=cause, cases=self.cases + other.cases, spills=spills)
+
+
+@dataclass(frozen=True)
+class CheckRunners:
     near: Runner  # where variants are timed, or qemu at that VLEN
     sweeper: Runner  # for the long sweeps
     qemu: Qemu | None
 
+    def able_to_run(self, subject: Subject) -> "CheckRunners":
+        if self.qemu and not self.qemu.extensions >= {x.name for x in subject.requires}:
+            return CheckRunners(self.near, self.near, None)
+        return self
+
+    @property
+    def at_each_vlen(self) -> list[Runner]:
+        runners = [self.near, *(self.qemu.at(vlen) for vlen in VLENS if self.qemu)]
+        return list({runner.identity: runner for runner in runners}.values())
+
     @property
     def vlens(self) -> tuple[int, ...]:
-        return tuple(sorted({self.near.vlen, *(VLENS if self.qemu else ())}))
+        return tuple(sorted({runner.vlen for runner in self.at_each_vlen}))
 
-    def confirm(
-        self, lab: Lab, subjects: Sequence[Subject], effort: Effort = Effort.THOROUGH
+
+class Checker:
+    def __init__(
+        self, harness: Harness, sources: HarnessSources, runners: CheckRunners, store: Store
+    ) -> None:
+        self.harness, self.sources, self.runners = harness, sources, runners
+        self.spec, self._store = harness.spec, store
+
+    def check_winners(
+        self, subjects: Sequence[Subject], effort: Effort = Effort.THOROUGH
     ) -> list[Winner | str]:
-        """For each subject, its record or the cause of its failure."""
-        runners = [self.near, *(self.qemu.at(vlen) for vlen in VLENS if self.qemu)]
-        distinct = {runner.identity: runner for runner in runners}.values()
-        totals = lab.check_at(subjects, self.sweeper, effort)
-        for runner in distinct:
-            for index, verdict in enumerate(lab.check_at(subjects, runner, Effort.QUICK)):
-                cause = verdict.cause and f"{verdict.cause} (VLEN {runner.vlen})"
-                totals[index] += replace(verdict, cause=cause)
+        """The long check, and the short one at every VLEN: a record, or why it failed."""
+        records: dict[Subject, Winner | str] = {}
+        for runners in dict.fromkeys(map(self.runners.able_to_run, subjects)):
+            group = [x for x in subjects if self.runners.able_to_run(x) == runners]
+            totals = self.check(group, effort, runners.sweeper)
+            for runner in runners.at_each_vlen:
+                for index, verdict in enumerate(self.check(group, Effort.QUICK, runner)):
+                    cause = verdict.cause and f"{verdict.cause} (VLEN {runner.vlen})"
+                    totals[index] += replace(verdict, cause=cause)
+            for subject, x in zip(group, totals, strict=True):
+                record = Winner(subject.source, runners.vlens, x.cases, x.error, x.worst, x.spills)
+                records[subject] = x.cause or record
+        return [records[subject] for subject in subjects]
+
+    def check_common(self) -> Verdict:
+        """What ships beside the winners: the portable C, the selector and the dispatch."""
+        subjects = [self.sources.portable(), self.sources.public()]
+        total = Verdict()
+        for subject, verdict in zip(subjects, self.check(subjects), strict=True):
+            total += replace(verdict, cause=verdict.cause and f"{subject.name}: {verdict.cause}")
+        return total
+
+    def check(
+        self,
+        subjects: Sequence[Subject],
+        effort: Effort = Effort.QUICK,
+        runner: Runner | None = None,
+    ) -> list[Verdict]:
+        jobs: list[dict[str, int]] = [{"effort": int(effort)}]
+        if effort == Effort.THOROUGH:
+            jobs = [jobs[0] | {"part": x, "parts": 2, "seed": 2 + x} for x in range(2)]
+        elif effort == Effort.EXHAUSTIVE:
+            jobs = [jobs[0] | {"part": x, "parts": 64, "timeout_ms": 0} for x in range(64)]
+        totals = (sum(verdicts, Verdict()) for verdicts in self.run_jobs(subjects, jobs, runner))
         return [
-            total.cause or Winner(subject.key, self.vlens, total.cases, total.error, total.worst)
-            for subject, total in zip(subjects, totals, strict=True)
+            x if x.cases or x.cause else Verdict("wrong: the check counted no case") for x in totals
         ]
+
+    def run_jobs(
+        self, subjects: Sequence[Subject], jobs: Sequence[Job], runner: Runner | None = None
+    ) -> list[list[Verdict]]:
+        """For each subject, the verdict of each job."""
+        harness, runner = self.harness, runner or self.runners.near
+        keys = {
+            (x, i): harness.key(x, runner.identity, job)
+            for x in subjects
+            for i, job in enumerate(jobs)
+        }
+        verdicts = {pair: self._kept(key) for pair, key in keys.items()}
+        if missing := [pair for pair, verdict in verdicts.items() if verdict is None]:
+            program = harness.program(subjects)
+            for pair in missing:
+                if pair[0].key in program.failures:
+                    verdicts[pair] = Verdict(f"compile error: {program.failures[pair[0].key]}")
+            runnable = [pair for pair in missing if verdicts[pair] is None]
+
+            def receive(answer: Answer) -> None:
+                pair = runnable[answer.job]
+                verdict = verdicts[pair] = _verdict(answer, program.spills[pair[0].key])
+                # A lost link says nothing lasting about a variant.
+                if answer.kind != "lost":
+                    hang = (harness.timeout_ms,) if answer.text == "timeout" else ()
+                    self._store.put({digest(keys[pair], *hang): asdict(verdict)})
+                harness.tick("checking")
+
+            runner.run(
+                program.path,
+                [harness.job(program, x, Action.CHECK, jobs[i]) for x, i in runnable],
+                receive,
+            )
+        return [[verdicts[x, i] or Verdict() for i in range(len(jobs))] for x in subjects]
+
+    def _kept(self, key: str) -> Verdict | None:
+        kept = self._store.get(digest(key)) or self._store.get(digest(key, self.harness.timeout_ms))
+        return Verdict(**kept) if kept else None
+
+
+def _verdict(answer: Answer, spills: int) -> Verdict:
+    if answer.kind != "pass":
+        return Verdict(failure_text(answer), spills=spills)
+    cases, error, worst = (answer.text + " ").split(" ", 2)
+    return Verdict("", int(cases), float(error), worst.strip(), spills)

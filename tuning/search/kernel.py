@@ -1,19 +1,19 @@
-"""Finds one kernel's winners on one target."""
+"""Finds one kernel's winners on one target, for some workloads."""
 
 import math
+import shlex
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.expressions import evaluate
 from rvvtune.generator.variants import Variant, algorithm, block_neighbours
 from rvvtune.tuning.problems.workloads import Workload, own_workloads
-from rvvtune.tuning.records.results import Candidate, Outcome, Winner
-from rvvtune.tuning.search.checks import Checkers
+from rvvtune.tuning.records.results import KernelResult, Outcome, Timing, Trial, Winner
+from rvvtune.tuning.search.checks import Checker, Verdict
 from rvvtune.tuning.timing.ranking import Ranking, Timer
-from rvvtune.tuning.toolchain.harness import Effort, Lab, Verdict
-from rvvtune.tuning.toolchain.programs import Subject
+from rvvtune.tuning.toolchain.subjects import Subject
 
 FINALIST = 1.03
 # A further variant earns its place in the bundle by beating those already there by this much.
@@ -36,132 +36,186 @@ def prefer(ranking: Ranking, spilling: Collection[str], earlier: str = "") -> st
     return min(finalists, key=lambda name: (name in spilling, ranking.times[name]))
 
 
-@dataclass
-class Search:
-    lab: Lab
-    timer: Timer
-    checkers: Checkers
-    workloads: Sequence[Workload]
-    earlier: Mapping[str, str]  # the measured winner of each workload, if any
-    rejected: dict[str, str] = field(default_factory=dict)
-    _passed: dict[str, tuple[Subject, Verdict]] = field(default_factory=dict)
-    _screens: list[Ranking] = field(default_factory=list)
-    _rankings: list[Ranking] = field(default_factory=list)
+@dataclass(frozen=True)
+class Question:
+    """What one search is to find out."""
 
-    def run(
-        self, variants: Sequence[Variant], baseline: Subject | None
-    ) -> tuple[tuple[Outcome, ...], dict[str, Winner]]:
-        spec = self.lab.spec
-        subjects = self.lab.subjects(variants)
-        others = [self.lab.workshop.portable(), *([baseline] if baseline else [])]
+    variants: Sequence[Variant]
+    workloads: Sequence[Workload]
+    # For each workload, the variants that have won it before. They are always timed.
+    earlier: Sequence[tuple[str, ...]]
+    in_bundle: Collection[str] = ()  # the winners of the workloads that are not timed again
+
+
+class KernelSearch:
+    def __init__(self, checker: Checker, timer: Timer, question: Question) -> None:
+        self._checker, self._timer, self._question = checker, timer, question
+        self._spec, self._sources = checker.spec, checker.sources
+        self._rejected: dict[str, str] = {}
+        self._passed: dict[str, tuple[Subject, Verdict]] = {}
+        self._winners: dict[str, Winner] = {}
+        self._times: dict[str, dict[str, float]] = {}  # by variant and workload
+        self._screens: dict[str, tuple[float | None, ...]] = {}
+
+    def run(self, baseline: Subject | None) -> KernelResult:
+        subjects = self._sources.variants(self._question.variants)
+        others = [self._sources.portable(), *([baseline] if baseline else [])]
         self._admit([*subjects, *others])
         for other in others:
-            if other.name in self.rejected:
-                raise NoWinnerError(
-                    f"{spec.name}: the {other.name} C fails: {self.rejected[other.name]}"
-                )
-        while True:
-            chosen = self._choose(self._leaders(self._alive(subjects)))
-            finalists = [self._passed[name][0] for name in dict.fromkeys(chosen)]
-            self.lab.tick("confirming")
-            records = zip(finalists, self.checkers.confirm(self.lab, finalists), strict=True)
-            winners = {}
-            for subject, record in records:
-                if isinstance(record, str):
-                    self.rejected[subject.name] = record
-                else:
-                    winners[subject.name] = record
-            if len(winners) == len(finalists):
-                return self._outcomes(chosen, others), winners
-
-    def candidates(self) -> dict[str, Candidate]:
-        def times(rankings: list[Ranking], name: str) -> tuple[float | None, ...]:
-            return tuple(_rounded(x.times[name]) if name in x.times else None for x in rankings)
-
-        return {
-            name: Candidate(
-                times(self._rankings, name), x.error, x.spills, times(self._screens, name)
+            if cause := self._rejected.get(other.name):
+                raise NoWinnerError(f"{self._spec.name}: the {other.name} C fails: {cause}")
+        chosen, rankings = self._find_winners(subjects)
+        # Cores that lack an extension of those winners' get the best of the variants without.
+        tiers = [chosen]
+        while subjects := self._doing_without(subjects, tiers[-1][0]):
+            try:
+                tiers.append(self._find_winners(subjects)[0])
+            except NoWinnerError:
+                break
+        outcomes = [
+            self._outcome(workload, ranking, names, others)
+            for workload, ranking, *names in zip(
+                self._question.workloads, rankings, *tiers, strict=True
             )
-            for name, (subject, x) in self._passed.items()
-            if subject.variant and name not in self.rejected
-        }
+        ]
+        winners = {name: self._winners[name] for x in outcomes for name in x.winners}
+        return KernelResult(
+            self._spec.unit,
+            tuple(outcomes),
+            winners,
+            variants=self._trials(),
+            rejected=self._rejected,
+        )
+
+    def _find_winners(self, subjects: list[Subject]) -> tuple[list[str], list[Ranking]]:
+        while True:
+            chosen, rankings = self._choose(self._leaders(self._alive(subjects)))
+            finalists = [self._passed[name][0] for name in dict.fromkeys(chosen)]
+            self._checker.harness.tick("checking the winners")
+            records = self._checker.check_winners(finalists)
+            for subject, record in zip(finalists, records, strict=True):
+                if isinstance(record, str):
+                    self._rejected[subject.name] = record
+                else:
+                    self._winners[subject.name] = record
+            if not self._rejected.keys() & chosen:
+                return chosen, rankings
+
+    def _doing_without(self, subjects: list[Subject], winner: str) -> list[Subject]:
+        required = set(self._passed[winner][0].requires)
+        return [subject for subject in subjects if not required <= set(subject.requires)]
 
     def _admit(self, subjects: Sequence[Subject]) -> None:
         """No variant is timed until it has passed."""
-        verdicts = self.lab.check_at(subjects, self.checkers.near, Effort.QUICK)
-        for subject, verdict in zip(subjects, verdicts, strict=True):
+        for subject, verdict in zip(subjects, self._checker.check(subjects), strict=True):
             if verdict.cause:
-                self.rejected[subject.name] = verdict.cause
+                self._rejected[subject.name] = verdict.cause
             else:
                 self._passed[subject.name] = subject, verdict
 
     def _alive(self, subjects: Sequence[Subject]) -> list[Subject]:
-        alive = [subject for subject in subjects if subject.name not in self.rejected]
+        alive = [subject for subject in subjects if subject.name not in self._rejected]
         if not alive:
-            cause = Counter(self.rejected.values()).most_common(1)[0][0]
-            raise NoWinnerError(f"{self.lab.spec.name}: no variant passed; most often: {cause}")
+            cause = Counter(self._rejected.values()).most_common(1)[0][0]
+            raise NoWinnerError(f"{self._spec.name}: no variant passed; most often: {cause}")
         return alive
 
     def _rank(self, subjects: Sequence[Subject], workload: Workload) -> Ranking:
-        ranking = self.timer.rank(self.lab, self._alive(subjects), workload)
-        self.rejected |= ranking.failures
+        ranking = self._timer.rank(self._checker.harness, self._alive(subjects), workload)
+        self._rejected |= ranking.failures
         self._alive(subjects)
         return ranking
 
     def _leaders(self, subjects: list[Subject]) -> list[Subject]:
         """The best on short runs. Only a board can tell cache blocks apart, so there they vary."""
-        spec = self.lab.spec
+        spec, question = self._spec, self._question
+        known = {*question.in_bundle, *(name for names in question.earlier for name in names)}
         if spec.screens:
-            names = set(self.earlier.values())
-            self._screens = [self._rank(subjects, x) for x in own_workloads(spec, spec.screens)]
-            for times in (ranking.times for ranking in self._screens):
-                names.update(sorted(times, key=lambda name: times[name])[: spec.leaders])
-            subjects = [subject for subject in subjects if subject.name in names]
-        if spec.blocks and self.timer.evidence == "measured":
+            screens = [self._rank(subjects, x).times for x in own_workloads(spec, spec.screens)]
+            for name in (subject.name for subject in subjects):
+                self._screens[name] = tuple(
+                    _rounded(x[name]) if name in x else None for x in screens
+                )
+            best = {x for y in screens for x in sorted(y, key=y.__getitem__)[: spec.leaders]}
+            subjects = [subject for subject in subjects if subject.name in best | known]
+        if spec.blocks and self._timer.evidence != "estimated":
             near = (x for s in subjects if s.variant for x in block_neighbours(spec, s.variant))
-            subjects = self.lab.subjects(near)
+            subjects = self._sources.variants(near)
             self._admit(subjects)
         return subjects
 
-    def _choose(self, subjects: list[Subject]) -> list[str]:
+    def _choose(self, subjects: list[Subject]) -> tuple[list[str], list[Ranking]]:
         """A winner for each workload. The first workload settles the algorithm for them all."""
-        spec = self.lab.spec
+        spec, question = self._spec, self._question
         spilling = {name for name, (_, verdict) in self._passed.items() if verdict.spills}
-        self._rankings = []
+        rankings: list[Ranking] = []
         chosen: list[str] = []
-        for workload in self.workloads:
+        for workload, names in zip(question.workloads, question.earlier, strict=True):
             ranking = self._rank(subjects, workload)
-            self._rankings.append(ranking)
-            name = prefer(ranking, spilling, self.earlier.get(workload.name, ""))
-            kept = min(chosen, key=lambda x: ranking.times.get(x, math.inf), default=name)
-            pays = ranking.times.get(kept, math.inf) > PAYS * ranking.times[name]
-            chosen.append(name if pays or name == self.earlier.get(workload.name) else kept)
+            rankings.append(ranking)
+            for name, time in ranking.times.items():
+                self._times.setdefault(name, {})[workload.name] = _rounded(time)
+            # An estimate has no ties, and so is the same whatever has won before.
+            earlier = next((x for x in names if x in ranking.tied), "")
+            best = prefer(ranking, spilling, earlier)
+            present = [x for x in (*chosen, *question.in_bundle) if x in ranking.times]
+            kept = min(present, key=ranking.times.__getitem__, default=best)
+            pays = ranking.times[kept] > PAYS * ranking.times[best]
+            chosen.append(best if pays or best == earlier else kept)
             shared = algorithm(spec, Variant.parse(chosen[0]))
             subjects = [x for x in subjects if x.variant and algorithm(spec, x.variant) == shared]
-        if not spec.choose_by and len(set(chosen)) > 1:
-            chosen = [min(chosen, key=self._overall)] * len(chosen)
+        if not spec.choose_by:
+            overall = min(
+                chosen, key=lambda x: sum(math.log(y.times.get(x, math.inf)) for y in rankings)
+            )
+            chosen = [overall] * len(chosen)
         # One that won an early workload may have crashed on a later one.
-        return self._choose(subjects) if self.rejected.keys() & chosen else chosen
+        return self._choose(subjects) if self._rejected.keys() & chosen else (chosen, rankings)
 
-    def _overall(self, name: str) -> float:
-        return math.prod(ranking.times.get(name, math.inf) for ranking in self._rankings)
+    def _outcome(
+        self, workload: Workload, ranking: Ranking, winners: Sequence[str], others: list[Subject]
+    ) -> Outcome:
+        spec, timer = self._spec, self._timer
+        times = timer.rank(self._checker.harness, others, workload).times
+        portable, baseline = (
+            _rounded(times[x]) if x in times else None for x in ("portable", "baseline")
+        )
+        compiler = self._checker.harness.compiler
+        return Outcome(
+            name=workload.name,
+            work=workload.work(spec),
+            winner=winners[0],
+            time=_rounded(ranking.times[winners[0]]),
+            timing=Timing(
+                timer.evidence,
+                timer.method,
+                compiler.banner,
+                shlex.join(compiler.flags),
+                timer.clock,
+                board=timer.board_seen,
+            ),
+            portable=portable,
+            baseline=baseline,
+            tie=len(ranking.tied) > 1,
+            features={x: int(evaluate(x, spec.names | workload.values)) for x in spec.choose_by},
+            fallbacks=tuple(winners[1:]),
+            problem=workload.problem * (workload.problem != workload.name),
+        )
 
-    def _outcomes(self, chosen: list[str], others: list[Subject]) -> tuple[Outcome, ...]:
-        spec = self.lab.spec
-        outcomes = []
-        for workload, ranking, winner in zip(self.workloads, self._rankings, chosen, strict=True):
-            times = self.timer.rank(self.lab, others, workload).times
-            portable, baseline = (
-                _rounded(times[x]) if x in times else None for x in ("portable", "baseline")
+    def _trials(self) -> dict[str, Trial]:
+        return {
+            name: Trial(
+                subject.source,
+                self._times.get(name, {}),
+                verdict.error,
+                verdict.spills,
+                self._screens.get(name, ()),
             )
-            features = {x: int(evaluate(x, spec.names | workload.values)) for x in spec.choose_by}
-            time, tie = _rounded(ranking.times[winner]), len(ranking.tied) > 1
-            work = workload.work(spec)
-            outcomes.append(
-                Outcome(workload.name, work, winner, time, portable, baseline, tie, features)
-            )
-        return tuple(outcomes)
+            for name, (subject, verdict) in self._passed.items()
+            if subject.variant and name not in self._rejected
+        }
 
 
 def _rounded(time: float) -> float:
-    return round(time) if time >= 1000 else round(time, 1)
+    """Always a float, as it will be when read back."""
+    return round(float(time), 0 if time >= 1000 else 1) or 0.1

@@ -1,20 +1,23 @@
-"""The `verify` command: checks the stored winners again, or on the user's own problems."""
+"""Checks what is stored again: as it ships, or on the user's own problems."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from rvvtune.generator.chains import Chain, parse_chain
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.extensions import Extensions, V
 from rvvtune.generator.spec import Spec
-from rvvtune.generator.variants import Variant, conform
-from rvvtune.tuning.bundle.contents import gone_warning, pick
+from rvvtune.generator.variants import requirements
 from rvvtune.tuning.console import Progress
 from rvvtune.tuning.problems.workloads import Workload, assign_workloads, chain_job
-from rvvtune.tuning.records.results import KernelResult, Winner
+from rvvtune.tuning.project import Project
+from rvvtune.tuning.records.results import Winner
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.search.backends import Rig
-from rvvtune.tuning.toolchain.harness import Effort, Lab, Verdict
+from rvvtune.tuning.records.winners import find_winners, present_winners
+from rvvtune.tuning.search.backends import Backends
+from rvvtune.tuning.search.checks import Checker, Verdict
+from rvvtune.tuning.toolchain.harness import Effort
 
 
 @dataclass
@@ -28,8 +31,8 @@ class Verified:
         self.rows.append((target.name, spec.name, f"{cases:,}", worst or "none", note))
 
 
-def verify(rig: Rig, refresh: bool, exhaustive: bool) -> Verified:
-    project, config = rig.project, rig.config
+def verify(backends: Backends, refresh: bool, exhaustive: bool) -> Verified:
+    project, config = backends.project, backends.config
     specs = project.catalog.select(config.kernel)
     texts, chains = project.workload_texts(), _chains(config.attr_post_ops)
     if chains:
@@ -38,25 +41,50 @@ def verify(rig: Rig, refresh: bool, exhaustive: bool) -> Verified:
             raise UserError("none of these kernels takes a run-time chain of post-ops")
     shares, refusals = assign_workloads(specs, texts)
     specs = [spec for spec in specs if spec.name in shares or not texts]
-    names = config.target or tuple(x.name for x in (rig.board_targets() if rig.has_board else ()))
+    if refresh and not (texts or chains):
+        # What they call ships with them.
+        specs = project.catalog.with_needs(specs)
+    found = backends.board_targets() if backends.has_board else ()
+    names = config.target or tuple(target.name for target in found)
     verified = Verified(failures=[f"refused {refusal}" for refusal in refusals])
-    plans = [(x, rig.runnable(specs, x)) for x in project.tuned_targets(names) if specs]
+    plans = [(x, _runnable(backends, specs, x)) for x in project.tuned_targets(names)]
     with Progress(sum(len(runnable) for _, runnable in plans)) as progress:
         for target, runnable in plans:
-            changed: dict[str, KernelResult] = {}
             try:
                 for spec in runnable:
                     progress.start(f"{target.name} {spec.name}")
-                    check = _Check(rig, rig.lab(spec, target, progress.tick), target, verified)
+                    checker = backends.checker(spec, target, progress.tick)
+                    kernel = _KernelVerifier(backends, checker, target, verified)
                     if texts or chains:
-                        check.problems(shares.get(spec.name, []), chains)
+                        kernel.check_problems(shares.get(spec.name, []), chains)
                     else:
-                        changed |= check.winners(refresh, exhaustive)
+                        kernel.check_stored(refresh, exhaustive)
             finally:
-                project.save(target, changed)
+                project.library.save()
     if not verified.rows and not verified.failures:
         raise UserError("these kernels have no results to verify; run `rvvtune tune`")
     return verified
+
+
+def check_common(
+    project: Project, checker: Checker, target: Target, again: bool = False
+) -> Verdict:
+    """Records a pass of what ships beside the winners. Unless `again`, an earlier one will do."""
+    common_hash = checker.sources.portable().source
+    has_passed = project.library.has_passed(common_hash)
+    verdict = checker.check_common() if again or not has_passed else Verdict()
+    if not verdict.cause and not has_passed:
+        project.library.add_pass(target, checker.spec.name, common_hash)
+    return verdict
+
+
+def check_untuned(backends: Backends, specs: Sequence[Spec], target: Target) -> None:
+    """A bundle may hold kernels that have only portable C so far. `emit` names any that fail."""
+    project = backends.project
+    for spec in specs:
+        if not find_winners(spec, target, project.library):
+            check_common(project, backends.checker(spec, target), target)
+    project.library.save()
 
 
 def _chains(option: str) -> dict[str, Chain]:
@@ -64,17 +92,29 @@ def _chains(option: str) -> dict[str, Chain]:
         return {text.strip(): parse_chain(text) for text in option.split(",") if option}
 
 
-@dataclass(frozen=True)
-class _Check:
-    rig: Rig
-    lab: Lab
-    target: Target
-    verified: Verified
+def _runnable(backends: Backends, specs: Sequence[Spec], target: Target) -> list[Spec]:
+    """Those of which some winner, if they have any, can be built and run."""
+    obstacles = {}
+    for spec in specs:
+        serving = find_winners(spec, target, backends.project.library)
+        sets: list[Extensions] = [*serving.by_requirements(spec)] if serving else [(V,)]
+        if all(causes := [backends.obstacle(required, target) for required in sets]):
+            obstacles[spec] = causes[0]
+    backends.report_skipped(list(obstacles.values()), len(specs))
+    return [spec for spec in specs if spec not in obstacles]
 
-    def problems(self, workloads: Sequence[Workload], chains: dict[str, Chain]) -> None:
+
+class _KernelVerifier:
+    def __init__(
+        self, backends: Backends, checker: Checker, target: Target, verified: Verified
+    ) -> None:
+        self._backends, self._checker, self._target = backends, checker, target
+        self._project, self._spec, self._verified = backends.project, checker.spec, verified
+
+    def check_problems(self, workloads: Sequence[Workload], chains: Mapping[str, Chain]) -> None:
         """Through the function that users call, with the target selected."""
-        lab, spec = self.lab, self.lab.spec
-        if not pick(spec, self.target.name, self.rig.project.results):
+        checker, spec = self._checker, self._spec
+        if not find_winners(spec, self._target, self._project.library):
             self._fail("it has no vector code yet; run `rvvtune tune`")
             return
         problems = {x.name: {"effort": int(Effort.GIVEN), **x.job} for x in workloads}
@@ -83,71 +123,63 @@ class _Check:
             for name, problem in (problems or {"": {"effort": int(Effort.QUICK)}}).items()
             for text, chain in (chains or {"": ()}).items()
         }
-        runner = self.rig.checkers(self.target).near
-        [verdicts] = lab.check([lab.workshop.public()], runner, list(jobs.values()))
+        [verdicts] = checker.run_jobs([checker.sources.public()], list(jobs.values()))
         for name, verdict in zip(jobs, verdicts, strict=True):
             if verdict.cause:
                 self._fail(f"{name}: {verdict.cause}")
         total = sum(verdicts, Verdict())
-        note = f"vector path at VLEN {runner.vlen}; problems and chains: {len(jobs):,}"
-        self.verified.add(self.target, spec, total.cases, total.worst, note)
+        note = (
+            f"vector path at VLEN {checker.runners.near.vlen}; problems and chains: {len(jobs):,}"
+        )
+        self._verified.add(self._target, spec, total.cases, total.worst, note)
 
-    def winners(self, refresh: bool, exhaustive: bool) -> dict[str, KernelResult]:
-        """The kernel's result, if that has changed."""
-        project, lab, spec = self.rig.project, self.lab, self.lab.spec
-        result = project.results[self.target.name].kernels.get(spec.name)
-        if result is None:
-            return {}
-        variants = [conform(spec, Variant.parse(name)) for name in result.winners]
-        subjects = [lab.subjects([variant])[0] for variant in variants if variant]
-        if len(subjects) < len(variants):
-            project.warn(gone_warning(spec, self.target))
-            return {}
-        stale = [x.source for x in result.winners.values()] != [x.key for x in subjects]
+    def check_stored(self, refresh: bool, exhaustive: bool) -> None:
+        project, spec, target = self._project, self._spec, self._target
+        result = project.library.result(target.name, spec.name)
+        subjects = {
+            name: self._checker.sources.variant(variant)
+            for name, variant in (present_winners(spec, result) if result else {}).items()
+            if not self._backends.obstacle(requirements(spec, variant), target)
+        }
+        stored = result.winners if result else {}
+        stale = {name for name, x in subjects.items() if x.source != stored[name].source}
         if stale and not refresh:
             self._fail("its template has changed; run `rvvtune verify --refresh`")
-            return {}
+            return
+        if refresh and not exhaustive:
+            runners = self._checker.runners
+            subjects = {
+                name: x
+                for name, x in subjects.items()
+                if name in stale or not {*runners.able_to_run(x).vlens} <= {*stored[name].vlens}
+            }
         effort = Effort.EXHAUSTIVE if exhaustive else Effort.THOROUGH
-        checkers = self.rig.checkers(self.target)
-        if (
-            refresh
-            and not stale
-            and all(set(checkers.vlens) <= set(x.vlens) for x in result.winners.values())
-        ):
-            self.verified.add(self.target, spec, 0, "", "up to date")
-            return {}
-        records = dict(zip(result.winners, checkers.confirm(lab, subjects, effort), strict=True))
-        [portable] = lab.check_at([lab.workshop.portable()], checkers.near, Effort.QUICK)
-        causes = {name: x for name, x in records.items() if isinstance(x, str)}
-        for name, cause in (
-            causes | ({"portable": portable.cause} if portable.cause else {})
-        ).items():
-            self._fail(f"{name}: {cause}")
-        if causes or portable.cause:
-            return {}
-        winners = {name: x for name, x in records.items() if isinstance(x, Winner)}
-        worst = max(winners.values(), key=lambda winner: winner.error).worst
-        note = f"VLEN {', '.join(map(str, checkers.vlens))}" + ("; carried" if stale else "")
-        self.verified.add(self.target, spec, sum(x.cases for x in winners.values()), worst, note)
-        updated = _carried(result, winners) if stale else _widened(result, winners)
-        project.remember(self.target, {spec.name: updated})
-        return {spec.name: updated} if updated != result else {}
+        records = self._checker.check_winners(list(subjects.values()), effort)
+        winners: dict[str, Winner] = {}
+        for name, record in zip(subjects, records, strict=True):
+            if isinstance(record, str):
+                self._fail(f"{name}: {record}")
+            else:
+                winners[name] = record
+        if len(winners) < len(subjects):
+            return
+        common = check_common(project, self._checker, target, again=bool(result) and not refresh)
+        if common.cause:
+            self._fail(common.cause)
+            return
+        if result and (updated := result.with_winners(winners)) != result:
+            project.library.add(target, spec.name, updated)
+        if result or common.cases:
+            self._add_row(list(winners.values()), common, bool(stale))
+
+    def _add_row(self, winners: Sequence[Winner], common: Verdict, is_carried: bool) -> None:
+        worst = max(winners, key=lambda winner: winner.error).worst if winners else common.worst
+        note = "the portable C and the selector" if common.cases else "up to date"
+        if winners:
+            vlens = sorted(set.intersection(*({*winner.vlens} for winner in winners)))
+            note = f"VLEN {', '.join(map(str, vlens))}" + "; carried" * is_carried
+        cases = common.cases + sum(winner.cases for winner in winners)
+        self._verified.add(self._target, self._spec, cases, worst, note)
 
     def _fail(self, cause: str) -> None:
-        self.verified.failures.append(f"{self.lab.spec.name} on {self.target.name}: {cause}")
-
-
-def _carried(result: KernelResult, winners: dict[str, Winner]) -> KernelResult:
-    if result.is_measured:
-        return replace(result, evidence="carried", carried_from="measured", winners=winners)
-    return replace(result, evidence="carried", carried_from="estimated", winners=winners)
-
-
-def _widened(result: KernelResult, winners: dict[str, Winner]) -> KernelResult:
-    """With any VLEN, or longer sweep, that the stored checks lacked."""
-    merged = {}
-    for name, old in result.winners.items():
-        new = winners[name]
-        longer = new if new.cases > 2 * old.cases else old
-        merged[name] = replace(longer, vlens=tuple(sorted({*old.vlens, *new.vlens})))
-    return replace(result, winners=merged)
+        self._verified.failures.append(f"{self._spec.name} on {self._target.name}: {cause}")

@@ -3,16 +3,18 @@
 import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, dataclass, field
-from typing import Literal
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.problems.workloads import Workload
+from rvvtune.tuning.records.results import BoardSeen, Clock, Evidence
+from rvvtune.tuning.run.probe import Core
 from rvvtune.tuning.run.runners import Answer, Board
+from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.timing.race import race
 from rvvtune.tuning.timing.ranking import Ranking
-from rvvtune.tuning.toolchain.harness import Action, Lab, failure_text
-from rvvtune.tuning.toolchain.programs import Subject
+from rvvtune.tuning.toolchain.harness import Action, Harness, failure_text
+from rvvtune.tuning.toolchain.subjects import Subject
 
 
 @dataclass(frozen=True)
@@ -42,22 +44,32 @@ def disturbances(samples: Sequence[Sample]) -> list[str]:
 @dataclass
 class Measurer:
     board: Board
+    core: Core
+    runner: str  # the way there, without the host's name
+    store: Store
     warn: Callable[[str], None]
     patience: Budget = field(default_factory=Budget)  # for telling close variants apart
-    evidence: Literal["measured"] = "measured"
-    clock: Literal["cycles", "ns"] = "ns"
+    clock: Clock = "ns"
     _clock_is_known: bool = False
+
+    @property
+    def evidence(self) -> Evidence:
+        return "emulated" if self.core.emulator else "measured"
+
+    @property
+    def board_seen(self) -> BoardSeen:
+        return BoardSeen(tuple(map(hex, self.core.target.ids)), self.core.kernel, self.runner)
 
     @property
     def method(self) -> str:
         return "perf's cycle counter" if self.clock == "cycles" else "the monotonic clock"
 
-    def rank(self, lab: Lab, subjects: Sequence[Subject], workload: Workload) -> Ranking:
+    def rank(self, harness: Harness, subjects: Sequence[Subject], workload: Workload) -> Ranking:
         by_name = {subject.name: subject for subject in subjects}
-        setting = (self.board.identity, workload.job, lab.workshop.callees(workload.chain))
-        keys = {subject.name: lab.key(subject, setting) for subject in subjects}
+        setting = (self.board.identity, self.core.kernel, workload.job)
+        keys = {subject.name: harness.key(subject, setting) for subject in subjects}
         kept = {
-            name: [Sample(*row) for row in lab.store.get(key) or []] for name, key in keys.items()
+            name: [Sample(*row) for row in self.store.get(key) or []] for name, key in keys.items()
         }
         failures: dict[str, str] = {}
 
@@ -66,13 +78,15 @@ class Measurer:
                 name = names[answer.job]
                 if answer.kind == "time":
                     kept[name].append(Sample(*map(int, answer.text.split())))
-                    lab.store.put({keys[name]: list(map(astuple, kept[name]))})
+                    self.store.put({keys[name]: list(map(astuple, kept[name]))})
                 else:
                     failures[name] = failure_text(answer)
-                lab.tick("timing")
+                harness.tick("timing")
 
-            program = lab.program(subjects)
-            jobs = [lab.job(program, by_name[name], Action.TIME, workload.job) for name in names]
+            program = harness.program(subjects)
+            jobs = [
+                harness.job(program, by_name[name], Action.TIME, workload.job) for name in names
+            ]
             self.board.run(program.path, jobs, receive)
 
         def sample(names: Sequence[str], count: int) -> dict[str, list[float]]:

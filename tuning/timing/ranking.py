@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 
 from rvvtune.tuning.problems.workloads import Workload
-from rvvtune.tuning.toolchain.harness import Lab
-from rvvtune.tuning.toolchain.programs import Subject
+from rvvtune.tuning.records.results import BoardSeen, Clock, Evidence
+from rvvtune.tuning.toolchain.harness import Harness
+from rvvtune.tuning.toolchain.subjects import Subject
 
 
 @dataclass(frozen=True)
@@ -18,12 +19,17 @@ class Ranking:
 
 class Timer(Protocol):
     @property
-    def evidence(self) -> Literal["measured", "estimated"]: ...
+    def evidence(self) -> Evidence: ...
 
     @property
     def method(self) -> str: ...
 
     @property
-    def clock(self) -> Literal["cycles", "ns"]: ...
+    def clock(self) -> Clock: ...
 
-    def rank(self, lab: Lab, subjects: Sequence[Subject], workload: Workload) -> Ranking: ...
+    @property
+    def board_seen(self) -> BoardSeen | None: ...
+
+    def rank(
+        self, harness: Harness, subjects: Sequence[Subject], workload: Workload
+    ) -> Ranking: ...

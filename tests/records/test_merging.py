@@ -1,0 +1,89 @@
+"""Joining results, and reading them back."""
+
+from dataclasses import replace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning.records.files import add_results, read_results
+from rvvtune.tuning.records.merging import merge_kernel
+from rvvtune.tuning.records.results import KernelResult, Outcome, Results, Timing, Trial, Winner
+from rvvtune.tuning.records.targets import Target, in_selector_order, validated
+
+TARGET = validated(Target("mine", 256))
+TIMINGS = [
+    Timing(x, "method", "cc", "-O2", "cycles") for x in ("estimated", "measured", "emulated")
+]
+
+
+@st.composite
+def kernels(draw):
+    names = draw(st.lists(st.sampled_from(["n=1", "n=2", "n=3"]), min_size=1, unique=True))
+    times = st.floats(0.1, 1e9)
+    variants = st.sampled_from(["lmul=1", "lmul=2"])
+    outcomes = tuple(
+        Outcome(name, 1.0, draw(variants), draw(times), draw(st.sampled_from(TIMINGS)))
+        for name in names
+    )
+    winners = {x.winner: Winner("source", (128,), 1) for x in outcomes}
+    trials = {draw(variants): Trial("source", {name: draw(times) for name in names})}
+    return KernelResult("element", outcomes, winners, variants=trials)
+
+
+@given(kernels(), kernels())
+def test_no_workload_and_no_measurement_is_lost(earlier, later):
+    merged = {outcome.name: outcome for outcome in merge_kernel(earlier, later).workloads}
+    wanted = {outcome.name: outcome for outcome in earlier.workloads}
+    for new in later.workloads:
+        if new.timing.is_measured or not wanted.get(new.name, new).timing.is_measured:
+            wanted[new.name] = new
+    assert merged == wanted
+
+
+@given(kernels(), kernels())
+def test_times_stand_together_only_under_one_timing(earlier, later):
+    merged = merge_kernel(earlier, later)
+    for outcome in merged.workloads:
+        wanted = {
+            name: trial.times[outcome.name]
+            for side in (earlier, later)
+            if any((x.name, x.timing) == (outcome.name, outcome.timing) for x in side.workloads)
+            for name, trial in side.variants.items()
+        }
+        found = {
+            k: x.times[outcome.name] for k, x in merged.variants.items() if outcome.name in x.times
+        }
+        assert found == wanted
+
+
+@given(kernels())
+def test_results_read_back_and_writing_them_again_changes_no_byte(tmp_path_factory, kernel):
+    folder = tmp_path_factory.mktemp("results")
+    results = Results(TARGET, {"k": kernel}, {"k": "hash"})
+    add_results(folder, results)
+    files = {path: path.read_bytes() for path in folder.rglob("*.json")}
+    assert read_results(folder / "mine.json") == results
+    add_results(folder, results)
+    assert {path: path.read_bytes() for path in files} == files
+    # The winners' file stands alone.
+    (folder / "trials/mine.json").unlink()
+    assert read_results(folder / "mine.json").kernels["k"] == replace(kernel, variants={})
+
+
+@pytest.mark.parametrize("time", [0.0, -1.0, float("nan"), float("inf")])
+def test_an_impossible_time_is_refused(tmp_path, time):
+    outcomes = (Outcome("n=1", 1.0, "only", time, TIMINGS[0]),)
+    kernel = KernelResult("element", outcomes, {"only": Winner("source", (128,), 1)})
+    add_results(tmp_path, Results(TARGET, {"k": kernel}))
+    with pytest.raises(UserError, match=r"mine\.json: k: a time"):
+        read_results(tmp_path / "mine.json")
+
+
+def test_a_new_target_takes_over_no_other_core_unless_preferred():
+    targets = [Target(x, 256) for x in ("generic", "spacemit-k3", "zeta", "spacemit-k1")]
+    targets.append(Target("acme", 256, mvendorid=1, marchid=2))
+    order = ["spacemit-k1", "spacemit-k3", "zeta", "generic", "acme"]
+    assert [x.name for x in in_selector_order(targets)] == order
+    assert [x.name for x in in_selector_order(targets, ["acme"])] == ["acme", *order[:-1]]

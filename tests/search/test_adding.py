@@ -1,0 +1,94 @@
+"""Tuning only ever adds to what is known."""
+
+import shutil
+
+import pytest
+from support import ROOT, SHARED_WORK, refusal, report_rows, rvvtune, snapshot, stored
+
+ABS = ("--kernel", "f32_abs", "--target", "generic")
+LOSER = ("--where", "lmul=8,unroll=1")
+
+
+@pytest.fixture
+def tuned(tmp_path):
+    """With estimates of its own, whatever the built-in results are."""
+    rvvtune("tune", *ABS, "--forget", "all", *SHARED_WORK, cwd=tmp_path)
+    return tmp_path
+
+
+def tune(folder, *options):
+    rvvtune("tune", *ABS, *options, *SHARED_WORK, cwd=folder)
+    return {row["workload"]: row for row in report_rows(folder, *ABS)}
+
+
+def test_a_loser_replaces_no_winner_and_a_rerun_changes_no_byte(tuned):
+    before = snapshot(tuned)
+    tune(tuned, *LOSER)
+    assert snapshot(tuned) == before
+    tune(tuned)
+    assert snapshot(tuned) == before
+
+
+def test_with_other_flags_the_winners_are_timed_again_and_old_times_go(tuned):
+    before = {row["workload"]: row["winner"] for row in report_rows(tuned, *ABS)}
+    after = tune(tuned, *LOSER, "--cflags", "-O2 -g")
+    assert {name: row["winner"] for name, row in after.items()} == before
+    result = stored(tuned, "generic")["f32_abs"]
+    assert result["flags"] == "-O2 -g"
+    assert result["variants"].keys() == {"lmul=8,unroll=1", *before.values()}
+
+
+def test_workloads_add_up_until_one_is_forgotten(tuned):
+    before = {row["workload"]: row for row in report_rows(tuned, *ABS)}
+    after = tune(tuned, "--workload", "n=500", "--cflags", "-O2 -g")
+    assert after == before | {"n=500": after["n=500"]}
+    assert tune(tuned).keys() == after.keys()
+    assert tune(tuned, "--forget", "N=32").keys() == {"n=3840", "n=500"}
+    assert tune(tuned).keys() == {"n=3840", "n=500"}
+    assert tune(tuned, "--workload", "n=32").keys() == after.keys()
+    assert "nearest is 'n=500'" in refusal("tune", *ABS, "--forget", "n=5000", cwd=tuned)
+
+
+def test_a_new_shape_keeps_the_one_row_tile(tmp_path):
+    gemm = ("--kernel", "f32_gemm", "--target", "spacemit-k1")
+    before = report_rows(tmp_path, *gemm)
+    narrow = ("--where", "rows=6,lmul=4,unroll=4", "--shape", "64x576:576x576")
+    rvvtune("tune", *gemm, *narrow, *SHARED_WORK, cwd=tmp_path)
+    *kept, new = report_rows(tmp_path, *gemm)
+    assert (kept, new["workload"]) == (before, "64x576:576x576")
+    assert "f32_gemm_rows1_" in (tmp_path / "out/rvvk_f32_gemm.c").read_text()
+
+
+def test_the_workloads_of_two_folders_are_joined(tmp_path):
+    for folder, workload in (("a", "n=100"), ("b", "n=700")):
+        options = ("--results", folder, "--workload", workload, *SHARED_WORK)
+        rvvtune("tune", *ABS, *options, cwd=tmp_path)
+    rows = report_rows(tmp_path, *ABS, "--results", "a", "--results", "b")
+    assert {row["workload"] for row in rows} == {"n=3840", "n=32", "n=100", "n=700"}
+
+
+def test_all_workloads_keep_one_algorithm(tmp_path):
+    exp = ("--kernel", "f16_exp", "--target", "generic", "--where", "lmul=4,unroll=1", *SHARED_WORK)
+    rvvtune("tune", *exp, "--forget", "all", "--where", "constants=0", cwd=tmp_path)
+
+    def algorithms(workload):
+        rvvtune("tune", *exp, "--workload", workload, cwd=tmp_path)
+        rows = report_rows(tmp_path, *exp[:4])
+        assert len(rows) == 4
+        return {row["winner"].split(",")[2] for row in rows}
+
+    # The first workload settles it: when that finds a better one, the others follow.
+    assert algorithms("n=9000") == {"constants=0"}
+    assert algorithms("n=7680") == {"constants=1"}
+
+
+def test_tuning_over_the_built_in_results_changes_no_byte(tmp_path):
+    results = shutil.copytree(ROOT / "tuning/results", tmp_path / "tuning/results")
+    before = snapshot(tmp_path)
+    [row, _] = report_rows(tmp_path, *ABS)
+    rvvtune("tune", *ABS, *SHARED_WORK, cwd=tmp_path)
+    shutil.rmtree(tmp_path / "out")
+    # Another build of the compiler is a true change, and is recorded as one.
+    compiler = stored(tmp_path, "generic")["f32_abs"]["compiler"]
+    is_same = compiler in before[results.relative_to(tmp_path) / "generic.json"].decode()
+    assert (snapshot(tmp_path) == before) == (is_same and row["evidence"] != "carried, estimated")

@@ -1,0 +1,89 @@
+"""Whatever ships has been checked as it ships, and no verdict outlives its inputs."""
+
+import shutil
+import sys
+
+import pytest
+from support import ROOT, SHARED_WORK, edit, refusal, run, rvvtune, snapshot
+
+SOUND = ("--where", "flaw=none,lmul=1")
+TOTAL = "kernels/total"
+MAIN = "from rvvtune.tuning.commands.main import main; main()"
+
+
+def test_the_portable_c_is_refused_until_checked_but_a_comment_changes_nothing(project):
+    assert "verify --refresh" in refusal("emit", cwd=project)
+    assert "the portable C" in rvvtune("verify", "--refresh", cwd=project).stdout
+    assert "only portable C" in rvvtune("emit", cwd=project).stderr
+    rvvtune("tune", *SOUND, cwd=project)
+    for file in ("kernel.c.j2", "portable.c.j2"):
+        edit(project / TOTAL / file, "{{ signature }} {", "// Why.\n{{ signature }} { /* How. */")
+    rvvtune("emit", cwd=project)
+    before = snapshot(project)
+    edit(project / TOTAL / "portable.c.j2", "return sum", "return sum + 1")
+    assert "rvvk_u32_total.c has not been checked" in refusal("emit", cwd=project)
+    assert "portable: wrong" in refusal("verify", "--refresh", "--target", "generic", cwd=project)
+    assert snapshot(project) == before
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        (
+            "runtime/rvvk_internal.h",
+            "#define RVVK_MIN",
+            "#define fabsf(x) (x)\n#define RVVK_MIN",
+            "portable: wrong",
+        ),
+        (
+            "runtime/rvvk_select.c",
+            "      return RVVK_OK;",
+            "      return RVVK_TOO_LARGE;",
+            "harness",
+        ),
+        (
+            "generator/templates/bundle/dispatch.c.j2",
+            "    {{ pass_on }}by_",
+            "    if (0) by_",
+            "public",
+        ),
+    ],
+    ids=["header", "selector", "dispatch"],
+)
+def test_so_is_the_runtime(tmp_path, file, old, new, cause):
+    site = tmp_path / "site/rvvtune"
+    for name in ("generator", "tuning", "runtime", "bench"):
+        shutil.copytree(ROOT / name, site / name, ignore=shutil.ignore_patterns("trials"))
+    (site / "__init__.py").touch()
+    edit(site / file, old, new)
+
+    def complaint(*argv):
+        script = f"import sys; sys.path.insert(0, {str(site.parent)!r}); {MAIN}"
+        options = ("--kernel", "f32_abs", "--target", "generic")
+        done = run(sys.executable, "-c", script, *argv, *options, cwd=tmp_path, check=False)
+        assert done.returncode == 1
+        return done.stderr
+
+    assert "has not been checked" in complaint("emit")
+    assert cause in complaint("verify", "--refresh", *SHARED_WORK).partition("rvvtune: ")[2]
+
+
+@pytest.mark.parametrize(
+    ("line", "flags"),
+    [
+        ('#include "start.h"', "-O2 -I {0}/include"),
+        ("", "-O2 -include {0}/include/start.h"),
+        ('{% include "total/../../include/value.h" %}\n', "-O2"),
+    ],
+    ids=["by -I", "by -include", "by Jinja"],
+)
+def test_a_header_outside_the_family_is_an_input(project, line, flags):
+    (project / "include").mkdir()
+    (project / "include/start.h").write_text('#include "value.h"\n')
+    (project / "include/value.h").write_text("#define START 0\n")
+    edit(project / TOTAL / "kernel.c.j2", "{{ signature }}", line + "\n{{ signature }}")
+    edit(project / TOTAL / "kernel.c.j2", "all.splat(0)", 'all.splat(scalar("START"))')
+    options = (*SOUND, "--cflags", flags.format(project))
+    rvvtune("tune", *options, cwd=project)
+    edit(project / "include/value.h", "0", "1")
+    assert "is off" in refusal("tune", *options, cwd=project)

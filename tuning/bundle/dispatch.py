@@ -1,0 +1,124 @@
+"""One kernel's file: its portable C, its winners, and the table that leads to them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from rvvtune.generator.extensions import Extension, Extensions, V, guard
+from rvvtune.generator.layout import tidy
+from rvvtune.generator.render import Renderer
+from rvvtune.generator.spec import Spec
+from rvvtune.generator.variants import Variant
+from rvvtune.tuning.bundle.choice import Choice, decide
+from rvvtune.tuning.bundle.functions import Function, FunctionSet, common_values
+from rvvtune.tuning.records.results import Winner
+from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.records.winners import Serving
+
+
+@dataclass(frozen=True)
+class _Option:
+    """A choice for the CPUs that have these further extensions."""
+
+    extensions: Extensions
+    guard: str
+    choice: Choice
+
+
+@dataclass(frozen=True)
+class _Chooser:
+    options: tuple[_Option, ...]
+    otherwise: Choice
+
+
+class Dispatch:
+    def __init__(
+        self, spec: Spec, serving: Mapping[Target, Serving | None], functions: FunctionSet
+    ) -> None:
+        self._spec, self._serving, self._functions = spec, serving, functions
+        self._entries: dict[tuple[Target, Variant], Function] = {}
+        for target, chosen in serving.items():
+            for variant in chosen.variants.values() if chosen else ():
+                self._entries[target, variant] = functions.add(spec, variant, enumerator(target))
+        self._describe_entries()
+
+    def render(self, renderer: Renderer, headers: Sequence[str]) -> str:
+        """Once the functions have their names."""
+        spec = self._spec
+        gate = self._gate()
+        choosers: dict[_Chooser, str] = {}
+        entries = []
+        for target, chosen in self._serving.items():
+            chooser = self._chooser(target, chosen, gate)
+            entry = chooser.otherwise
+            if chooser.options or not isinstance(entry, str):
+                entry = choosers.setdefault(chooser, f"{spec.name}_for_{target.identifier}")
+            entries.append((entry, target.name + _evidence(target, chosen)))
+        used = self._functions.of(spec)
+        shared = [shared_header(spec.type)] * any(function.is_shared for function in used)
+        names = {
+            "kernel": spec,
+            "headers": [*headers, *shared],
+            "portable": renderer.portable(spec, f"{spec.name}_portable"),
+            "gate": gate,
+            "guard": guard((gate,)),
+            "functions": [function for function in used if not function.is_shared],
+            "choosers": choosers,
+            "entries": entries if self._entries else [],
+        }
+        return tidy(renderer.render("bundle/dispatch.c.j2", names))
+
+    def _gate(self) -> Extension:
+        """The extension by which the table is read: the last that every winner requires."""
+        spec = self._spec
+        sets = [y for x in self._serving.values() if x for y in x.by_requirements(spec)]
+        return [x for x in sets[0] if all(x in each for each in sets)][-1] if sets else V
+
+    def _chooser(self, target: Target, chosen: Serving | None, gate: Extension) -> _Chooser:
+        options: list[_Option] = []
+        for required, won in (chosen.by_requirements(self._spec) if chosen else {}).items():
+            samples = [(x.features, self._entries[target, variant].name) for x, variant in won]
+            choice = decide(samples, self._spec.choose_by)
+            further = tuple(x for x in required if x not in (V, gate))
+            if not further:
+                return _Chooser(tuple(options), choice)
+            options.append(_Option(further, guard(required), choice))
+        return _Chooser(tuple(options), f"{self._spec.name}_portable")
+
+    def _describe_entries(self) -> None:
+        records: dict[Function, list[Winner]] = {}
+        for target, chosen in self._serving.items():
+            for name, variant in chosen.variants.items() if chosen else ():
+                assert chosen
+                entry = self._entries[target, variant]
+                records.setdefault(entry, []).append(chosen.result.winners[name])
+        for entry, winners in records.items():
+            values = common_values(entry.variants).items()
+            tabled = self._spec.blocks if entry.blocks else ()
+            params = ", ".join(f"{axis}={value}" for axis, value in values if axis not in tabled)
+            worst = worst_seen(winners)
+            lines = [params, worst and f"Worst error seen: {worst}."]
+            entry.comment = "".join(f"// {line}\n" for line in lines if line)
+
+
+def enumerator(target: Target) -> str:
+    return f"RVVK_TARGET_{target.identifier.upper()}"
+
+
+def shared_header(element: str) -> str:
+    return f"rvvk_{element}_shared.h"
+
+
+def worst_seen(winners: Sequence[Winner]) -> str:
+    """Text from a results file, which must not be able to leave its comment."""
+    worst = max(winners, key=lambda winner: winner.error).worst if winners else ""
+    return re.sub(r"[^\w .,:+=()^-]", " ", worst, flags=re.ASCII)
+
+
+def _evidence(target: Target, chosen: Serving | None) -> str:
+    if chosen is None:
+        return ""
+    if chosen.origin != target.name:
+        return f", as {chosen.origin}"
+    kinds = {x.timing.carried_from or x.timing.evidence for x in chosen.outcomes}
+    return "" if kinds == {"estimated"} else ", " + " and ".join(sorted(kinds))

@@ -1,0 +1,120 @@
+"""Results on disk: for each target a file of winners, and in trials/ one with all the rest."""
+
+import dataclasses
+import json
+import math
+from pathlib import Path
+
+from rvvtune.generator.documents import blaming, check_format, read_text, structure, unstructure
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning.files import locked, replace_files
+from rvvtune.tuning.records.merging import merge_results
+from rvvtune.tuning.records.migrations import FORMAT, Document, migrate
+from rvvtune.tuning.records.results import KernelResult, Results, Timing
+from rvvtune.tuning.records.targets import validated
+
+MAX_BYTES = 64 << 20
+TRIALS = "trials"
+_TRIAL_KEYS = ("variants", "rejected", "pruned")
+# They stand once for a kernel, and again only in a workload that was timed in another way.
+_TIMING_KEYS = tuple(field.name for field in dataclasses.fields(Timing))
+
+
+def results_files(place: Path) -> list[Path]:
+    return [place] if place.is_file() else sorted(place.glob("*.json"))
+
+
+def read_results(path: Path) -> Results:
+    """The winners are whole without the trials, which may be missing."""
+    document = _read(path)
+    trials_path = path.parent / TRIALS / path.name
+    trials = _read(trials_path) if trials_path.exists() else {}
+    with blaming(path):
+        is_split = document["format"] > 1
+        document = migrate(document)
+        del document["format"]
+        for name, kernel in _tables(document.get("kernels")).items():
+            own = _tables(trials.get("kernels")).get(name, {}) if is_split else {}
+            kernel |= {key: own[key] for key in _TRIAL_KEYS if key in own}
+            timing = {key: kernel.pop(key) for key in _TIMING_KEYS if key in kernel}
+            outcomes = kernel.get("workloads")
+            for outcome in outcomes if isinstance(outcomes, list) else ():
+                if isinstance(outcome, dict):
+                    outcome.setdefault("timing", timing)
+        results = structure(document, Results)
+        for name, result in results.kernels.items():
+            with blaming(name):
+                _validate(result)
+        return dataclasses.replace(results, target=validated(results.target))
+
+
+def add_results(folder: Path, results: Results) -> None:
+    """Adds to what the files hold by now, which another tuner may have changed."""
+    name = f"{results.target.name}.json"
+    with locked(folder):
+        if (folder / name).exists():
+            results = merge_results(read_results(folder / name), results)
+        kernels = {x: _document(results.kernels[x]) for x in sorted(results.kernels)}
+        trials = {
+            x: {key: kernel.pop(key) for key in _TRIAL_KEYS if key in kernel}
+            for x, kernel in kernels.items()
+        }
+        winners = {
+            "target": unstructure(results.target),
+            "kernels": kernels,
+            "checked": dict(sorted(results.checked.items())),
+        }
+        (folder / TRIALS).mkdir(exist_ok=True)
+        files = {f"{TRIALS}/{name}": {"kernels": trials}, name: winners}
+        texts = {x: _dump({"format": FORMAT} | document) + "\n" for x, document in files.items()}
+        replace_files(folder, {x: text.encode() for x, text in texts.items()})
+
+
+def _read(path: Path) -> Document:
+    text = read_text(path, MAX_BYTES)
+    with blaming(path):
+        try:
+            document = json.loads(text)
+        except json.JSONDecodeError as error:
+            raise UserError(f"not JSON: {error}; restore it, or delete it and tune again") from None
+        if not isinstance(document, dict):
+            raise UserError("not a results file")
+        check_format(document, FORMAT)
+        return document
+
+
+def _tables(value: object) -> dict[str, Document]:
+    """Whatever else is there, `structure` complains of."""
+    items = value.items() if isinstance(value, dict) else ()
+    return {name: table for name, table in items if isinstance(table, dict)}
+
+
+def _validate(result: KernelResult) -> None:
+    used = {name for outcome in result.workloads for name in outcome.winners}
+    if not used or not used <= result.winners.keys():
+        raise UserError("a workload lacks its winner")
+    numbers = [x for y in result.workloads for x in (y.time, y.work, y.portable, y.baseline)]
+    numbers += (x for y in result.variants.values() for x in (*y.times.values(), *y.screens))
+    for number in numbers:
+        if number is not None and not (math.isfinite(number) and 1e-9 < number < 1e18):
+            raise UserError(f"a time or an amount of work is {number:g}; tune it again")
+
+
+def _document(result: KernelResult) -> Document:
+    kernel: Document = unstructure(result)
+    timing = kernel["workloads"][0]["timing"]
+    for outcome in kernel["workloads"]:
+        if outcome["timing"] == timing:
+            del outcome["timing"]
+    return {**timing, **kernel}
+
+
+def _dump(value: object, depth: int = 0) -> str:
+    """One line for each variant, winner and workload, so that a diff can be read."""
+    inner = "\n" + " " * (depth + 1)
+    if isinstance(value, dict) and value and depth < 4:
+        items = (f"{json.dumps(key)}: {_dump(x, depth + 1)}" for key, x in value.items())
+        return "{" + inner + ("," + inner).join(items) + inner[:-1] + "}"
+    if isinstance(value, list | tuple) and depth == 3:
+        return "[" + inner + ("," + inner).join(map(json.dumps, value)) + inner[:-1] + "]"
+    return json.dumps(value)

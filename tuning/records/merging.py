@@ -1,0 +1,73 @@
+"""Adds later results to earlier ones. Nothing is lost but what they supersede or have forgotten."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from rvvtune.tuning.records.results import KernelResult, Outcome, Results, Trial
+
+
+def merge_results(earlier: Results, later: Results) -> Results:
+    kernels = dict(earlier.kernels)
+    for name, result in later.kernels.items():
+        kernels[name] = merge_kernel(kernels[name], result) if name in kernels else result
+    return Results(later.target, kernels, {**earlier.checked, **later.checked})
+
+
+def merge_kernel(earlier: KernelResult, later: KernelResult) -> KernelResult:
+    """Workloads add up, and only a measurement replaces a measurement."""
+    shared = {name: x for name, x in later.winners.items() if name in earlier.winners}
+    earlier = earlier.with_winners(shared)
+    older = [x for x in earlier.workloads if x.names.isdisjoint(later.forgotten)]
+    by_name = {name: outcome for outcome in older for name in outcome.names}
+    outcomes: list[Outcome] = []
+    # For each side, the workloads on which its variants' times still stand, by their new names.
+    old_times: dict[str, str] = {}
+    new_times: dict[str, str] = {}
+    for new in later.workloads:
+        old = by_name.get(new.name) or by_name.get(new.problem)
+        older = [x for x in older if x is not old]
+        if old and old.timing.is_measured and not new.timing.is_measured:
+            outcomes.append(old)
+            old_times[old.name] = old.name
+            continue
+        if old and old.timing == new.timing:
+            new = replace(new, baseline=new.baseline or old.baseline)
+            old_times[old.name] = new.name
+        outcomes.append(new)
+        new_times[new.name] = new.name
+    outcomes += older
+    old_times |= {x.name: x.name for x in older}
+
+    records = {**later.winners, **earlier.winners}
+    old_trials = _trials(earlier, old_times, later.rejected)
+    new_trials = _trials(later, new_times, ())
+    rejected = {x: cause for x, cause in earlier.rejected.items() if x not in later.variants}
+    names = {name for outcome in outcomes for name in outcome.names}
+    return KernelResult(
+        unit=later.unit,
+        workloads=tuple(outcomes),
+        winners={name: records[name] for outcome in outcomes for name in outcome.winners},
+        baseline=(later.baseline or earlier.baseline) * any(x.baseline for x in outcomes),
+        forgotten=tuple(sorted({*earlier.forgotten, *later.forgotten} - names)),
+        variants=old_trials | {x: _joined(old_trials.get(x), y) for x, y in new_trials.items()},
+        rejected=(rejected if old_times else {}) | dict(later.rejected),
+        pruned=later.pruned or earlier.pruned,
+    )
+
+
+def _trials(
+    result: KernelResult, standing: Mapping[str, str], rejected: Iterable[str]
+) -> dict[str, Trial]:
+    return {
+        name: replace(
+            trial, times={standing[x]: y for x, y in trial.times.items() if x in standing}
+        )
+        for name, trial in result.variants.items()
+        if standing and name not in rejected
+    }
+
+
+def _joined(old: Trial | None, new: Trial) -> Trial:
+    if old is None or old.source not in ("", new.source):
+        return new
+    return replace(new, times={**old.times, **new.times}, screens=new.screens or old.screens)

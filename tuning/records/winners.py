@@ -1,0 +1,63 @@
+"""Which stored winners serve a kernel on a target, in terms of today's spec."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rvvtune.generator.extensions import Extensions
+from rvvtune.generator.spec import Spec
+from rvvtune.generator.variants import Variant, algorithm, conform, requirements
+from rvvtune.tuning.records.library import ResultsLibrary
+from rvvtune.tuning.records.results import KernelResult, Outcome
+from rvvtune.tuning.records.targets import GENERIC, Target, in_selector_order
+
+
+@dataclass(frozen=True)
+class Serving:
+    origin: str  # the target whose results these are
+    result: KernelResult
+    outcomes: tuple[Outcome, ...]  # those that can serve, with the one that leads first
+    variants: Mapping[str, Variant]  # their winners, by stored name
+
+    def by_requirements(self, spec: Spec) -> dict[Extensions, list[tuple[Outcome, Variant]]]:
+        """The first set that a CPU has is the one to use."""
+        groups: dict[Extensions, list[tuple[Outcome, Variant]]] = {}
+        for outcome in self.outcomes:
+            for variant in (self.variants[name] for name in outcome.winners):
+                groups.setdefault(requirements(spec, variant), []).append((outcome, variant))
+        return groups
+
+
+def present_winners(spec: Spec, result: KernelResult) -> dict[str, Variant]:
+    """Those whose parameters the spec still has, by stored name."""
+    variants = {name: conform(spec, Variant.parse(name)) for name in result.winners}
+    return {name: variant for name, variant in variants.items() if variant}
+
+
+def compatibility(spec: Spec, variant: Variant) -> object:
+    """Winners can stand side by side in one function only if this is the same."""
+    return algorithm(spec, variant) if spec.choose_by else variant
+
+
+def own_winners(spec: Spec, target: str, result: KernelResult | None) -> Serving | None:
+    if result is None:
+        return None
+    present = present_winners(spec, result)
+    outcomes = [x for x in result.workloads if present.keys() >= {*x.winners}]
+    if not outcomes:
+        return None
+    # Results from several places may disagree on the algorithm. Then a measurement leads.
+    outcomes.sort(key=lambda outcome: not outcome.timing.is_measured)
+    leading = {compatibility(spec, present[name]) for name in outcomes[0].winners}
+    agreeing = [x for x in outcomes if compatibility(spec, present[x.winner]) in leading]
+    variants = {name: present[name] for outcome in agreeing for name in outcome.winners}
+    return Serving(target, result, tuple(agreeing), variants)
+
+
+def find_winners(spec: Spec, target: Target, library: ResultsLibrary) -> Serving | None:
+    """The target's own, or else generic's, or else another target's: all are right at any VLEN."""
+    others = in_selector_order(results.target for results in library.by_target.values())
+    others.sort(key=lambda other: other.vlen != target.vlen)
+    for name in (target.name, GENERIC, *(other.name for other in others)):
+        if serving := own_winners(spec, name, library.result(name, spec.name)):
+            return serving
+    return None

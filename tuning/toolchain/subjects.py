@@ -1,0 +1,30 @@
+"""What is checked and timed."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from rvvtune.generator.extensions import Extensions
+from rvvtune.generator.variants import Variant
+from rvvtune.tuning.toolchain.builder import Unit
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A function with the kernel's signature."""
+
+    name: str
+    source: str  # a hash of its C
+    key: str  # of that and of any outside headers that it includes
+    # Given a C name, defines a static function of that name, or makes it stand for another.
+    define: Callable[[str], str] = field(compare=False)
+    variant: Variant | None = None
+    requires: Extensions = ()
+    flags: tuple[str, ...] = ()
+    units: tuple[Unit, ...] = ()
+    libraries: tuple[str, ...] = ()
+    # Along which its cost is linear, where those are known better than the spec knows them.
+    periods: Mapping[str, Sequence[int]] | None = field(default=None, compare=False)
+
+    @property
+    def symbol(self) -> str:
+        return f"s{self.key}"
