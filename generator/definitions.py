@@ -1,6 +1,7 @@
 """Reads rendered C: its code apart from its comments, and its top-level functions."""
 
 import re
+from functools import lru_cache
 
 from rvvtune.generator.layout import NOTHING
 
@@ -14,6 +15,7 @@ def without_comments(text: str) -> str:
     return _LITERAL_OR_COMMENT.sub(lambda match: match[1] or " ", text.replace(NOTHING, ""))
 
 
+@lru_cache(maxsize=4096)
 def code_of(text: str) -> str:
     """The same for two texts that differ only in comments and layout."""
     return " ".join(without_comments(text).split())

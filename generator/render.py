@@ -108,7 +108,7 @@ class Renderer:
         """Of all the C that a variant is compiled from, whatever its comments and layout."""
         text = self.variant(spec, variant)
         blocks = [variant.params[x] for x in spec.blocks if BLOCKS_TABLE in text]
-        return digest(code_of(text), blocks, self._support_hash(spec))
+        return digest(_code_hash(text), blocks, self._support_hash(spec))
 
     def common_hash(self, spec: Spec) -> str:
         """Of all the C that ships with a kernel whichever variants win."""

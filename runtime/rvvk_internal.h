@@ -9,7 +9,16 @@
 #include <stdbool.h>
 #include <string.h>
 
+// A shared library exports the bundle's functions, but its own calls stay with its own copy,
+// whatever other bundle the process has loaded.
+#if defined(__ELF__) && defined(__GNUC__) && !defined(RVVK_KEEP_VISIBILITY)
+#pragma GCC visibility push(protected)
 #include "rvvk.h"
+#pragma GCC visibility pop
+#else
+#include "rvvk.h"
+#endif
+
 #include "rvvk_extensions.h"
 #include "rvvk_targets.h"
 

@@ -28,6 +28,8 @@ CHAINS = (
     "sum:0.5+gelu_erf+add:f32:per_tensor"
 )
 STRICT = ("-std=c11", "-O2", "-Wall", "-Wextra", "-Wshadow", "-Werror")
+# What the bundle is held to besides, though not the tests' own programs.
+FUSSY = ("-Wconversion", "-Wdouble-promotion", "-Wundef")
 
 
 def run(*argv, check=True, **options):

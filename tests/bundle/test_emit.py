@@ -126,6 +126,29 @@ def test_two_bundles_fit_in_one_program_built_by_cmake(tmp_path):
     run(tmp_path / "build/user")
 
 
+@pytest.mark.parametrize("form", ["--folder", "--single-file"])
+def test_two_shared_libraries_each_keep_their_own_bundle_and_export_it(tmp_path, form):
+    for name, allowed in (("one", "clip"), ("two", "abs")):
+        options = ("--kernel", "f32_chain", "--postops", allowed, "--target", "generic", form)
+        rvvtune("emit", *options, "--out", name, cwd=tmp_path)
+        (tmp_path / name / "use.c").write_text(
+            f"""#include "rvvk.h"
+            int {name}(void) {{
+              float x = -1;
+              return rvvk_f32_chain(1, 1, &x, &x, &(rvvk_postops){{1, &(rvvk_postop){{RVVK_OP_ABS}}}});
+            }}"""
+        )
+        sources = (tmp_path / name).glob("*.c")
+        run("gcc", "-shared", "-fPIC", *sources, "-lm", "-o", tmp_path / f"lib{name}.so")
+    (tmp_path / "main.c").write_text(
+        """#include "one/rvvk.h"
+        int one(void), two(void);
+        int main(void) { return one() != RVVK_BAD_POSTOPS || two() != RVVK_OK || !*rvvk_target(); }"""
+    )
+    run("gcc", "main.c", "-L.", "-lone", "-ltwo", "-o", "main", cwd=tmp_path)
+    run(tmp_path / "main", env={"LD_LIBRARY_PATH": str(tmp_path)})
+
+
 def test_the_committed_header_is_valid_cxx():
     run(
         "g++",

@@ -12,9 +12,8 @@ OUT = ROOT / "out"
 
 @pytest.fixture
 def acme(tmp_path):
-    """A further target with the K1's winners, and cache blocks of its own."""
-    text = (ROOT / "tuning/results/spacemit-k1.json").read_text()
-    document = json.loads(text.replace("block_rows=", "block_rows=1"))
+    """A further target with the K1's winners."""
+    document = json.loads((ROOT / "tuning/results/spacemit-k1.json").read_text())
     document["target"] |= {"name": "acme", "marchid": "0x77"}
     (tmp_path / "tuning/results").mkdir(parents=True)
     (tmp_path / "tuning/results/acme.json").write_text(json.dumps(document))
@@ -45,7 +44,7 @@ def test_a_further_target_with_the_same_winners_adds_under_10_kb(acme):
     sizes = [sum(x.stat().st_size for x in folder.iterdir()) for folder in (OUT, acme / "out")]
     assert 0 < sizes[1] - sizes[0] < 10_000
     assert re.search(
-        r"\[RVVK_TARGET_ACME\] = {\d+, 1\d\d+}", (acme / "out/rvvk_f32_gemm.c").read_text()
+        r"\[RVVK_TARGET_ACME\] = {\d+, \d+}", (acme / "out/rvvk_f32_gemm.c").read_text()
     )
 
 

@@ -1,7 +1,7 @@
 """The whole bundle, as each compiler builds it, under qemu 10 with vl halving."""
 
 import pytest
-from support import WORK_DIR, compile_bundle, qemu, run, rvvtune
+from support import FUSSY, WORK_DIR, compile_bundle, qemu, run, rvvtune
 
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.project import Project
@@ -58,7 +58,7 @@ def test_every_kernel_passes_its_check(
         if "clang" in compiler
         else (debian13.bin / f"riscv64-linux-gnu-{compiler}",)
     )
-    flags = ["-DRVVK_REQUIRE_VECTOR", *(["-march=rv64gcv"] if compiler == "gcc-13" else [])]
+    flags = [*FUSSY, "-DRVVK_REQUIRE_VECTOR", *(["-march=rv64gcv"] if compiler == "gcc-13" else [])]
     objects = {x.stem: x for x in compile_bundle(everything, tmp_path, cc, flags).objects}
     assert (b"f16_exp_lmul" in objects["rvvk_f16_exp"].read_bytes()) == has_f16
     assert b"f32_exp_lmul" in objects["rvvk_f32_exp"].read_bytes()
@@ -98,7 +98,7 @@ def test_every_kernel_passes_its_check(
 def test_the_portable_c_builds_without_a_warning(everything, debian13, tmp_path, compiler):
     """On x86-64, with Debian 12's GCC 12, and with GCC 13 when -march lacks V."""
     cc = debian13.bin / "riscv64-linux-gnu-gcc-13" if compiler == "gcc-13" else compiler
-    objects = compile_bundle(everything, tmp_path, (cc,), ["-Wpedantic"]).objects
+    objects = compile_bundle(everything, tmp_path, (cc,), [*FUSSY, "-Wpedantic"]).objects
     assert len(objects) == len(list(everything.glob("*.c")))
 
 

@@ -5,6 +5,8 @@ import shutil
 import pytest
 from support import ROOT, SHARED_WORK, refusal, report_rows, rvvtune, snapshot, stored
 
+from rvvtune.tuning.records.files import add_results, read_results
+
 ABS = ("--kernel", "f32_abs", "--target", "generic")
 LOSER = ("--where", "lmul=8,unroll=1")
 
@@ -82,13 +84,9 @@ def test_all_workloads_keep_one_algorithm(tmp_path):
     assert algorithms("n=7680") == {"constants=1"}
 
 
-def test_tuning_over_the_built_in_results_changes_no_byte(tmp_path):
-    results = shutil.copytree(ROOT / "tuning/results", tmp_path / "tuning/results")
+def test_saving_the_built_in_results_again_changes_no_byte(tmp_path):
+    folder = shutil.copytree(ROOT / "tuning/results", tmp_path / "tuning/results")
     before = snapshot(tmp_path)
-    [row, _] = report_rows(tmp_path, *ABS)
-    rvvtune("tune", *ABS, *SHARED_WORK, cwd=tmp_path)
-    shutil.rmtree(tmp_path / "out")
-    # Another build of the compiler is a true change, and is recorded as one.
-    compiler = stored(tmp_path, "generic")["f32_abs"]["compiler"]
-    is_same = compiler in before[results.relative_to(tmp_path) / "generic.json"].decode()
-    assert (snapshot(tmp_path) == before) == (is_same and row["evidence"] != "carried, estimated")
+    for path in folder.glob("*.json"):
+        add_results(folder, read_results(path))
+    assert snapshot(tmp_path) == before

@@ -127,7 +127,8 @@ def test_a_killed_tuner_resumes(project, how):
     assert "action=0" in (project / "jobs").read_text()
     (project / "jobs").unlink()
     rvvtune(*argv, cwd=project)
-    assert not re.search(r"action=0.*effort=0", (project / "jobs").read_text())
+    # Of the short checks, only that of the public function was still to come.
+    assert len(re.findall(r"action=0.*effort=0", (project / "jobs").read_text())) == 1
     assert stored(project, "generic")["u32_total"]["evidence"] == "emulated"
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 from rvvtune.generator.definitions import code_of, split_functions
 from rvvtune.generator.extensions import guard
@@ -61,7 +62,7 @@ class FunctionSet:
         earlier: dict[str, Function] = {}
         for name, source in _named_sources(self._renderer.variant(spec, variant)):
             callees = {x: earlier[x] for x in _OWN_NAME.findall(source) if x in earlier}
-            code = re.sub(rf"\b{name}\b", "", code_of(source))
+            code = code_of(source).replace(f"{name}(", "(", 1)
             blocks = [variant.params[x] for x in spec.blocks if BLOCKS_TABLE in source]
             owner = spec.name if blocks or name == VARIANT_NAME else spec.type
             identity = digest(code, owner, needs, [x.identity for x in callees.values()])
@@ -95,6 +96,7 @@ class FunctionSet:
         return [same for same in copies.values() if same[0].is_shared]
 
 
+@lru_cache(maxsize=64)
 def _named_sources(text: str) -> list[tuple[str, str]]:
     """A text that is not simply a row of functions with the variant's name stays in one piece."""
     functions = split_functions(text) or []

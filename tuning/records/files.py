@@ -101,7 +101,9 @@ def _validate(result: KernelResult) -> None:
 
 
 def _document(result: KernelResult) -> Document:
-    kernel: Document = unstructure(result)
+    present = {name for outcome in result.workloads for name in outcome.names}
+    forgotten = tuple(name for name in result.forgotten if name not in present)
+    kernel: Document = unstructure(dataclasses.replace(result, forgotten=forgotten))
     timing = kernel["workloads"][0]["timing"]
     for outcome in kernel["workloads"]:
         if outcome["timing"] == timing:

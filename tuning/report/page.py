@@ -44,8 +44,10 @@ class Point:
 def _grid(name: str, result: KernelResult, place: Callable[[Params], tuple[int, int]]) -> Grid:
     best: dict[tuple[int, int], float] = {}
     screened = any(trial.screens for trial in result.variants.values())
+    timed = {workload for trial in result.variants.values() for workload in trial.times}
+    workload = next((x.name for x in result.workloads if x.name in timed), "")
     for variant, trial in result.variants.items():
-        first = trial.screens[:1] if screened else (trial.times.get(result.workloads[0].name),)
+        first = trial.screens[:1] if screened else (trial.times.get(workload),)
         if first and first[0]:
             cell = place(Variant.parse(variant).params)
             best[cell] = min(best.get(cell, math.inf), first[0])
