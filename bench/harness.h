@@ -67,4 +67,21 @@ void check(any_function *kernel);
 void prepare(void);
 void call(any_function *kernel);
 
+// The conventions of the built-in kernels. Where a spec asks for them, kernel.h defines CONVENTIONS
+// as 1, and each call that `check` makes of `kernel` fails if it takes more stack than STACK_BYTES,
+// which is the spec's `stack_kib`. `call` is left alone.
+
+// Whether to try null and overflowing arguments, and the ends of the range. It is CONVENTIONS,
+// unless the job says conventions=0, as it may of a function that is only there to compare with.
+bool conventions_apply(void);
+// Sets the limit for the calls that follow: STACK_BYTES_WITH_SCRATCH for those that pass scratch,
+// and then STACK_BYTES again. It does nothing where the conventions do not apply.
+void limit_stack(size_t bytes);
+enum { STACK_BYTES_WITH_SCRATCH = 8192 };
+
+// For kernel.h alone. `stand_in` skips the stack beyond the limit, and then calls `held_kernel`.
+void hold_to_conventions(any_function *stand_in, size_t stack_bytes);
+size_t stack_beyond_limit(void);
+extern any_function *held_kernel;
+
 #endif  // HARNESS_H

@@ -11,6 +11,8 @@ void seed_random(uint64_t seed);
 // Prints one line of the protocol, for the present job.
 __attribute__((format(printf, 1, 2))) void report(const char *format, ...);
 void report_pass(void);
+// What `check` is to call in place of `kernel`.
+any_function *with_stack_limit(any_function *kernel);
 
 // The tracer keeps the instructions between two calls of this, which it knows by name.
 void yardstick_mark(void);

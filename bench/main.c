@@ -20,7 +20,7 @@ static const int BATCHES = 3;
 static any_function *subject(void) { return *subjects[job_size("subject")]; }
 
 static void run_check(void) {
-  check(subject());
+  check(with_stack_limit(subject()));
   release_buffers();
   if (fegetround() != FE_TONEAREST) {
     fail("changed the rounding mode");

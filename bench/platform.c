@@ -107,4 +107,34 @@ void platform_unmap(unsigned char *start, size_t bytes) {
   munmap(start - page, bytes + (2 * page));
 }
 
+// So wide that no frame steps over it.
+enum { FENCE_BYTES = 1 << 20 };
+static uintptr_t fence_top;
+static void (*on_overrun)(uintptr_t address);
+
+// Any other fault happens again on return, and then ends the process.
+static void on_fault(int number, siginfo_t *fault, void *context) {
+  (void)number, (void)context;
+  const uintptr_t address = (uintptr_t)fault->si_addr;
+  if (address < fence_top && fence_top - address <= FENCE_BYTES) {
+    on_overrun(address);
+  }
+}
+
+uintptr_t platform_fence_stack(size_t depth, void (*overrun)(uintptr_t address)) {
+  static char handler_stack[1 << 16];
+  const size_t page = platform_page_size();
+  char *lowest = __builtin_alloca(depth + FENCE_BYTES + page);
+  *(volatile char *)lowest = 0;  // Linux maps a stack only as far as it has been used.
+  char *bottom = lowest + (page - ((uintptr_t)lowest % page));
+  fence_top = (uintptr_t)bottom + FENCE_BYTES;
+  on_overrun = overrun;
+  const stack_t stack = {.ss_sp = handler_stack, .ss_size = sizeof handler_stack};
+  const struct sigaction action = {.sa_sigaction = on_fault,
+                                   .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND};
+  const bool fenced = sigaltstack(&stack, NULL) == 0 && sigaction(SIGSEGV, &action, NULL) == 0 &&
+                      mprotect(bottom, FENCE_BYTES, PROT_NONE) == 0;
+  return fenced ? fence_top : 0;
+}
+
 unsigned platform_vlen(void) { return rvvk_cpu_vlen(); }

@@ -24,6 +24,9 @@ size_t platform_page_size(void);
 // Whole pages, with an inaccessible one on each side. NULL when memory has run out.
 unsigned char *platform_map(size_t bytes);
 void platform_unmap(unsigned char *start, size_t bytes);
+// Makes the stack inaccessible from about `depth` below the caller, for good, and returns the
+// lowest address that is left, or 0. An access beyond it calls `overrun`, which must not return.
+uintptr_t platform_fence_stack(size_t depth, void (*overrun)(uintptr_t address));
 // 0 without RVV 1.0.
 unsigned platform_vlen(void);
 

@@ -142,7 +142,7 @@ class Workshop:
     def check_units(self) -> list[Unit]:
         """The harness and the kernel's check."""
         check = self._check_text(lambda x: (self._files[x], None) if x in self._files else None)
-        units = harness_units("main.c", "job.c", "buffers.c", "values.c", "platform.c")
+        units = harness_units("main.c", "job.c", "buffers.c", "stack.c", "values.c", "platform.c")
         return [*units, Unit(check, (*SCALAR_FLAGS, "-Werror=implicit-function-declaration"))]
 
     def build(self, subjects: Sequence[Subject]) -> Program:
