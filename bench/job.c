@@ -2,6 +2,7 @@
 
 #include "job.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -67,6 +68,12 @@ void report(const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
+  // A verdict is one line, whatever a check has put in its message.
+  for (char *at = message; *at; at++) {
+    if (iscntrl((unsigned char)*at)) {
+      *at = ' ';
+    }
+  }
   printf("\nrvvtune1 %d %s\n", job_number, message);
   fflush(stdout);
 }

@@ -48,16 +48,22 @@ bool platform_pin(int cpu) {
   return sched_setaffinity(0, sizeof set, &set) == 0;
 }
 
+static int open_cycle_counter(bool exclude_kernel) {
+  struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
+                                  .size = sizeof event,
+                                  .config = PERF_COUNT_HW_CPU_CYCLES,
+                                  .exclude_kernel = exclude_kernel};
+  return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+}
+
 // rdcycle traps in user mode from Linux 6.6, so cycles come from perf or not at all.
 static uint64_t read_cycles(void) {
   static bool tried;
   static int counter;
   if (!tried) {
-    struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
-                                    .size = sizeof event,
-                                    .config = PERF_COUNT_HW_CPU_CYCLES,
-                                    .exclude_kernel = 1};
-    counter = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+    counter = open_cycle_counter(true);
+    // A core without Sscofpmf, such as the K230, cannot count one mode alone.
+    counter = counter < 0 ? open_cycle_counter(false) : counter;
     tried = true;
   }
   uint64_t cycles = 0;

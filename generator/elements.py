@@ -20,6 +20,11 @@ class Element:
         return self.name == "f16"
 
     @property
+    def attribute(self) -> str:
+        """What marks a function that has vectors of this type."""
+        return "RVVK_ZVFH" if self.is_half else "RVVK_V"
+
+    @property
     def c(self) -> str:
         """The type in memory and in public signatures."""
         return "rvvk_f16" if self.is_half else self.register

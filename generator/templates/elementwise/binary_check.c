@@ -4,8 +4,9 @@
 
 #include "kernel.h"
 #include "postops/meaning.h"
+#include "shared/lengths.h"
 
-static const float ALPHA = -0.375f;
+static float alpha = -0.375f;
 
 struct problem {
   size_t n;
@@ -23,17 +24,19 @@ static void run(any_function *function, const struct problem *p) {
 #if SELECTS
   kernel(p->n, p->condition, p->a, b, p->y);
 #elif SCALES
-  kernel(p->n, p->a, b, p->y, ALPHA);
+  kernel(p->n, p->a, b, p->y, alpha);
 #else
   kernel(p->n, p->a, b, p->y);
 #endif
 }
 
 static element *mixed_elements(size_t n) {
-  static const double common[] = {0, -0.0, 1, -1, 0.5, ELEMENT_MAX, INFINITY, -INFINITY, NAN};
+  static const double common[] = {
+      0,        -0.0,      1,  -1, 0.5, ELEMENT_MAX, -ELEMENT_MAX, ELEMENT_MIN * ELEMENT_EPSILON,
+      INFINITY, -INFINITY, NAN};
   element *values = guarded_elements(n);
   for (size_t i = 0; i < n; i++) {
-    const size_t draw = random_below(24);
+    const size_t draw = random_below(28);
     if (draw < sizeof common / sizeof *common) {
       values[i] = element_of(common[draw]);
     } else {
@@ -56,7 +59,8 @@ static void check_length(any_function *kernel, size_t n) {
   }
   run(kernel, &p);
   for (size_t i = 0; i < n; i++) {
-    const struct step_inputs in = {ALPHA, 0, value_of(b[UNIFORM ? 0 : i]), p.condition[i] != 0};
+    const struct step_inputs in = {value_of(element_of(alpha)), 0, value_of(b[UNIFORM ? 0 : i]),
+                                   p.condition[i] != 0};
     const double exact = postop_meaning(OP, value_of(a[i]), in);
     const double want = value_of(element_of(exact));
     const double got = value_of(p.y[i]);
@@ -78,11 +82,16 @@ void check(any_function *kernel) {
   }
   const size_t lanes = vector_bytes() / sizeof(element);
   for (int round = 0; round < (job_effort() == QUICK ? 1 : 8); round++) {
-    for (size_t whole = 0; whole <= 32 * lanes; whole = whole ? 2 * whole : lanes) {
-      for (size_t n = whole ? whole - 1 : 0; n <= whole + 1; n++) {
-        guard_starts(n == whole);
-        check_length(kernel, n);
-      }
+    for (struct lengths at = lengths_around(lanes, 32); next_length(&at);) {
+      check_length(kernel, at.n);
+    }
+  }
+  if (SCALES && conventions_apply()) {
+    // A factor of 0, as the second is in f16, does not read its NaNs and infinities.
+    static const float small[] = {0, 1e-9f};
+    for (size_t i = 0; i < 2; i++) {
+      alpha = small[i];
+      check_length(kernel, (8 * lanes) + 3);
     }
   }
 }

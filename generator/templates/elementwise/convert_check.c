@@ -1,6 +1,7 @@
 // Checks conversion between f32 and f16, which must be rounded correctly. The spec defines WIDENS.
 
 #include "kernel.h"
+#include "shared/lengths.h"
 
 static void run(any_function *kernel, size_t n, float *floats, element *halves) {
 #if WIDENS
@@ -42,11 +43,8 @@ static void check_run(any_function *kernel, size_t n, uint32_t first, uint32_t s
 
 void check(any_function *kernel) {
   const size_t lanes = vector_bytes() / sizeof(float);
-  for (size_t whole = 0; whole <= 32 * lanes; whole = whole ? 2 * whole : lanes) {
-    for (size_t n = whole ? whole - 1 : 0; n <= whole + 1; n++) {
-      guard_starts(n == whole);
-      check_run(kernel, n, random_bits(), random_bits() | 1);
-    }
+  for (struct lengths at = lengths_around(lanes, 32); next_length(&at);) {
+    check_run(kernel, at.n, random_bits(), random_bits() | 1);
   }
   check_run(kernel, 64, 0, 1024);
   if (job_effort() != QUICK) {

@@ -3,6 +3,7 @@
 #include "kernel.h"
 #include "pool/reference.h"
 #include "postops/reference.h"
+#include "shared/magnitudes.h"
 
 static kernel_function *pool;
 
@@ -83,14 +84,17 @@ static void check_case(const rvvk_pooling *pooling, struct tensors input, bool g
       const double rough = taps <= 1 << 16 ? fabs(exact[i]) : MAGNITUDE;
       tolerance = ulp_of(exact[i]) + (roundings * (magnitudes ? magnitudes[i] : rough));
     }
-    expect_output(post, (struct output){exact[i], tolerance, old[i % 61], value_of(y[i]), i,
-                                        i / run % pooling->channels});
+    expect_average(post, (struct output){exact[i], tolerance, old[i % 61], value_of(y[i]), i,
+                                         i / run % pooling->channels});
   }
   count_cases(count);
 }
 
+// Without the conventions, a function need not know the last mode.
+static size_t known_modes(void) { return conventions_apply() ? 4 : 3; }
+
 static void check_every_way(rvvk_pooling pooling, bool given) {
-  for (int way = 0; way < 6; way++) {
+  for (size_t way = 0; way < 2 * known_modes(); way++) {
     guard_starts(way % 3 == 1);
     pooling.layout = way % 2 ? RVVK_NHWC : RVVK_NCHW;
     pooling.mode = (rvvk_pool_mode)(way / 2);
@@ -102,7 +106,7 @@ static void check_every_way(rvvk_pooling pooling, bool given) {
 static void check_one_way(rvvk_pooling pooling, rvvk_layout layout, size_t mode) {
   guard_starts(random_below(4) == 0);
   pooling.layout = layout;
-  pooling.mode = (rvvk_pool_mode)(mode % 3);
+  pooling.mode = (rvvk_pool_mode)(mode % known_modes());
   check_case(&pooling, make_input(&pooling, random_bits() % 2), false);
   release_buffers();
 }
@@ -126,7 +130,7 @@ static void check_random(size_t longest, size_t channels) {
   for (size_t i = 0; i < 3 && i < pooling.dimensions; i++) {
     pooling.axes[i] = random_axis(i + 1 == pooling.dimensions ? longest : 3);
   }
-  check_one_way(pooling, random_bits() % 2 ? RVVK_NHWC : RVVK_NCHW, random_below(3));
+  check_one_way(pooling, random_bits() % 2 ? RVVK_NHWC : RVVK_NCHW, random_below(known_modes()));
 }
 
 static rvvk_pooling one_dimension(size_t channels, rvvk_pool_axis axis) {
@@ -212,6 +216,44 @@ static void check_refusals(void) {
   release_buffers();
 }
 
+static void check_among(enum magnitudes magnitudes, rvvk_pooling pooling) {
+  const size_t count = pool_inputs(&pooling);
+  const struct tensors input = {elements_among(magnitudes, count), guarded(count * sizeof(double))};
+  for (size_t i = 0; i < count; i++) {
+    input.values[i] = value_of(input.x[i]);
+  }
+  check_case(&pooling, input, false);
+  release_buffers();
+}
+
+static void check_conventions(void) {
+  const rvvk_postops *post = make_chain(1, 1, false);
+  const element x = element_of(1);
+  element y = element_of(7);
+  expect_status("no input", pool(&tiny, NULL, &y, post, NULL), RVVK_INVALID_ARGUMENT, &y);
+  expect_status("no output", pool(&tiny, &x, NULL, post, NULL), RVVK_INVALID_ARGUMENT, &y);
+  for (int way = 0; way < 4; way++) {
+    rvvk_pooling empty = one_dimension(way / 2, (rvvk_pool_axis){1, 1 - (way / 2), 1, 1, 1, 0});
+    empty.layout = way % 2 ? RVVK_NHWC : RVVK_NCHW;
+    empty.batch = SIZE_MAX >> 24;
+    expect_status("countless empty images", pool(&empty, NULL, NULL, post, NULL), RVVK_OK, &y);
+  }
+  // Lanes along the channels, the columns and the window.
+  static const rvvk_pool_axis widths[] = {
+      {5, 3, 3, 2, 1, 1}, {5, 3, 3, 2, 1, 1}, {7, 1, 7, 1, 1, 0}};
+  for (size_t way = 0; way < 3; way++) {
+    rvvk_pooling pooling = {.layout = way ? RVVK_NCHW : RVVK_NHWC,
+                            .batch = 1,
+                            .channels = 2,
+                            .dimensions = 2,
+                            .axes = {{3, 2, 2, 2, 1, 0}, widths[way]}};
+    for (enum magnitudes magnitudes = HIGHEST; magnitudes < MAGNITUDES; magnitudes++) {
+      pooling.mode = (rvvk_pool_mode)(1 + random_below(3));
+      check_among(magnitudes, pooling);
+    }
+  }
+}
+
 static int64_t job_axis(char size, char axis) { return job_value((char[]){size, axis, 0}, 0); }
 
 static rvvk_pooling job_pooling(void) {
@@ -238,6 +280,9 @@ void check(any_function *kernel) {
     return;
   }
   check_refusals();
+  if (conventions_apply()) {
+    check_conventions();
+  }
   check_edges();
   for (int round = 0; round < 24; round++) {
     check_random(6, 3);

@@ -29,6 +29,17 @@ static inline size_t pool_tap(const rvvk_pool_axis *axis, size_t output, size_t 
   return (output * axis->stride) + (tap * axis->dilation) - (size_t)axis->padding;
 }
 
+// How many of a window's taps an average divides by, along one axis, in a mode that counts padding.
+static inline size_t pool_counted(rvvk_pool_mode mode, const rvvk_pool_axis *axis, size_t output) {
+  const ptrdiff_t end = (ptrdiff_t)axis->input + (axis->padding > 0 ? axis->padding : 0);
+  size_t count = axis->kernel;
+  while (mode == RVVK_POOL_AVERAGE_PADDED_EVENLY && count > 0 &&
+         (ptrdiff_t)pool_tap(axis, output, count - 1) >= end) {
+    count--;
+  }
+  return count;
+}
+
 // One output, from one channel of one image, whose pixels lie `step` apart.
 static inline double pool_window(rvvk_pool_mode mode, const rvvk_pool_axis axes[3],
                                  const size_t output[3], const double *x, size_t step,
@@ -52,7 +63,9 @@ static inline double pool_window(rvvk_pool_mode mode, const rvvk_pool_axis axes[
   if (inside == 0) {
     return mode == RVVK_POOL_MAX ? lowest : 0;
   }
-  const size_t all = axes[0].kernel * axes[1].kernel * axes[2].kernel;
+  const size_t all = pool_counted(mode, &axes[0], output[0]) *
+                     pool_counted(mode, &axes[1], output[1]) *
+                     pool_counted(mode, &axes[2], output[2]);
   return mode == RVVK_POOL_MAX ? total : total / (double)(mode == RVVK_POOL_AVERAGE ? inside : all);
 }
 

@@ -87,7 +87,7 @@ static inline double postop_meaning(rvvk_op op, double x, struct step_inputs in)
     case RVVK_OP_SELECT:
       return in.condition ? x : in.operand;
     case RVVK_OP_SUM:
-      return x + (in.alpha * in.operand);
+      return x + gated(in.operand, in.alpha);
   }
   return NAN;
 }

@@ -9,7 +9,8 @@ struct point {
   double weight;
 };
 
-static struct point locate(rvvk_coordinates coordinates, size_t input, size_t output, size_t o) {
+static struct point locate(rvvk_coordinates coordinates, size_t input, size_t output, double factor,
+                           size_t o) {
   const double in = (double)input;
   const double out = (double)output;
   double position = (double)o * in / out;
@@ -17,23 +18,28 @@ static struct point locate(rvvk_coordinates coordinates, size_t input, size_t ou
     position = (((double)o + 0.5) * in / out) - 0.5;
   } else if (coordinates == RVVK_ALIGN_CORNERS) {
     position = output > 1 ? (double)o * (in - 1) / (out - 1) : 0;
+  } else if (coordinates == RVVK_HALF_PIXEL_BY_FACTOR) {
+    position = (((double)o + 0.5) / factor) - 0.5;
+  } else if (coordinates == RVVK_ASYMMETRIC_BY_FACTOR) {
+    position = (double)o / factor;
   }
   position = fmin(fmax(position, 0), in - 1);
   const size_t low = (size_t)position;
   return (struct point){low, low + 1 < input ? low + 1 : low, position - (double)low};
 }
 
-static void judge(const rvvk_resizing *r, const element *x, const element *y,
+static void judge(const rvvk_resizing_by_factor *whole, const element *x, const element *y,
                   const rvvk_postops *post) {
+  const rvvk_resizing *r = &whole->resizing;
   const size_t depth = r->layout == RVVK_NHWC ? r->channels : 1;
   const size_t count = r->batch * r->channels * r->output_height * r->output_width;
   for (size_t index = 0, pixel = 0; index < count; pixel++) {
     const size_t row = pixel / r->output_width;
     const size_t image = row / r->output_height;
-    const struct point h =
-        locate(r->coordinates, r->input_height, r->output_height, row % r->output_height);
-    const struct point w =
-        locate(r->coordinates, r->input_width, r->output_width, pixel % r->output_width);
+    const struct point h = locate(r->coordinates, r->input_height, r->output_height,
+                                  whole->height_factor, row % r->output_height);
+    const struct point w = locate(r->coordinates, r->input_width, r->output_width,
+                                  whole->width_factor, pixel % r->output_width);
     const element *top = x + (((image * r->input_height) + h.low) * r->input_width * depth);
     const element *bottom = top + ((h.high - h.low) * r->input_width * depth);
     for (size_t c = 0; c < depth; c++, index++) {
@@ -51,27 +57,50 @@ static void judge(const rvvk_resizing *r, const element *x, const element *y,
   count_cases(count);
 }
 
-static void check_case(rvvk_resizing r, bool may_invent) {
+static void check_among(enum magnitudes magnitudes, rvvk_resizing_by_factor whole,
+                        bool may_invent) {
+  const rvvk_resizing r = whole.resizing;
+  // An older caller has nothing after the struct, so nothing may be read there.
+  const size_t size = r.coordinates < RVVK_HALF_PIXEL_BY_FACTOR ? sizeof r : sizeof whole;
+  guard_starts(false);
+  const rvvk_resizing *given = memcpy(guarded(size), &whole, size);
   guard_starts(random_below(4) == 0);
   const size_t planes = r.batch * r.channels;
-  const element *x = random_elements(planes * r.input_height * r.input_width, -4, 4);
+  const element *x = elements_among(magnitudes, planes * r.input_height * r.input_width);
   const size_t count = planes * r.output_height * r.output_width;
   element *y = old_output(count);
   const rvvk_postops *post = make_chain(count, r.channels, may_invent);
   const size_t parts = random_bits() % 2 ? 1 : 2 + random_below(3);
   for (size_t part = 0; part < parts; part++) {
     const rvvk_work work = {.part = part, .parts = parts};
-    if (resize(&r, x, y, post, parts > 1 ? &work : NULL) != RVVK_OK) {
+    if (resize(given, x, y, post, parts > 1 ? &work : NULL) != RVVK_OK) {
       fail("refuses a sound problem");
     }
   }
-  judge(&r, x, y, post);
+  judge(&whole, x, y, post);
   release_buffers();
 }
 
+// Any factor that rounds down to the output's size.
+static double factor_for(size_t input, size_t output) {
+  return ((double)output + random_between(0.01, 1)) / (double)input;
+}
+
+static rvvk_resizing_by_factor with_factors(rvvk_resizing r) {
+  return (rvvk_resizing_by_factor){r, factor_for(r.input_height, r.output_height),
+                                   factor_for(r.input_width, r.output_width)};
+}
+
+static void check_case(rvvk_resizing r, bool may_invent) {
+  check_among(ORDINARY, with_factors(r), may_invent);
+}
+
+// Without the conventions, a function need know only the coordinates that take no factor.
+static size_t known_coordinates(void) { return conventions_apply() ? 5 : 3; }
+
 static rvvk_resizing image(size_t channels, size_t input_height, size_t input_width,
                            size_t output_height, size_t output_width) {
-  return (rvvk_resizing){(rvvk_coordinates)random_below(3),
+  return (rvvk_resizing){(rvvk_coordinates)random_below(known_coordinates()),
                          RVVK_NHWC,
                          1,
                          channels,
@@ -104,9 +133,9 @@ static bool refuses(const rvvk_postops *post) { return gives(RVVK_BAD_POSTOPS, &
 static void check_refusals(void) {
   check_bad_chains(refuses);
   const rvvk_postops *post = make_chain(1, 1, false);
-  const rvvk_resizing nothing = image(1, 0, 1, 1, 1);
-  const rvvk_resizing wide = image(1, 1, 1 << 24, 1, 1);
-  const rvvk_resizing deep = image(SIZE_MAX / 2, 2, 2, 1, 1);
+  const rvvk_resizing nothing = {RVVK_HALF_PIXEL, RVVK_NHWC, 1, 1, 0, 1, 1, 1};
+  const rvvk_resizing wide = {RVVK_ALIGN_CORNERS, RVVK_NHWC, 1, 1, 1, 1 << 24, 1, 1};
+  const rvvk_resizing deep = {RVVK_ASYMMETRIC, RVVK_NHWC, 1, SIZE_MAX / 2, 2, 2, 1, 1};
   if (!gives(RVVK_INVALID_ARGUMENT, NULL, post, NULL) ||
       !gives(RVVK_INVALID_ARGUMENT, &nothing, post, NULL) ||
       !gives(RVVK_INVALID_ARGUMENT, &tiny, post, &(rvvk_work){.part = 2, .parts = 2}) ||
@@ -116,7 +145,31 @@ static void check_refusals(void) {
   release_buffers();
 }
 
-static rvvk_resizing job_resizing(void) {
+static void check_conventions(void) {
+  const rvvk_postops *post = make_chain(1, 1, false);
+  const element x = element_of(1);
+  element y = element_of(7);
+  expect_status("no input", resize(&tiny, NULL, &y, post, NULL), RVVK_INVALID_ARGUMENT, &y);
+  expect_status("no output", resize(&tiny, &x, NULL, post, NULL), RVVK_INVALID_ARGUMENT, &y);
+  const rvvk_resizing empty = {RVVK_HALF_PIXEL, RVVK_NCHW, SIZE_MAX, SIZE_MAX, 1, 1, 1, 0};
+  expect_status("countless empty images", resize(&empty, NULL, NULL, post, NULL), RVVK_OK, &y);
+  static const double bad[] = {0, -1, INFINITY, NAN};
+  for (size_t i = 0; i < 8; i++) {
+    rvvk_resizing_by_factor whole = {tiny, i % 2 ? bad[i / 2] : 1, i % 2 ? 1 : bad[i / 2]};
+    whole.resizing.coordinates = i % 3 ? RVVK_HALF_PIXEL_BY_FACTOR : RVVK_ASYMMETRIC_BY_FACTOR;
+    expect_status("a bad factor", resize(&whole.resizing, &x, &y, post, NULL),
+                  RVVK_INVALID_ARGUMENT, &y);
+  }
+  rvvk_resizing_by_factor far = {image(1, 2, 2, 2, 2), 0x1p-1074, 1e308};
+  far.resizing.coordinates = RVVK_HALF_PIXEL_BY_FACTOR;
+  check_among(ORDINARY, far, false);
+  const size_t width = job_effort() == QUICK ? 7 : 301;
+  for (enum magnitudes magnitudes = HIGHEST; magnitudes < MAGNITUDES; magnitudes++) {
+    check_among(magnitudes, with_factors(image(magnitudes % 2 ? 9 : 1, 2, 3, 3, width)), false);
+  }
+}
+
+static rvvk_resizing_by_factor job_resizing(void) {
   const size_t height = job_size("ih");
   const size_t width = job_size("iw");
   const size_t percent = job_size("percent");
@@ -124,15 +177,15 @@ static rvvk_resizing job_resizing(void) {
       image(job_size("c"), height, width, height * percent / 100, width * percent / 100);
   r.coordinates = (rvvk_coordinates)job_size("coordinates");
   r.layout = (rvvk_layout)job_size("layout");
-  return r;
+  return (rvvk_resizing_by_factor){r, (double)percent / 100, (double)percent / 100};
 }
 
 static void check_given(void) {
-  rvvk_resizing r = job_resizing();
-  for (int way = 0; way < 6; way++) {
-    r.layout = way % 2 ? RVVK_NHWC : RVVK_NCHW;
-    r.coordinates = (rvvk_coordinates)(way / 2);
-    check_case(r, false);
+  rvvk_resizing_by_factor whole = job_resizing();
+  for (size_t way = 0; way < 2 * known_coordinates(); way++) {
+    whole.resizing.layout = way % 2 ? RVVK_NHWC : RVVK_NCHW;
+    whole.resizing.coordinates = (rvvk_coordinates)(way / 2);
+    check_among(ORDINARY, whole, false);
   }
 }
 
@@ -144,6 +197,9 @@ void check(any_function *kernel) {
     return;
   }
   check_refusals();
+  if (conventions_apply()) {
+    check_conventions();
+  }
   check_case(image(0, 2, 2, 2, 2), true);
   check_case(image(2, 2, 2, 0, 2), true);
   check_case(image(2, 2, 2, 2, 0), true);
@@ -170,13 +226,14 @@ void check(any_function *kernel) {
 }
 
 static struct {
-  rvvk_resizing resizing;
+  rvvk_resizing_by_factor whole;
   element *x, *y;
   const rvvk_postops *post;
 } workload;
 
 void prepare(void) {
-  const rvvk_resizing r = workload.resizing = job_resizing();
+  workload.whole = job_resizing();
+  const rvvk_resizing r = workload.whole.resizing;
   const size_t outputs = r.channels * r.output_height * r.output_width;
   workload.x = workload_elements(r.channels * r.input_height * r.input_width, -4, 4);
   workload.y = workload_elements(outputs, 0, 0);
@@ -184,5 +241,6 @@ void prepare(void) {
 }
 
 void call(any_function *kernel) {
-  ((kernel_function *)kernel)(&workload.resizing, workload.x, workload.y, workload.post, NULL);
+  ((kernel_function *)kernel)(&workload.whole.resizing, workload.x, workload.y, workload.post,
+                              NULL);
 }

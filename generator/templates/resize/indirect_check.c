@@ -6,12 +6,13 @@ static kernel_function *interpolate;
 
 enum { SOURCES = 5 };
 
-static void check_case(size_t pixels, size_t channels, bool may_invent) {
+static void check_among(enum magnitudes magnitudes, size_t pixels, size_t channels,
+                        bool may_invent) {
   guard_starts(random_below(4) == 0);
   const size_t offset = random_below(2) * 3;
   const element *sources[SOURCES];
   for (size_t i = 0; i < SOURCES; i++) {
-    sources[i] = random_elements(offset + channels, -4, 4);
+    sources[i] = elements_among(magnitudes, offset + channels);
   }
   const element **corners = (const element **)guarded(4 * pixels * sizeof *corners);
   for (size_t i = 0; i < 4 * pixels; i++) {
@@ -51,6 +52,39 @@ static void check_case(size_t pixels, size_t channels, bool may_invent) {
   release_buffers();
 }
 
+static void check_case(size_t pixels, size_t channels, bool may_invent) {
+  check_among(ORDINARY, pixels, channels, may_invent);
+}
+
+static void check_conventions(void) {
+  const rvvk_postops *post = make_chain(4, 2, false);
+  const element x[4] = {0};
+  const element *in[] = {x, x, x, x, x, x, x, x};
+  element y[4] = {element_of(7)};
+  const size_t huge = SIZE_MAX / 2;
+  const struct {
+    const char *problem;
+    rvvk_status got, wanted;
+  } calls[] = {
+      {"no corners", interpolate(1, 1, NULL, 0, x, y, 1, post), RVVK_INVALID_ARGUMENT},
+      {"no weights", interpolate(1, 1, in, 0, NULL, y, 1, post), RVVK_INVALID_ARGUMENT},
+      {"no output", interpolate(1, 1, in, 0, x, NULL, 1, post), RVVK_INVALID_ARGUMENT},
+      {"pixels that overlap", interpolate(2, 2, in, 0, x, y, 1, post), RVVK_INVALID_ARGUMENT},
+      {"too many pixels", interpolate(huge, 2, in, 0, x, y, 2, post), RVVK_TOO_LARGE},
+      {"too many channels", interpolate(1, huge, in, 0, x, y, 0, post), RVVK_TOO_LARGE},
+      {"a stride that overflows", interpolate(2, 1, in, 0, x, y, huge, post), RVVK_TOO_LARGE},
+      {"an offset that overflows", interpolate(1, 1, in, huge, x, y, 1, post), RVVK_TOO_LARGE},
+      {"countless empty pixels", interpolate(huge, 0, NULL, 0, NULL, NULL, 0, post), RVVK_OK},
+  };
+  for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {
+    expect_status(calls[i].problem, calls[i].got, calls[i].wanted, y);
+  }
+  const size_t pixels = job_effort() == QUICK ? 60 : 6000;
+  for (enum magnitudes magnitudes = HIGHEST; magnitudes < MAGNITUDES; magnitudes++) {
+    check_among(magnitudes, pixels, 1, false);
+  }
+}
+
 static bool refuses(const rvvk_postops *post) {
   const element x[2] = {0};
   const element *corners[] = {x, x, x, x};
@@ -66,6 +100,9 @@ void check(any_function *kernel) {
     return;
   }
   check_bad_chains(refuses);
+  if (conventions_apply()) {
+    check_conventions();
+  }
   check_case(0, 3, true);
   check_case(3, 0, true);
   check_case(9, 1, true);

@@ -5,6 +5,7 @@
 
 #include "kernel.h"
 #include "postops/reference.h"
+#include "shared/magnitudes.h"
 
 // The corners run top left, top right, bottom left, bottom right. `out` lacks only what they give.
 static inline void expect_blend(const rvvk_postops *post, const double corners[4], double across,
@@ -17,7 +18,7 @@ static inline void expect_blend(const rvvk_postops *post, const double corners[4
   }
   out.exact = top + (down * (bottom - top));
   out.tolerance = 7 * ulp_of(largest);
-  expect_output(post, out);
+  expect_average(post, out);
 }
 
 // The output before the call, which `sum` reads and the gaps keep.

@@ -4,6 +4,8 @@
 #define ROWS_CASES_H
 
 #include "kernel.h"
+#include "shared/lengths.h"
+#include "shared/magnitudes.h"
 
 struct rows {
   size_t count, n;
@@ -11,10 +13,12 @@ struct rows {
   size_t x_stride;
   element *y;
   size_t y_stride;
+  bool is_extreme;
 };
 
-// From the check. Each `kind` of row is hard in another way.
-enum { KINDS = 8 };
+// From the check. Each `kind` of row is hard in another way. The kinds from KINDS on lie at
+// the ends of the range, and are filled here.
+enum { KINDS = 8, ALL_KINDS = KINDS + 7 };
 static void fill_row(size_t kind, size_t n, element *x);
 // Draws any further arguments, and calls the kernel.
 static void run_case(any_function *kernel, const struct rows *rows);
@@ -24,14 +28,34 @@ static size_t extent(size_t count, size_t n, size_t stride) {
   return count ? ((count - 1) * stride) + n : 0;
 }
 
+static element extreme(size_t kind, size_t position) {
+  const double sign = position % 2 ? -1 : 1;
+  switch (kind - KINDS) {
+    case 0:
+      return element_among(LOWEST);
+    case 1:
+      return element_among(VERY_LARGE);
+    case 2:
+      return element_among(VERY_SMALL);
+    case 3:  // each square is finite, but not their sum
+      return element_of(sign * sqrt(ELEMENT_MAX) * 0.9);
+    case 4:  // each square has a few bits left
+      return element_of(sign * sqrt(ELEMENT_MIN * ELEMENT_EPSILON) * 3.3);
+    case 5:
+      return element_of(sign * ELEMENT_MIN * ELEMENT_EPSILON);
+    default:
+      return element_among(position ? ORDINARY : HIGHEST);
+  }
+}
+
 static void check_rows(any_function *kernel, size_t count, size_t n, size_t first_kind) {
   const element filler = element_of(NAN);
   const bool in_place = random_bits() % 2;
   struct rows rows = {.count = count, .n = n, .x_stride = n + random_below(3)};
+  rows.is_extreme = first_kind >= KINDS;
   rows.y_stride = in_place ? rows.x_stride : n + random_below(3);
   const size_t x_size = extent(count, n, rows.x_stride);
   const size_t y_size = extent(count, n, rows.y_stride);
-  guard_starts(random_below(4) == 0);
   rows.x = guarded_elements(x_size);
   rows.y = in_place ? rows.x : guarded_elements(y_size);
   double *inputs = guarded(count * n * sizeof(double));
@@ -43,8 +67,12 @@ static void check_rows(any_function *kernel, size_t count, size_t n, size_t firs
   }
   for (size_t row = 0; row < count && n > 0; row++) {
     element *x = rows.x + (row * rows.x_stride);
-    fill_row((first_kind + row) % KINDS, n, x);
+    const size_t kind = (first_kind + row) % (first_kind < KINDS ? KINDS : ALL_KINDS);
+    if (kind < KINDS) {
+      fill_row(kind, n, x);
+    }
     for (size_t i = 0; i < n; i++) {
+      x[i] = kind < KINDS ? x[i] : extreme(kind, i);
       inputs[(row * n) + i] = value_of(x[i]);
     }
   }
@@ -68,20 +96,25 @@ void check(any_function *kernel) {
     return;
   }
   check_rows(kernel, 0, 5, 0);
-  check_rows(kernel, 2, 0, 0);
-  check_rows(kernel, KINDS, 1, 0);
   check_rows(kernel, KINDS, 37, 0);
   const size_t lanes = vector_bytes() / sizeof(float);
-  for (size_t whole = lanes; whole <= 16 * lanes; whole *= 2) {
-    for (size_t n = whole - 1; n <= whole + 1; n++) {
-      check_rows(kernel, 2, n, random_below(2) * random_below(KINDS));
-    }
+  for (struct lengths at = lengths_around(lanes, 16); next_length(&at);) {
+    check_rows(kernel, at.n == 1 ? KINDS : 2, at.n, random_below(2) * random_below(KINDS));
+  }
+  if (conventions_apply()) {
+    run_case(kernel, &(struct rows){.count = SIZE_MAX});  // empty rows, which must take no time
+    // The last row is ordinary again.
+    check_rows(kernel, ALL_KINDS - KINDS + 1, 2, KINDS);
+    check_rows(kernel, ALL_KINDS - KINDS + 1, 19, KINDS);
   }
   check_rows(kernel, 1, (41 * lanes) + 3, 0);
   const uint64_t rounds = job_effort() == QUICK ? 0 : job_effort() == THOROUGH ? 40 : 4000;
   for (uint64_t round = 0; round < rounds; round++) {
     if (job_takes(round)) {
       check_rows(kernel, KINDS, round % 40 ? 1 + random_below(600) : 32003, 0);
+      if (conventions_apply()) {
+        check_rows(kernel, ALL_KINDS - KINDS, 1 + random_below(100), KINDS);
+      }
     }
   }
 }
@@ -92,7 +125,7 @@ static void prepare_rows(void) {
   const size_t count = job_size("rows");
   const size_t n = job_size("n");
   element *x = workload_elements(count * n, -10, 10);
-  workload = (struct rows){count, n, x, n, workload_elements(count * n, 0, 0), n};
+  workload = (struct rows){count, n, x, n, workload_elements(count * n, 0, 0), n, false};
 }
 
 #endif  // ROWS_CASES_H

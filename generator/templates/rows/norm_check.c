@@ -44,6 +44,9 @@ static void run_case(any_function *kernel, const struct rows *rows) {
   gains = random_below(3) ? random_elements(rows->n, -2, 2) : NULL;
   offsets = random_below(3) ? random_elements(rows->n, -2, 2) : NULL;
   epsilon = random_bits() % 2 ? 1e-5f : 1e-12f;
+  if (rows->is_extreme && random_below(4)) {
+    epsilon = 0;
+  }
   run(kernel, rows);
 }
 
@@ -67,7 +70,9 @@ static void judge_row(size_t n, const double *x, const element *y) {
     if (isnan(got) && isnan(exact)) {
       continue;
     }
-    const double allowed = ulp_of(exact) + (relative * fabs(gain) * (CENTRED + fabs(z)));
+    // As rvvk.h says, a result that underflows in f32 may be off by the smallest normal number.
+    const double ulp = fabs(exact) < 0x1p-126 ? fmax(ulp_of(exact), 0x1p-126) : ulp_of(exact);
+    const double allowed = ulp + (relative * fabs(gain) * (CENTRED + fabs(z)));
     const double error = fabs(got - exact);
     if (!(error <= allowed)) {
       fail("gives %.9g for %.9g at %zu of %zu, not %.9g", got, x[i], i, n, exact);

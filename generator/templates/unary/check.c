@@ -7,6 +7,7 @@
 #include <float.h>
 
 #include "kernel.h"
+#include "shared/lengths.h"
 
 #ifndef CEILING
 #define CEILING INFINITY
@@ -148,6 +149,12 @@ static void check_sweeps(any_function *kernel) {
     }
     check_block(kernel, SPECIALS, x, y);
   }
+  if (SCALARS == 2 && conventions_apply()) {
+    // alpha times the largest number overflows, and beta brings it back.
+    alpha = 2;
+    beta = (float)-ELEMENT_MAX;
+    check_block(kernel, SPECIALS, x, y);
+  }
   const enum effort effort = job_effort();
   const bool every_input = effort == EXHAUSTIVE || (ELEMENT_BITS == 16 && effort == THOROUGH);
   const uint64_t inputs = every_input          ? 1ULL << ELEMENT_BITS
@@ -200,15 +207,9 @@ static void check_lengths(any_function *kernel) {
   }
   check_block(kernel, BLOCK, pool, want);
   const size_t lanes = vector_bytes() / sizeof(element);
-  static const size_t registers[] = {0, 1, 2, 4, 6, 8, 16, 32};
-  for (size_t i = 0; i < sizeof registers / sizeof *registers; i++) {
-    const size_t whole = registers[i] * lanes;
-    for (size_t n = whole ? whole - 1 : 0; n <= whole + 1; n++) {
-      guard_starts(n == whole);
-      check_length(kernel, n, pool, want);
-    }
+  for (struct lengths at = lengths_around(lanes, 32); next_length(&at);) {
+    check_length(kernel, at.n, pool, want);
   }
-  guard_starts(false);
   if (job_has("n")) {
     check_length(kernel, job_size("n"), pool, want);
   }
