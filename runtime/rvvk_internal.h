@@ -3,6 +3,10 @@
 #ifndef RVVK_INTERNAL_H
 #define RVVK_INTERNAL_H
 
+// clang-format off
+#include "rvvk_strict.h"
+// clang-format on
+
 #include <float.h>
 #include <math.h>
 #include <stdatomic.h>
@@ -11,10 +15,6 @@
 
 #include "rvvk.h"
 #include "rvvk_targets.h"
-
-#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__)
-#error "rvvk needs NaN, infinity and exact rounding: build it without -ffast-math"
-#endif
 
 // RVVK_V and RVVK_ZVFH mark vector functions. Each is defined only if this compiler can build them.
 #if defined(__riscv) && __riscv_xlen == 64 && !defined(__riscv_xtheadvector)

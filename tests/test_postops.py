@@ -76,6 +76,15 @@ def test_a_fused_kernel_runs_its_chain_in_registers_and_refuses_another(tmp_path
     assert len(vector_stores) == 1
 
 
+@pytest.mark.parametrize(("base", "alpha"), [("f32_chain", "0"), ("f16_chain", "1e-9")])
+def test_a_fused_sum_with_a_factor_of_zero_ignores_nan_in_the_output(tmp_path, base, alpha):
+    """The check tries NaN outputs, and inputs that overflow the line's product but not its sum."""
+    chain = f"sum:{alpha}+linear:1.5:-{'3e38' if base == 'f32_chain' else '6e4'}"
+    (tmp_path / "rvvtune.toml").write_text(f'[fused.mine]\nbase = "{base}"\nchain = "{chain}"')
+    options = ("--where", "lmul=2,unroll=1", "--workload", "rows=1,channels=32", *SHARED_WORK)
+    assert "0 rejected" in rvvtune("tune", "--kernel", "mine", *options, cwd=tmp_path).stdout
+
+
 @pytest.mark.parametrize(
     ("table", "message"),
     [

@@ -7,7 +7,7 @@ from support import C, compile_bundle, is_vector, library, marked_instructions, 
 
 KERNELS = {
     "pool": ["*_pool"],
-    "resize": ["f32_ibilinear", "f32_resize_bilinear"],
+    "resize": ["*_ibilinear", "f32_resize_bilinear"],
     "rows": ["*_softmax", "f32_layernorm", "*_rmsnorm"],
 }
 TARGET = ("--target", "spacemit-k1")
@@ -35,9 +35,9 @@ int main(void) {
 def test_hard_cases(family, tmp_path):
     bundle = library(tmp_path, *KERNELS[family], options=(*TARGET, "--postops", "relu"))
     program = bundle.link(C / f"{family}.c")
-    run(*qemu(), program, "portable")
+    run(*qemu(), program, "portable", "all")
     for vlen in (128, 256, 1024):
-        run(*qemu(vlen), program, "spacemit-k1")
+        run(*qemu(vlen), program, "spacemit-k1", "all")
     [instructions] = marked_instructions(program, "spacemit-k1")
     assert any(map(is_vector, instructions))
 

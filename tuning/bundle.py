@@ -73,7 +73,7 @@ class Bundle:
 
     def shared_files(self, with_errors: bool = True) -> dict[str, str]:
         files = {"rvvk.h": self._header(with_errors), "rvvk_targets.h": self._targets_header()}
-        runtime = ["rvvk_internal.h", "rvvk_cpu.h", "rvvk_select.c"]
+        runtime = ["rvvk_internal.h", "rvvk_strict.h", "rvvk_cpu.h", "rvvk_select.c"]
         runtime += ["rvvk_half.h"] if any(spec.type == "f16" for spec in self.specs) else []
         files |= {name: read_text(RUNTIME / name) for name in runtime}
         for spec in self.specs:

@@ -97,6 +97,7 @@ class Lab:
             "action": int(action),
             "subject": program.index[subject.key],
             "timeout_ms": self.timeout_ms,
+            "conventions": int(bool(subject.variant) or subject.name in ("portable", "public")),
             **{f"axis_{axis}": value for axis, value in axes if isinstance(value, int)},
             **chain_job(parse_chain(self.spec.chain)),
             **values,

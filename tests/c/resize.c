@@ -44,10 +44,41 @@ static void check_pointers(void) {
   float y = 0;
   EXPECT(rvvk_f32_ibilinear(1, 1, corners, 1, (float[]){0.25f, 0.5f}, &y, 1, NULL) == RVVK_OK);
   EXPECT(y == 6);
+  const float *later[] = {x + 1, x + 2, x + 3, x + 4};
+  EXPECT(rvvk_f32_ibilinear(1, 1, later, SIZE_MAX, (float[]){1, 1}, &y, 1, NULL) == RVVK_OK);
+  EXPECT(y == 8);
+}
+
+// 9 pixels by 1.5 are 13.5, so the sizes alone would put element 11 at 74.62.
+static void check_factor(void) {
+  const float x[] = {0, 10, 20, 30, 40, 50, 60, 70, 80};
+  float y[13];
+  rvvk_resizing_by_factor across = {
+      {RVVK_HALF_PIXEL_BY_FACTOR, RVVK_NCHW, 1, 1, 1, 9, 1, 13}, 1, 1.5};
+  EXPECT(rvvk_f32_resize_bilinear(&across.resizing, x, y, NULL, NULL) == RVVK_OK);
+  EXPECT(near(y[11], 215.0 / 3, 1e-6));
+  const rvvk_resizing_by_factor down = {
+      {RVVK_ASYMMETRIC_BY_FACTOR, RVVK_NCHW, 1, 1, 9, 1, 13, 1}, 1.5, 1};
+  EXPECT(rvvk_f32_resize_bilinear(&down.resizing, x, y, NULL, NULL) == RVVK_OK);
+  EXPECT(near(y[11], 220.0 / 3, 1e-6));
+  across.width_factor = 0;
+  EXPECT(rvvk_f32_resize_bilinear(&across.resizing, x, y, NULL, NULL) == RVVK_INVALID_ARGUMENT);
+}
+
+static void check_lowest_halves(void) {
+  enum { LOWEST = 0xfbff, ONE = 0x3c00 };
+  const rvvk_f16 x = LOWEST;
+  const rvvk_f16 *corners[] = {&x, &x, &x, &x};
+  for (unsigned i = 0; i < 300; i++) {
+    const rvvk_f16 weights[] = {(rvvk_f16)(ONE - (i * 37 % 4099)), (rvvk_f16)(ONE - (i * 13))};
+    rvvk_f16 y = 0;
+    EXPECT(rvvk_f16_ibilinear(1, 1, corners, 0, weights, &y, 1, NULL) == RVVK_OK);
+    EXPECT(y <= LOWEST && y >= LOWEST - 7);
+  }
 }
 
 int main(int argc, char **argv) {
-  EXPECT(argc == 2 && rvvk_select(argv[1]) == RVVK_OK);
+  EXPECT(argc >= 2 && rvvk_select(argv[1]) == RVVK_OK);
   yardstick_mark();
   EXPECT(stretches(RVVK_HALF_PIXEL, (float[]){0, 3, 9, 12}));
   yardstick_mark();
@@ -55,5 +86,7 @@ int main(int argc, char **argv) {
   EXPECT(stretches(RVVK_ASYMMETRIC, (float[]){0, 6, 12, 12}));
   check_wide_image();
   check_pointers();
+  check_factor();
+  check_lowest_halves();
   return 0;
 }

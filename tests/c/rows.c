@@ -1,5 +1,7 @@
 // The known hard rows for softmax and the norms, on the path that the argument names.
 
+#include <float.h>
+
 #include "expect.h"
 #include "rvvk.h"
 
@@ -43,12 +45,26 @@ static void check_norms(void) {
   EXPECT(halves[0] == 0x3c00 && halves[1] == 0xbc00);
 }
 
+static void check_ends_of_the_range(void) {
+  static const float sizes[] = {3e18f, FLT_MAX, 1e-21f, 0x1p-149f};
+  for (size_t i = 0; i < 2 * sizeof sizes / sizeof *sizes; i++) {
+    enum { N = 64 };
+    float x[N];
+    for (size_t j = 0; j < N; j++) {
+      x[j] = j % 2 ? -sizes[i / 2] : sizes[i / 2];
+    }
+    (i % 2 ? rvvk_f32_layernorm : rvvk_f32_rmsnorm)(1, N, x, N, x, N, NULL, NULL, 0);
+    EXPECT(x[0] == 1 && x[N - 1] == -1);
+  }
+}
+
 int main(int argc, char **argv) {
-  EXPECT(argc == 2 && rvvk_select(argv[1]) == RVVK_OK);
+  EXPECT(argc >= 2 && rvvk_select(argv[1]) == RVVK_OK);
   yardstick_mark();
   check_softmax();
   yardstick_mark();
   check_long_half_row();
   check_norms();
+  check_ends_of_the_range();
   return 0;
 }

@@ -30,3 +30,17 @@ def test_a_fused_chain_passes_the_check(base, tmp_path):
     done = rvvtune("tune", *TARGET, *options, cwd=tmp_path)
     assert " 0 rejected" in done.stdout + done.stderr
     compile_bundle(tmp_path / "out", tmp_path / "objects")
+
+
+@pytest.mark.parametrize(
+    ("base", "chain"),
+    [
+        ("f32_resize_bilinear", "+".join(["add:f32:per_oc", "sub:f32:per_oc"] * 8)),
+        ("f32_pool", "relu:0.5+square"),
+    ],
+    ids=["many operands within the stack", "a second pass after an overflow"],
+)
+def test_chains_that_take_a_path_of_their_own(base, chain, tmp_path):
+    (tmp_path / "rvvtune.toml").write_text(f'[fused.mine]\nbase = "{base}"\nchain = "{chain}"\n')
+    done = rvvtune("tune", *TARGET, "--kernel", "mine", "--where", "lmul=2", cwd=tmp_path)
+    assert " 0 rejected" in done.stdout + done.stderr
