@@ -22,28 +22,28 @@
 _Static_assert(sizeof 1.0 == sizeof(double),
                "rvvk needs exact rounding: build it without -fsingle-precision-constant");
 
-// clang has no such macros, but can be told to take no liberties.
 #ifdef __clang__
+// clang has no such macros, but its liberties show in what the optimiser claims to know about a
+// number that could be anything. It reorders sums only if it may also ignore the sign of zero.
+#if __has_attribute(error)
+__attribute__((
+    error("rvvk needs NaN, infinity and exact rounding: build it without -ffast-math "
+          "or its parts, such as -fno-signed-zeros"))) void rvvk_refuse_loose_math(void);
+
+__attribute__((used)) static void rvvk_notice_loose_math(float any) {
+  if (__builtin_constant_p(__builtin_isnan(any)) || __builtin_constant_p(__builtin_isinf(any)) ||
+      __builtin_constant_p(__builtin_signbit(any + 0) == __builtin_signbit(any))) {
+    rvvk_refuse_loose_math();
+  }
+}
+#endif
+
+// This withdraws the others, such as reciprocals. Some targets ignore it, with a warning.
 #pragma clang diagnostic push
 #pragma clang diagnostic ignored "-Wignored-pragmas"
 #pragma clang diagnostic ignored "-Wunknown-pragmas"
 #pragma float_control(precise, on)
 #pragma clang diagnostic pop
-
-// Even so it may assume that arguments are finite, and on some targets it ignores the pragma.
-// Either shows in what the optimiser claims to know about a number that could be anything.
-#if __has_attribute(error)
-__attribute__((
-    error("rvvk needs NaN, infinity and exact rounding: build it without -ffast-math "
-          "or its parts, such as -fno-honor-nans"))) void rvvk_refuse_loose_math(void);
-
-__attribute__((used)) static void rvvk_notice_loose_math(float any) {
-  if (__builtin_constant_p(__builtin_isnan(any)) || __builtin_constant_p(__builtin_isinf(any)) ||
-      __builtin_constant_p((any + 1) - any)) {
-    rvvk_refuse_loose_math();
-  }
-}
-#endif
 #endif
 
 #endif  // RVVK_STRICT_H

@@ -5,6 +5,7 @@ from support import C, Library, clang, is_vector, marked_instructions, run, rvvt
 
 KERNELS = ("qd8_f32_quantize", "f32_max_scalar", "f32_div_scalar", "f32_layernorm")
 UNSAFE = "-ffast-math -fno-finite-math-only"
+MILD = "-freciprocal-math -fapprox-func -ffp-contract=fast"
 REORDERING = "-fassociative-math -fno-signed-zeros -fno-trapping-math"
 
 
@@ -25,9 +26,8 @@ def build(out, work, cc, flags):
 @pytest.mark.parametrize(
     ("compiler", "flags"),
     [
-        ("clang", UNSAFE),
-        ("clang", "-funsafe-math-optimizations"),
-        ("clang", f"{REORDERING} -freciprocal-math -ffp-contract=fast"),
+        ("clang", f"{UNSAFE} -O0"),
+        ("clang", MILD),
         ("gcc", "-ffp-contract=fast -fno-trapping-math -fno-math-errno"),
     ],
 )
@@ -37,7 +37,7 @@ def test_right_on_the_host(out, tmp_path, compiler, flags):
 
 
 def test_right_on_the_vector_path(out, tmp_path):
-    [call] = marked_instructions(build(out, tmp_path, clang(), UNSAFE), "spacemit-k1")
+    [call] = marked_instructions(build(out, tmp_path, clang(), MILD), "spacemit-k1")
     assert any(map(is_vector, call))
 
 
@@ -45,6 +45,9 @@ def test_right_on_the_vector_path(out, tmp_path):
     ("compiler", "flags"),
     [
         ("clang", "-ffast-math"),
+        ("clang", UNSAFE),
+        ("clang", "-funsafe-math-optimizations"),
+        ("clang", REORDERING),
         ("clang", "-fno-honor-nans"),
         ("clang", "-fno-honor-infinities"),
         ("gcc", UNSAFE),

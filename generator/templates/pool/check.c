@@ -2,6 +2,7 @@
 
 #include "kernel.h"
 #include "pool/reference.h"
+#include "postops/edges.h"
 #include "postops/reference.h"
 #include "shared/magnitudes.h"
 

@@ -1,6 +1,7 @@
 // Checks a chain of post-ops on a dense tensor.
 
 #include "kernel.h"
+#include "postops/edges.h"
 #include "postops/reference.h"
 #include "shared/lengths.h"
 #include "shared/magnitudes.h"

@@ -200,14 +200,6 @@ static inline void expect_output(const rvvk_postops *post, struct output out) {
   }
 }
 
-// For an average of finite inputs, which has no reason to pass the largest number as a chain may.
-static inline void expect_average(const rvvk_postops *post, struct output out) {
-  if (!post && isinf(out.got) && isfinite(out.exact)) {
-    fail("gives %g at element %zu, not %.9g", out.got, out.index, out.exact);
-  }
-  expect_output(post, out);
-}
-
 // `refuses` calls the kernel, and says whether it gave RVVK_BAD_POSTOPS and wrote nothing.
 static inline void check_bad_chains(bool (*refuses)(const rvvk_postops *)) {
   static const element operand[1];
@@ -233,15 +225,6 @@ static inline void check_bad_chains(bool (*refuses)(const rvvk_postops *)) {
   }
   if (!refuses(&(rvvk_postops){RVVK_MAX_POSTOPS + 1, many}) || !refuses(&(rvvk_postops){1, NULL})) {
     fail("does not refuse a chain that is too long, or has no steps");
-  }
-}
-
-// Fails unless a call gave the status `wanted` and left `y`, which held 7, alone.
-static inline void expect_status(const char *problem, rvvk_status got, rvvk_status wanted,
-                                 const element *y) {
-  if (got != wanted || value_of(*y) != 7) {
-    fail("for %s, gives status %d and an output of %g, not status %d and no output", problem,
-         (int)got, value_of(*y), (int)wanted);
   }
 }
 

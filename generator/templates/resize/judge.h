@@ -4,6 +4,7 @@
 #define RESIZE_JUDGE_H
 
 #include "kernel.h"
+#include "postops/edges.h"
 #include "postops/reference.h"
 #include "shared/magnitudes.h"
 
