@@ -48,16 +48,22 @@ bool platform_pin(int cpu) {
   return sched_setaffinity(0, sizeof set, &set) == 0;
 }
 
+static int open_cycle_counter(bool exclude_kernel) {
+  struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
+                                  .size = sizeof event,
+                                  .config = PERF_COUNT_HW_CPU_CYCLES,
+                                  .exclude_kernel = exclude_kernel};
+  return (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+}
+
 // rdcycle traps in user mode from Linux 6.6, so cycles come from perf or not at all.
 static uint64_t read_cycles(void) {
   static bool tried;
   static int counter;
   if (!tried) {
-    struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
-                                    .size = sizeof event,
-                                    .config = PERF_COUNT_HW_CPU_CYCLES,
-                                    .exclude_kernel = 1};
-    counter = (int)syscall(SYS_perf_event_open, &event, 0, -1, -1, 0);
+    counter = open_cycle_counter(true);
+    // A core without Sscofpmf, such as the K230, cannot count one mode alone.
+    counter = counter < 0 ? open_cycle_counter(false) : counter;
     tried = true;
   }
   uint64_t cycles = 0;
@@ -105,6 +111,36 @@ unsigned char *platform_map(size_t bytes) {
 void platform_unmap(unsigned char *start, size_t bytes) {
   const size_t page = platform_page_size();
   munmap(start - page, bytes + (2 * page));
+}
+
+// So wide that no frame steps over it.
+enum { FENCE_BYTES = 1 << 20 };
+static uintptr_t fence_top;
+static void (*on_overrun)(uintptr_t address);
+
+// Any other fault happens again on return, and then ends the process.
+static void on_fault(int number, siginfo_t *fault, void *context) {
+  (void)number, (void)context;
+  const uintptr_t address = (uintptr_t)fault->si_addr;
+  if (address < fence_top && fence_top - address <= FENCE_BYTES) {
+    on_overrun(address);
+  }
+}
+
+uintptr_t platform_fence_stack(size_t depth, void (*overrun)(uintptr_t address)) {
+  static char handler_stack[1 << 16];
+  const size_t page = platform_page_size();
+  char *lowest = __builtin_alloca(depth + FENCE_BYTES + page);
+  *(volatile char *)lowest = 0;  // Linux maps a stack only as far as it has been used.
+  char *bottom = lowest + (page - ((uintptr_t)lowest % page));
+  fence_top = (uintptr_t)bottom + FENCE_BYTES;
+  on_overrun = overrun;
+  const stack_t stack = {.ss_sp = handler_stack, .ss_size = sizeof handler_stack};
+  const struct sigaction action = {.sa_sigaction = on_fault,
+                                   .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESETHAND};
+  const bool fenced = sigaltstack(&stack, NULL) == 0 && sigaction(SIGSEGV, &action, NULL) == 0 &&
+                      mprotect(bottom, FENCE_BYTES, PROT_NONE) == 0;
+  return fenced ? fence_top : 0;
 }
 
 unsigned platform_vlen(void) { return rvvk_cpu_vlen(); }

@@ -3,6 +3,10 @@
 #ifndef RVVK_INTERNAL_H
 #define RVVK_INTERNAL_H
 
+// clang-format off
+#include "rvvk_strict.h"
+// clang-format on
+
 #include <float.h>
 #include <math.h>
 #include <stdatomic.h>
@@ -12,19 +16,16 @@
 // A shared library exports the bundle's functions, but its own calls stay with its own copy,
 // whatever other bundle the process has loaded.
 #if defined(__ELF__) && defined(__GNUC__) && !defined(RVVK_KEEP_VISIBILITY)
-#pragma GCC visibility push(protected)
-#include "rvvk.h"
-#pragma GCC visibility pop
+#define RVVK_VISIBILITY(pragma) _Pragma(pragma)
 #else
-#include "rvvk.h"
+#define RVVK_VISIBILITY(pragma)
 #endif
+RVVK_VISIBILITY("GCC visibility push(protected)")
+#include "rvvk.h"
+RVVK_VISIBILITY("GCC visibility pop")
 
 #include "rvvk_extensions.h"
 #include "rvvk_targets.h"
-
-#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__)
-#error "rvvk needs NaN, infinity and exact rounding: build it without -ffast-math"
-#endif
 
 #ifdef RVVK_V
 #include <riscv_vector.h>

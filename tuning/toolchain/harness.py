@@ -55,6 +55,7 @@ class Harness:
             "action": int(action),
             "subject": program.index[subject.key],
             "timeout_ms": self.timeout_ms,
+            "conventions": int(subject.ships),
             **{f"axis_{axis}": value for axis, value in axes if isinstance(value, int)},
             **chain_job(parse_chain(self.spec.chain)),
             **values,

@@ -19,6 +19,7 @@ class Subject:
     define: Callable[[str], str] = field(compare=False)
     variant: Variant | None = None
     requires: Extensions = ()
+    ships: bool = True  # False for one that is only there to compare with
     flags: tuple[str, ...] = ()
     units: tuple[Unit, ...] = ()
     libraries: tuple[str, ...] = ()

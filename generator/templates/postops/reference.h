@@ -115,7 +115,7 @@ static inline double step_tolerance(rvvk_op op, double x, double y, struct step_
       return (fabs(x) * (ulp_of(fmin(fabs(in.alpha * x), fabs(in.beta) + 1)) + ulp_of(1))) +
              ulp_of(y);
     case RVVK_OP_SUM:
-      return ulp_of(in.alpha * in.operand) + ulp_of(y);
+      return ulp_of(gated(in.operand, in.alpha)) + ulp_of(y);
     case RVVK_OP_EXP:
     case RVVK_OP_LOG:
     case RVVK_OP_TANH:
