@@ -4,7 +4,8 @@
 // Prints how often each line of weights is read, and how often it is fetched.
 
 #include "expect.h"
-#include "rvvk_tiles.h"
+#include "rvvk_format_float.h"
+#include "rvvk_product_nest.h"
 
 enum { LINE = 64, WAYS = 4, MOST_SETS = 1024, ROWS = 6, LANES = 32 };
 
@@ -39,7 +40,9 @@ static void tile(const rvvk_block *block, size_t row, size_t column, const void 
     }
   }
   for (size_t i = row; i < end; i++) {
-    touch((const float *)block->sums + (i * block->width) + column, block->vl);
+    if (!block->first || !block->last) {
+      touch((const float *)block->sums + (i * block->width) + column, block->vl);
+    }
     touch((const float *)block->c + (i * block->c_stride) + column, block->last ? block->vl : 0);
   }
 }
@@ -52,18 +55,26 @@ int main(int argc, char **argv) {
   }
   sets = given[0] / LINE / WAYS;
   EXPECT(sets > 0 && sets <= MOST_SETS);
-  const rvvk_tiling tiling = {
-      tile, tile, ROWS, ROWS, 1, LANES, given[1], given[2], RVVK_APPLIES_NOTHING, NULL, NULL};
-  rvvk_product p = {.m = given[3], .n = given[4], .k = given[5], .weights = RVVK_WEIGHTS_F32};
+  const rvvk_tiling tiling = {.whole = tile,
+                              .edge = tile,
+                              .rows = ROWS,
+                              .edge_rows = ROWS,
+                              .vectors = 1,
+                              .lanes = LANES,
+                              .block_bytes = given[1],
+                              .block_rows = given[2]};
+  rvvk_product p = {.format = &RVVK_F32_FORMAT, .m = given[3], .n = given[4], .k = given[5]};
   p.batch = 1;
   p.a_stride = p.k;
   p.c_stride = p.n;
   static _Alignas(4096) float memory[3][1 << 18];
-  EXPECT(rvvk_begin_packing(memory[0], p.weights, p.n, p.k, LANES) == RVVK_OK);
+  const rvvk_packed_header header = {
+      .matrix = {RVVK_MATRIX_VERSION, RVVK_F32_WEIGHTS.kind, p.n, p.k, LANES}};
+  rvvk_begin_packing(memory[0], &RVVK_F32_WEIGHTS, p.n, p.k, &header);
   p.packed = memory[0];
   p.a = memory[1];
   p.c = memory[2];
-  EXPECT(rvvk_f32_multiply(&p, &tiling) == RVVK_OK);
+  EXPECT(rvvk_run_product(&p, &tiling) == RVVK_OK);
   const double lines = (double)(p.n * p.k * sizeof(float)) / LINE;
   printf("%g %g\n", (double)reads / lines, (double)fetches / lines);
 }

@@ -1,7 +1,12 @@
-// Each group must be packed as a GEMM's weights are, with K in the order of OHWI.
+// Each group must be packed as a GEMM's weights are, with K in the order of OHWI, under a header
+// that says what it was packed for.
 
 #include "cases.h"
-#include "matrix/layout.h"
+#include "matrix/checks/float.h"
+
+struct filter_header {
+  uint32_t version, kind, n, inputs, height, width, groups, panel;
+};
 
 static void check_packing(kernel_function *pack, rvvk_convolution conv) {
   const size_t inputs = conv.in_channels / conv.groups;
@@ -14,7 +19,10 @@ static void check_packing(kernel_function *pack, rvvk_convolution conv) {
     oihw[(i / k * k) + (i % inputs * taps) + (i % k / inputs)] = ohwi[i];
   }
   element *bias = random_below(4) ? random_elements(conv.out_channels, -1, 1) : NULL;
-  struct operand group = {WEIGHTS, n, k, NULL, 1, k, NULL, NULL};
+  struct operand group = WEIGHTS;
+  group.n = n;
+  group.k = group.n_stride = k;
+  group.k_stride = 1;
   const size_t size = size_when_packed(&group);
   char *packed = memset(guarded_aligned(conv.groups * size), 0x5a, conv.groups * size);
   void *expected = guarded_aligned(size);
@@ -22,10 +30,19 @@ static void check_packing(kernel_function *pack, rvvk_convolution conv) {
       pack(&conv, conv.layout == RVVK_NHWC ? ohwi : oihw, bias, packed) != RVVK_OK) {
     fail("n=%zu k=%zu: refused, or the wrong size", n, k);
   }
-  for (size_t i = 0; i < conv.groups; i++) {
+  for (size_t i = 0; i < conv.groups && n > 0; i++) {
     group.data = ohwi + (i * n * k);
     group.bias = bias ? bias + (i * n) : NULL;
-    pack_by_hand(&group, ((const struct header *)packed)->panel, expected);
+    const uint32_t panel = ((const struct filter_header *)packed)->panel;
+    pack_by_hand(&group, panel, expected);
+    *(struct filter_header *)expected = (struct filter_header){2,
+                                                               group.kind,
+                                                               (uint32_t)n,
+                                                               (uint32_t)inputs,
+                                                               (uint32_t)conv.height.kernel,
+                                                               (uint32_t)conv.width.kernel,
+                                                               (uint32_t)conv.groups,
+                                                               panel};
     if (memcmp(packed + (i * size), expected, size) != 0) {
       fail("n=%zu k=%zu: wrong bytes in group %zu", n, k, i);
     }
@@ -34,12 +51,40 @@ static void check_packing(kernel_function *pack, rvvk_convolution conv) {
   count_cases(1);
 }
 
+// Both tensors are an unmapped page, so a refusal that comes late crashes.
+static void check_conventions(kernel_function *pack) {
+  guard_starts(false);
+  void *unmapped = guarded_aligned(0);
+  const rvvk_conv_axis axis = {3, 1, 3, 1, 1, 0};
+  const rvvk_convolution good = {RVVK_NHWC, 1, 1, 2, 2, axis, axis};
+  rvvk_convolution huge = good;
+  huge.in_channels = huge.out_channels = INT32_MAX;
+  rvvk_convolution empty = good;
+  empty.groups = empty.in_channels = INT32_MAX;
+  empty.out_channels = 0;
+  if (pack(NULL, unmapped, NULL, unmapped) != RVVK_INVALID_ARGUMENT ||
+      pack(&good, NULL, NULL, unmapped) != RVVK_INVALID_ARGUMENT ||
+      pack(&good, unmapped, NULL, NULL) != RVVK_INVALID_ARGUMENT ||
+      pack(&huge, unmapped, NULL, unmapped) != RVVK_TOO_LARGE ||
+      pack(&empty, NULL, NULL, unmapped) != RVVK_OK) {
+    fail("a null, overflowing or empty convolution gets the wrong status");
+  }
+  if (CONV_FUNCTION(packed_size)(&huge) != 0 || CONV_FUNCTION(scratch_size)(&huge) != 0 ||
+      CONV_FUNCTION(scratch_size)(NULL) != 0) {
+    fail("a refused convolution has a size");
+  }
+  release_buffers();
+}
+
 void check(any_function *kernel) {
   kernel_function *pack = (kernel_function *)kernel;
   if (job_effort() == GIVEN) {
     check_packing(pack, given_convolution(RVVK_NCHW));
     check_packing(pack, given_convolution(RVVK_NHWC));
     return;
+  }
+  if (conventions_apply()) {
+    check_conventions(pack);
   }
   const size_t panel = 4 * vector_bytes() / sizeof(element);
   const size_t sizes[][2] = {{0, 2}, {2, 0}, {3, 5}, {2, panel + 1}, {(2 * panel) - 1, 2}};

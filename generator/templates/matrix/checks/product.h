@@ -1,30 +1,38 @@
-// Checks a matrix product against double precision, and that neither the panel width nor the split
-// into parts changes a bit of it.
+// Checks a matrix product against double precision, and that neither the panel width, the split
+// into parts nor scratch changes a bit of it. A format's check defines what problem.h asks for, and
+// LARGEST_K.
 
-#include "problem.h"
+#include "matrix/checks/problem.h"
+#include "matrix/checks/scratch.h"
 
-// With SMALL whole numbers every sum is exact, so that one lost term shows even in f16. EXTREME
-// gives int8 operands the largest products.
-enum values { ANY, SMALL, EXTREME };
+static kernel_function *subject;
 
-static any_function *subject;
+static inline bool is_whole(enum values values) { return values == SMALL || values == EXTREME; }
 
-static double draw(enum values values, bool is_int8) {
-  if (values == ANY) {
-    return is_int8 ? (double)((int)random_below(256) - 128) : random_between(-1, 1);
+// The factor that takes a sum of at most `largest` to its end of the range.
+static inline double reach(enum values values, double largest) {
+  if (values == HUGE_SUMS) {
+    return 0.98 * ELEMENT_MAX / largest;
   }
-  return values == SMALL ? (double)((int)random_below(3) - 1) : -128;
+  return values == TINY_SUMS ? ELEMENT_MIN / 2 : 1;
 }
 
-// Returns the stored values as doubles, for the reference.
-static double *fill(void *buffer, size_t count, bool is_int8, enum values values) {
+static double draw(enum values values, bool is_byte) {
+  if (is_whole(values)) {
+    return values == SMALL ? (double)((int)random_below(3) - 1) : -128;
+  }
+  return is_byte ? (double)((int)random_below(256) - 128) : random_between(-1, 1);
+}
+
+// With bytes, or with elements times `factor`. Returns the stored values, for the reference.
+static double *fill(void *buffer, size_t count, size_t size, enum values values, double factor) {
   double *exact = guarded(count * sizeof(double));
   for (size_t i = 0; i < count; i++) {
-    exact[i] = draw(values, is_int8);
-    if (is_int8) {
+    exact[i] = draw(values, size == 1);
+    if (size == 1) {
       ((int8_t *)buffer)[i] = (int8_t)exact[i];
     } else {
-      exact[i] = value_of(((element *)buffer)[i] = element_of(exact[i]));
+      exact[i] = value_of(((element *)buffer)[i] = element_of(exact[i] * factor));
     }
   }
   return exact;
@@ -38,18 +46,6 @@ struct trial {
   size_t c_span;
 };
 
-static void draw_scales(struct problem *p, enum values values) {
-  p->scale = guarded(p->shape.n * sizeof(float));
-  for (size_t j = 0; j < p->shape.n; j++) {
-    p->scale[j] = values == ANY ? (float)random_between(0.002, 0.02) : 1;
-  }
-  p->quantization = guarded(p->shape.m * sizeof(rvvk_quantization));
-  for (size_t i = 0; i < p->shape.m; i++) {
-    p->quantization[i].scale = values == ANY ? (float)random_between(0.002, 0.02) : 1;
-    p->quantization[i].zero_point = values == EXTREME ? 127 * (int)(i % 2) : (int)draw(ANY, true);
-  }
-}
-
 static struct trial new_trial(struct shape s, enum values values) {
   guard_starts(random_below(4) == 0);
   struct trial t = {.problem = {.shape = s}, .values = values};
@@ -57,16 +53,15 @@ static struct trial new_trial(struct shape s, enum values values) {
   p->a_stride = s.k + random_below(3);
   const size_t a_span = span(s.batch * s.m, p->a_stride, s.k);
   p->a = guarded(a_span * sizeof(activation));
-  t.a = fill(p->a, a_span, QUANTIZED_A, values);
+  const double largest_sum = (double)s.k * (sizeof(weight) == 1 ? 128 : 1);
+  t.a = fill(p->a, a_span, sizeof(activation), values, reach(values, largest_sum));
   p->b = guarded(s.batch * s.k * s.n * sizeof(weight));
-  t.b = fill(p->b, s.batch * s.k * s.n, INT8_WEIGHTS, values);
+  t.b = fill(p->b, s.batch * s.k * s.n, sizeof(weight), values, 1);
   if (values != EXTREME && random_below(4)) {
     p->bias = guarded_elements(s.batch * s.n);
-    fill(p->bias, s.batch * s.n, false, values);
+    fill(p->bias, s.batch * s.n, sizeof(element), values, values == TINY_SUMS ? ELEMENT_MIN : 1);
   }
-  if (INT8_WEIGHTS) {
-    draw_scales(p, values);
-  }
+  draw_parameters(p, values);
   // The outputs of a batch lie side by side, as the heads of attention do, or one after another.
   const bool beside = random_below(2);
   p->c_stride = ((beside ? s.batch : 1) * s.n) + random_below(3);
@@ -78,12 +73,18 @@ static struct trial new_trial(struct shape s, enum values values) {
   return t;
 }
 
-static element *run(struct trial *t, size_t parts) {
+static element *run(struct trial *t, size_t parts, bool with_scratch) {
   struct problem *p = &t->problem;
+  const struct shape s = p->shape;
   p->c = memcpy(guarded_elements(t->c_span), t->old, t->c_span * sizeof(element));
-  for (size_t part = parts; part-- > 0;) {
-    const rvvk_work work = {NULL, 0, part, parts};
-    if (multiply(subject, p, parts > 1 ? &work : NULL) != RVVK_OK) {
+  rvvk_work work = with_scratch
+                       ? work_with_scratch(WEIGHTS_FUNCTION(scratch_size)(s.m, s.n, s.k), parts)
+                       : work_without_scratch(parts);
+  if ((s.m == 1 && !p->post) || s.m * s.n * (s.k + 1) <= 64) {
+    limit_stack(STACK_BYTES_WITH_SCRATCH);  // A small problem takes little, even without scratch.
+  }
+  for (work.part = parts; work.part-- > 0;) {
+    if (multiply(subject, p, parts > 1 || work.scratch ? &work : NULL) != RVVK_OK) {
       fail("m=%zu n=%zu k=%zu is refused", p->shape.m, p->shape.n, p->shape.k);
     }
   }
@@ -95,23 +96,20 @@ static struct output reference(const struct trial *t, size_t item, size_t i, siz
   const struct shape s = p->shape;
   const double *a = t->a + (((item * s.m) + i) * p->a_stride);
   const double *b = t->b + (item * s.k * s.n) + j;
-  const double zero = QUANTIZED_A ? p->quantization[i].zero_point : 0;
+  const struct meaning meaning = meaning_of(p, i, j);
   double sum = 0;
   double magnitude = 0;
   for (size_t step = 0; step < s.k; step++) {
-    const double term = (QUANTIZED_A ? a[step] - zero : a[step]) * b[step * s.n];
+    const double term = (a[step] - meaning.zero) * b[step * s.n];
     sum += term;
     magnitude += fabs(term);
   }
-  const double row_scale = QUANTIZED_A ? p->quantization[i].scale : 1;
-  const double scale = INT8_WEIGHTS ? row_scale * p->scale[j] : 1;
   const double bias = p->bias ? value_of(p->bias[(item * s.n) + j]) : 0;
-  struct output out = {.exact = (sum * scale) + bias, .channel = j};
+  struct output out = {.exact = (sum * meaning.scale) + bias, .channel = j};
   out.index = (((item * s.m) + i) * s.n) + j;
-  const double roundings = QUANTIZED_A ? 4 : (double)(s.k + 1 + INT8_WEIGHTS);
-  magnitude = ((QUANTIZED_A ? fabs(sum) : magnitude) * scale) + fabs(bias);
-  if (t->values == ANY || (sizeof(element) == 2 && magnitude > 2048)) {
-    out.tolerance = (roundings * SUM_ROUNDING * magnitude) + ELEMENT_MIN;
+  magnitude = ((meaning.exact_sum ? fabs(sum) : magnitude) * meaning.scale) + fabs(bias);
+  if (!is_whole(t->values) || (sizeof(element) == 2 && magnitude > 2048)) {
+    out.tolerance = (meaning.roundings * SUM_ROUNDING * magnitude) + ELEMENT_MIN;
     out.tolerance += SUM_ROUNDING < ELEMENT_EPSILON / 2 ? ulp_of(out.exact) / 2 : 0;
   } else if (magnitude > 0x1p24) {
     out.tolerance = ulp_of(out.exact) / 2;
@@ -142,14 +140,15 @@ static void check_shape(struct shape s, enum values values, bool may_invent) {
   struct trial t = new_trial(s, values);
   t.problem.post = make_chain(s.batch * s.m * s.n, s.n, may_invent);
   pack_operands(&t.problem, 0, 0);
-  const element *whole = run(&t, 1);
+  const bool scratch_first = random_below(2);
+  const element *whole = run(&t, 1, scratch_first);
   compare(&t, whole);
 
   static const size_t panels[] = {1, 5, 16, 24, 32, 64, 128, 300};
   const size_t panel = panels[random_below(sizeof panels / sizeof *panels)];
   const size_t parts = 1 + random_below(5);
   pack_operands(&t.problem, panel, random_below(2) ? 12 : 1 + random_below(20));
-  const element *split = run(&t, parts);
+  const element *split = run(&t, parts, !scratch_first);
   for (size_t i = 0; i < t.c_span; i++) {
     if (!identical(whole[i], split[i])) {
       fail("m=%zu n=%zu k=%zu differs at %zu with panels of %zu in %zu parts", s.m, s.n, s.k, i,
@@ -168,10 +167,54 @@ static bool refuses_chain(const rvvk_postops *post) {
   return multiply(subject, &p, NULL) == RVVK_BAD_POSTOPS;
 }
 
-static void expect_status(struct problem p, const rvvk_work *work, rvvk_status status) {
+static void expect_call(struct problem p, const rvvk_work *work, rvvk_status status) {
   if (multiply(subject, &p, work) != status) {
     fail("a bad call does not return status %d", (int)status);
   }
+}
+
+static void check_missing_tensors(void) {
+  struct problem bad[] = {refused, refused, refused, refused};
+  bad[0].a = NULL;
+  bad[0].packed_a = NULL;
+  bad[1].packed = NULL;
+  bad[2].c = NULL;
+  bad[3].parameters = NULL;
+  for (size_t i = 0; i < (refused.parameters ? 4U : 3U); i++) {
+    expect_call(bad[i], NULL, RVVK_INVALID_ARGUMENT);
+  }
+}
+
+static void check_huge_sizes(void) {
+  const size_t huge = (size_t)1 << 40;
+  struct problem p = refused;
+  p.shape = (struct shape){1, huge, huge, 5};
+  p.c_stride = huge;
+  expect_call(p, NULL, RVVK_TOO_LARGE);
+  p.shape = (struct shape){huge, 0, huge, 5};
+  expect_call(p, NULL, RVVK_OK);
+  p.shape = (struct shape){huge, huge, 0, 5};
+  expect_call(p, NULL, RVVK_OK);
+  if (!PACKED_A) {
+    p = refused;
+    p.a_stride = SIZE_MAX / 2;
+    expect_call(p, NULL, RVVK_TOO_LARGE);
+  }
+}
+
+// Each is a batch, a row stride and a batch stride, for matrices of 2 by 3.
+static void check_overlapping_batches(void) {
+  static const size_t overlaps[][3] = {{2, 3, 0}, {2, 3, 5},  {2, 9, 2},
+                                       {2, 9, 7}, {2, 9, 11}, {3, 8, 3}};
+  struct problem p = refused;
+  for (size_t i = 0; i < sizeof overlaps / sizeof *overlaps; i++) {
+    p.shape.batch = overlaps[i][0];
+    p.c_stride = overlaps[i][1];
+    p.c_batch_stride = overlaps[i][2];
+    expect_call(p, NULL, RVVK_INVALID_ARGUMENT);
+  }
+  p.c_batch_stride = SIZE_MAX / 2;
+  expect_call(p, NULL, RVVK_TOO_LARGE);
 }
 
 // C is an unmapped page, so a refusal that comes late crashes.
@@ -182,24 +225,35 @@ static void check_refusals(void) {
   guard_starts(false);
   refused.c = guarded(0);
   check_bad_chains(refuses_chain);
-  expect_status(refused, &(rvvk_work){NULL, 0, 2, 2}, RVVK_INVALID_ARGUMENT);
+  expect_call(refused, &(rvvk_work){NULL, 0, 2, 2}, RVVK_INVALID_ARGUMENT);
   struct problem p = refused;
   p.c_stride = 2;
-  expect_status(p, NULL, RVVK_INVALID_ARGUMENT);
+  expect_call(p, NULL, RVVK_INVALID_ARGUMENT);
   p.c_stride = SIZE_MAX / 2;
-  expect_status(p, NULL, RVVK_TOO_LARGE);
+  expect_call(p, NULL, RVVK_TOO_LARGE);
   p = refused;
-  p.shape.k = RVVK_QD8_MAX_K + 1;
-  expect_status(p, NULL, QUANTIZED_A ? RVVK_TOO_LARGE : RVVK_BAD_WEIGHTS);
+  p.shape.k++;
+  expect_call(p, NULL, RVVK_BAD_WEIGHTS);
+  if (LARGEST_K < SIZE_MAX) {
+    p.shape.k = LARGEST_K + 1;
+    expect_call(p, NULL, RVVK_TOO_LARGE);
+  }
+  if (conventions_apply()) {
+    check_missing_tensors();
+    check_huge_sizes();
+    if (BATCHED) {
+      check_overlapping_batches();
+    }
+  }
   struct header *header = (struct header *)refused.packed;
   const struct header good = *header;
-  const struct header bad[] = {{2, good.kind, 3, 5, 4},
+  const struct header bad[] = {{3, good.kind, 3, 5, 4},
                                {1, (good.kind % 3) + 1, 3, 5, 4},
                                {1, good.kind, 4, 5, 4},
                                {1, good.kind, 3, 5, 0}};
   for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
     *header = bad[i];
-    expect_status(refused, NULL, RVVK_BAD_WEIGHTS);
+    expect_call(refused, NULL, RVVK_BAD_WEIGHTS);
   }
   release_buffers();
 }
@@ -224,7 +278,7 @@ static struct shape given_shape(void) {
 }
 
 void check(any_function *kernel) {
-  subject = kernel;
+  subject = (kernel_function *)kernel;
   if (job_effort() == GIVEN) {
     check_shape(given_shape(), ANY, false);
     return;
@@ -242,6 +296,11 @@ void check(any_function *kernel) {
     check_sizes(rows + 1, widths[i], 3 + i);
   }
   check_sizes(rows, width, 0);
+  // A fused chain's own range is not the product's.
+  for (size_t k = 1; k <= 9 && conventions_apply() && !job_has("steps"); k += 8) {
+    check_shape((struct shape){1, rows + 1, 3, k}, HUGE_SUMS, false);
+    check_shape((struct shape){1, rows + 1, 3, k}, TINY_SUMS, false);
+  }
   if (job_effort() == QUICK) {
     return;
   }
@@ -253,8 +312,8 @@ void check(any_function *kernel) {
   if (job_takes(0)) {
     check_shape((struct shape){1, 31, width + 3, 530}, ANY, true);
   }
-  if (QUANTIZED_A && job_takes(1)) {
-    check_shape((struct shape){1, rows + 1, 2, RVVK_QD8_MAX_K}, EXTREME, false);
+  if (LARGEST_K < SIZE_MAX && job_takes(1)) {
+    check_shape((struct shape){1, rows + 1, 2, LARGEST_K}, EXTREME, false);
   }
 }
 
@@ -264,20 +323,18 @@ void prepare(void) {
   const struct shape s = given_shape();
   timed = (struct problem){.shape = s, .a_stride = s.k, .c_stride = s.n};
   timed.c_batch_stride = s.m * s.n;
-  // As int8, the bytes of these are as good as any.
+  // As integers, the bytes of these are as good as any.
   timed.a = (activation *)workload_elements(s.batch * s.m * s.k, -1, 1);
   timed.b = (weight *)workload_elements(s.batch * s.k * s.n, -1, 1);
   timed.bias = workload_elements(s.batch * s.n, -1, 1);
   timed.c = workload_elements(s.batch * s.m * s.n, -1, 1);
-  if (INT8_WEIGHTS) {
-    draw_scales(&timed, ANY);
-  }
+  draw_parameters(&timed, ANY);
   pack_operands(&timed, 0, 0);
   timed.post = make_chain(s.batch * s.m * s.n, s.n, false);
 }
 
 void call(any_function *kernel) {
-  if (multiply(kernel, &timed, NULL) != RVVK_OK) {
+  if (multiply((kernel_function *)kernel, &timed, NULL) != RVVK_OK) {
     fail("the workload is refused");
   }
 }

@@ -1,27 +1,12 @@
 // A packer must write, byte for byte, the documented layout at the panel width that it states.
+// A format's check includes this after its layout, and defines these.
 
-#include "layout.h"
+static struct operand blank_operand(size_t n);  // of its kind, with random sections
+static size_t panel_width(void);
+static size_t stated_size(size_t n, size_t k);
+static rvvk_status pack(kernel_function *kernel, const struct operand *x, void *packed);
 
-static rvvk_status pack(any_function *kernel, const struct operand *x, void *packed) {
-  kernel_function *function = (kernel_function *)kernel;
-#if ROWS
-  return function(x->n, x->k, x->data, x->n_stride, x->k_stride, packed);
-#elif INT8_WEIGHTS
-  return function(x->n, x->k, x->data, x->k_stride, x->n_stride, x->scale, x->bias, packed);
-#else
-  return function(x->n, x->k, x->data, x->k_stride, x->n_stride, x->bias, packed);
-#endif
-}
-
-static size_t stated_size(size_t n, size_t k) {
-#if ROWS
-  return ROWS_FUNCTION(packed_size)(n, k);
-#else
-  return WEIGHTS_FUNCTION(packed_size)(n, k);
-#endif
-}
-
-static void *random_bytes(size_t count) {
+static inline void *random_bytes(size_t count) {
   unsigned char *bytes = guarded(count);
   for (size_t i = 0; i < count; i++) {
     bytes[i] = (unsigned char)random_bits();
@@ -30,13 +15,15 @@ static void *random_bytes(size_t count) {
 }
 
 static struct operand operand(size_t n, size_t k, size_t k_stride, size_t n_stride) {
-  struct operand x = {ROWS ? ACTIVATIONS : WEIGHTS, n, k, NULL, k_stride, n_stride, NULL, NULL};
-  x.bias = !ROWS && random_below(4) ? random_bytes(n * sizeof(element)) : NULL;
-  x.scale = INT8_WEIGHTS ? random_bytes(n * sizeof(float)) : NULL;
+  struct operand x = blank_operand(n);
+  x.n = n;
+  x.k = k;
+  x.k_stride = k_stride;
+  x.n_stride = n_stride;
   return x;
 }
 
-static void check_shape(any_function *kernel, size_t n, size_t k) {
+static void check_shape(kernel_function *kernel, size_t n, size_t k) {
   // K contiguous, N contiguous, and neither.
   const size_t gap = random_below(3);
   const size_t strides[3][2] = {{1, k + gap}, {n + gap, 1}, {2, (2 * k) + gap}};
@@ -59,7 +46,7 @@ static void check_shape(any_function *kernel, size_t n, size_t k) {
   }
 }
 
-static void check_overflow(any_function *kernel) {
+static void check_overflow(kernel_function *kernel) {
   struct operand x = operand(1, 1, 0, 0);
   x.data = guarded(0);
   const size_t sizes[][2] = {{SIZE_MAX, 0}, {SIZE_MAX / 2, 2}, {1ULL << 32, 1ULL << 32}};
@@ -72,12 +59,43 @@ static void check_overflow(any_function *kernel) {
   }
 }
 
+// The packed operand is an unmapped page, so a refusal that comes late crashes.
+static void check_conventions(kernel_function *kernel) {
+  guard_starts(false);
+  struct operand x = operand(3, 2, 3, 1);
+  void *unmapped = guarded_aligned(0);
+  bool right = pack(kernel, &x, unmapped) == RVVK_INVALID_ARGUMENT;
+  x.data = unmapped;
+  right &= pack(kernel, &x, NULL) == RVVK_INVALID_ARGUMENT;
+  x.k_stride = SIZE_MAX / 2;
+  right &= pack(kernel, &x, unmapped) == RVVK_TOO_LARGE;
+  x.k_stride = 1;
+  x.n_stride = SIZE_MAX / 2;
+  right &= pack(kernel, &x, unmapped) == RVVK_TOO_LARGE;
+  if (!right) {
+    fail("a null pointer or an overflowing stride is not refused");
+  }
+  // Empty, and too long to step through. Only without sections can it be as wide.
+  const size_t endless = (size_t)1 << 50;
+  x = operand(0, endless, 1, 1);
+  right = pack(kernel, &x, guarded_aligned(stated_size(0, endless))) == RVVK_OK;
+  if (x.sections == 0) {
+    x = operand(endless, 0, 1, 1);
+    right &= pack(kernel, &x, guarded_aligned(stated_size(endless, 0))) == RVVK_OK;
+  }
+  if (!right) {
+    fail("an empty operand is refused");
+  }
+  release_buffers();
+}
+
 void check(any_function *kernel) {
+  kernel_function *packer = (kernel_function *)kernel;
   if (job_effort() == GIVEN) {
-    check_shape(kernel, job_size("n"), job_size("k"));
+    check_shape(packer, job_size("n"), job_size("k"));
     return;
   }
-  const size_t panel = ROWS ? 12 : 4 * vector_bytes() / sizeof(element);
+  const size_t panel = panel_width();
   const size_t lanes = (size_t)job_value("axis_lmul", 1) * vector_bytes() / sizeof(weight);
   const size_t shapes[][2] = {{0, 3},
                               {3, 0},
@@ -89,14 +107,17 @@ void check(any_function *kernel) {
                               {(2 * panel) - 1, 3},
                               {5, (2 * lanes) - 1}};
   for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
-    check_shape(kernel, shapes[i][0], shapes[i][1]);
+    check_shape(packer, shapes[i][0], shapes[i][1]);
   }
   for (size_t n = 1; job_effort() != QUICK && n <= 2 * panel; n++) {
     if (job_takes(n)) {
-      check_shape(kernel, n, 1 + random_below(2 * lanes));
+      check_shape(packer, n, 1 + random_below(2 * lanes));
     }
   }
-  check_overflow(kernel);
+  check_overflow(packer);
+  if (conventions_apply()) {
+    check_conventions(packer);
+  }
 }
 
 static struct operand timed;
@@ -110,4 +131,4 @@ void prepare(void) {
   timed_packed = guarded_aligned(size_when_packed(&timed));
 }
 
-void call(any_function *kernel) { pack(kernel, &timed, timed_packed); }
+void call(any_function *kernel) { pack((kernel_function *)kernel, &timed, timed_packed); }
