@@ -27,7 +27,7 @@ def mypy():
 
 
 def clang_tidy(files):
-    catalog = load_catalog([ROOT / "tests/kernels", ROOT / "bench/peers"])
+    catalog = load_catalog([ROOT / "tests/kernels", ROOT / "tests/formats", ROOT / "bench/peers"])
     bundle = Bundle(Renderer(catalog), {}, [], list(catalog.specs.values()))
     for name, text in bundle.shared_files().items():
         if not (ROOT / "runtime" / name).exists():
