@@ -1,6 +1,7 @@
 """Matrix products and convolution on their known hard cases, on every path."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -54,6 +55,22 @@ int main(void) {
 }
 """
 
+# Rounding must not become truncation, and the second row's range must not overflow.
+LOOSE_QUANTIZE = """
+#include "expect.h"
+#include "rvvk.h"
+
+int main(int argc, char **argv) {
+  EXPECT(argc == 2 && rvvk_select(argv[1]) == RVVK_OK);
+  const float x[] = {255, 0.2f, 200.8f, 3e38f, -3e38f, 0};
+  int8_t q[6];
+  rvvk_quantization rows[2];
+  rvvk_qd8_f32_quantize(2, 3, x, 3, q, 3, rows);
+  EXPECT(q[0] == 127 && q[1] == -128 && q[2] == 73);
+  EXPECT(near(rows[1].scale, 6e38 / 255, 1e-6) && q[3] >= 126 && q[4] <= -127);
+}
+"""
+
 
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
@@ -71,6 +88,25 @@ def test_hard_cases_and_real_threads(bundle, family):
     calls = marked_instructions(program, K1, "trace")
     assert calls
     assert all(any(map(is_vector, instructions)) for instructions in calls)
+
+
+def test_a_small_stack_is_enough_or_faults_on_its_guard_page(bundle):
+    program = bundle.link(C / "small_stack.c")
+    run(*qemu(), program, "portable")
+    run(*qemu(1024), program, K1)
+
+
+def test_the_quantiser_is_right_or_refused_under_loose_floating_point(bundle, tmp_path):
+    source, loose = bundle.folder / "rvvk_qd8_f32_quantize.c", tmp_path / "loose.o"
+    flags = ("-O2", "-ffast-math", "-fno-finite-math-only")
+    built = run(*bundle.cc, *flags, "-c", source, "-o", loose, check=False)
+    if built.returncode:
+        assert "-ffast-math" in built.stderr
+        return
+    others = [x for x in bundle.objects if x.stem != source.stem]
+    program = replace(bundle, objects=(loose, *others)).link(LOOSE_QUANTIZE, f"-I{C}")
+    for target in ("portable", K1):
+        run(*qemu(), program, target)
 
 
 def test_packed_weights_move_between_targets_and_vlens(bundle, tmp_path):

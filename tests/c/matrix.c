@@ -113,6 +113,37 @@ static void attention_scores(void) {
   EXPECT(same(c, whole, (size_t)HEADS * SCORES));
 }
 
+static bool outputs_meet(size_t batch, size_t m, size_t n, size_t stride, size_t batch_stride) {
+  uint64_t taken = 0;
+  for (size_t row = 0; row < batch * m; row++) {
+    const uint64_t own = (((uint64_t)1 << n) - 1)
+                         << ((row / m * batch_stride) + (row % m * stride));
+    if (taken & own) {
+      return true;
+    }
+    taken |= own;
+  }
+  return false;
+}
+
+static void a_batch_is_refused_just_when_its_outputs_meet(size_t m) {
+  enum { BATCH = 3, COLUMNS = 2, STRIDES = 12 };
+  const size_t a_bytes = rvvk_f32_ppmm_packed_size(m, 1);
+  const size_t b_bytes = rvvk_f32_gemm_packed_size(COLUMNS, 1);
+  char *packed_a = packed + (BATCH * b_bytes);
+  for (size_t item = 0; item < BATCH; item++) {
+    EXPECT(rvvk_f32_ppmm_pack(m, 1, a, 1, 1, packed_a + (item * a_bytes)) == RVVK_OK);
+    EXPECT(rvvk_f32_gemm_pack(COLUMNS, 1, b, 1, 1, NULL, packed + (item * b_bytes)) == RVVK_OK);
+  }
+  for (size_t stride = 0; stride < STRIDES; stride++) {
+    for (size_t apart = 0; apart < STRIDES; apart++) {
+      const bool meet = outputs_meet(BATCH, m, COLUMNS, stride, apart);
+      EXPECT(rvvk_f32_ppmm_batched(BATCH, m, COLUMNS, 1, packed_a, packed, c, stride, apart, NULL,
+                                   NULL) == (meet ? RVVK_INVALID_ARGUMENT : RVVK_OK));
+    }
+  }
+}
+
 int main(int argc, char **argv) {
   EXPECT(argc > 1 && rvvk_select(argv[1]) == RVVK_OK);
   if (argc == 3) {
@@ -130,6 +161,9 @@ int main(int argc, char **argv) {
   int8_weights_of_3_by_5();
   largest_int8_sums();
   attention_scores();
+  for (size_t m = 1; m <= 3; m++) {
+    a_batch_is_refused_just_when_its_outputs_meet(m);
+  }
   EXPECT(rvvk_f32_gemm_scratch_size(3840, 64, 384) == rvvk_f32_gemm_scratch_size(384, 64, 384));
   EXPECT(rvvk_f32_gemm_packed_size(SIZE_MAX / 4, 4) == 0);
   EXPECT(rvvk_f32_gemm(0, 0, 0, NULL, 0, NULL, NULL, 0, NULL, NULL) == RVVK_OK);
