@@ -8,21 +8,34 @@
 static const rvvk_postops gelu = {1, &(const rvvk_postop){.op = RVVK_OP_GELU}};
 static const rvvk_postops add_to_output = {1, &(const rvvk_postop){.op = RVVK_OP_SUM, .alpha = 1}};
 
+// Scratch keeps a product's blocks off the stack. This is enough for the largest, of either kind.
+static const rvvk_work *with_scratch(void) {
+  static rvvk_work work;
+  if (!work.scratch) {
+    const size_t f32 = rvvk_f32_gemm_scratch_size(MAX_TOKENS, HIDDEN_WIDTH, HIDDEN_WIDTH);
+    const size_t qc8w = rvvk_f32_qc8w_gemm_scratch_size(MAX_TOKENS, HIDDEN_WIDTH, HIDDEN_WIDTH);
+    work.scratch_size = f32 > qc8w ? f32 : qc8w;
+    work.scratch = allocate(work.scratch_size);
+  }
+  return &work;
+}
+
 static void apply(const Dense *dense, size_t tokens, const float *x, float *y,
                   const rvvk_postops *post) {
   static int8_t q[MAX_TOKENS * HIDDEN_WIDTH];
   static rvvk_quantization rows[MAX_TOKENS];
+  const rvvk_work *work = with_scratch();
   const size_t n = dense->n, k = dense->k;
   switch (dense->precision) {
     case F32:
-      check(rvvk_f32_gemm(tokens, n, k, x, k, dense->packed, y, n, post, NULL));
+      check(rvvk_f32_gemm(tokens, n, k, x, k, dense->packed, y, n, post, work));
       break;
     case QC8W:
-      check(rvvk_f32_qc8w_gemm(tokens, n, k, x, k, dense->packed, y, n, post, NULL));
+      check(rvvk_f32_qc8w_gemm(tokens, n, k, x, k, dense->packed, y, n, post, work));
       break;
     case QD8:
       rvvk_qd8_f32_quantize(tokens, k, x, k, q, k, rows);
-      check(rvvk_qd8_f32_qc8w_gemm(tokens, n, k, q, k, rows, dense->packed, y, n, post, NULL));
+      check(rvvk_qd8_f32_qc8w_gemm(tokens, n, k, q, k, rows, dense->packed, y, n, post, work));
       break;
   }
 }
@@ -35,6 +48,7 @@ static void normalize(const Norm *norm, size_t tokens, float *x) {
 // and the strides pick a head's columns from them.
 static void attend(size_t tokens, const float *qkv, float *y) {
   static float scores[MAX_TOKENS * MAX_TOKENS];
+  const rvvk_work *work = with_scratch();
   const size_t stride = 3 * WIDTH;
   const rvvk_postop linear = {.op = RVVK_OP_LINEAR, .alpha = 1 / sqrtf(HEAD_WIDTH)};
   const rvvk_postops scale = {1, &linear};
@@ -43,11 +57,11 @@ static void attend(size_t tokens, const float *qkv, float *y) {
   for (size_t column = 0; column < WIDTH; column += HEAD_WIDTH) {
     const float *q = qkv + column, *k = q + WIDTH, *v = k + WIDTH;
     check(rvvk_f32_gemm_pack(tokens, HEAD_WIDTH, k, 1, stride, NULL, keys));
-    check(rvvk_f32_gemm(tokens, tokens, HEAD_WIDTH, q, stride, keys, scores, tokens, &scale, NULL));
+    check(rvvk_f32_gemm(tokens, tokens, HEAD_WIDTH, q, stride, keys, scores, tokens, &scale, work));
     rvvk_f32_softmax(tokens, tokens, scores, tokens, scores, tokens);
     check(rvvk_f32_gemm_pack(HEAD_WIDTH, tokens, v, stride, 1, NULL, values));
     check(rvvk_f32_gemm(tokens, HEAD_WIDTH, tokens, scores, tokens, values, y + column, WIDTH, NULL,
-                        NULL));
+                        work));
   }
   free(keys);
   free(values);
