@@ -91,7 +91,7 @@ def test_hard_cases_and_real_threads(bundle, family):
 
 
 def test_a_small_stack_is_enough_or_faults_on_its_guard_page(bundle):
-    program = bundle.link(C / "small_stack.c")
+    program = bundle.link(C / "guard_page.c")
     run(*qemu(), program, "portable")
     run(*qemu(1024), program, K1)
 
