@@ -27,9 +27,8 @@ def mypy():
 
 
 def clang_tidy(files):
-    catalog = load_catalog(
-        [ROOT / "tests/kernels", ROOT / "tests/release1/project/kernels", ROOT / "bench/peers"]
-    )
+    families = ("tests/kernels", "tests/formats", "tests/release1/project/kernels", "bench/peers")
+    catalog = load_catalog([ROOT / folder for folder in families])
     bundle = Bundle(Renderer(catalog), list(catalog.specs.values()))
     for name, text in bundle.support_files().items():
         if not (ROOT / "runtime" / name).exists():
