@@ -1,6 +1,7 @@
 """Post-ops, and chains of them in benchdnn's syntax: `mul:f32:per_oc+hardswish:0.1667:0.5`."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from rvvtune.generator.elements import ELEMENTS
@@ -69,7 +70,14 @@ POSTOPS = {
     )
 }
 ALIASES = {"logistic": "sigmoid", "gelu_erf": "gelu", "gelu_tanh": "approxgelu"}
+# These are names only in text, where ALIASES are in the C header too.
+_BENCHDNN_NAMES = {"clip_v2": "clip", "swish": "silu"}
+_BENCHDNN_ONLY = ("dw", "mish", "pow", "prelu", "round", "soft_relu", "srelu")
+# benchdnn takes the library's long names, and those that differ only in the backward pass.
+_DECORATION = re.compile(r"^(eltwise|binary)_|_(dst|use_dst_for_bwd)$")
+_POLICY_NAMES = ("common", "per_oc", "per_tensor")  # in the order of BROADCASTS
 _POLICIES = {"common": 0, "0": 0, "per_oc": 1, "per_dim_1": 1, "2": 1, "per_tensor": 2}
+_TYPES = ("f32", "f16")
 
 
 @dataclass(frozen=True)
@@ -84,46 +92,94 @@ Chain = tuple[Step, ...]
 
 
 def find_postop(name: str) -> Postop:
-    known = ALIASES.get(name.lower(), name.lower())
+    bare = _DECORATION.sub("", name.lower())
+    known = (ALIASES | _BENCHDNN_NAMES).get(bare, bare)
+    if known in _BENCHDNN_ONLY:
+        raise UserError(f"oneDNN's post-op {name!r} has no counterpart here")
     if known not in POSTOPS:
-        raise unknown("post-op", name, [*POSTOPS, *ALIASES])
+        raise unknown("post-op", name, [*POSTOPS, *ALIASES, *_BENCHDNN_NAMES])
     return POSTOPS[known]
 
 
 def parse_chain(text: str) -> Chain:
     # The + of an exponent, as in 1e+3, joins nothing.
-    steps = text.lower().split("+") if text.strip() else []
-    for index in reversed(range(1, len(steps))):
-        if steps[index][:1].isdigit() and steps[index - 1].endswith("e"):
-            steps[index - 1] += steps.pop(index)
+    steps = re.split(r"(?<![0-9.][ep])\+|\+(?![0-9])", text.lower()) if text.strip() else []
     if len(steps) > MAX_STEPS:
         raise UserError(f"the chain has {len(steps)} post-ops; the limit is {MAX_STEPS}")
     return tuple(_parse_step(step.strip()) for step in steps)
+
+
+def chain_text(chain: Chain) -> str:
+    """The one text for a chain, however that was typed."""
+    return "+".join(map(_step_text, chain))
+
+
+def _step_text(step: Step) -> str:
+    if step.op.kind in ("binary", "select"):
+        policy = BROADCASTS.index(step.broadcast)
+        return f"{step.op.name}:f32" + (f":{_POLICY_NAMES[policy]}" if policy else "")
+    texts = [_number_text(x) for x in (step.alpha, step.beta)[: len(step.op.parameters)]]
+    while texts and texts[-1] == ("1" if step.op.kind == "sum" else "0"):
+        texts.pop()
+    return ":".join([step.op.name, *texts])
+
+
+def _number_text(value: float) -> str:
+    shorter = (float(f"{value:.{digits}g}") for digits in range(1, 10))
+    shortest = next(x for x in shorter if ELEMENTS["f32"].round(x) == value)
+    return repr(shortest).removesuffix(".0").replace("e+", "e")
 
 
 def _parse_step(text: str) -> Step:
     name, *fields = (field.strip() for field in text.split(":"))
     op = find_postop(name)
     if op.kind in ("binary", "select"):
-        if not 1 <= len(fields) <= 2 or fields[0] not in ("f32", "f16"):
-            raise UserError(f"post-op {text!r} must read {name}:f32 or {name}:f32:POLICY")
-        policy = fields[1] if len(fields) == 2 else "common"
-        if policy not in _POLICIES:
-            raise unknown("broadcast policy", policy, ("common", "per_oc", "per_tensor"))
-        return Step(op, broadcast=BROADCASTS[_POLICIES[policy]])
-    defaults = [1.0] if op.kind == "sum" else [0.0, 0.0]
-    if len(fields) > len(defaults):
-        raise UserError(f"post-op {text!r} takes at most {len(defaults)} numbers")
-    numbers = [*(_number(field, text) for field in fields), *defaults[len(fields) :], 0.0]
-    if op.name == "clip" and numbers[0] > numbers[1]:
+        return Step(op, broadcast=_broadcast(op, fields, text))
+    if op.kind == "sum":
+        if fields[1:] not in ([], ["0"], *(["0", x] for x in _TYPES)):
+            raise UserError(f"post-op {text!r} must have a zero point of 0, and a float type")
+        return Step(op, _number(fields[0], text) if fields else 1.0)
+    if len(fields) > 2:
+        raise UserError(f"post-op {text!r} takes at most 2 numbers")
+    alpha, beta, *_ = (*(_number(field, text) for field in fields), 0.0, 0.0)
+    if op.name == "clip" and alpha > beta:
         raise UserError(f"post-op {text!r} has its low end above its high end")
-    return Step(op, numbers[0], numbers[1])
+    if op.name == "silu":
+        # benchdnn's swish is x sigmoid(alpha x), and its alpha is 0 unless given.
+        if alpha != 1 and (fields or "swish" in name):
+            raise UserError(
+                f"post-op {text!r} has an alpha of {alpha:g}, but only swish:1 is here; "
+                "for an alpha of A, write linear:A+swish:1+linear:B, where B is 1/A"
+            )
+        return Step(op)
+    return Step(op, alpha, beta)
+
+
+def _broadcast(op: Postop, fields: list[str], text: str) -> str:
+    """From TYPE:POLICY:LAYOUT, or select's TYPE.POLICY.LAYOUT:CONDITION'S POLICY."""
+    if op.kind == "select" and fields and "." in fields[0]:
+        if [x.partition(".")[0] for x in fields[1:]] not in ([], ["per_tensor"]):
+            raise UserError(f"post-op {text!r} must have a condition for each element, per_tensor")
+        fields = fields[0].split(".")
+    # The layout of an operand does not change the result.
+    if (
+        not 1 <= len(fields) <= 3
+        or fields[0] not in _TYPES
+        or not all(map(str.isalnum, fields[2:]))
+    ):
+        raise UserError(f"post-op {text!r} must read {op.name}:f32 or {op.name}:f32:POLICY")
+    policy = fields[1] if fields[1:] else "common"
+    if policy in _POLICIES:
+        return BROADCASTS[_POLICIES[policy]]
+    if re.fullmatch(r"\d+|per_dim_\d+|per_ocic", policy):
+        raise UserError(f"post-op {text!r}: an operand is common, per_oc or per_tensor here")
+    raise unknown("broadcast policy", policy, _POLICY_NAMES)
 
 
 def _number(field: str, step: str) -> float:
     try:
-        value = ELEMENTS["f32"].round(float(field))
-    except ValueError:
+        value = ELEMENTS["f32"].round(float.fromhex(field) if "x" in field else float(field))
+    except (ValueError, OverflowError):
         value = math.nan
     if math.isnan(value):
         raise UserError(f"post-op {step!r}: {field!r} is not a float")

@@ -1,6 +1,7 @@
 """Reads the text files that people write into validated dataclasses."""
 
 import dataclasses
+import json
 import re
 import tomllib
 from collections.abc import Callable, Iterator
@@ -16,6 +17,10 @@ from rvvtune.generator.errors import UserError, unknown
 
 T = TypeVar("T")
 MAX_FILE_BYTES = 1 << 20
+MAX_DEPTH = 32
+_MAX_INTEGER = 1 << 64
+_TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
+_TOO_LONG = "a whole number has more than 64 bits"
 _KINDS = {int: "a whole number", float: "a number", str: "a string", bool: "true or false"}
 
 
@@ -34,15 +39,18 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     if path.stat().st_size > limit:
         raise UserError(f"{path}: larger than the limit of {limit >> 20} MiB")
     try:
-        return path.read_text(encoding="utf-8-sig")
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise UserError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    if "\0" in text:
+        raise UserError(f"{path}: not text, for it holds a NUL; save it as UTF-8")
+    return text
 
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
     try:
-        return tomllib.loads(text)
+        return _decoded(path, text, tomllib.loads)
     except tomllib.TOMLDecodeError as error:
         # Quoting the line shows what the eye misses, such as a no-break space.
         place = re.search(r"at line (\d+)", str(error))
@@ -50,6 +58,50 @@ def read_toml(path: Path) -> dict[str, Any]:
         raise UserError(
             f"{path}: not TOML: {error}" + (f": {line[:80]!r}" if line else "")
         ) from None
+
+
+def read_json(path: Path, limit: int = MAX_FILE_BYTES) -> dict[str, Any]:
+    try:
+        return _decoded(path, read_text(path, limit), json.loads)
+    except json.JSONDecodeError as error:
+        raise UserError(f"{path}: not JSON: {error}; restore it, or delete it") from None
+
+
+def _decoded(path: Path, text: str, decode: Callable[[str], object]) -> dict[str, Any]:
+    with blaming(path):
+        try:
+            document = decode(text)
+        except RecursionError:
+            raise UserError(_TOO_DEEP) from None
+        except (tomllib.TOMLDecodeError, json.JSONDecodeError):
+            raise
+        except ValueError:  # Python's own limit on digits
+            raise UserError(_TOO_LONG) from None
+        if not isinstance(document, dict):
+            raise UserError("not a JSON object; restore it, or delete it")
+        _require_plain(document)
+        return document
+
+
+def _require_plain(document: object) -> None:
+    """Refuses what Python could not later print, walk, or pass to the system."""
+    level = [document]
+    for _ in range(MAX_DEPTH):
+        inner: list[object] = []
+        for value in level:
+            if isinstance(value, str):
+                if "\0" in value:
+                    raise UserError(f"{value[:80]!r} holds a NUL character; take it out")
+            elif isinstance(value, int):
+                if abs(value) >= _MAX_INTEGER:
+                    raise UserError(_TOO_LONG)
+            elif isinstance(value, list):
+                inner += value
+            elif isinstance(value, dict):
+                inner += (*value, *value.values())
+        level = inner
+    if level:
+        raise UserError(_TOO_DEEP)
 
 
 def fold_keys(table: dict[str, Any]) -> dict[str, Any]:

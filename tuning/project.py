@@ -1,6 +1,5 @@
 """What every command starts from: options, kernels and results."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,8 +9,8 @@ from rvvtune.generator.catalog import Catalog, load_catalog
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.render import Renderer
 from rvvtune.tuning.config import Config
-from rvvtune.tuning.problems.benchdnn import read_batch
-from rvvtune.tuning.problems.workloads import expand_names
+from rvvtune.tuning.problems.batches import read_batch
+from rvvtune.tuning.problems.workloads import matching_workloads
 from rvvtune.tuning.records import results as stored
 from rvvtune.tuning.records.results import KernelResult, Results, load_results, save_results
 from rvvtune.tuning.records.targets import Target, find_target, is_file_name, target_files
@@ -58,19 +57,8 @@ class Project:
 
     def workload_texts(self) -> list[str]:
         config = self.config
-        texts = [*config.workload, *config.shape]
-        texts = expand_names(
-            [*texts, *(x for file in config.batch for x in read_batch(Path(file)))]
-        )
-        try:
-            matching = [text for text in texts if re.search(config.match, text, re.IGNORECASE)]
-        except re.error as error:
-            raise UserError(
-                f"match {config.match!r} is not a regular expression: {error}"
-            ) from None
-        if texts and not matching:
-            raise UserError(f"no workload matches {config.match!r}")
-        return matching
+        listed = [text for file in config.batch for text in read_batch(Path(file))]
+        return matching_workloads([*config.workload, *config.shape, *listed], config.match)
 
     def remember(self, target: Target, kernels: dict[str, KernelResult]) -> None:
         newer = Results(target, kernels)

@@ -7,7 +7,7 @@ import pytest
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.config import load_config
-from rvvtune.tuning.problems.benchdnn import read_batch
+from rvvtune.tuning.problems.batches import read_batch
 from rvvtune.tuning.records.targets import read_target, target_files
 
 

@@ -10,7 +10,8 @@ from rvvtune.generator.catalog import load_catalog
 from rvvtune.generator.chains import BROADCASTS, POSTOPS, parse_chain
 from rvvtune.generator.render import Renderer
 from rvvtune.tuning.bundle.contents import Bundle
-from rvvtune.tuning.problems.benchdnn import parse_descriptor, read_batch
+from rvvtune.tuning.problems.batches import read_batch
+from rvvtune.tuning.problems.benchdnn import parse_descriptor
 
 LISTS = ROOT.parent / "shared/data/benchdnn"
 POOLS = [

@@ -1,98 +1,140 @@
 """benchdnn's problem descriptors, such as `384x64:64x32` and `mb1ic8_ih14oh8kh3sh2ph1_n"name"`."""
 
+import math
 import re
-from pathlib import Path
+from collections.abc import Mapping
 
-from rvvtune.generator.documents import read_text
 from rvvtune.generator.errors import UserError, unknown
 
-_SPATIAL = [letter + axis for letter in "iokspd" for axis in "dhw"]
-_KEYS = {"pool": ["mb", "ic", *_SPATIAL], "conv": ["g", "mb", "ic", "oc", *_SPATIAL]}
-_NAME = re.compile(r'(?<=[\d_])n("[^"]*"|\S+)$')
+_LETTERS = "iokspd"  # input, output, kernel, stride, padding, dilation
+SPATIAL = [letter + axis for letter in _LETTERS for axis in "dhw"]
+KEYS = {"pool": ["mb", "ic", *SPATIAL], "conv": ["g", "mb", "ic", "oc", *SPATIAL]}
+_NAME = re.compile(r"(?<=[0-9_])n.*", re.DOTALL)
+_NO_AXIS = (1, 1, 1, 1, 0, 0)
+
+Sizes = dict[str, int]
 
 
-def read_batch(path: Path) -> list[str]:
-    """The descriptors of a benchdnn batch file."""
-    texts = []
-    for number, line in enumerate(read_text(path).splitlines(), 1):
-        for word in re.findall(r'#.*|(?:"[^"]*"|[^\s#])+', line):
-            if word.startswith("--"):
-                raise UserError(f"{path}:{number}: {word} is an option; only problems are read")
-            if not word.startswith("#"):
-                texts.append(word)
-    if not texts:
-        raise UserError(f"{path}: there is no problem in it")
-    return texts
+def parse_descriptor(kind: str, text: str) -> Sizes:
+    return _matmul(text) if kind == "matmul" else complete(kind, given_sizes(kind, text))
 
 
-def parse_descriptor(kind: str, text: str) -> dict[str, int]:
-    if kind == "matmul":
-        return _matmul(text.lower())
-    body = _NAME.sub("", text.lower()).replace("_", "")
-    if not re.fullmatch(r"([a-z]+-?[0-9]{1,18})+", body):
+def given_sizes(kind: str, text: str) -> Sizes:
+    """Those that a convolution's or a pooling's descriptor spells out. Of two, the last counts."""
+    body = _NAME.sub("", text.lower())
+    if not re.fullmatch(r"_*([a-z]+[-+]?[0-9]{1,18}_*)+", body):
         raise UserError(f"not a {kind} descriptor, such as mb1ic16oc16_ih8oh8kh3ph1")
-    given: dict[str, int] = {}
-    for key, digits in re.findall(r"([a-z]+)(-?\d+)", body):
-        if key not in _KEYS[kind]:
-            raise unknown(f"{kind} dimension", key, _KEYS[kind])
-        if key in given:
-            raise UserError(f"{key} is given twice")
-        given[key] = int(digits)
+    given = {key: int(digits) for key, digits in re.findall(r"([a-z]+)([-+]?\d+)", body)}
+    for key in given:
+        if key not in KEYS[kind]:
+            raise unknown(f"{kind} dimension", key, KEYS[kind])
+    return given
+
+
+def complete(kind: str, given: Mapping[str, int]) -> Sizes:
+    """With benchdnn's defaults, and the sizes that it derives."""
+    for key, value in given.items():
+        may_be_zero = key in SPATIAL and key[0] != "s"  # which stands for one left out
+        if value < (0 if may_be_zero else 1) and key[0] != "p":
+            raise UserError(f"{key} is {value}; it must be positive")
     values = {"mb": 2} | ({"g": 1} if kind == "conv" else {})
-    values |= {key: value for key, value in given.items() if key not in _SPATIAL}
+    values |= {key: value for key, value in given.items() if key not in SPATIAL}
     for key in ("ic", "oc") if kind == "conv" else ("ic",):
         if key not in values:
             raise UserError(f"{key} is missing")
-        if values.get("g", 1) > 0 and values[key] % values.get("g", 1):
+        if values[key] % values.get("g", 1):
             raise UserError(f"{key} is not a multiple of g")
-    values |= _spatial(given)
-    for key, value in values.items():
-        if value < (0 if key in ("dd", "dh", "dw") else 1) and key[0] != "p":
-            raise UserError(f"{key} is {value}; it must be positive")
-    return values
+    return values | _spatial(kind, given)
 
 
-def _matmul(text: str) -> dict[str, int]:
-    size = r"([0-9]{1,18})"
-    match = re.fullmatch(
-        rf"(?:{size}x)?{size}x{size}:(?:{size}x)?{size}x{size}", _NAME.sub("", text).rstrip("_")
-    )
-    if not match:
+def descriptor_text(kind: str, values: Mapping[str, int]) -> str:
+    """The one descriptor for these sizes, in benchdnn's order and with nothing that it implies."""
+    if kind == "matmul":
+        batch = f"{values['batch']}x" if values.get("batch", 1) > 1 else ""
+        return f"{batch}{values['m']}x{values['k']}:{batch}{values['k']}x{values['n']}"
+    axes = {axis: [values[x + axis] for x in _LETTERS] for axis in "dhw"[-values["dims"] :]}
+    if len({tuple(sizes) for sizes in axes.values()}) == 1:
+        axes = dict([next(iter(axes.items()))])
+    texts = dict.fromkeys(_LETTERS, "")
+    for axis, sizes in axes.items():
+        size, output, kernel, stride, _, dilation = sizes
+        implied = {"s": 1, "d": 0}
+        if _padding(size, output, _reach(kernel, dilation), stride) == 0:
+            implied["p"] = 0
+        for letter, value in zip(_LETTERS, sizes, strict=True):
+            texts[letter] += "" if implied.get(letter) == value else f"{letter}{axis}{value}"
+    head = f"mb{values['mb']}ic{values['ic']}"
+    if kind == "pool":
+        return f"{head}_{''.join(texts.values())}"
+    texts["o"] = f"oc{values['oc']}{texts['o']}"
+    return (f"g{values['g']}" if values["g"] > 1 else "") + head + "".join(texts.values())
+
+
+def _matmul(text: str) -> Sizes:
+    body = _NAME.sub("", text.lower()).rstrip("_")
+    shape = r"[0-9]{1,18}(?:x[0-9]{1,18})"
+    if not re.fullmatch(rf"{shape}{{1,11}}(?::{shape}{{0,11}}){{1,2}}", body):
         raise UserError("not a matrix shape; write MxK:KxN, such as 384x384:384x64")
-    batch, m, k, other_batch, other_k, n = (int(x or 1) for x in match.groups())
-    if k != other_k or batch != other_batch:
-        raise UserError("the two matrices must agree in K, and in the batch if there is one")
-    if 0 in (batch, m, n, k):
+    shapes = [[int(x) for x in part.split("x")] for part in body.split(":")]
+    if any(0 in x for x in shapes):
         raise UserError("every size must be positive")
-    return {"m": m, "n": n, "k": k} | ({"batch": batch} if batch > 1 else {})
+    # benchdnn fills the later shapes up with ones, at their ends.
+    a, b, *result = (x + [1] * (len(shapes[0]) - len(x)) for x in shapes)
+    batches = list(zip(a[:-2], b[:-2], strict=False))
+    if len(a) != len(b) or a[-1] != b[-2] or any(x != y and 1 not in (x, y) for x, y in batches):
+        raise UserError("the two matrices must agree in K, and in each batch size that is not 1")
+    product = [*map(max, batches), a[-2], b[-1]]
+    if result not in ([], [product]):
+        raise UserError(f"their product is {'x'.join(map(str, product))}")
+    # Matrices that share their weights are the rows of one.
+    m = a[-2] * math.prod(x for x, y in batches if y == 1)
+    batch = math.prod(b[:-2])
+    return {"m": m, "n": b[-1], "k": a[-1]} | ({"batch": batch} if batch > 1 else {})
 
 
-def _spatial(given: dict[str, int]) -> dict[str, int]:
+def _spatial(kind: str, given: Mapping[str, int]) -> Sizes:
     """Outer axes that are left out have size 1; given only d, or only h, the rest copy it."""
-    named = [axis for axis in "dhw" if any(letter + axis in given for letter in "iokspd")]
+
+    def is_named(axis: str) -> bool:
+        # To benchdnn's pooling, a dilation alone does not name an axis.
+        letters = "iok" if kind == "pool" else "iokd"
+        has_size = any(given.get(letter + axis) for letter in letters)
+        return has_size or given.get("s" + axis, 1) != 1 or given.get("p" + axis, 0) != 0
+
+    named = list(filter(is_named, "dhw"))
     if not named:
-        raise UserError("iw is missing")
+        raise UserError("the image's size is missing; give ih and kh, or iw and kw for a row")
     values = {"dims": 3 - "dhw".index(named[0])}
     for axis in "dhw":
-        if axis < named[0]:
-            sizes = (1, 1, 1, 1, 0, 0)
-        else:
-            sizes = _axis(given, named[0] if len(named) == 1 else axis)
-        values |= {letter + axis: size for letter, size in zip("iokspd", sizes, strict=True)}
+        sizes = _NO_AXIS if axis < named[0] else _axis(given, named[0] if len(named) == 1 else axis)
+        values |= {letter + axis: size for letter, size in zip(_LETTERS, sizes, strict=True)}
     return values
 
 
-def _axis(given: dict[str, int], axis: str) -> tuple[int, int, int, int, int, int]:
+def _axis(given: Mapping[str, int], axis: str) -> tuple[int, int, int, int, int, int]:
     for letter in "ik":
-        if letter + axis not in given:
+        if not given.get(letter + axis):
             raise UserError(f"{letter}{axis} is missing")
     size, kernel = given["i" + axis], given["k" + axis]
     stride, dilation = given.get("s" + axis, 1), given.get("d" + axis, 0)
-    reach = (kernel - 1) * (dilation + 1) + 1
-    if "o" + axis in given:
-        output = given["o" + axis]
-        padding = given.get("p" + axis, int(((output - 1) * stride + reach - size) / 2))
+    reach = _reach(kernel, dilation)
+    if output := given.get("o" + axis):
+        padding = given.get("p" + axis, _padding(size, output, reach, stride))
     else:
         padding = given.get("p" + axis, 0)
-        output = (size + 2 * padding - reach) // max(stride, 1) + 1
+        output = _divide_as_c(size + 2 * padding - reach, stride) + 1
+        if output < 1:
+            raise UserError(f"o{axis} comes to {output}; the kernel must fit in the padded image")
     return size, output, kernel, stride, padding, dilation
+
+
+def _reach(kernel: int, dilation: int) -> int:
+    return (kernel - 1) * (dilation + 1) + 1
+
+
+def _padding(size: int, output: int, reach: int, stride: int) -> int:
+    return _divide_as_c((output - 1) * stride + reach - size, 2)
+
+
+def _divide_as_c(dividend: int, divisor: int) -> int:
+    return dividend // divisor if dividend >= 0 else -(-dividend // divisor)

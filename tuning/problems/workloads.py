@@ -7,26 +7,43 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 
-from rvvtune.generator.chains import BROADCASTS, Chain, parse_chain
+from rvvtune.generator.chains import BROADCASTS, Chain, chain_text, parse_chain
 from rvvtune.generator.documents import blaming, read_toml
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.expressions import evaluate
 from rvvtune.generator.spec import Spec
-from rvvtune.tuning.problems.benchdnn import parse_descriptor
+from rvvtune.tuning.problems.benchdnn import (
+    KEYS,
+    SPATIAL,
+    Sizes,
+    complete,
+    descriptor_text,
+    given_sizes,
+    parse_descriptor,
+)
 from rvvtune.tuning.records.targets import BUILT_IN
 
 MAX_SIZE = 1 << 26
 MAX_WORK = 1 << 36
 MAX_ELEMENTS = 1 << 28
 MAX_WORKLOADS = 1000
-_TENSORS = ("m k", "k n", "batch m n", "mb ic id ih iw", "mb oc od oh ow", "mb ic od oh ow")
+_PRODUCT = {"m", "n", "k", "batch"}
+_TENSORS = (
+    "batch m k",
+    "batch k n",
+    "batch m n",
+    "mb ic id ih iw",
+    "mb oc od oh ow",
+    "mb ic od oh ow",
+)
 
 
 @dataclass(frozen=True)
 class Workload:
-    name: str
+    name: str  # as typed
     values: dict[str, int]
     chain: Chain = ()
+    problem: str = ""  # complete, and the same for equal problems however they were typed
 
     @property
     def job(self) -> dict[str, int]:
@@ -59,9 +76,24 @@ def expand_names(texts: Iterable[str]) -> list[str]:
         if re.fullmatch(r"[a-z_-]+", text.lower()) and text.lower() not in named:
             raise unknown("workload", text, named)
         expanded += named.get(text.lower(), [text])
-    if len(expanded) > MAX_WORKLOADS:
-        raise UserError(f"there are {len(expanded):,} workloads; the limit is {MAX_WORKLOADS:,}")
     return list(dict.fromkeys(expanded))
+
+
+def matching_workloads(texts: Iterable[str], pattern: str) -> list[str]:
+    try:
+        regex = re.compile(pattern, re.IGNORECASE)
+    except (re.error, OverflowError, RecursionError, ValueError) as error:
+        raise UserError(f"match {pattern[:200]!r} is not a regular expression: {error}") from None
+    expanded = expand_names(texts)
+    matching = list(filter(regex.search, expanded))
+    if expanded and not matching:
+        raise UserError(f"no workload matches {pattern!r}")
+    if len(matching) > MAX_WORKLOADS:
+        raise UserError(
+            f"there are {len(matching):,} workloads; the limit is {MAX_WORKLOADS:,}, "
+            "so narrow them with --match"
+        )
+    return matching
 
 
 def own_workloads(spec: Spec, texts: Iterable[str]) -> list[Workload]:
@@ -71,8 +103,8 @@ def own_workloads(spec: Spec, texts: Iterable[str]) -> list[Workload]:
 
 
 def parse_workload(spec: Spec, text: str) -> Workload:
-    """A user's workload. What it leaves out comes from the spec's first."""
-    return _parse(spec, text, own_workloads(spec, spec.workloads[:1])[0].values)
+    """A user's workload. Independent sizes that it leaves out come from the spec's first."""
+    return _parse(spec, text, _defaults(spec))
 
 
 def assign_workloads(
@@ -96,28 +128,92 @@ def assign_workloads(
     return shares, refusals
 
 
-def _parse(spec: Spec, text: str, defaults: dict[str, int]) -> Workload:
-    values = dict(defaults)
-    chain = parse_chain(spec.chain)
-    with blaming(f"workload {text}"):
-        for part in re.findall(r'(?:"[^"]*"|[^,])+', text):
-            key, equals, value = (x.strip() for x in part.lower().partition("="))
-            if spec.descriptor and (not equals or '"' in key):
-                values |= parse_descriptor(spec.descriptor, part.strip())
-            elif key == "post" and spec.takes_postops:
-                chain = chain or parse_chain(value)
-            elif not re.fullmatch(r"[a-z][a-z0-9_]*=[0-9]{1,18}", f"{key}={value}"):
-                raise UserError(f"{spec.name} takes whole numbers by name, as in n=1024")
-            elif defaults and key not in defaults:
-                raise unknown(f"size of {spec.name}", key, defaults)
-            else:
-                values[key] = int(value)
-        workload = Workload(text, values, chain)
+@cache
+def _defaults(spec: Spec) -> Sizes:
+    with blaming(f"{spec.path}: [{spec.name}]"):
+        text = expand_names(spec.workloads[:1])[0]
+        with blaming(f"workload {text}"):
+            return _sizes(spec, *_parts(spec, text)[:2], {})
+
+
+def _parse(spec: Spec, text: str, defaults: Sizes) -> Workload:
+    with blaming(f"workload {text[:200]}"):
+        descriptor, named, chain = _parts(spec, text)
+        values = _sizes(spec, descriptor, named, defaults)
+        workload = Workload(text, values, chain, _problem(spec, values, chain))
         _check_limits(spec, workload)
         for condition in spec.accepts:
             if not evaluate(condition, spec.names | values):
                 raise UserError(f"{spec.name} needs {condition}")
     return workload
+
+
+def _parts(spec: Spec, text: str) -> tuple[str, Sizes, Chain]:
+    """The descriptor, the sizes by name, and the chain."""
+    descriptor, named = "", {}
+    chain = fused = parse_chain(spec.chain)
+    parts = re.findall(r'(?:"[^"]*"|[^,])+', text)
+    if not parts:
+        raise UserError("it is empty")
+    for part in parts:
+        key, equals, value = (x.strip() for x in part.lower().partition("="))
+        if spec.descriptor and (not equals or '"' in key):
+            if descriptor:
+                raise UserError("it has two descriptors; give each as a workload of its own")
+            descriptor = part.strip()
+        elif key == "post" and spec.takes_postops:
+            chain = parse_chain(value)
+            if fused and chain_text(chain) != chain_text(fused):
+                raise UserError(f"{spec.name} has the chain {spec.chain}, and takes no other")
+        elif re.fullmatch(r"[a-z][a-z0-9_]*=[0-9]{1,18}", f"{key}={value}"):
+            named[key] = int(value)
+        else:
+            raise UserError(f"{spec.name} takes whole numbers by name, as in n=1024")
+    return descriptor, named, fused or chain
+
+
+def _sizes(spec: Spec, descriptor: str, named: Sizes, defaults: Sizes) -> Sizes:
+    for key in named if defaults else ():
+        own = (_parts(spec, text)[1] for text in expand_names(spec.workloads))
+        if key not in defaults and not any(key in sizes for sizes in own):
+            raise unknown(f"size of {spec.name}", key, defaults)
+    if spec.descriptor in KEYS:
+        return defaults | _window_sizes(spec.descriptor, descriptor, named)
+    if not descriptor:
+        return defaults | named
+    product = parse_descriptor(spec.descriptor, descriptor)
+    # A kernel that takes no batch is called for each product of one.
+    if defaults and "batch" not in defaults:
+        product.pop("batch", None)
+    return {key: x for key, x in defaults.items() if key not in _PRODUCT} | product | named
+
+
+def _window_sizes(kind: str, descriptor: str, named: Sizes) -> Sizes:
+    """A convolution's or a pooling's depend on each other, so none is taken from a default."""
+    if "dims" in named:
+        raise UserError("dims follows from the axes that have sizes; leave it out")
+    given = given_sizes(kind, descriptor) if descriptor else {}
+    for key in SPATIAL:
+        if key in given and named.get(key, given[key]) != given[key]:
+            raise UserError(f"{key} is both {given[key]} and {named[key]}; change the descriptor")
+    given |= {key: value for key, value in named.items() if key in KEYS[kind]}
+    others = {key: value for key, value in named.items() if key not in given}
+    return (complete(kind, given) if given else {}) | others
+
+
+def _problem(spec: Spec, values: Sizes, chain: Chain) -> str:
+    parts, described = [], set()
+    if spec.descriptor in KEYS and "dims" in values:
+        described = {"dims", *KEYS[spec.descriptor]}
+    elif spec.descriptor == "matmul" and values.keys() >= {"m", "n", "k"}:
+        described = _PRODUCT
+    if described:
+        parts.append(descriptor_text(spec.descriptor, values))
+    keys = dict.fromkeys([*_defaults(spec), *sorted(values)])
+    parts += [f"{key}={values[key]}" for key in keys if key in values and key not in described]
+    if chain and not spec.chain:
+        parts.append(f"post={chain_text(chain)}")
+    return ",".join(parts)
 
 
 def _check_limits(spec: Spec, workload: Workload) -> None:
