@@ -67,7 +67,19 @@ void report(const char *format, ...) {
   va_start(arguments, format);
   vsnprintf(message, sizeof message, format, arguments);
   va_end(arguments);
-  printf("\nrvvtune1 %d %s\n", job_number, message);
+  char line[sizeof message + 16];
+  snprintf(line, sizeof line, "%d %s", job_number, message);
+  // Adler-32, by which the tuner knows a line that other output has run into.
+  uint32_t low = 1;
+  uint32_t high = 0;
+  for (char *at = line; *at; at++) {
+    if ((unsigned char)*at < ' ') {
+      *at = ' ';
+    }
+    low = (low + (unsigned char)*at) % 65521;
+    high = (high + low) % 65521;
+  }
+  printf("\nrvvtune1 %s #%08" PRIx32 "\n", line, (high << 16) | low);
   fflush(stdout);
 }
 

@@ -1,4 +1,4 @@
-// Runs the jobs that its arguments name, and answers each with one line:
+// Runs the jobs that its arguments name, and answers each with one line, ending in " #CHECKSUM":
 //
 //   rvvtune1 JOB pass CASES SHARE-OF-BOUND WORST-ERROR...
 //   rvvtune1 JOB time CALLS NS RUNNING-NS CYCLES KHZ

@@ -9,7 +9,7 @@ from pathlib import Path
 from rvvtune.generator.catalog import load_catalog
 from rvvtune.generator.render import Renderer
 from rvvtune.tuning.bundle.contents import Bundle
-from rvvtune.tuning.run.runners import CORES
+from rvvtune.tuning.run.parallel import CORES
 
 ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build/lint"

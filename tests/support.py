@@ -10,7 +10,8 @@ from functools import cache
 from pathlib import Path
 
 from rvvtune.tuning.budget import Budget
-from rvvtune.tuning.run.runners import CORES, Qemu
+from rvvtune.tuning.run.parallel import CORES
+from rvvtune.tuning.run.qemu import Qemu
 from rvvtune.tuning.run.tools import CLANG, QEMU, find_tool
 from rvvtune.tuning.timing.traces import TRACE_OPTIONS, read_regions
 
@@ -38,6 +39,7 @@ def run(*argv, check=True, **options):
 def rvvtune(*argv, cwd, check=True, env=None):
     done = run(RVVTUNE, *argv, cwd=cwd, check=check, env=os.environ | (env or {}))
     assert "Traceback" not in done.stderr, done.stderr
+    assert "internal error" not in done.stderr, done.stderr
     return done
 
 

@@ -59,6 +59,8 @@ class Config:
     ninja: str = ""
     budget: float | None = None
     timeout: float = 60.0
+    queue_wait: float | None = None
+    jobs: int | None = None
     fresh: bool = False
     # Files
     results: tuple[str, ...] = ("tuning/results",)
@@ -104,10 +106,12 @@ def _beside(config: Config, folder: Path) -> Config:
 
 
 def _validated(config: Config) -> Config:
-    for key in ("budget", "timeout"):
+    for key in ("budget", "timeout", "queue_wait"):
         seconds = getattr(config, key)
         if seconds is not None and not 0.001 <= seconds <= 1e6:
             raise UserError(f"{key} is {seconds:g}; it must be seconds, from 0.001 to a million")
+    if config.jobs is not None and not 1 <= config.jobs <= 4096:
+        raise UserError(f"jobs is {config.jobs}; it must be from 1 to 4,096")
     if config.exec and "{elf}" not in config.exec:
         raise UserError(
             f"exec is {config.exec!r}; it must hold {{elf}}, as in 'taskset -c 3 {{elf}}'"

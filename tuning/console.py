@@ -1,13 +1,17 @@
 """Tables, warnings and progress."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Self
 
 from rich import box, progress
 from rich.console import Console
 from rich.table import Table
+
+_shown_bars: list[progress.Progress] = []
+_notes: set[str] = set()
 
 
 @cache
@@ -25,6 +29,25 @@ def say(text: str) -> None:
 def warn(text: str) -> None:
     """Each warning only once."""
     _console(stderr=True).print(f"rvvtune: warning: {text}", soft_wrap=True)
+
+
+def note(text: str, once: bool = True) -> None:
+    """What the run is waiting for."""
+    if not (once and text in _notes):
+        _notes.add(text)
+        _console(stderr=True).print(text, soft_wrap=True)
+
+
+@contextmanager
+def progress_hidden() -> Iterator[None]:
+    """A bar would draw over another program's question."""
+    for bar in _shown_bars:
+        bar.stop()
+    try:
+        yield
+    finally:
+        for bar in _shown_bars:
+            bar.start()
 
 
 def show_table(title: str, columns: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -59,11 +82,14 @@ class Progress:
         self._task = self._bar.add_task("", total=total, stage="")
 
     def __enter__(self) -> Self:
-        self._bar.start()
+        if self._console.is_terminal:
+            self._bar.start()
+            _shown_bars.append(self._bar)
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._console.is_terminal:
+            _shown_bars.remove(self._bar)
             self._bar.stop()
 
     def start(self, name: str) -> None:

@@ -1,24 +1,42 @@
 """Writes files so that a kill, a full disk or a second tuner leaves them whole."""
 
+import errno
 import fcntl
 import os
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from rvvtune.tuning.budget import Budget
+from rvvtune.tuning.console import note
+
 _STAGED = ".rvvtune-staged"
+_NOTICE_SECONDS = 10
 
 
 @contextmanager
-def locked(folder: Path) -> Iterator[None]:
+def locked(folder: Path, budget: Budget | None = None) -> Iterator[None]:
     """Waits for any other process that holds the folder. The lock leaves no file behind."""
     folder.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(folder, os.O_RDONLY)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        quiet = Budget(_NOTICE_SECONDS)
+        while not _try_lock(descriptor):
+            if quiet.left < 0:
+                note(f"Waiting for another rvvtune, which is using {folder}.")
+            time.sleep((budget or Budget()).timeout(0.02))
         yield
     finally:
         os.close(descriptor)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def replace_files(
@@ -41,6 +59,10 @@ def replace_files(
             path.unlink()
         for path in changed:
             path.with_name(path.name + _STAGED).replace(path)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            error.filename = str(folder)  # a failed write names nothing
+        raise
     finally:
         # Also those that a killed process has left.
         for staged in folder.glob("*" + _STAGED):

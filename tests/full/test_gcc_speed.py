@@ -6,7 +6,7 @@ from rvvtune.generator.variants import Variant
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.problems.workloads import own_workloads
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.run.runners import in_parallel
+from rvvtune.tuning.run.parallel import in_parallel
 from rvvtune.tuning.search.backends import Rig
 
 

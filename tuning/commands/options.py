@@ -59,6 +59,7 @@ problems = group(
 reaching = group(
     _one("--ssh", "HOST", "Run on this board, by way of your own ssh configuration."),
     _one("--exec", "COMMAND", "Run the harness through this; {elf} is it and its arguments."),
+    _one("--queue-wait", "SECONDS", "For --exec to start [10 timeouts, from 10 to 600].", float),
     click.option("--compile-on", type=choice("host", "target"), help="Whose compiler [host]."),
     _one("--cc", "CC", "The C compiler [the newest clang, or the board's own]."),
     _one("--cflags", "FLAGS", "Its flags; give those that you will build the bundle with [-O2]."),
@@ -71,6 +72,7 @@ checking = group(
     click.option("--sweeps", type=choice("target", "qemu"), help="Where long checks run [target]."),
     _one("--timeout", "SECONDS", "For one check or timing of one variant [60].", float),
     _one("--budget", "SECONDS", "For the whole run; a rerun continues.", float),
+    _one("--jobs", "N", "Compilers, emulators and models at once [the usable CPUs].", int),
 )
 tuning = group(
     _many("--where", "AXIS=VALUE", "Only these variants."),

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.records.targets import GENERIC, ID_KEYS, Target, validated
-from rvvtune.tuning.run.runners import Board
+from rvvtune.tuning.run.board import ATTEMPTS, Board
+from rvvtune.tuning.run.isa import extensions_beyond_baseline, illegal_instruction_cause
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,34 @@ class Core:
         return replace(board, cpu=self.usable[-1], vlen=self.target.vlen, core=facts)
 
 
+def _facts_of_cpus(board: Board, program: Path) -> dict[int, dict[str, int]]:
+    for _ in range(ATTEMPTS):
+        conversation = board.converse(program, [], 0)
+        cpus = {
+            x.job: {k: int(v) for k, v in (f.split("=") for f in x.text.split())}
+            for x in conversation
+            if x.kind == "core"
+        }
+        is_spoilt = conversation.garbled or board.lost_link(conversation)
+        if cpus and not is_spoilt:
+            return cpus
+        board.recover(conversation, program)
+        if conversation.fell_silent:
+            break
+    if is_spoilt or conversation.fell_silent:
+        raise board.failure(conversation)
+    cause = conversation.complaint
+    if conversation.status == 0 and extensions_beyond_baseline(program):
+        # It describes each CPU from a child process, whose crash it does not report.
+        cause += f"; perhaps {illegal_instruction_cause(program)}"
+    through = "" if board.command == "{elf}" else " by way of --exec"
+    raise UserError(
+        f"the probe did not run on {board.host.name}{through}: {cause}; it needs riscv64 Linux"
+    )
+
+
 def probe(board: Board, program: Path, known: Iterable[Target]) -> list[Core]:
-    conversation = board.converse(program, [], 600)
-    cpus = {
-        x.job: {k: int(v) for k, v in (f.split("=") for f in x.text.split())} for x in conversation
-    }
-    if not cpus:
-        board.budget.timeout()
-        raise UserError(
-            f"the probe did not run on {board.host.name}, which must be riscv64 Linux: "
-            f"{conversation.complaint}"
-        )
+    cpus = _facts_of_cpus(board, program)
     cores = cores_of(cpus, known)
     if not any(core.usable for core in cores):
         raise UserError(f"{board.host.name} has no RVV 1.0, or its kernel has vector state off")
@@ -94,7 +112,7 @@ def _describe(facts: dict[str, int], vlen: int, match: Target | None) -> Target:
         marchid=architecture,
         mimpid=implementation,
     )
-    zvfh = facts["zvfh"] or "zvfh" in base.extensions
+    zvfh = facts.get("zvfh") or "zvfh" in base.extensions
     return validated(
         replace(
             base,

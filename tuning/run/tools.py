@@ -8,6 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.run.processes import last_line
+
+_ANSWER_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,7 @@ class Tool:
 CLANG = Need(
     ("clang",), 19, "clang-22 lld-22 gcc-riscv64-linux-gnu libc6-dev-riscv64-cross", "--cc"
 )
+LLD = Need(("ld.lld",), 19, "lld-22", "--cflags --ld-path=PATH")
 MCA = Need(("llvm-mca",), 22, "llvm-22", "--llvm-mca")
 NINJA = Need(("ninja", "ninja-build"), 1, "ninja-build", "--ninja")
 QEMU = Need(("qemu-riscv64", "qemu-riscv64-static"), 7, "qemu-user", "--qemu")
@@ -36,25 +40,41 @@ QEMU = Need(("qemu-riscv64", "qemu-riscv64-static"), 7, "qemu-user", "--qemu")
 def describe(banner: str) -> tuple[int, str]:
     """The major version in the output of --version, and the line that holds it."""
     for line in banner.splitlines():
-        if match := re.search(r"(?:^|\s)(\d+)\.\d+", re.sub(r"\(.*?\)", "", line)):
+        if match := re.search(r"(?:^|\s)(\d{1,9})\.\d+", re.sub(r"\(.*?\)", "", line)):
             return int(match[1]), line.strip()
     return 0, ""
 
 
 def find_tool(need: Need, given: str = "") -> Tool:
     cure = f"install it (Debian: apt install {need.package}), or name it with {need.option}"
-    too_old = None
-    for name in [given] if given else _names_on_path(need):
-        if path := shutil.which(name):
-            run = subprocess.run([path, "--version"], capture_output=True, text=True, check=False)
-            tool = Tool(str(Path(path).absolute()), *describe(run.stdout))
-            if tool.version >= need.oldest:
-                return tool
-            too_old = too_old or tool
-    if too_old:
-        found = f"{too_old.path} is version {too_old.version}"
-        raise UserError(f"{found}, but {need.names[0]} {need.oldest} or later is needed; {cure}")
-    raise UserError(f"{given or need.names[0]} was not found; {cure}")
+    causes = []
+    for path in filter(None, map(shutil.which, [given] if given else _names_on_path(need))):
+        try:
+            tool = Tool(str(Path(path).absolute()), *describe(output_of([path, "--version"])))
+        except UserError as error:
+            causes.append(str(error))
+            continue
+        if tool.version >= need.oldest:
+            return tool
+        found = f"{tool.path} is version {tool.version}"
+        causes.append(f"{found}, but {need.names[0]} {need.oldest} or later is needed")
+    raise UserError(f"{(causes or [f'{given or need.names[0]} was not found'])[0]}; {cure}")
+
+
+def output_of(argv: list[str]) -> str:
+    """Of a question that a tool answers at once."""
+    try:
+        done = subprocess.run(
+            argv, input=b"", capture_output=True, timeout=_ANSWER_SECONDS, check=False
+        )
+    except subprocess.TimeoutExpired:
+        raise UserError(f"{argv[0]} gave no answer in {_ANSWER_SECONDS} s") from None
+    except OSError as error:
+        raise UserError(f"{argv[0]} does not run: {error.strerror}") from None
+    if done.returncode and not done.stdout:
+        cause = last_line(done.stderr.decode(errors="replace"))
+        raise UserError(f"{argv[0]} does not run: {cause}")
+    return done.stdout.decode(errors="replace")
 
 
 def sibling(tool: Tool, need: Need, name: str) -> str:

@@ -8,8 +8,8 @@ from rvvtune.generator.spec import Spec
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import VLENS
 from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.run.board import Board
 from rvvtune.tuning.run.probe import core_for
-from rvvtune.tuning.run.runners import Board
 from rvvtune.tuning.run.tools import MCA, find_tool
 from rvvtune.tuning.search.checks import Checkers
 from rvvtune.tuning.timing.estimate import Estimator

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rvvtune.tuning.records.results import VLENS, Winner
-from rvvtune.tuning.run.runners import Qemu, Runner
+from rvvtune.tuning.run.qemu import Qemu
+from rvvtune.tuning.run.runners import Runner
 from rvvtune.tuning.toolchain.harness import Effort, Lab
 from rvvtune.tuning.toolchain.programs import Subject
 

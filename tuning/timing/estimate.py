@@ -14,7 +14,9 @@ from rvvtune.generator.expressions import evaluate_list
 from rvvtune.generator.spec import Spec, Table
 from rvvtune.tuning.problems.workloads import Workload
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.run.runners import CORES, Job, Qemu, in_parallel
+from rvvtune.tuning.run.parallel import CORES, in_parallel
+from rvvtune.tuning.run.qemu import Qemu
+from rvvtune.tuning.run.runners import Job
 from rvvtune.tuning.run.tools import MCA, Tool, sibling
 from rvvtune.tuning.timing.ranking import Ranking
 from rvvtune.tuning.timing.traces import (

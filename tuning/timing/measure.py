@@ -8,7 +8,8 @@ from typing import Literal
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.problems.workloads import Workload
-from rvvtune.tuning.run.runners import Answer, Board
+from rvvtune.tuning.run.answers import Answer
+from rvvtune.tuning.run.board import Board
 from rvvtune.tuning.timing.race import race
 from rvvtune.tuning.timing.ranking import Ranking
 from rvvtune.tuning.toolchain.harness import Action, Lab, failure_text

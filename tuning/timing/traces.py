@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rvvtune.generator.errors import UserError, unknown
-from rvvtune.tuning.run.hosts import last_line
+from rvvtune.tuning.run.processes import last_line
 
 TRACE_OPTIONS = ("-d", "in_asm,exec,nochain", "-D")
 _FEATURES = "-mattr=+m,+a,+f,+d,+c,+v,+zfh,+zvfh,+zba,+zbb,+zbs"

@@ -4,11 +4,9 @@ Every unit is one self-contained C file, and every file is named by a hash of al
 it. So nothing is ever stale, and a board needs no headers of ours.
 """
 
-import errno
 import io
 import os
 import shlex
-import subprocess
 import tarfile
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,25 +16,31 @@ from rvvtune.generator.errors import UserError
 from rvvtune.generator.render import digest
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.files import locked, replace_files
-from rvvtune.tuning.run.hosts import SCRATCH, Host, last_line
-from rvvtune.tuning.run.tools import CLANG, NINJA, find_tool
-from rvvtune.tuning.toolchain.compilers import Compiler
+from rvvtune.tuning.run.hosts import Host
+from rvvtune.tuning.run.parallel import job_count
+from rvvtune.tuning.run.processes import last_line
+from rvvtune.tuning.run.tools import NINJA, find_tool
+from rvvtune.tuning.toolchain.compilers import Compiler, link_flags, on_riscv
+from rvvtune.tuning.toolchain.diagnosis import Failure as Failure
+from rvvtune.tuning.toolchain.diagnosis import link_cure, machine_fault
+
+# Needs no more than BusyBox has. A worker claims a step by making a folder, which only one can.
+_BUILD_REMOTELY = """\
+cd "$d" && tar xf input && rm input && mkdir built taken || exit
+workers={jobs}
+[ "$workers" -gt 0 ] || workers=$(nproc 2>/dev/null || grep -c ^processor /proc/cpuinfo)
+while [ $((workers -= 1)) -ge 0 ]; do
+  for step in *.sh; do mkdir "taken/$step" 2>/dev/null && sh "$step"; done &
+done
+wait
+tar cf - built
+"""
 
 
 @dataclass(frozen=True)
 class Unit:
     text: str
     flags: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Failure:
-    log: str
-
-    @property
-    def cause(self) -> str:
-        lines = self.log.splitlines()
-        return next((line for line in lines if "error" in line), last_line(self.log)).strip()
 
 
 @dataclass(frozen=True)
@@ -69,19 +73,17 @@ class Builder:
         return self._build(steps, sources)
 
     def link(self, objects: Sequence[Path], libraries: Sequence[str] = ("-static",)) -> Path:
-        flags = (*self.compiler.flags, *self.compiler.link_flags, *libraries, "-lm")
+        flags = (*self.compiler.flags, *link_flags(self.compiler), *libraries, "-lm")
         inputs = tuple(dict.fromkeys(path.name for path in objects))
         [program] = self._build([_Step(f"{digest(inputs, flags)}.elf", inputs, flags)], {})
         if isinstance(program, Failure):
-            cause = program.cause
-            if "undefined" not in cause and "duplicate" not in cause and not self._host.is_remote:
-                cause += f" (Debian: apt install {CLANG.package})"
-            raise UserError(f"cannot link the harness: {cause}")
+            cure = link_cure(program.log, self._host.is_remote or on_riscv())
+            raise UserError(f"cannot link the harness: {program.cause}{cure}")
         return program
 
     def _build(self, steps: list[_Step], sources: dict[str, bytes]) -> list[Path | Failure]:
         distinct = list(dict.fromkeys(steps))
-        with locked(self._folder):
+        with locked(self._folder, self._budget):
             replace_files(self._folder, sources, durable=False)
             if self._host.is_remote:
                 self._run_remotely([x for x in distinct if not (self._folder / x.output).exists()])
@@ -93,16 +95,21 @@ class Builder:
         output = self._folder / step.output
         if output.exists():
             return output
-        log = Path(f"{output}.log").read_text(errors="replace")
-        if os.strerror(errno.ENOSPC) in log:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(self._folder))
+        path = Path(f"{output}.log")
+        log = path.read_text(errors="replace") if path.exists() else ""
+        if fault := machine_fault(log, None if self._host.is_remote else self._folder):
+            raise UserError(f"cannot build on {self._host.name}: {fault}")
         return Failure(log)
 
-    def _command(self, step: _Step, folder: Path) -> str:
-        inputs = [str(folder / name) for name in step.inputs]
-        output = str(folder / step.output)
-        command = shlex.join([*self.compiler.command, *inputs, *step.flags, "-o", output])
-        return f"{command} >{shlex.quote(output + '.log')} 2>&1"
+    def _command(self, step: _Step, sources: Path, outputs: Path) -> str:
+        inputs = [str(sources / name) for name in step.inputs]
+        output, part, log = (
+            shlex.quote(f"{outputs / step.output}{suffix}") for suffix in ("", ".part", ".log")
+        )
+        command = shlex.join([*self.compiler.command, *inputs, *step.flags])
+        # A compiler that is killed, or runs out of room, leaves half a file.
+        failed = f"[ $? != 137 ] || echo Killed; rm -f {part}; exit 1"
+        return f"exec >{log} 2>&1; {command} -o {part} || {{ {failed}; }}; mv {part} {output}"
 
     def _run_ninja(self, steps: list[_Step]) -> None:
         def escape(text: object, special: str = " :") -> str:
@@ -114,46 +121,46 @@ class Builder:
         for step in steps:
             # Names are hashes of the inputs, so the command says all that an output depends on.
             lines.append(f"build {escape(self._folder / step.output)}: run")
-            lines.append(f"  line = {escape(self._command(step, self._folder), '')}")
-        plan = self._folder / "build.ninja"
-        plan.write_bytes(os.fsencode("\n".join(lines) + "\n"))
-        jobs = str(os.cpu_count() or 1)
-        argv = [self._ninja, "-f", str(plan), "-k", "0", "-j", jobs]
-        with subprocess.Popen(
-            argv, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
-        ) as ninja:
-            try:
-                output = ninja.communicate(timeout=self._budget.timeout())[0]
-            finally:
-                ninja.terminate()  # which also stops its compilers
-        if ninja.returncode and "FAILED:" not in output:
-            raise UserError(f"Ninja stopped: {last_line(output)}")
+            lines.append(f"  line = {escape(self._command(step, self._folder, self._folder), '')}")
+        plan = {"build.ninja": os.fsencode("\n".join(lines) + "\n")}
+        replace_files(self._folder, plan, durable=False)
+        argv = [self._ninja, "-f", str(self._folder / "build.ninja"), "-k0", f"-j{job_count()}"]
+        done = self._host.run(f"exec {shlex.join(argv)} 2>&1", self._budget)
+        output = done.stdout.decode(errors="replace")
+        if done.returncode and "FAILED:" not in output:
+            raise UserError(f"Ninja stopped in {self._folder}: {last_line(output)}")
 
     def _run_remotely(self, steps: list[_Step]) -> None:
         if not steps:
             return
-        sent = io.BytesIO()
-        with tarfile.open(fileobj=sent, mode="w", format=tarfile.USTAR_FORMAT) as archive:
-            for name in {name for step in steps for name in step.inputs}:
-                archive.add(self._folder / name, name)
-            commands = "\0".join(self._command(step, Path()) for step in steps).encode()
-            entry = tarfile.TarInfo("commands")
-            entry.size = len(commands)
-            archive.addfile(entry, io.BytesIO(commands))
-        script = (
-            f'{SCRATCH} cd "$d" && tar xmof - && '
-            '{ xargs -0 -n 1 -P "$(nproc)" sh -c <commands; rm -f ./*.c; tar cf - .; }'
-        )
-        done = self._host.run(script, self._budget, sent.getvalue())
+        files = {name: (self._folder / name).read_bytes() for x in steps for name in x.inputs}
+        for step in steps:
+            files[f"{step.output}.sh"] = os.fsencode(self._command(step, Path(), Path("built")))
+            (self._folder / f"{step.output}.log").unlink(missing_ok=True)
+        script = _BUILD_REMOTELY.format(jobs=job_count(otherwise=0))
+        done = self._host.run(script, self._budget, _archive(files))
         if done.returncode:
             cause = last_line(done.stderr.decode(errors="replace"))
             raise UserError(f"cannot compile on {self._host.name}: {cause}")
         wanted = {step.output + suffix for step in steps for suffix in ("", ".log")}
         # A login script may have printed before the archive, whose first entry is the folder.
-        start = done.stdout.index(b"./\0")
-        with tarfile.open(fileobj=io.BytesIO(done.stdout[start:])) as archive:
-            files = {Path(member.name).name: archive.extractfile(member) for member in archive}
-            built = {name: file.read() for name, file in files.items() if file and name in wanted}
+        sent_back = io.BytesIO(done.stdout[done.stdout.find(b"built/\0") :])
+        try:
+            with tarfile.open(fileobj=sent_back, mode="r:") as archive:
+                found = {Path(x.name).name: archive.extractfile(x) for x in archive}
+                built = {name: x.read() for name, x in found.items() if x and name in wanted}
+        except tarfile.TarError as error:
+            raise UserError(f"what {self._host.name} built came back damaged: {error}") from None
         replace_files(self._folder, built)
         for name in built:
             (self._folder / name).chmod(0o755)
+
+
+def _archive(files: dict[str, bytes]) -> bytes:
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w", format=tarfile.USTAR_FORMAT) as archive:
+        for name, content in files.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(content)
+            archive.addfile(entry, io.BytesIO(content))
+    return packed.getvalue()

@@ -9,7 +9,8 @@ from rvvtune.generator.render import digest
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant
 from rvvtune.tuning.problems.workloads import chain_job
-from rvvtune.tuning.run.runners import Answer, Job, Runner
+from rvvtune.tuning.run.answers import Answer
+from rvvtune.tuning.run.runners import Job, Runner
 from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.toolchain.programs import Linker, Program, Subject, Workshop
 

@@ -5,14 +5,20 @@ from functools import cached_property
 from pathlib import Path
 
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.render import digest
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.config import Config
+from rvvtune.tuning.console import warn
 from rvvtune.tuning.records.targets import read_target, target_files
-from rvvtune.tuning.run.hosts import Host, SshHost
+from rvvtune.tuning.run.board import Board, default_queue_wait
+from rvvtune.tuning.run.hosts import Host
+from rvvtune.tuning.run.parallel import limit_jobs
 from rvvtune.tuning.run.probe import Core, probe
-from rvvtune.tuning.run.runners import Board, Qemu
+from rvvtune.tuning.run.qemu import Qemu
+from rvvtune.tuning.run.qemu_properties import CANDIDATES, Accepted, ask
+from rvvtune.tuning.run.ssh import SshHost
 from rvvtune.tuning.run.store import Store
-from rvvtune.tuning.run.tools import QEMU, find_tool
+from rvvtune.tuning.run.tools import QEMU, Tool, find_tool
 from rvvtune.tuning.toolchain.builder import Builder
 from rvvtune.tuning.toolchain.compilers import find_compiler, on_riscv
 from rvvtune.tuning.toolchain.units import probe_program
@@ -23,6 +29,7 @@ class Machines(ExitStack):
         super().__init__()
         self.config = config
         self.budget = Budget(config.budget)
+        limit_jobs(config.jobs)
         self.has_board = bool(config.ssh or config.exec) or on_riscv()
         if config.compile_on == "target" and not (config.ssh or on_riscv()):
             raise UserError("--compile-on target needs --ssh")
@@ -35,7 +42,8 @@ class Machines(ExitStack):
     def board(self) -> Board:
         host = SshHost(self.config.ssh, self.budget) if self.config.ssh else Host()
         self.callback(host.close)
-        return Board(host, self.budget, self.config.exec or "{elf}")
+        wait = self.config.queue_wait or default_queue_wait(self.config.timeout)
+        return Board(host, self.budget, self.config.exec or "{elf}", queue_wait=wait)
 
     @cached_property
     def builder(self) -> Builder:
@@ -47,12 +55,32 @@ class Machines(ExitStack):
     @cached_property
     def qemu(self) -> Qemu | None:
         """A board can do without."""
+        is_optional = self.has_board and self.config.sweeps != "qemu"
         try:
-            return Qemu(find_tool(QEMU, self.config.qemu), self.budget)
+            tool = find_tool(QEMU, self.config.qemu)
         except UserError:
-            if self.has_board and not self.config.qemu and self.config.sweeps != "qemu":
+            if is_optional and not self.config.qemu:
                 return None
             raise
+        if not self.has_board:
+            return Qemu(tool, self.budget, accepted=self._accepted_by(tool))
+        qemu, program = Qemu(tool, self.budget), probe_program(self.builder)
+        try:
+            qemu.require_runs(program)
+        except UserError as error:
+            if not is_optional:
+                raise
+            warn(f"{error}; going on without it, so winners are checked at the board's VLEN only")
+            return None
+        return qemu
+
+    def _accepted_by(self, qemu: Tool) -> Accepted:
+        """Kept, since asking would be much of a rerun's time."""
+        key = digest(qemu.banner, CANDIDATES)
+        if (kept := self.store.get(key)) is None:
+            kept = ask(qemu)
+            self.store.put({key: kept})
+        return tuple((name, tuple(properties)) for name, properties in kept)
 
     @cached_property
     def cores(self) -> list[Core]:
