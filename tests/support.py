@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cache
@@ -49,6 +50,19 @@ def refusal(*argv, cwd, env=None):
     assert done.returncode != 0, done.stdout
     assert done.stderr.count("rvvtune: ") == 1, done.stderr
     return done.stderr.partition("rvvtune: ")[2]
+
+
+def script(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"still not so after {seconds} s"
+        time.sleep(0.05)
 
 
 @cache

@@ -35,6 +35,7 @@ def test_files_as_people_save_them(tmp_path):
         (b"[bundle]\nprefx = 'a'", "bundle: unknown key 'prefx'; the nearest is 'prefix'"),
         (b"timeout = 'long'", "timeout is 'long'; it must be a number"),
         (b"budget = -1", "budget is -1"),
+        (b"jobs = 0", "jobs is 0"),
         (b"cc = 'a'\nCC = 'b'", "cc is given twice"),
         (b"exec = 'taskset'", "must hold {elf}"),
         (b"[fused.x]\nbase = 'f32_chain'", "fused.x.chain is missing"),

@@ -18,8 +18,11 @@ from rvvtune.tuning.run.processes import last_line
 RECONNECT_SECONDS = 60
 _LOGIN_SECONDS = 120  # where there is nobody to wait for
 # The only command that a server sees, since Dropbear refuses long ones. The login shell need not
-# be sh.
-_READ_SCRIPT = """exec sh -c 'IFS= read -r script && eval "$script"'"""
+# be sh. Dropbear also gives a command no process group of its own, which setsid makes up for.
+_READ_SCRIPT = (
+    """exec sh -c 'own=; kill -0 -$$ 2>/dev/null || own=$(command -v setsid); """
+    """exec $own sh -c "$0"' 'IFS= read -r script && eval "$script"'"""
+)
 # The folder is in the login directory, which a batch system's nodes share where /tmp is not.
 # A server sends no signal when its client goes, but standard input ends. However the script ends,
 # its folder and its processes go.
