@@ -59,6 +59,8 @@ def _failure(error: BaseException) -> tuple[str, int]:
         return ": ".join(str(x) for x in (error.filename, error.strerror or error) if x), 1
     if isinstance(error, sqlite3.Error):
         return f"measurements.sqlite in the work folder: {error}; make room, or delete it", 1
+    if isinstance(error, UnicodeEncodeError):
+        return f"{error.object[:200]!a} is not {error.encoding} text; use a UTF-8 locale", 1
     if isinstance(error, RecursionError):
         return "a template or a spec is nested too deeply, or includes itself; simplify it", 1
     if isinstance(error, MemoryError):

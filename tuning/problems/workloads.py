@@ -154,7 +154,7 @@ def _parts(spec: Spec, text: str) -> tuple[str, Sizes, Chain]:
     chain = fused = parse_chain(spec.chain)
     parts = re.findall(r'(?:"[^"]*"|[^,])+', text)
     if not parts:
-        raise UserError("it is empty")
+        raise UserError("it is empty; write sizes, such as n=1024")
     for part in parts:
         key, equals, value = (x.strip() for x in part.lower().partition("="))
         if spec.descriptor and (not equals or '"' in key):

@@ -48,7 +48,7 @@ class Board:
     def converse(self, program: Path, arguments: Sequence[str], seconds: float) -> Conversation:
         """`seconds` is the most that one job may take."""
         if self.host.is_remote:
-            run = self.command.replace("{elf}", f'"$d/input" {shlex.join(arguments)}')
+            run = self.command.replace("{elf}", f'"$d/rvvtune" {shlex.join(arguments)}')
             argv, stdin = self.host.command(run, self.budget, program.read_bytes())
         else:
             run = self.command.replace("{elf}", shlex.join([str(program), *arguments]))

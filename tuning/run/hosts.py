@@ -17,7 +17,7 @@ class Host:
     def command(self, script: str, budget: Budget, file: bytes = b"") -> tuple[list[str], bytes]:
         """The arguments and the standard input that run a script.
 
-        A remote one has a folder of its own, "$d", and finds `file` in "$d/input".
+        A remote one has a folder of its own, "$d", and finds `file` in "$d/rvvtune".
         """
         return ["sh", "-c", script], b""
 

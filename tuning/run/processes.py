@@ -22,7 +22,8 @@ _CHUNK = 1 << 16
 
 def last_line(text: str) -> str:
     line = (text.strip().splitlines() or ["no message"])[-1]
-    return "".join(x if x.isprintable() else " " for x in line)[:500]
+    # What the eye would miss, such as a no-break space, is spelt out.
+    return "".join(x if x.isprintable() else ascii(x)[1:-1] for x in line.expandtabs(1)[:500])
 
 
 class Child:

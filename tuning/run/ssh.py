@@ -6,17 +6,18 @@ import shutil
 import subprocess
 import tempfile
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.budget import Budget
+from rvvtune.tuning.budget import Budget, BudgetSpentError
 from rvvtune.tuning.console import note, progress_hidden
 from rvvtune.tuning.run.hosts import NO_SCRATCH, Host
 from rvvtune.tuning.run.processes import last_line
 
 RECONNECT_SECONDS = 60
-_LOGIN_SECONDS = 120  # where there is nobody to wait for
+_LOGIN_SECONDS = 120  # not counting the wait for a password
+_NOTICE_SECONDS = 10
 # The only command that a server sees, since Dropbear refuses long ones. The login shell need not
 # be sh. Dropbear also gives a command no process group of its own, which setsid makes up for.
 _READ_SCRIPT = (
@@ -30,7 +31,7 @@ _FRAME = """\
 d=$(mktemp -d "$PWD/.rvvtune.XXXXXX") || exit {no_scratch}
 trap 'trap "" TERM; kill -TERM -$$ 2>/dev/null; rm -rf "$d"' EXIT
 trap 'exit 1' HUP INT PIPE TERM
-head -c {size} >"$d/input" && chmod +x "$d/input" || exit {no_scratch}
+head -c {size} >"$d/rvvtune" && chmod +x "$d/rvvtune" || exit {no_scratch}
 exec 3<&0 </dev/null
 (
   read -r rest
@@ -112,7 +113,7 @@ class SshHost(Host):
         can_ask = on_terminal or "SSH_ASKPASS" in os.environ
         settings = ["ControlMaster=auto", "ControlPersist=yes"]
         ssh = self._ssh(*settings, *([] if can_ask else ["BatchMode=yes"]))
-        seconds = budget.timeout() if can_ask else budget.timeout(_LOGIN_SECONDS)
+        budget.timeout()
         with (
             progress_hidden() if on_terminal else nullcontext(),
             # Not a pipe: the shared connection outlives this command, and would hold it open.
@@ -126,16 +127,27 @@ class SshHost(Host):
             ) as login,
         ):
             try:
-                status = login.wait(seconds)
-            except subprocess.TimeoutExpired:
-                if budget.left <= 0:
-                    note(f"The budget ended while logging in to {self.name}.")
-                    raise
-                return f"the login did not end in {_LOGIN_SECONDS} s"
+                if not self._await(login, budget, can_ask):
+                    return f"the login did not end in {_LOGIN_SECONDS} s"
             finally:
                 login.terminate()  # which, unlike a kill, lets ssh turn the terminal's echo on
             errors.seek(0)
-            return _cause(errors.read(), can_ask) if status else ""
+            return _cause(errors.read(), can_ask) if login.returncode else ""
+
+    def _await(self, login: subprocess.Popen[bytes], budget: Budget, can_ask: bool) -> bool:
+        started = time.monotonic()
+        while time.monotonic() - started < _LOGIN_SECONDS:
+            with suppress(subprocess.TimeoutExpired):
+                login.wait(0.2)
+                return True
+            if budget.left <= 0:
+                note(f"The budget ended while logging in to {self.name}.")
+                raise BudgetSpentError
+            if can_ask and not self._socket.exists():
+                started = time.monotonic()  # the user may be typing
+            elif time.monotonic() - started > _NOTICE_SECONDS:
+                note(f"Waiting up to {_LOGIN_SECONDS} s for the login to {self.name}.")
+        return False
 
 
 def _cause(errors: str, could_ask: bool) -> str:

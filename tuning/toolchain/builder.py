@@ -26,7 +26,7 @@ from rvvtune.tuning.toolchain.diagnosis import link_cure, machine_fault
 
 # Needs no more than BusyBox has. A worker claims a step by making a folder, which only one can.
 _BUILD_REMOTELY = """\
-cd "$d" && tar xf input && rm input && mkdir built taken || exit
+cd "$d" && tar xf rvvtune && rm rvvtune && mkdir built taken || exit
 workers={jobs}
 [ "$workers" -gt 0 ] || workers=$(nproc 2>/dev/null || grep -c ^processor /proc/cpuinfo)
 while [ $((workers -= 1)) -ge 0 ]; do
