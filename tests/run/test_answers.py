@@ -53,5 +53,6 @@ def test_the_probes_lines():
     line = f"rvvtune1 7 core {CORE}"
     for noise in ("", "\r", "[ 12.5] eth0: up", " \x1b[0m"):
         assert parse_answer((line + noise).encode()) == Answer(7, "core", CORE)
+    assert parse_answer(b"rvvtune1 0 kernel Linux 6.6\r") == Answer(0, "kernel", "Linux 6.6")
     for spoilt in (line[:-20], line.replace("256", "2eth056"), line + "0" * 5000):
         assert parse_answer(spoilt.encode()) is None

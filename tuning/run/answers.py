@@ -18,6 +18,7 @@ _TEXTS = {
 _SEALED = re.compile(rb"rvvtune1 ([0-9]{1,9} .{1,2000}) #([0-9a-f]{8})")
 # The probe's lines have no checksum.
 _CORE = re.compile(rf"rvvtune1 ([0-9]{{1,9}}) core ({_FIELD}(?: {_FIELD})*)(?![0-9])[^=]*$")
+_SYSTEM = re.compile(rb"rvvtune1 0 (kernel|emulator) ([ -~]{1,200})")
 _CORE_KEYS = {"mvendorid", "marchid", "mimpid", "reachable", "vlen", "l1d_kib", "l2_kib", "khz"}
 
 
@@ -38,6 +39,8 @@ def parse_answer(line: bytes) -> Answer | None:
     if match := _CORE.search(line.decode(errors="replace")):
         keys = {field.partition("=")[0] for field in match[2].split()}
         return Answer(int(match[1]), "core", match[2]) if keys >= _CORE_KEYS else None
+    if system := _SYSTEM.search(line):
+        return Answer(0, system[1].decode(), system[2].decode().strip())
     seal = _SEALED.search(line)
     if not seal or zlib.adler32(seal[1]) != int(seal[2], 16):
         return None

@@ -73,7 +73,7 @@ class Conversation:
         for chunk in child.output():
             *lines, unfinished = (unfinished[-_MAX_LINE:] + chunk).split(b"\n")
             for answer in filter(None, map(self._parse, lines)):
-                if answer.job not in answered and answer.job < (self._jobs or math.inf):
+                if not self._jobs or (answer.job < self._jobs and answer.job not in answered):
                     answered.add(answer.job)
                     yield answer
                     heard = time.monotonic()

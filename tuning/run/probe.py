@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.records.targets import GENERIC, ID_KEYS, Target, validated
+from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.board import ATTEMPTS, Board
 from rvvtune.tuning.run.isa import extensions_beyond_baseline, illegal_instruction_cause
 
@@ -25,17 +26,13 @@ class Core:
         return replace(board, cpu=self.usable[-1], vlen=self.target.vlen, core=facts)
 
 
-def _facts_of_cpus(board: Board, program: Path) -> dict[int, dict[str, int]]:
+def _probe_answers(board: Board, program: Path) -> list[Answer]:
     for _ in range(ATTEMPTS):
         conversation = board.converse(program, [], 0)
-        cpus = {
-            x.job: {k: int(v) for k, v in (f.split("=") for f in x.text.split())}
-            for x in conversation
-            if x.kind == "core"
-        }
+        answers = list(conversation)
         is_spoilt = conversation.garbled or board.lost_link(conversation)
-        if cpus and not is_spoilt:
-            return cpus
+        if any(answer.kind == "core" for answer in answers) and not is_spoilt:
+            return answers
         board.recover(conversation, program)
         if conversation.fell_silent:
             break
@@ -52,7 +49,12 @@ def _facts_of_cpus(board: Board, program: Path) -> dict[int, dict[str, int]]:
 
 
 def probe(board: Board, program: Path, known: Iterable[Target]) -> list[Core]:
-    cpus = _facts_of_cpus(board, program)
+    answers = _probe_answers(board, program)
+    cpus = {
+        x.job: {k: int(v) for k, v in (f.split("=") for f in x.text.split())}
+        for x in answers
+        if x.kind == "core"
+    }
     cores = cores_of(cpus, known)
     if not any(core.usable for core in cores):
         raise UserError(f"{board.host.name} has no RVV 1.0, or its kernel has vector state off")
@@ -112,7 +114,7 @@ def _describe(facts: dict[str, int], vlen: int, match: Target | None) -> Target:
         marchid=architecture,
         mimpid=implementation,
     )
-    zvfh = facts.get("zvfh") or "zvfh" in base.extensions
+    zvfh = facts["zvfh"] or "zvfh" in base.extensions
     return validated(
         replace(
             base,
