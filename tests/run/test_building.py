@@ -9,6 +9,7 @@ from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.run.hosts import Host
 from rvvtune.tuning.run.isa import extensions_beyond_baseline
+from rvvtune.tuning.run.parallel import limit_jobs
 from rvvtune.tuning.toolchain.builder import Builder, Failure, Unit
 from rvvtune.tuning.toolchain.compilers import find_compiler
 
@@ -100,3 +101,17 @@ def test_a_compiler_that_cannot_start_is_not_called_missing(tmp_path):
     cc = script(tmp_path / "cc", "echo 'cc: error while loading shared libraries: x' >&2; exit 127")
     with pytest.raises(UserError, match=r"does not run.*shared libraries"):
         builder(tmp_path, cc)
+
+
+def test_one_job_means_one_compiler_at_a_time(tmp_path):
+    alone = f'mkdir {tmp_path}/busy || exit; sleep 0.1; for last; do :; done; : >"$last"'
+    cc = script(
+        tmp_path / "cc",
+        f'case "$*" in *" -o "*) {alone}; rmdir {tmp_path}/busy;; esac; echo cc 14.1',
+    )
+    limit_jobs(1)
+    try:
+        objects = builder(tmp_path, cc).compile([Unit(f"int x{x};") for x in range(3)])
+    finally:
+        limit_jobs(None)
+    assert [path.suffix for path in objects] == [".o"] * 3
