@@ -5,13 +5,15 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
 from rvvtune.tuning.budget import Budget
-from rvvtune.tuning.run.runners import CORES, Qemu
+from rvvtune.tuning.run.parallel import CORES
+from rvvtune.tuning.run.qemu import Qemu
 from rvvtune.tuning.run.tools import CLANG, QEMU, find_tool
 from rvvtune.tuning.timing.traces import TRACE_OPTIONS, read_regions
 
@@ -41,6 +43,7 @@ def run(*argv, check=True, **options):
 def rvvtune(*argv, cwd, check=True, env=None):
     done = run(RVVTUNE, *argv, cwd=cwd, check=check, env=os.environ | (env or {}))
     assert "Traceback" not in done.stderr, done.stderr
+    assert "internal error" not in done.stderr, done.stderr
     return done
 
 
@@ -50,6 +53,19 @@ def refusal(*argv, cwd, env=None):
     assert done.returncode != 0, done.stdout
     assert done.stderr.count("rvvtune: ") == 1, done.stderr
     return done.stderr.partition("rvvtune: ")[2]
+
+
+def script(path, text):
+    path.write_text(f"#!/bin/sh\n{text}\n")
+    path.chmod(0o755)
+    return path
+
+
+def wait_until(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"still not so after {seconds} s"
+        time.sleep(0.05)
 
 
 @cache

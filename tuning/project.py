@@ -1,6 +1,5 @@
 """What every command starts from: options, kernels and results."""
 
-import re
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +8,8 @@ from rvvtune.generator.catalog import Catalog, load_catalog
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.render import Renderer
 from rvvtune.tuning.config import Config
-from rvvtune.tuning.problems.benchdnn import read_batch
-from rvvtune.tuning.problems.workloads import expand_names
+from rvvtune.tuning.problems.batches import read_batch
+from rvvtune.tuning.problems.workloads import matching_workloads
 from rvvtune.tuning.records.library import BUILT_IN, ResultsLibrary
 from rvvtune.tuning.records.results import Results
 from rvvtune.tuning.records.targets import Target, find_target, is_file_name, target_files
@@ -63,16 +62,5 @@ class Project:
 
     def workload_texts(self) -> list[str]:
         config = self.config
-        texts = [*config.workload, *config.shape]
-        texts = expand_names(
-            [*texts, *(x for file in config.batch for x in read_batch(Path(file)))]
-        )
-        try:
-            matching = [text for text in texts if re.search(config.match, text, re.IGNORECASE)]
-        except re.error as error:
-            raise UserError(
-                f"match {config.match!r} is not a regular expression: {error}"
-            ) from None
-        if texts and not matching:
-            raise UserError(f"no workload matches {config.match!r}")
-        return matching
+        listed = [text for file in config.batch for text in read_batch(Path(file))]
+        return matching_workloads([*config.workload, *config.shape, *listed], config.match)

@@ -48,7 +48,7 @@ def test_a_mistake_gets_one_message_and_changes_nothing(project, argv, message):
     ("content", "message"),
     [
         ("{", "not JSON"),
-        ("[]", "not a results file"),
+        ("[]", "not a JSON object"),
         (json.dumps({"format": 9}), "upgrade rvvtune"),
     ],
 )

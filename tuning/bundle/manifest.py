@@ -6,7 +6,7 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from rvvtune.generator.documents import blaming, check_format, read_text, structure, unstructure
+from rvvtune.generator.documents import blaming, check_format, read_json, structure, unstructure
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.bundle.vendoring import BANNER
 from rvvtune.tuning.config import Selection
@@ -27,12 +27,8 @@ class Manifest:
 def read_manifest(folder: Path) -> Manifest | None:
     if not (folder / NAME).exists():
         return None
-    text = read_text(folder / NAME)
+    document = read_json(folder / NAME)
     with blaming(folder / NAME):
-        try:
-            document = dict(json.loads(text))
-        except (ValueError, TypeError):
-            raise UserError("damaged; delete it, and emit again") from None
         check_format(document, FORMAT)
         return structure(document, Manifest)
 

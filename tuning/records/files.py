@@ -5,7 +5,7 @@ import json
 import math
 from pathlib import Path
 
-from rvvtune.generator.documents import blaming, check_format, read_text, structure, unstructure
+from rvvtune.generator.documents import blaming, check_format, read_json, structure, unstructure
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.files import locked, replace_files
 from rvvtune.tuning.records.merging import merge_results
@@ -71,16 +71,10 @@ def add_results(folder: Path, results: Results) -> None:
 
 
 def _read(path: Path) -> Document:
-    text = read_text(path, MAX_BYTES)
+    document = read_json(path, MAX_BYTES)
     with blaming(path):
-        try:
-            document = json.loads(text)
-        except json.JSONDecodeError as error:
-            raise UserError(f"not JSON: {error}; restore it, or delete it and tune again") from None
-        if not isinstance(document, dict):
-            raise UserError("not a results file")
         check_format(document, FORMAT)
-        return document
+    return document
 
 
 def _tables(value: object) -> dict[str, Document]:

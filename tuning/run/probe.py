@@ -7,7 +7,9 @@ from pathlib import Path
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.extensions import EXTENSIONS
 from rvvtune.tuning.records.targets import GENERIC, ID_KEYS, Target, built_in_targets, validated
-from rvvtune.tuning.run.runners import Board
+from rvvtune.tuning.run.answers import Answer
+from rvvtune.tuning.run.board import ATTEMPTS, Board
+from rvvtune.tuning.run.isa import extensions_beyond_baseline, illegal_instruction_cause
 
 
 @dataclass(frozen=True)
@@ -27,21 +29,36 @@ class Core:
         return replace(board, cpu=self.usable[-1], vlen=self.target.vlen, core=facts)
 
 
+def _probe_answers(board: Board, program: Path) -> list[Answer]:
+    for _ in range(ATTEMPTS):
+        conversation = board.converse(program, [], 0)
+        answers = list(conversation)
+        is_spoilt = conversation.garbled or board.lost_link(conversation)
+        if any(answer.kind == "core" for answer in answers) and not is_spoilt:
+            return answers
+        board.recover(conversation, program)
+        if conversation.fell_silent:
+            break
+    if is_spoilt or conversation.fell_silent:
+        raise board.failure(conversation)
+    cause = conversation.complaint
+    if conversation.status == 0 and extensions_beyond_baseline(program):
+        # It describes each CPU from a child process, whose crash it does not report.
+        cause += f"; perhaps {illegal_instruction_cause(program)}"
+    through = "" if board.command == "{elf}" else " by way of --exec"
+    raise UserError(
+        f"the probe did not run on {board.host.name}{through}: {cause}; it needs riscv64 Linux"
+    )
+
+
 def probe(board: Board, program: Path, known: Iterable[Target]) -> list[Core]:
-    conversation = board.converse(program, [], 600)
-    answers = list(conversation)
+    answers = _probe_answers(board, program)
     system = {x.kind: x.text for x in answers if x.kind in ("kernel", "emulator")}
     cpus = {
         x.job: {k: int(v) for k, v in (f.split("=") for f in x.text.split())}
         for x in answers
         if x.kind == "core"
     }
-    if not cpus:
-        board.budget.timeout()
-        raise UserError(
-            f"the probe did not run on {board.host.name}, which must be riscv64 Linux: "
-            f"{conversation.complaint}"
-        )
     cores = cores_of(cpus, known)
     if not any(core.usable for core in cores):
         raise UserError(f"{board.host.name} has no RVV 1.0, or its kernel has vector state off")

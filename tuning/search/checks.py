@@ -5,7 +5,9 @@ from dataclasses import asdict, dataclass, replace
 
 from rvvtune.generator.render import digest
 from rvvtune.tuning.records.results import VLENS, Winner
-from rvvtune.tuning.run.runners import Answer, Job, Qemu, Runner
+from rvvtune.tuning.run.answers import Answer
+from rvvtune.tuning.run.qemu import Qemu
+from rvvtune.tuning.run.runners import Job, Runner
 from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.search.sources import HarnessSources
 from rvvtune.tuning.toolchain.harness import Action, Effort, Harness, failure_text

@@ -60,7 +60,8 @@ def plan_tasks(
             obstacles.append(backends.obstacle(requirements(spec, wanted[0]), target))
             continue
         known, forgotten = _forget(library.result(target.name, spec.name), unwanted)
-        workloads = shares.get(spec.name) or _default_workloads(spec, known, unwanted)
+        given = {workload.problem: workload for workload in shares.get(spec.name, [])}
+        workloads = [*given.values()] or _default_workloads(spec, known, unwanted)
         variants, wanted = (
             [x for x in y if able[requirements(spec, x)]] for y in (variants, wanted)
         )

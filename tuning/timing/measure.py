@@ -8,8 +8,9 @@ from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.problems.workloads import Workload
 from rvvtune.tuning.records.results import BoardSeen, Clock, Evidence
+from rvvtune.tuning.run.answers import Answer
+from rvvtune.tuning.run.board import Board
 from rvvtune.tuning.run.probe import Core
-from rvvtune.tuning.run.runners import Answer, Board
 from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.timing.race import race
 from rvvtune.tuning.timing.ranking import Ranking

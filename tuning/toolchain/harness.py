@@ -6,7 +6,8 @@ from enum import IntEnum
 from rvvtune.generator.chains import parse_chain
 from rvvtune.generator.render import digest
 from rvvtune.tuning.problems.workloads import chain_job
-from rvvtune.tuning.run.runners import Answer, Job
+from rvvtune.tuning.run.answers import Answer
+from rvvtune.tuning.run.runners import Job
 from rvvtune.tuning.toolchain.builder import Builder
 from rvvtune.tuning.toolchain.programs import KernelSources, Program, build_program
 from rvvtune.tuning.toolchain.subjects import Subject
