@@ -141,7 +141,7 @@ class Renderer:
 
     def render(self, template: str, names: dict[str, Any]) -> str:
         try:
-            return declare_named(self._jinja.get_template(template).render(names))
+            return declare_named(self._compiled(template).render(names))
         except jinja2.TemplateSyntaxError as error:
             raise UserError(f"{error.filename}:{error.lineno}: {error.message}") from None
         except Exception as error:
@@ -152,6 +152,13 @@ class Renderer:
                 raise
             callers = "".join(f"\n  from {place}" for place in reversed(places[:-1]))
             raise UserError(f"{places[-1]}: {error}{callers}") from None
+
+    def _compiled(self, template: str) -> jinja2.Template:
+        try:
+            return self._jinja.get_template(template)
+        except (RecursionError, SyntaxError, ValueError) as error:  # past one of Python's limits
+            cause = error.msg if isinstance(error, SyntaxError) else str(error).partition(";")[0]
+            raise UserError(f"{self.catalog.file(template)}: {cause}") from None
 
     def _untidy(self, template: str, spec: Spec, variant: Variant) -> str:
         key = (template, spec.name, variant)

@@ -135,7 +135,8 @@ def test_two_shared_libraries_each_keep_their_own_bundle_and_export_it(tmp_path,
             f"""#include "rvvk.h"
             int {name}(void) {{
               float x = -1;
-              return rvvk_f32_chain(1, 1, &x, &x, &(rvvk_postops){{1, &(rvvk_postop){{RVVK_OP_ABS}}}});
+              const rvvk_postop step = {{RVVK_OP_ABS}};
+              return rvvk_f32_chain(1, 1, &x, &x, &(rvvk_postops){{1, &step}});
             }}"""
         )
         sources = (tmp_path / name).glob("*.c")
@@ -143,7 +144,9 @@ def test_two_shared_libraries_each_keep_their_own_bundle_and_export_it(tmp_path,
     (tmp_path / "main.c").write_text(
         """#include "one/rvvk.h"
         int one(void), two(void);
-        int main(void) { return one() != RVVK_BAD_POSTOPS || two() != RVVK_OK || !*rvvk_target(); }"""
+        int main(void) {
+          return one() != RVVK_BAD_POSTOPS || two() != RVVK_OK || !*rvvk_target();
+        }"""
     )
     run("gcc", "main.c", "-L.", "-lone", "-ltwo", "-o", "main", cwd=tmp_path)
     run(tmp_path / "main", env={"LD_LIBRARY_PATH": str(tmp_path)})

@@ -3,9 +3,10 @@
 import math
 import re
 import struct
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
+from types import MappingProxyType
 
 from rvvtune.generator.chains import BROADCASTS, Chain, chain_text, parse_chain
 from rvvtune.generator.documents import blaming, read_toml
@@ -41,16 +42,16 @@ _TENSORS = (
 @dataclass(frozen=True)
 class Workload:
     name: str  # as typed
-    values: dict[str, int]
+    values: Mapping[str, int]
     chain: Chain = ()
     problem: str = ""  # complete, and the same for equal problems however they were typed
 
     @property
     def job(self) -> dict[str, int]:
-        return self.values | chain_job(self.chain)
+        return {**self.values, **chain_job(self.chain)}
 
     def work(self, spec: Spec) -> float:
-        return evaluate(spec.work, spec.names | self.values)
+        return evaluate(spec.work, {**spec.names, **self.values})
 
 
 def chain_job(chain: Chain) -> dict[str, int]:
@@ -140,7 +141,7 @@ def _parse(spec: Spec, text: str, defaults: Sizes) -> Workload:
     with blaming(f"workload {text[:200]}"):
         descriptor, named, chain = _parts(spec, text)
         values = _sizes(spec, descriptor, named, defaults)
-        workload = Workload(text, values, chain, _problem(spec, values, chain))
+        workload = Workload(text, MappingProxyType(values), chain, _problem(spec, values, chain))
         _check_limits(spec, workload)
         for condition in spec.accepts:
             if not evaluate(condition, spec.names | values):

@@ -197,7 +197,9 @@ class KernelSearch:
             portable=portable,
             baseline=baseline,
             tie=len(ranking.tied) > 1,
-            features={x: int(evaluate(x, spec.names | workload.values)) for x in spec.choose_by},
+            features={
+                x: int(evaluate(x, {**spec.names, **workload.values})) for x in spec.choose_by
+            },
             fallbacks=tuple(winners[1:]),
             problem=workload.problem * (workload.problem != workload.name),
         )

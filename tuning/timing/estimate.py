@@ -11,7 +11,7 @@ from rvvtune.generator.errors import UserError
 from rvvtune.generator.render import digest
 from rvvtune.tuning.problems.workloads import Workload
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.run.parallel import CORES, in_parallel
+from rvvtune.tuning.run.parallel import in_parallel, job_count
 from rvvtune.tuning.run.qemu import Qemu
 from rvvtune.tuning.run.runners import Job
 from rvvtune.tuning.run.store import Store
@@ -68,7 +68,7 @@ class Estimator:
         ]
         if missing:
             program = harness.program(subjects)
-            count = max(min(CORES, len(missing)), len(missing) // _TRACES_PER_RUN)
+            count = max(min(job_count(), len(missing)), len(missing) // _TRACES_PER_RUN)
             batches = [missing[first::count] for first in range(count)]
             in_parallel(lambda batch: self._estimate(harness, program, batch), batches)
         times, failures = {}, {}

@@ -17,7 +17,7 @@ Periods = Mapping[str, Sequence[int]]
 def periods_of(spec: Spec, subject: Subject, workload: Workload, target: Target) -> Periods:
     if subject.periods is not None:
         return subject.periods
-    names: Table = workload.values | spec.names | target.machine
+    names: Table = {**workload.values, **spec.names, **target.machine}
     if subject.variant:
         names, periods = names | subject.variant.params, spec.reduce
     else:
