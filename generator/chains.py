@@ -146,7 +146,7 @@ def _parse_step(text: str) -> Step:
         raise UserError(f"post-op {text!r} has its low end above its high end")
     if op.name == "silu":
         # benchdnn's swish is x sigmoid(alpha x), and its alpha is 0 unless given.
-        if alpha != 1 and (fields or "swish" in name):
+        if "swish" in name and alpha != 1:
             raise UserError(
                 f"post-op {text!r} has an alpha of {alpha:g}, but only swish:1 is here; "
                 "for an alpha of A, write linear:A+swish:1+linear:B, where B is 1/A"

@@ -46,6 +46,8 @@ def test_a_fused_kernel_runs_its_chain_in_registers_and_refuses_another(tmp_path
     (tmp_path / "rvvtune.toml").write_text(
         '[fused.Scaled_Swish]\nbase = "F32_chain"\nchain = "mul:f32:per_oc + hardswish:0.1667:0.5"'
     )
+    other = ("--kernel", "scaled_swish", "--workload", "rows=2,channels=8,post=relu")
+    assert "takes no chain but" in refusal("tune", *other, cwd=tmp_path)
     rvvtune(
         "tune", "--kernel", "scaled_swish", "--where", "lmul=4,unroll=1", *SHARED_WORK, cwd=tmp_path
     )

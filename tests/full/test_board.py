@@ -83,7 +83,7 @@ def test_tuning_outlives_a_cut_link_and_the_bundle_selects_the_board(board, owne
     assert tuner.wait() == 0, tuner.stderr.read()
     result = stored(tmp_path)["f32_exp"]
     assert (result["evidence"], len(result["variants"]), result.get("rejected")) == (
-        "measured",
+        "emulated",
         2,
         None,
     )
@@ -112,7 +112,7 @@ def test_the_boards_own_compiler_and_a_command_around_the_harness(owner, tmp_pat
     options = ("--compile-on", "target", "--exec", "taskset -c 0 {elf}", "--ninja", "not-needed")
     owner("tune", "--kernel", "f32_abs", *SMALL, *options)
     result = stored(tmp_path)["f32_abs"]
-    assert result["evidence"] == "measured"
+    assert result["evidence"] == "emulated"
     assert result["compiler"].startswith("gcc") and " 14." in result["compiler"]
 
 
@@ -132,6 +132,6 @@ def test_the_tuner_runs_on_the_board_itself(board, tmp_path):
         f"mkdir /opt/work && cd /opt/work && {tool} tune --kernel f32_abs {' '.join(SMALL)}",
         timeout=1500,
     )
-    assert "spacemit-k1: measured by" in done.stdout
+    assert "spacemit-k1: emulated" in done.stdout
     assert "with qemu closes the gap" in done.stderr
     assert "gcc" in board.run("grep compiler /opt/work/tuning/results/spacemit-k1.json").stdout

@@ -41,6 +41,7 @@ def test_any_text_is_a_chain_or_is_refused(pieces):
     ("text", "canonical"),
     [
         ("swish:1+eltwise_swish:1.0:0", "silu+silu"),
+        ("silu:0:0", "silu"),
         ("clip_v2:0:6+eltwise_clip_v2_use_dst_for_bwd:-1:1e+1", "clip:0:6+clip:-1:10"),
         ("eltwise_relu:0x1p-3+logistic_dst+eltwise_gelu_erf", "relu:0.125+sigmoid+gelu"),
         ("sum:1:0:f32+sum:0:0+hardswish:.1667:0.50", "sum+sum:0+hardswish:0.1667:0.5"),

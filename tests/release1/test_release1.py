@@ -22,7 +22,7 @@ from support import (
 )
 
 from rvvtune.generator.spec import Spec
-from rvvtune.tuning.commands import main
+from rvvtune.tuning.commands import group
 from rvvtune.tuning.config import Config, Selection
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.report.rows import Row
@@ -138,6 +138,6 @@ def test_its_options_and_keys_exist(place):
     if place in KEYS:
         present = {field.name for field in dataclasses.fields(KEYS[place])}
     else:
-        options = main.rvvtune.commands[place.removeprefix("rvvtune ")].params
+        options = group.rvvtune.commands[place.removeprefix("rvvtune ")].params
         present = {name for option in options for name in option.opts + option.secondary_opts}
     assert set(SURFACE[place]) <= present

@@ -17,7 +17,7 @@ ANSWERS = st.sampled_from(
     ]
 )
 NOISE = st.binary(min_size=1, max_size=20) | st.from_regex(rb"[0-9 ]{1,3}", fullmatch=True)
-CORE = "mvendorid=1 marchid=2 mimpid=3 reachable=1 vlen=256 zvfh=1 l1d_kib=32 l2_kib=0 khz=16"
+CORE = "mvendorid=1 marchid=2 mimpid=3 reachable=1 vlen=256 hwprobe=1 l1d_kib=32 l2_kib=0 khz=16"
 
 
 @given(ANSWERS, NOISE, NOISE)

@@ -121,12 +121,19 @@ def assign_workloads(
         for spec in specs:
             try:
                 workload = parse_workload(spec, text)
+                _refuse_other_chain(spec, text)
                 shares.setdefault(spec.name, []).append(workload)
             except UserError as error:
                 causes.append(str(error))
         if len(causes) == len(specs):
             refusals.append(causes[0])
     return shares, refusals
+
+
+def _refuse_other_chain(spec: Spec, text: str) -> None:
+    is_own = text in expand_names(spec.workloads)
+    if spec.chain and not is_own and _parts(spec, text)[2] not in ((), parse_chain(spec.chain)):
+        raise UserError(f"workload {text[:200]}: {spec.name} takes no chain but {spec.chain}")
 
 
 @cache
@@ -140,6 +147,8 @@ def _defaults(spec: Spec) -> Sizes:
 def _parse(spec: Spec, text: str, defaults: Sizes) -> Workload:
     with blaming(f"workload {text[:200]}"):
         descriptor, named, chain = _parts(spec, text)
+        # A fused kernel inherits workloads that name other chains.
+        chain = parse_chain(spec.chain) or chain
         values = _sizes(spec, descriptor, named, defaults)
         workload = Workload(text, MappingProxyType(values), chain, _problem(spec, values, chain))
         _check_limits(spec, workload)
@@ -152,7 +161,7 @@ def _parse(spec: Spec, text: str, defaults: Sizes) -> Workload:
 def _parts(spec: Spec, text: str) -> tuple[str, Sizes, Chain]:
     """The descriptor, the sizes by name, and the chain."""
     descriptor, named = "", {}
-    chain = fused = parse_chain(spec.chain)
+    chain: Chain = ()
     parts = re.findall(r'(?:"[^"]*"|[^,])+', text)
     if not parts:
         raise UserError("it is empty; write sizes, such as n=1024")
@@ -164,13 +173,11 @@ def _parts(spec: Spec, text: str) -> tuple[str, Sizes, Chain]:
             descriptor = part.strip()
         elif key == "post" and spec.takes_postops:
             chain = parse_chain(value)
-            if fused and chain_text(chain) != chain_text(fused):
-                raise UserError(f"{spec.name} has the chain {spec.chain}, and takes no other")
         elif re.fullmatch(r"[a-z][a-z0-9_]*=[0-9]{1,18}", f"{key}={value}"):
             named[key] = int(value)
         else:
             raise UserError(f"{spec.name} takes whole numbers by name, as in n=1024")
-    return descriptor, named, fused or chain
+    return descriptor, named, chain
 
 
 def _sizes(spec: Spec, descriptor: str, named: Sizes, defaults: Sizes) -> Sizes:
