@@ -74,6 +74,25 @@ class Renderer:
     def xnnpack(self, spec: Spec, variant: Variant, name: str) -> str:
         return tidy(self._untidy(spec.xnnpack, spec, variant).replace(VARIANT_NAME, name))
 
+    def xnnpack_caller(self, spec: Spec, variant: Variant, name: str) -> str:
+        """The XNNPACK form, and a function with the kernel's signature that calls it."""
+        form, plain = f"{name}_form", f"{name}_variant"
+        signature = f"{attribute(requirements(spec, variant))} {_signature(spec, name)}"
+        own = {"name": name, "signature": signature, "form": form, "variant": plain}
+        parts = (
+            self.render("bundle/xnnpack.h.j2", {"prototypes": []}),
+            self.xnnpack(spec, variant, form),
+            self.render(_caller(spec), _names(spec) | variant.params | own),
+        )
+        return "\n".join(parts)
+
+    def xnnpack_hash(self, spec: Spec) -> str:
+        """Of what the form adds to a variant; empty if it has no caller to check it through."""
+        if not spec.xnnpack or not self.catalog.file(_caller(spec)).exists():
+            return ""
+        templates = (spec.xnnpack, "bundle/xnnpack.c.j2", "bundle/xnnpack.h.j2")
+        return digest(spec.name, [*map(self._template_code, templates)])
+
     def portable(self, spec: Spec, name: str) -> str:
         names = _names(spec) | {"name": name, "signature": _signature(spec, name)}
         return tidy(self.render(spec.portable, names))
@@ -124,8 +143,11 @@ class Renderer:
     @cached_property
     def _dispatch_hash(self) -> str:
         names = ("dispatch.c.j2", "functions.j2", "header.h.j2", "shared.h.j2", "targets.h.j2")
-        templates = (re.sub(r"(?s){#.*?#}", "", self._load(f"bundle/{x}")[0]) for x in names)
-        return digest([*map(code_of, (*templates, *self._runtime.values()))])
+        templates = (self._template_code(f"bundle/{name}") for name in names)
+        return digest([*templates, *map(code_of, self._runtime.values())])
+
+    def _template_code(self, template: str) -> str:
+        return code_of(re.sub(r"(?s){#.*?#}", "", self._load(template)[0]))
 
     @cached_property
     def _runtime(self) -> dict[str, str]:
@@ -188,6 +210,10 @@ class Renderer:
 @cache
 def _code_hash(text: str) -> str:
     return digest(code_of(text))
+
+
+def _caller(spec: Spec) -> str:
+    return spec.xnnpack.removesuffix(".c.j2") + "_caller.c.j2"
 
 
 def _cache_block(name: str) -> str:

@@ -132,6 +132,6 @@ def test_the_tuner_runs_on_the_board_itself(board, tmp_path):
         f"mkdir /opt/work && cd /opt/work && {tool} tune --kernel f32_abs {' '.join(SMALL)}",
         timeout=1500,
     )
-    assert "spacemit-k1: emulated" in done.stdout
+    assert "spacemit-k1: emulated by" in done.stdout
     assert "with qemu closes the gap" in done.stderr
     assert "gcc" in board.run("grep compiler /opt/work/tuning/results/spacemit-k1.json").stdout

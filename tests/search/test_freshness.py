@@ -26,6 +26,34 @@ def test_the_portable_c_is_refused_until_checked_but_a_comment_changes_nothing(p
     assert snapshot(project) == before
 
 
+def altered_copy(folder, file, old, new):
+    """Runs the command from a copy of the package in which one file has been edited."""
+    site = folder / "site/rvvtune"
+    for name in ("generator", "tuning", "runtime", "bench"):
+        shutil.copytree(ROOT / name, site / name, ignore=shutil.ignore_patterns("trials"))
+    (site / "__init__.py").touch()
+    edit(site / file, old, new)
+    script = f"import sys; sys.path.insert(0, {str(site.parent)!r}); {MAIN}"
+    return lambda *argv: run(sys.executable, "-c", script, *argv, cwd=folder, check=False)
+
+
+@pytest.mark.parametrize(
+    ("family", "kernel", "old", "new"),
+    [
+        ("elementwise", "f32_hardswish", "1.0f / 6", "1.0f / 5"),
+        ("resize", "f16_ibilinear", " + output_increment / sizeof *y", ""),
+        ("matrix", "f32_gemm", "params->scalar.max", "INFINITY"),
+    ],
+    ids=lambda text: text[:14],
+)
+def test_so_is_an_xnnpack_form(tmp_path, family, kernel, old, new):
+    command = altered_copy(tmp_path, f"generator/templates/{family}/xnnpack.c.j2", old, new)
+    options = ("--kernel", kernel, "--target", "generic")
+    warning = command("verify", "--refresh", *options, *SHARED_WORK).stderr
+    assert f"the XNNPACK form of {kernel} cannot be emitted: wrong" in warning
+    assert "has not been checked" in command("emit", "--format", "xnnpack", *options).stderr
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new", "cause"),
     [
@@ -51,16 +79,10 @@ def test_the_portable_c_is_refused_until_checked_but_a_comment_changes_nothing(p
     ids=["header", "selector", "dispatch"],
 )
 def test_so_is_the_runtime(tmp_path, file, old, new, cause):
-    site = tmp_path / "site/rvvtune"
-    for name in ("generator", "tuning", "runtime", "bench"):
-        shutil.copytree(ROOT / name, site / name, ignore=shutil.ignore_patterns("trials"))
-    (site / "__init__.py").touch()
-    edit(site / file, old, new)
+    command = altered_copy(tmp_path, file, old, new)
 
     def complaint(*argv):
-        script = f"import sys; sys.path.insert(0, {str(site.parent)!r}); {MAIN}"
-        options = ("--kernel", "f32_abs", "--target", "generic")
-        done = run(sys.executable, "-c", script, *argv, *options, cwd=tmp_path, check=False)
+        done = command(*argv, "--kernel", "f32_abs", "--target", "generic")
         assert done.returncode == 1
         return done.stderr
 

@@ -9,7 +9,7 @@ from rvvtune.generator.chains import POSTOPS, find_postop
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.bundle.contents import Bundle
-from rvvtune.tuning.bundle.freshness import require_checked
+from rvvtune.tuning.bundle.freshness import require_checked, require_checked_xnnpack
 from rvvtune.tuning.bundle.manifest import drift, install, read_manifest, with_manifest
 from rvvtune.tuning.bundle.vendoring import as_single_file, check_prefix, finished, with_cmake
 from rvvtune.tuning.bundle.xnnpack import xnnpack_files
@@ -110,6 +110,7 @@ def _render(project: Project, selection: Selection) -> dict[str, str]:
     if selection.format == "xnnpack":
         bundle = Bundle(project.renderer, _with_xnnpack(specs, selection), targets, winners, ())
         require_checked(project, bundle)
+        require_checked_xnnpack(project, bundle)
         files = xnnpack_files(bundle, selection.variant or "", project.warn)
     elif selection.variant:
         raise UserError("--variant is for --format xnnpack; use `rvvtune tune --where` otherwise")

@@ -60,6 +60,18 @@ def require_checked(project: Project, bundle: Bundle) -> None:
         project.warn(only_portable)
 
 
+def require_checked_xnnpack(project: Project, bundle: Bundle) -> None:
+    tuned = [spec for spec in bundle.specs if any(bundle.serving[spec].values())]
+    hashes = {spec.name: project.renderer.xnnpack_hash(spec) for spec in tuned}
+    if unchecked := [k for k, x in hashes.items() if x and not project.library.has_passed(x)]:
+        raise UserError(
+            f"the XNNPACK form of {_some(unchecked)} has not been checked as it now stands; "
+            "run `rvvtune verify --refresh`, which needs no board, then `rvvtune emit`"
+        )
+    if lacking := [name for name, form_hash in hashes.items() if not form_hash]:
+        project.warn(f"the XNNPACK form of {_some(lacking)} has no caller, so nothing checks it")
+
+
 def _warn_of_unused(project: Project, spec: Spec, target: Target, chosen: Serving | None) -> None:
     result = project.library.result(target.name, spec.name)
     if result and (chosen is None or chosen.origin != target.name):

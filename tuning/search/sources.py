@@ -122,6 +122,24 @@ class HarnessSources:
         source, key = self._shared.hashes(self.spec, variant)
         return Subject(variant.name, source, key, define, variant, requirements(self.spec, variant))
 
+    def xnnpack_forms(self) -> list[Subject]:
+        """The winners' forms, each behind the kernel's own signature."""
+
+        def form(variant: Variant) -> Subject:
+            plain = self.variant(variant)
+
+            def define(name: str) -> str:
+                caller = self._renderer.xnnpack_caller(self.spec, variant, name)
+                return f"{plain.define(f'{name}_variant')}\n{caller}"
+
+            key = digest(plain.key, define("f"))
+            return Subject(plain.name, key, key, define, None, plain.requires, ships=False)
+
+        winners = map(form, self._shared.winners(self.spec))
+        return [
+            x for x in winners if all(y.name in self._shared.target.extensions for y in x.requires)
+        ]
+
     def portable(self) -> Subject:
         def define(name: str) -> str:
             return self._renderer.portable(self.spec, name)

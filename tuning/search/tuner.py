@@ -19,7 +19,7 @@ from rvvtune.tuning.search.extending import KernelTuning
 from rvvtune.tuning.search.kernel import NoWinnerError
 from rvvtune.tuning.search.plan import Task, plan_tasks
 from rvvtune.tuning.search.sources import HarnessSources
-from rvvtune.tuning.search.verifier import check_common
+from rvvtune.tuning.search.verifier import check_common, check_xnnpack
 from rvvtune.tuning.timing.measure import Measurer
 from rvvtune.tuning.timing.ranking import Timer
 from rvvtune.tuning.toolchain.builder import Unit
@@ -82,6 +82,8 @@ def _tune_target(
                 kernels[name] = project.library.add(target, name, found)
                 if cause := check_common(project, checker, target).cause:
                     tuned.failures.append(f"{name}: {cause}")
+                # `verify` names the cause, for those who want that form.
+                check_xnnpack(project, checker, target)
             except NoWinnerError as error:
                 tuned.failures.append(str(error))
             tuned.unfinished -= 1

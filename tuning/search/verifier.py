@@ -78,6 +78,21 @@ def check_common(
     return verdict
 
 
+def check_xnnpack(project: Project, checker: Checker, target: Target) -> str:
+    """Records a pass of the XNNPACK form, or says why it fails, which stops no other bundle."""
+    form_hash = project.renderer.xnnpack_hash(checker.spec)
+    if not form_hash or project.library.has_passed(form_hash):
+        return ""
+    try:
+        forms = checker.sources.xnnpack_forms()
+    except UserError as error:
+        return str(error)
+    causes = [verdict.cause for verdict in checker.check(forms)]
+    if causes and not any(causes):
+        project.library.add_pass(target, f"{checker.spec.name} for XNNPACK", form_hash)
+    return next(filter(None, causes), "")
+
+
 def check_untuned(backends: Backends, specs: Sequence[Spec], target: Target) -> None:
     """A bundle may hold kernels that have only portable C so far. `emit` names any that fail."""
     project = backends.project
@@ -167,6 +182,8 @@ class _KernelVerifier:
         if common.cause:
             self._fail(common.cause)
             return
+        if cause := check_xnnpack(project, self._checker, target):
+            project.warn(f"the XNNPACK form of {spec.name} cannot be emitted: {cause}")
         if result and (updated := result.with_winners(winners)) != result:
             project.library.add(target, spec.name, updated)
         if result or common.cases:
