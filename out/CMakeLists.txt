@@ -7,6 +7,7 @@ cmake_minimum_required(VERSION 3.13)
 project(rvvk C)
 
 add_library(rvvk STATIC
+  rvvk_conv_nest.c
   rvvk_f16_abs.c
   rvvk_f16_add.c
   rvvk_f16_add_scalar.c
@@ -17,7 +18,6 @@ add_library(rvvk STATIC
   rvvk_f16_conv_depthwise.c
   rvvk_f16_conv_pack.c
   rvvk_f16_conv_size.c
-  rvvk_f16_convolve.c
   rvvk_f16_cos.c
   rvvk_f16_div.c
   rvvk_f16_div_scalar.c
@@ -51,7 +51,6 @@ add_library(rvvk STATIC
   rvvk_f16_min_scalar.c
   rvvk_f16_mul.c
   rvvk_f16_mul_scalar.c
-  rvvk_f16_multiply.c
   rvvk_f16_ne.c
   rvvk_f16_ne_scalar.c
   rvvk_f16_pool.c
@@ -88,7 +87,6 @@ add_library(rvvk STATIC
   rvvk_f32_conv_depthwise.c
   rvvk_f32_conv_pack.c
   rvvk_f32_conv_size.c
-  rvvk_f32_convolve.c
   rvvk_f32_cos.c
   rvvk_f32_div.c
   rvvk_f32_div_scalar.c
@@ -120,7 +118,6 @@ add_library(rvvk STATIC
   rvvk_f32_min_scalar.c
   rvvk_f32_mul.c
   rvvk_f32_mul_scalar.c
-  rvvk_f32_multiply.c
   rvvk_f32_ne.c
   rvvk_f32_ne_scalar.c
   rvvk_f32_pool.c
@@ -149,8 +146,10 @@ add_library(rvvk STATIC
   rvvk_f32_sub_scalar.c
   rvvk_f32_sum.c
   rvvk_f32_tanh.c
+  rvvk_product_nest.c
   rvvk_qd8_f32_qc8w_gemm.c
   rvvk_qd8_f32_quantize.c
+  rvvk_scratch.c
   rvvk_select.c
 )
 target_include_directories(rvvk PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")

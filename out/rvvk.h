@@ -8,6 +8,7 @@
 // alignment. Elementwise functions work in place. Nothing allocates, prints or aborts, and any
 // thread may make the first call. Error bounds hold against the exact result, in round-to-nearest,
 // over all finite inputs; a result below the smallest normal number may be off by that number.
+// A call takes under 8 KiB of stack, unless its comment says otherwise or the kernel is your own.
 
 #ifndef RVVK_H
 #define RVVK_H
@@ -37,7 +38,7 @@ typedef uint16_t rvvk_f16;  // the bits of an IEEE half
 const char *rvvk_target(void);
 
 // Overrides the selection, and vouches for that target's extensions. Refused where V is absent.
-// This bundle has sifive-x280, spacemit-k1, spacemit-k3, generic, portable.
+// This bundle has spacemit-k1, spacemit-k3, sifive-x280, generic, portable.
 rvvk_status rvvk_select(const char *name);
 
 typedef enum {
@@ -45,12 +46,16 @@ typedef enum {
   RVVK_NHWC = 1,  // channels last
 } rvvk_layout;
 
-// Tap k of output o is input o * stride + k * dilation - padding, or 0 outside the input.
+// One dimension of a convolution or a pooling. Each number is below 2^31. Tap k of output o is
+// input
+// o * stride + k * dilation - padding.
 typedef struct {
   size_t input, output;
   size_t kernel, stride, dilation;  // at least 1; a dilation of 1 is dense
   ptrdiff_t padding;  // on the left; that on the right follows from the rest
-} rvvk_conv_axis;
+} rvvk_axis;
+
+typedef rvvk_axis rvvk_conv_axis;  // a tap outside the input is 0
 
 // Every number is below 2^31. For one dimension, give a height of {1, 1, 1, 1, 1, 0}.
 typedef struct {
@@ -62,6 +67,10 @@ typedef struct {
 
 // The bytes that rvvk_f32_conv_pack writes, on any target, or 0 for a convolution that it refuses.
 size_t rvvk_f32_conv_packed_size(const rvvk_convolution *conv);
+// The bytes of scratch that each part of rvvk_f32_conv, or of a kernel fused from it, needs on any
+// target;
+// or 0 for a convolution that it refuses.
+size_t rvvk_f32_conv_scratch_size(const rvvk_convolution *conv);
 
 // Packs the weights of rvvk_f32_conv, and a bias for each output channel or NULL. They are OIHW if
 // the layout is RVVK_NCHW, and else OHWI. The result serves both layouts and any size of image.
@@ -70,6 +79,10 @@ rvvk_status rvvk_f32_conv_pack(const rvvk_convolution *conv, const float *weight
 
 // The bytes that rvvk_f16_conv_pack writes, on any target, or 0 for a convolution that it refuses.
 size_t rvvk_f16_conv_packed_size(const rvvk_convolution *conv);
+// The bytes of scratch that each part of rvvk_f16_conv, or of a kernel fused from it, needs on any
+// target;
+// or 0 for a convolution that it refuses.
+size_t rvvk_f16_conv_scratch_size(const rvvk_convolution *conv);
 
 // Packs the weights of rvvk_f16_conv, and a bias for each output channel or NULL. They are OIHW if
 // the layout is RVVK_NCHW, and else OHWI. The result serves both layouts and any size of image.
@@ -93,7 +106,7 @@ void rvvk_f32_abs(size_t n, const float *x, float *y);
 void rvvk_f32_sqrt(size_t n, const float *x, float *y);
 
 // y = alpha x + beta
-// Bound: 1 ULP of alpha x, and 1 of the result. Worst seen: 0.56 ULP at -0x1.eecap-2.
+// Bound: 1 ULP of alpha x, and 1 of the result. Worst seen: 0.50 ULP at 0x1p-24.
 void rvvk_f32_linear(size_t n, const float *x, float *y, float alpha, float beta);
 
 // y = x clipped to [alpha, beta]
@@ -283,7 +296,7 @@ void rvvk_f32_select(size_t n, const int8_t *condition, const float *a, const fl
 // y = a where the condition is not 0, else b
 void rvvk_f32_select_scalar(size_t n, const int8_t *condition, const float *a, float b, float *y);
 
-// y = a + alpha b; y may be b, to accumulate
+// y = a + alpha b; y may be b, to accumulate. Where alpha is 0, b is not read.
 void rvvk_f32_sum(size_t n, const float *a, const float *b, float *y, float alpha);
 
 // y = x / (1 + e^-x)
@@ -297,20 +310,14 @@ typedef struct {
   void *scratch;
   size_t scratch_size, part, parts;
 } rvvk_work;
-
-// A row of int8 activations, in which q stands for scale (q - zero_point).
-typedef struct {
-  float scale;
-  int32_t zero_point;  // from -128 to 127
-} rvvk_quantization;
-
-// The longest row for which every sum fits in 32 bits.
-enum { RVVK_QD8_MAX_K = 65536 };
+#define RVVK_HAS_WORK 1  // only a bundle that needs the type has it
 
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f32_conv_pack. y must not
 // overlap x.
-// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 7.2e-09 at an output of
-// -0.0643, where the bound is 1.3e-08.
+// The padding is zeros that are multiplied, so an infinite or NaN weight over it gives NaN.
+// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 1.2e-07 at an output of
+// -1.21, where the bound is 2.2e-07.
+// Stack: under 8 KiB given scratch, and at most 80 KiB without.
 rvvk_status rvvk_f32_conv(const rvvk_convolution *conv, const float *x, const void *packed,
     float *y, const rvvk_postops *post, const rvvk_work *work);
 
@@ -462,7 +469,7 @@ void rvvk_f16_select(size_t n, const int8_t *condition, const rvvk_f16 *a, const
 void rvvk_f16_select_scalar(size_t n, const int8_t *condition, const rvvk_f16 *a, float b,
     rvvk_f16 *y);
 
-// y = a + alpha b; y may be b, to accumulate
+// y = a + alpha b; y may be b, to accumulate. Where alpha is 0, b is not read.
 void rvvk_f16_sum(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y, float alpha);
 
 // y = x / (1 + e^-x)
@@ -471,23 +478,29 @@ void rvvk_f16_silu(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f16_conv_pack. y must not
 // overlap x.
-// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.0012 at an output of
-// -1.25, where the bound is 0.0025.
+// The padding is zeros that are multiplied, so an infinite or NaN weight over it gives NaN.
+// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.0009 at an output of
+// -1.01, where the bound is 0.0015.
+// Stack: under 8 KiB given scratch, and at most 58 KiB without.
 rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const void *packed,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work);
 
 // As rvvk_f32_conv where each group is one channel, without packing. The weights are channels by
-// taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL.
-// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 1.6e-07 at an output of
-// -1.14, where the bound is 2.7e-07.
+// taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL. It skips the taps
+// in
+// the padding, so an infinite or NaN weight there changes nothing. It needs no scratch.
+// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 1.1e-07 at an output of
+// -1.04, where the bound is 1.9e-07.
 rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work);
 
 // As rvvk_f16_conv where each group is one channel, without packing. The weights are channels by
-// taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL.
-// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.00087 at an output of
-// -1.01, where the bound is 0.0017.
+// taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL. It skips the taps
+// in
+// the padding, so an infinite or NaN weight there changes nothing. It needs no scratch.
+// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.00089 at an output of
+// 1.04, where the bound is 0.0016.
 rvvk_status rvvk_f16_conv_depthwise(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work);
@@ -498,9 +511,11 @@ void rvvk_f16_to_f32(size_t n, const rvvk_f16 *x, float *y);
 // y = x, rounded to nearest. The two must not overlap.
 void rvvk_f16_from_f32(size_t n, const float *x, rvvk_f16 *y);
 
-// The bytes that rvvk_f32_gemm_pack writes, on any target, or 0 if that overflows.
+// The bytes that rvvk_f32_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f32_gemm_packed_size(size_t n, size_t k);
-// The bytes of scratch that one part of a product with such weights needs. This version needs none.
+// The bytes of scratch that each part needs, on any target, in any product with such weights: ppmm,
+// batched
+// and fused ones too.
 size_t rvvk_f32_gemm_scratch_size(size_t m, size_t n, size_t k);
 
 // Packs the k x n matrix whose elements are b[i * b_k_stride + j * b_n_stride], and n biases or
@@ -509,9 +524,11 @@ size_t rvvk_f32_gemm_scratch_size(size_t m, size_t n, size_t k);
 rvvk_status rvvk_f32_gemm_pack(size_t n, size_t k, const float *b, size_t b_k_stride,
     size_t b_n_stride, const float *bias, void *packed);
 
-// The bytes that rvvk_f16_gemm_pack writes, on any target, or 0 if that overflows.
+// The bytes that rvvk_f16_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f16_gemm_packed_size(size_t n, size_t k);
-// The bytes of scratch that one part of a product with such weights needs. This version needs none.
+// The bytes of scratch that each part needs, on any target, in any product with such weights: ppmm,
+// batched
+// and fused ones too.
 size_t rvvk_f16_gemm_scratch_size(size_t m, size_t n, size_t k);
 
 // Packs the k x n matrix whose elements are b[i * b_k_stride + j * b_n_stride], and n biases or
@@ -520,9 +537,11 @@ size_t rvvk_f16_gemm_scratch_size(size_t m, size_t n, size_t k);
 rvvk_status rvvk_f16_gemm_pack(size_t n, size_t k, const rvvk_f16 *b, size_t b_k_stride,
     size_t b_n_stride, const rvvk_f16 *bias, void *packed);
 
-// The bytes that rvvk_f32_qc8w_gemm_pack writes, on any target, or 0 if that overflows.
+// The bytes that rvvk_f32_qc8w_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f32_qc8w_gemm_packed_size(size_t n, size_t k);
-// The bytes of scratch that one part of a product with such weights needs. This version needs none.
+// The bytes of scratch that each part needs, on any target, in any product with such weights: ppmm,
+// batched
+// and fused ones too.
 size_t rvvk_f32_qc8w_gemm_scratch_size(size_t m, size_t n, size_t k);
 
 // As rvvk_f32_gemm_pack, for int8 weights with a scale for each of the n columns.
@@ -544,6 +563,15 @@ size_t rvvk_f16_ppmm_packed_size(size_t m, size_t k);
 rvvk_status rvvk_f16_ppmm_pack(size_t m, size_t k, const rvvk_f16 *a, size_t a_m_stride,
     size_t a_k_stride, void *packed);
 
+// A row of int8 activations, in which q stands for scale (q - zero_point).
+typedef struct {
+  float scale;
+  int32_t zero_point;  // from -128 to 127
+} rvvk_quantization;
+
+// The longest row for which every sum fits in 32 bits.
+enum { RVVK_QD8_MAX_K = 65536 };
+
 // Quantises each of m rows of k values to the 256 levels that span it and 0, for
 // rvvk_qd8_f32_qc8w_gemm.
 // A row with a NaN or an infinity gets a scale of NaN.
@@ -553,64 +581,81 @@ void rvvk_qd8_f32_quantize(size_t m, size_t k, const float *x, size_t x_stride, 
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_gemm_pack.
 // `post` and `work` may be NULL. C must not overlap A.
-// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes. Worst seen: 2.8e-08 at an output of
-// 0.261, where the bound is 4.7e-08.
+// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, while that sum and its bound stay in
+// f32's range. Worst seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
+// Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_f32_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f16_gemm_pack.
 // `post` and `work` may be NULL. C must not overlap A.
-// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes. Worst seen: 0.00047 at an output of
-// -0.501, where the bound is 0.00084.
+// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
+// f16's range. Worst seen: 0.00093 at an output of -1.05, where the bound is 0.0016.
+// Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_gemm(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work);
 
 // As rvvk_f16_gemm, with the same packed weights, but summing in f32. Post-ops see the sum as f16.
-// Bound: that of rvvk_f32_gemm, and one rounding to f16. Worst seen: 0.0019 at an output of 4.2,
-// where the bound is 0.002.
+// Bound: that of rvvk_f32_gemm, and one rounding to f16. Worst seen: 16 at an output of -4.53e+04,
+// where the bound is 16.
+// Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work);
 
 // As rvvk_f32_gemm, with int8 weights from rvvk_f32_qc8w_gemm_pack.
-// Bound: (k + 2) 2^-24 of the sum of the terms' magnitudes. Worst seen: 2.4e-08 at an output of
-// 0.138, where the bound is 3.3e-08.
+// Bound: (k + 2) 2^-24 of the sum of the terms' magnitudes, while that sum and its bound stay in
+// f32's range both before and after the column's scale. Worst seen: 3.9e-09 at an output of 0.0343,
+// where the bound is 6.1e-09.
+// Stack: under 8 KiB given scratch, and at most 56 KiB without.
 rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
 // As rvvk_f32_qc8w_gemm, with activations from rvvk_qd8_f32_quantize and sums in int32.
 // k is at most RVVK_QD8_MAX_K.
-// Bound: exact sums, then four roundings. Worst seen: 1.2e-06 at an output of 8.59, where the bound
-// is 2e-06.
+// Bound: exact sums, then four roundings, while a sum times its row's scale, and that times its
+// column's, stay in f32's range. Worst seen: 2.6e-06 at an output of 16.5, where the bound is
+// 4.1e-06.
+// Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_qd8_f32_qc8w_gemm(size_t m, size_t n, size_t k, const int8_t *a, size_t a_stride,
     const rvvk_quantization *quantization, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work);
 
 // As rvvk_f32_gemm, with A too packed, by rvvk_f32_ppmm_pack.
-// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes. Worst seen: 1.1e-07 at an output of
-// -1.03, where the bound is 1.9e-07.
+// Its scratch is that of rvvk_f32_gemm_scratch_size.
+// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, while that sum and its bound stay in
+// f32's range. Worst seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
+// Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
 // As rvvk_f16_gemm, with A too packed, by rvvk_f16_ppmm_pack.
-// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes. Worst seen: 0.00047 at an output of
-// -0.501, where the bound is 0.00084.
+// Its scratch is that of rvvk_f16_gemm_scratch_size.
+// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
+// f16's range. Worst seen: 0.00097 at an output of 1.04, where the bound is 0.0017.
+// Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     rvvk_f16 *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
 // rvvk_f32_ppmm on `batch` pairs of operands, such as the heads of attention. Each packed operand
-// follows the one before, at its packed size. Post-ops index a dense batch x m x n output.
-// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes. Worst seen: 5.6e-08 at an output of
-// 0.532, where the bound is 9.5e-08.
+// follows the one before, at its packed size. Outputs may lie side by side, but must not overlap.
+// Post-ops
+// index a dense batch x m x n output.
+// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, while that sum and its bound stay in
+// f32's range. Worst seen: 5.8e-08 at an output of 0.538, where the bound is 9.6e-08.
+// Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_f32_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, float *c, size_t c_stride, size_t c_batch_stride, const rvvk_postops *post,
     const rvvk_work *work);
 
 // rvvk_f16_ppmm on `batch` pairs of operands, such as the heads of attention. Each packed operand
-// follows the one before, at its packed size. Post-ops index a dense batch x m x n output.
-// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes. Worst seen: 0.00095 at an output of
-// 1.03, where the bound is 0.0016.
+// follows the one before, at its packed size. Outputs may lie side by side, but must not overlap.
+// Post-ops
+// index a dense batch x m x n output.
+// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
+// f16's range. Worst seen: 0.00094 at an output of -1.05, where the bound is 0.0016.
+// Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
     const rvvk_postops *post, const rvvk_work *work);
@@ -619,14 +664,12 @@ typedef enum {
   RVVK_POOL_MAX = 0,
   RVVK_POOL_AVERAGE = 1,  // of the taps that lie in the input
   RVVK_POOL_AVERAGE_PADDED = 2,  // of all taps, with zeros outside the input
+  // The same, but for taps beyond as much padding on the right as there is on the left. This is
+  // PyTorch's and ONNX's count_include_pad, where ceil_mode lets the last window stick out.
+  RVVK_POOL_AVERAGE_PADDED_EVENLY = 3,
 } rvvk_pool_mode;
 
-// Tap k of output o is input o * stride + k * dilation - padding. Each number is below 2^31.
-typedef struct {
-  size_t input, output;
-  size_t kernel, stride, dilation;  // at least 1; a dilation of 1 is dense
-  ptrdiff_t padding;  // on the left; that on the right follows from the rest
-} rvvk_pool_axis;
+typedef rvvk_axis rvvk_pool_axis;
 
 typedef struct {
   rvvk_pool_mode mode;
@@ -640,7 +683,7 @@ typedef struct {
 // The max ignores NaN, as fmaxf does, unless the window holds nothing else. A window wholly in the
 // padding gives the lowest finite number as its max, and 0 as its average.
 // Bound: max exact; an average of k taps 1 ULP + (k + 4) 2^-24 of the average of abs(x). Worst
-// seen: 1.1e-07 at an output of -0.71, where the bound is 3.6e-07.
+// seen: 7e-46 at an output of -2.62e-42, where the bound is 1.4e-45.
 rvvk_status rvvk_f32_pool(const rvvk_pooling *pooling, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work);
 
@@ -648,7 +691,7 @@ rvvk_status rvvk_f32_pool(const rvvk_pooling *pooling, const float *x, float *y,
 // The max ignores NaN, as fmaxf does, unless the window holds nothing else. A window wholly in the
 // padding gives the lowest finite number as its max, and 0 as its average.
 // Bound: max exact; an average of k taps 1 ULP + (k + 4) 2^-24 of the average of abs(x). Worst
-// seen: 0.00098 at an output of -2.01, where the bound is 0.002.
+// seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
 rvvk_status rvvk_f16_pool(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work);
 
@@ -665,7 +708,8 @@ rvvk_status rvvk_f16_chain(size_t rows, size_t channels, const rvvk_f16 *x, rvvk
 // left, bottom right), to which `offset` is added, and two `weights` from 0 to 1: that of the
 // right,
 // then that of the bottom. Its channels go to y + pixel * y_stride.
-// Bound: 7 ULP of the largest of the four corners. Worst seen: 6.3e-07 at an output of -3.09, where
+// If a corner is not finite, neither is the result, even where its weight is 0.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 7.5e-07 at an output of 3.28, where
 // the bound is 1.7e-06.
 rvvk_status rvvk_f32_ibilinear(size_t pixels, size_t channels, const float *const *corners,
     size_t offset, const float *weights, float *y, size_t y_stride, const rvvk_postops *post);
@@ -675,7 +719,8 @@ rvvk_status rvvk_f32_ibilinear(size_t pixels, size_t channels, const float *cons
 // left, bottom right), to which `offset` is added, and two `weights` from 0 to 1: that of the
 // right,
 // then that of the bottom. Its channels go to y + pixel * y_stride.
-// Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0047 at an output of -3.49, where
+// If a corner is not finite, neither is the result, even where its weight is 0.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0061 at an output of 3.11, where
 // the bound is 0.014.
 rvvk_status rvvk_f16_ibilinear(size_t pixels, size_t channels, const rvvk_f16 *const *corners,
     size_t offset, const rvvk_f16 *weights, rvvk_f16 *y, size_t y_stride, const rvvk_postops *post);
@@ -685,6 +730,9 @@ typedef enum {
   RVVK_HALF_PIXEL = 0,  // (o + 0.5) input / output - 0.5
   RVVK_ALIGN_CORNERS = 1,  // o (input - 1) / (output - 1), or 0 for one output
   RVVK_ASYMMETRIC = 2,  // o input / output
+  // These two are only for the `resizing` in an rvvk_resizing_by_factor.
+  RVVK_HALF_PIXEL_BY_FACTOR = 3,  // (o + 0.5) / factor - 0.5
+  RVVK_ASYMMETRIC_BY_FACTOR = 4,  // o / factor
 } rvvk_coordinates;
 
 // Heights and widths are below 2^24.
@@ -696,28 +744,37 @@ typedef struct {
   size_t output_height, output_width;
 } rvvk_resizing;
 
+// For PyTorch's scale_factor and ONNX's scales, which differ from output / input where the size has
+// been rounded. Set the coordinates to a _BY_FACTOR value, and pass the address of `resizing`.
+typedef struct {
+  rvvk_resizing resizing;
+  double height_factor, width_factor;  // positive and finite; above 1 enlarges
+} rvvk_resizing_by_factor;
+
 // Bilinear resizing, without antialiasing, of dense images that do not overlap.
-// Bound: 7 ULP of the largest of the four corners. Worst seen: 2e-07 at an output of 1.03, where
-// the bound is 8.3e-07.
+// If a corner is not finite, neither is the result, even where its weight is 0.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 4.8e-07 at an output of -3.36, where
+// the bound is 1.7e-06.
 rvvk_status rvvk_f32_resize_bilinear(const rvvk_resizing *resizing, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work);
 
 // Bilinear resizing, without antialiasing, of dense images that do not overlap.
-// Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0043 at an output of 3.34, where
-// the bound is 0.014.
+// If a corner is not finite, neither is the result, even where its weight is 0.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 67 at an output of 5.98e+04, where
+// the bound is 2.2e+02.
 rvvk_status rvvk_f16_resize_bilinear(const rvvk_resizing *resizing, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work);
 
 // y = e^x / sum(e^x), along each of `rows` rows of n elements. y may be x, with the same stride.
 // -inf gives 0. A row that holds NaN or +inf, or nothing but -inf, gives NaN throughout.
-// Bound: (64 + max(x) - x + n / 8) 2^-24, relative. Worst seen: 3.8e-06, relative, where the bound
-// is 8.7e-06.
+// Bound: (64 + max(x) - x + n / 8) 2^-24, relative. Worst seen: 3e-08, relative, where the bound is
+// 4.5e-08.
 void rvvk_f32_softmax(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
     size_t y_stride);
 
 // y = e^x / sum(e^x), along each of `rows` rows of n elements. y may be x, with the same stride.
 // -inf gives 0. A row that holds NaN or +inf, or nothing but -inf, gives NaN throughout.
-// Bound: (16 + max(x) - x + n / 65536) 2^-11, relative. Worst seen: 0.0043, relative, where the
+// Bound: (16 + max(x) - x + n / 65536) 2^-11, relative. Worst seen: 0.0045, relative, where the
 // bound is 0.012.
 void rvvk_f16_softmax(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
     size_t y_stride);
@@ -725,16 +782,16 @@ void rvvk_f16_softmax(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
 // y = gamma z + beta, with z = (x - mean(x)) / sqrt(variance(x) + epsilon),
 // along each of `rows` rows of n elements. gamma and beta have n elements, and either may be null.
 // y may be x, with the same stride.
-// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) (1 + abs(z)). Worst seen: 2.9e-08, where the bound
-// is 6.7e-08.
+// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) (1 + abs(z)). Worst seen: 1.5e-08, where the bound
+// is 3.1e-08.
 void rvvk_f32_layernorm(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
     size_t y_stride, const float *gamma, const float *beta, float epsilon);
 
 // y = gamma z + beta, with z = (x - mean(x)) / sqrt(variance(x) + epsilon),
 // along each of `rows` rows of n elements. gamma and beta have n elements, and either may be null.
 // y may be x, with the same stride.
-// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) (1 + abs(z)). Worst seen: 0.00024, where the bound
-// is 0.00049.
+// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) (1 + abs(z)). Worst seen: 0.00049, where the bound
+// is 0.00098.
 void rvvk_f16_layernorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
     size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon);
 

@@ -23,6 +23,20 @@ enum {
   RVVK_MAX_CPUS = 1024,
 };
 
+// A system call leaves every vector register unspecified, which matters with V in -march. GCC 13
+// has no names for vl and vtype, but sets them again after any asm.
+#ifndef __riscv_vector
+#define RVVK_VECTOR_STATE
+#elif defined(__clang__) || __GNUC__ >= 14
+#define RVVK_VECTOR_STATE RVVK_VECTOR_REGISTERS, "vl", "vtype",
+#else
+#define RVVK_VECTOR_STATE RVVK_VECTOR_REGISTERS,
+#endif
+#define RVVK_VECTOR_REGISTERS                                                                    \
+  "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", \
+      "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", \
+      "v28", "v29", "v30", "v31"
+
 static inline long rvvk_syscall(long number, long first, long second, long third, long fourth) {
   register long a0 __asm__("a0") = first;
   register long a1 __asm__("a1") = second;
@@ -30,7 +44,10 @@ static inline long rvvk_syscall(long number, long first, long second, long third
   register long a3 __asm__("a3") = fourth;
   register long a4 __asm__("a4") = 0;
   register long a7 __asm__("a7") = number;
-  __asm__ volatile("ecall" : "+r"(a0) : "r"(a1), "r"(a2), "r"(a3), "r"(a4), "r"(a7) : "memory");
+  __asm__ volatile("ecall"
+                   : "+r"(a0)
+                   : "r"(a1), "r"(a2), "r"(a3), "r"(a4), "r"(a7)
+                   : RVVK_VECTOR_STATE "memory");
   return a0;
 }
 
@@ -48,7 +65,7 @@ __attribute__((noinline, unused)) static unsigned rvvk_cpu_vlen(void) {
       "csrr %0, 0xc21"
       : "=r"(vtype)
       :
-      : "t0");
+      : RVVK_VECTOR_STATE "t0");
   if (vtype < 0) {
     return 0;
   }
@@ -71,10 +88,10 @@ static inline bool rvvk_hwprobe(int64_t key, long cpu, uint64_t *value) {
   return status == 0 && pair[0] == key;
 }
 
-// Of every CPU, since a thread may move.
-static inline bool rvvk_cpu_has_zvfh(void) {
-  uint64_t extensions = 0;
-  return rvvk_hwprobe(4, -1, &extensions) && (extensions >> 30) & 1;
+// hwprobe's bits for the extensions of every CPU, since a thread may move.
+static inline uint64_t rvvk_cpu_extensions(void) {
+  uint64_t bits = 0;
+  return rvvk_hwprobe(4, -1, &bits) ? bits : 0;
 }
 
 // An ID of the first CPU, for kernels before hwprobe. Its lines read "mvendorid : 0x710".

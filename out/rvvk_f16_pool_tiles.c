@@ -5,8 +5,11 @@
 
 #include "rvvk_f16_pool_tiles.h"
 
-// Elements in a line of input or a block of output, and output columns to a line.
-enum { RVVK_F16_POOL_ROOM = 1024, RVVK_F16_POOL_COLUMNS = 256 };
+#ifdef RVVK_ZVFH
+
+// Elements in a line of input or a block of output, and output columns to a line. With these, a
+// call stays well under 8 KiB of stack.
+enum { RVVK_F16_POOL_ROOM = 512, RVVK_F16_POOL_COLUMNS = 256 };
 
 typedef union {
   rvvk_f16 maxima[RVVK_F16_POOL_ROOM + RVVK_F16_POOL_COLUMNS];
@@ -16,23 +19,23 @@ typedef union {
 // Where windows take whole rows, those rows are one longer row. Global pooling becomes 1D.
 static void rvvk_f16_pool_join_rows(rvvk_pool_shape *shape) {
   for (int joined = 0; joined < 2; joined++) {
-    const rvvk_pool_axis w = shape->width;
-    const rvvk_pool_axis h = shape->height;
+    const rvvk_axis w = shape->width;
+    const rvvk_axis h = shape->height;
     const bool whole = w.output == 1 && w.kernel == w.input && w.padding == 0 && w.dilation == 1;
     if (!whole || h.dilation > 1 || h.padding < 0 ||
-        rvvk_extent(h.input | h.kernel | h.stride | (size_t)h.padding, w.input) > INT32_MAX) {
+        (uint64_t)(h.input | h.kernel | h.stride | (size_t)h.padding) * w.input > INT32_MAX) {
       return;
     }
     const size_t n = w.input;
-    shape->width = (rvvk_pool_axis){h.input * n, h.output, h.kernel * n, h.stride * n, 1,
-        h.padding * (ptrdiff_t)n};
+    shape->width =
+        (rvvk_axis){h.input * n, h.output, h.kernel * n, h.stride * n, 1, h.padding * (ptrdiff_t)n};
     shape->height = shape->depth;
-    shape->depth = (rvvk_pool_axis){1, 1, 1, 1, 1, 0};
+    shape->depth = (rvvk_axis){1, 1, 1, 1, 1, 0};
   }
 }
 
 static bool rvvk_f16_pool_has_pairs(const rvvk_pool_shape *shape) {
-  const rvvk_pool_axis *width = &shape->width;
+  const rvvk_axis *width = &shape->width;
   const int64_t first = (int64_t)width->kernel - 2 - width->padding;
   return width->stride == 2 && width->dilation == 1 &&
       (width->kernel == 2 || width->kernel == 3) && first >= 0 && first +
@@ -43,9 +46,9 @@ static bool rvvk_f16_pool_has_pairs(const rvvk_pool_shape *shape) {
 // What every row of these columns shares. The padding is NaN for the max, which ignores it.
 static void rvvk_f16_pool_lay_line(rvvk_f16_pool_tile *tile, rvvk_f16_pool_line *line,
     size_t column, size_t columns) {
-  const rvvk_pool_axis *width = &tile->width;
-  const int64_t start = rvvk_pool_start(width, column);
-  const int64_t length = (int64_t)((columns - 1) * width->stride) + rvvk_pool_reach(width);
+  const rvvk_axis *width = &tile->width;
+  const int64_t start = rvvk_window_start(width, column);
+  const int64_t length = (int64_t)((columns - 1) * width->stride) + rvvk_window_reach(width);
   const int64_t inside = RVVK_MIN(start + length, (int64_t)width->input) - RVVK_MAX(start, 0);
   tile->inside = inside > 0 ? (size_t)inside : 0;
   tile->before = inside > 0 && start < 0 ? (size_t)-start : 0;
@@ -60,11 +63,12 @@ static void rvvk_f16_pool_lay_line(rvvk_f16_pool_tile *tile, rvvk_f16_pool_line 
     }
   }
   for (size_t i = 0; i < columns; i++) {
-    const rvvk_pool_taps taps = rvvk_pool_window(width, column + i);
+    const rvvk_taps taps = rvvk_taps_inside(width, column + i);
     if (is_max) {
       line->maxima[RVVK_F16_POOL_ROOM + i] = taps.count ? 0x7e00 : 0xfbff;
     } else {
-      line->sums[RVVK_F16_POOL_ROOM + i] = 1 / rvvk_pool_divisor(tile->mode, width, taps);
+      line->sums[RVVK_F16_POOL_ROOM + i] =
+          1 / rvvk_pool_divisor(tile->mode, width, column + i, taps);
     }
   }
   tile->by_column = is_max ? (void *)&line->maxima[RVVK_F16_POOL_ROOM] :
@@ -76,66 +80,142 @@ typedef struct {
   rvvk_f16_pool_filler *fill;
   // An image is an item of the batch or, if `planar`, one channel of it.
   bool planar;
+  bool by_lines, by_windows;
   size_t channels, image_channels, image_size;
-  size_t tile_columns;
+  size_t piece;  // the most outputs in one
   const rvvk_f16 *x;
   rvvk_f16 *y;
-  const rvvk_postops *post;  // if it is still to be applied
+  const rvvk_postops *post;
+  bool finishes;  // whether `post` is still to be applied after `fill`
+  bool watches;  // each tile, for a sum that overflows
+  bool reads_output;  // whether `post` does
 } rvvk_f16_pool_plan;
 
+// The core notes an overflow in a flag, so ordinary windows pay nothing for the rare ones.
+enum { RVVK_F16_POOL_OVERFLOW = 4 };
+
+// Clears the flag, and says whether it was set.
+static bool rvvk_f16_pool_take_overflow(void) {
+  unsigned long flags = 0;
+  __asm__ volatile("csrrci %0, 1, %1" : "=r"(flags) : "i"(RVVK_F16_POOL_OVERFLOW) : "memory");  // fflags
+  return flags & RVVK_F16_POOL_OVERFLOW;
+}
+
+static void rvvk_f16_pool_raise_overflow(void) {
+  __asm__ volatile("csrsi 1, %0" : : "i"(RVVK_F16_POOL_OVERFLOW));
+}
+
+// For the rare window whose sum is too much for a float.
+static float rvvk_f16_pool_wide_average(const rvvk_f16 *x, const size_t counts[3],
+    const size_t steps[3], float divisor) {
+  double sum = 0;
+  for (size_t i = 0; i < counts[0]; i++) {
+    for (size_t j = 0; j < counts[1]; j++) {
+      const rvvk_f16 *row = x + i * steps[0] + j * steps[1];
+      for (size_t k = 0; k < counts[2]; k++) {
+        const float value = rvvk_half_to_float(row[k * steps[2]]);
+        sum += (double)value;
+      }
+    }
+  }
+  // The divisor has been rounded, which must not lift an average above every input.
+  const double average = sum / (double)divisor, largest = (double)0x1.ffcp+15f;
+  return (float)(isfinite(average) ? RVVK_MIN(RVVK_MAX(average, -largest), largest) : average);
+}
+
+RVVK_NOINLINE static void rvvk_f16_pool_wide_averages(const rvvk_f16_pool_tile *tile,
+    rvvk_f16 *values) {
+  const size_t steps[] =
+      {tile->plane_step, tile->row_step, tile->width.dilation * tile->column_step};
+  for (size_t column = tile->column; column < tile->column + tile->columns; column++) {
+    const rvvk_taps taps = rvvk_taps_inside(&tile->width, column);
+    const size_t counts[] = {tile->planes, tile->rows, taps.count};
+    const float divisor = tile->divisor * rvvk_pool_divisor(tile->mode, &tile->width, column, taps);
+    for (size_t c = 0; c < tile->channels; c++) {
+      const rvvk_f16 *x = tile->x + taps.first * tile->column_step + c * tile->channel_step;
+      *values++ = rvvk_float_to_half(rvvk_f16_pool_wide_average(x, counts, steps, divisor));
+    }
+  }
+}
+
+// Fills a tile, whose outputs are consecutive, and applies the chain if the filler has not.
+RVVK_INLINE void rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
+    rvvk_f16 *block) {
+  rvvk_f16 *out = plan->y + tile->index, *values = plan->reads_output ? block : out;
+  const size_t bytes = tile->columns * tile->channels * sizeof *out;
+  const bool may_undo = plan->reads_output && !plan->finishes;
+  tile->y = plan->finishes ? values : out;
+  tile->y_step = tile->channels;
+  if (plan->watches) {
+    if (may_undo) {
+      memcpy(block, out, bytes);
+    }
+    rvvk_f16_pool_take_overflow();
+  }
+  plan->fill(tile);
+  bool finishes = plan->finishes;
+  if (plan->watches && RVVK_UNLIKELY(rvvk_f16_pool_take_overflow())) {
+    if (may_undo) {
+      memcpy(out, block, bytes);
+    }
+    rvvk_f16_pool_wide_averages(tile, values);
+    finishes = rvvk_has_postops(plan->post);
+  }
+  if (finishes) {
+    const rvvk_place place = {tile->index, plan->image_channels, tile->channel, plan->planar ?
+        RVVK_ONE_CHANNEL : RVVK_ALONG_COLUMNS};
+    rvvk_f16_finish(plan->post, values, tile->columns, tile->channels, out,
+        plan->image_channels, &place);
+  }
+}
+
 // Some columns of the output row that starts at `index`, whose first channel is `channel`.
-RVVK_NOINLINE static void rvvk_f16_pool_row_in_blocks(const rvvk_f16_pool_plan *plan,
-    rvvk_f16_pool_tile *tile, const rvvk_f16 *x, size_t index, size_t channel,
-    rvvk_portion columns) {
+RVVK_NOINLINE static void rvvk_f16_pool_row_in_pieces(const rvvk_f16_pool_plan *plan,
+    rvvk_f16_pool_tile *tile, const rvvk_f16 *x, size_t index, size_t channel, rvvk_range columns) {
   rvvk_f16 block[RVVK_F16_POOL_ROOM];
   const size_t channels = plan->image_channels;
+  const size_t most_columns = channels == 1 ? plan->piece : RVVK_MAX(plan->piece / channels, 1);
   for (tile->column = columns.begin; tile->column < columns.end; tile->column += tile->columns) {
-    tile->columns = RVVK_MIN(columns.end - tile->column, plan->tile_columns);
+    tile->columns = RVVK_MIN(columns.end - tile->column, most_columns);
     for (size_t done = 0; done < channels; done += tile->channels) {
-      tile->channels = RVVK_MIN(channels - done, RVVK_F16_POOL_ROOM);
+      tile->channels = RVVK_MIN(channels - done, plan->piece);
       tile->channel = channel + done;
       tile->x = x + done * tile->channel_step;
       tile->index = index + tile->column * channels + done;
-      rvvk_f16 *out = plan->y + tile->index;
-      tile->y = plan->post ? block : out;
-      tile->y_step = plan->post ? tile->channels : channels;
-      plan->fill(tile);
-      if (plan->post) {
-        const rvvk_place place = {tile->index, channels, tile->channel, plan->planar ?
-            RVVK_ONE_CHANNEL : RVVK_ALONG_COLUMNS};
-        rvvk_f16_finish(plan->post, block, tile->columns, tile->channels, out, channels, &place);
-      }
+      rvvk_f16_pool_piece(plan, tile, block);
     }
   }
 }
 
 // Output rows are counted through all planes and images.
 static void rvvk_f16_pool_rows(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
-    rvvk_portion rows, rvvk_portion columns) {
-  const rvvk_pool_axis depth = plan->shape.depth, height = plan->shape.height;
+    rvvk_range rows, rvvk_range columns) {
+  const rvvk_axis depth = plan->shape.depth, height = plan->shape.height;
   const size_t input_row = tile->width.input * tile->column_step;
   const size_t channels = plan->image_channels, output_row = tile->width.output * channels;
   const bool averages = tile->mode != RVVK_POOL_MAX;
-  const bool in_blocks = plan->post || channels > RVVK_F16_POOL_ROOM;
+  const bool in_pieces = plan->finishes || plan->watches ||
+      (plan->by_windows && channels > plan->piece);
   tile->column = columns.begin;
   tile->columns = columns.end - columns.begin;
   tile->channels = tile->y_step = channels;
   for (size_t row = rows.begin; row < rows.end;) {
     const size_t plane = row / height.output, image = plane / depth.output;
     const size_t channel = tile->channel = plan->planar ? image % plan->channels : 0;
-    const rvvk_pool_taps d = rvvk_pool_window(&depth, plane % depth.output);
+    const rvvk_taps d = rvvk_taps_inside(&depth, plane % depth.output);
     const rvvk_f16 *x = plan->x + image * plan->image_size + d.first * height.input * input_row;
     const size_t end = RVVK_MIN(rows.end, (plane + 1) * height.output);
     tile->planes = d.count;
+    const float depth_divisor = averages ?
+        rvvk_pool_divisor(tile->mode, &depth, plane % depth.output, d) : 1;
     for (size_t oh = row % height.output; row < end; oh++, row++) {
-      const rvvk_pool_taps h = rvvk_pool_window(&height, oh);
+      const rvvk_taps h = rvvk_taps_inside(&height, oh);
       tile->rows = d.count ? h.count : 0;
       if (averages) {
-        tile->divisor =
-            rvvk_pool_divisor(tile->mode, &depth, d) * rvvk_pool_divisor(tile->mode, &height, h);
+        tile->divisor = depth_divisor * rvvk_pool_divisor(tile->mode, &height, oh, h);
       }
-      if (in_blocks) {
-        rvvk_f16_pool_row_in_blocks(plan, tile, x + h.first * input_row, row * output_row,
+      if (in_pieces) {
+        rvvk_f16_pool_row_in_pieces(plan, tile, x + h.first * input_row, row * output_row,
             channel, columns);
       } else {
         tile->x = x + h.first * input_row;
@@ -147,18 +227,47 @@ static void rvvk_f16_pool_rows(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_til
   }
 }
 
+static void rvvk_f16_pool_columns(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
+    rvvk_range rows) {
+  const rvvk_axis *width = &plan->shape.width;
+  const size_t span = plan->by_lines ? RVVK_MIN((size_t)(RVVK_F16_POOL_ROOM -
+      rvvk_window_reach(width)) / width->stride + 1, RVVK_F16_POOL_COLUMNS) : width->output;
+  for (size_t column = 0; column < width->output; column += span) {
+    const rvvk_range columns = {column, RVVK_MIN(column + span, width->output)};
+    if (plan->by_lines) {
+      rvvk_f16_pool_lay_line(tile, tile->line, column, columns.end - column);
+    }
+    rvvk_f16_pool_rows(plan, tile, rows, columns);
+  }
+}
+
+// Where a second pass would give the same outputs, one look at the flag after the first will do.
+// A run-time chain is done in pieces anyway, and its own overflows must not count.
+static void rvvk_f16_pool_averages(rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
+    rvvk_range rows) {
+  const bool callers_overflow = rvvk_f16_pool_take_overflow();
+  plan->watches = plan->finishes || plan->reads_output;
+  rvvk_f16_pool_columns(plan, tile, rows);
+  if (!plan->watches && rvvk_f16_pool_take_overflow()) {
+    plan->watches = true;
+    rvvk_f16_pool_columns(plan, tile, rows);
+  }
+  if (callers_overflow) {
+    rvvk_f16_pool_raise_overflow();
+  }
+}
+
 rvvk_status rvvk_f16_pool_by_tiles(const rvvk_f16_pool_fillers *fillers,
     const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work) {
   rvvk_f16_pool_plan plan =
-      {.x = x, .y = y, .post = rvvk_has_postops(post) && !fillers->fused ? post : NULL};
-  const rvvk_status status = rvvk_pool_read(pooling, work, &plan.shape);
-  if (status != RVVK_OK || pooling->channels == 0) {
+      {.x = x, .y = y, .post = post, .finishes = rvvk_has_postops(post) && !fillers->fused};
+  const rvvk_status status = rvvk_pool_read(pooling, x, y, work, &plan.shape);
+  if (status != RVVK_OK || rvvk_pool_is_empty(pooling, &plan.shape)) {
     return status;
   }
   rvvk_f16_pool_join_rows(&plan.shape);
-  const rvvk_pool_axis depth = plan.shape.depth, height = plan.shape.height, width =
-      plan.shape.width;
+  const rvvk_axis depth = plan.shape.depth, height = plan.shape.height, width = plan.shape.width;
   const size_t volume = depth.input * height.input * width.input;
   const bool channels_last = pooling->layout == RVVK_NHWC && pooling->channels > 1;
   // With one output to a channel, the channels of the output lie side by side in either layout.
@@ -166,22 +275,24 @@ rvvk_status rvvk_f16_pool_by_tiles(const rvvk_f16_pool_fillers *fillers,
   plan.channels = pooling->channels;
   plan.image_channels = plan.planar ? 1 : plan.channels;
   plan.image_size = volume * plan.image_channels;
-  plan.tile_columns = plan.post ? RVVK_MAX(RVVK_F16_POOL_ROOM / plan.image_channels, 1) :
-      width.output;
 
-  const int64_t reach = rvvk_pool_reach(&width);
+  const int64_t reach = rvvk_window_reach(&width);
   const bool by_pairs = plan.planar && pooling->mode == RVVK_POOL_MAX &&
       rvvk_f16_pool_has_pairs(&plan.shape);
   // A reduction for each output costs about as much as four taps of a whole line.
-  const bool by_lines = plan.planar && !by_pairs && width.kernel / 4 <= width.output &&
+  plan.by_lines = plan.planar && !by_pairs && width.kernel / 4 <= width.output &&
       reach <= RVVK_F16_POOL_ROOM / 2;
+  plan.by_windows = !channels_last && !by_pairs && !plan.by_lines;
+  plan.reads_output = rvvk_reads_output(post);
+  // A piece that needs neither the block nor the line has only to stay in cache.
+  plan.piece = plan.reads_output || plan.by_windows ? RVVK_F16_POOL_ROOM : 4 * RVVK_F16_POOL_ROOM;
   const size_t average = pooling->mode != RVVK_POOL_MAX;
   if (channels_last) {
     plan.fill = fillers->by_channels[average];
   } else if (by_pairs) {
     plan.fill = fillers->max_by_pairs;
   } else {
-    plan.fill = by_lines ? fillers->by_lines[average] : fillers->by_windows[average];
+    plan.fill = plan.by_lines ? fillers->by_lines[average] : fillers->by_windows[average];
   }
 
   rvvk_f16_pool_line line;
@@ -193,15 +304,16 @@ rvvk_status rvvk_f16_pool_by_tiles(const rvvk_f16_pool_fillers *fillers,
   tile.plane_step = depth.dilation * height.input * width.input * tile.column_step;
 
   const size_t images = pooling->batch * (plan.planar ? plan.channels : 1);
-  const rvvk_portion rows = rvvk_portion_of(work, images * depth.output * height.output);
-  const size_t span = by_lines ? RVVK_MIN((size_t)(RVVK_F16_POOL_ROOM - reach) / width.stride + 1,
-      RVVK_F16_POOL_COLUMNS) : width.output;
-  for (size_t column = 0; column < width.output; column += span) {
-    const rvvk_portion columns = {column, RVVK_MIN(column + span, width.output)};
-    if (by_lines) {
-      rvvk_f16_pool_lay_line(&tile, &line, column, columns.end - column);
-    }
-    rvvk_f16_pool_rows(&plan, &tile, rows, columns);
+  const rvvk_range rows = rvvk_share(work, images * depth.output * height.output);
+  // Only the roundings of a long sum can lift an average of halves to infinity.
+  const bool may_overflow = average &&
+      (float)depth.kernel * (float)height.kernel * (float)width.kernel > 2048;
+  if (may_overflow) {
+    rvvk_f16_pool_averages(&plan, &tile, rows);
+  } else {
+    rvvk_f16_pool_columns(&plan, &tile, rows);
   }
   return RVVK_OK;
 }
+
+#endif  // RVVK_ZVFH

@@ -7,11 +7,12 @@
 #define RVVK_F16_POOL_TILES_H
 
 #include "rvvk_f16_postops.h"
+#include "rvvk_f16_windows.h"
 #include "rvvk_pool_shape.h"
 
 typedef struct {
   rvvk_pool_mode mode;
-  rvvk_pool_axis width;
+  rvvk_axis width;
   size_t column, columns;  // of the output
   size_t channel, channels;
 
@@ -52,35 +53,15 @@ RVVK_HIDDEN rvvk_status rvvk_f16_pool_by_tiles(const rvvk_f16_pool_fillers *fill
     const rvvk_work *work);
 
 #ifdef RVVK_ZVFH
-// From a window's first tap to its last.
-RVVK_ZVFH RVVK_INLINE int64_t rvvk_f16_pool_reach(const rvvk_pool_axis *axis) {
-  return (int64_t)(axis->kernel - 1) * (int64_t)axis->dilation + 1;
-}
-
-RVVK_ZVFH RVVK_INLINE int64_t rvvk_f16_pool_start(const rvvk_pool_axis *axis, size_t output) {
-  return (int64_t)output * (int64_t)axis->stride - axis->padding;
-}
-
-RVVK_ZVFH RVVK_INLINE rvvk_pool_taps rvvk_f16_pool_window(const rvvk_pool_axis *axis,
-    size_t output) {
-  const int64_t start = rvvk_f16_pool_start(axis, output);
-  const int64_t room = (int64_t)axis->input - start;
-  if (start >= 0 && rvvk_f16_pool_reach(axis) <= room) {
-    return (rvvk_pool_taps){(size_t)start, axis->kernel};
-  }
-  const int64_t dilation = (int64_t)axis->dilation;
-  const int64_t begin = start < 0 ? (dilation - 1 - start) / dilation : 0;
-  const int64_t end = RVVK_MIN((int64_t)axis->kernel, (room + dilation - 1) / dilation);
-  if (end <= begin) {
-    return (rvvk_pool_taps){0, 0};
-  }
-  return (rvvk_pool_taps){(size_t)(start + begin * dilation), (size_t)(end - begin)};
-}
-
 // This axis's factor in an average's divisor. It is never 0, so that an empty window gives 0.
-RVVK_ZVFH RVVK_INLINE float rvvk_f16_pool_divisor(rvvk_pool_mode mode, const rvvk_pool_axis *axis,
-    rvvk_pool_taps taps) {
-  return (float)(mode == RVVK_POOL_AVERAGE_PADDED ? axis->kernel : RVVK_MAX(taps.count, 1));
+RVVK_ZVFH RVVK_INLINE float rvvk_f16_pool_divisor(rvvk_pool_mode mode, const rvvk_axis *axis,
+    size_t output, rvvk_taps taps) {
+  if (RVVK_UNLIKELY(mode == RVVK_POOL_AVERAGE_PADDED_EVENLY && taps.count < axis->kernel)) {
+    const int64_t room = (int64_t)axis->input + RVVK_MAX(axis->padding, 0) -
+        rvvk_f16_window_start(axis, output);
+    return room > 0 ? (float)RVVK_MIN((uint64_t)(room - 1) / axis->dilation + 1, axis->kernel) : 1;
+  }
+  return (float)(mode == RVVK_POOL_AVERAGE ? RVVK_MAX(taps.count, 1) : axis->kernel);
 }
 #endif
 

@@ -6,55 +6,17 @@
 #include "rvvk_f16_postops.h"
 
 bool rvvk_f16_can_run(const rvvk_postops *post) {
-  if (!rvvk_has_postops(post)) {
-    return true;
-  }
-  if (!post->steps || post->count > RVVK_MAX_POSTOPS) {
-    return false;
-  }
-  for (size_t i = 0; i < post->count; i++) {
-    switch (post->steps[i].op) {
-    case RVVK_OP_RELU:
-    case RVVK_OP_SQUARE:
-    case RVVK_OP_ABS:
-    case RVVK_OP_SQRT:
-    case RVVK_OP_LINEAR:
-    case RVVK_OP_CLIP:
-    case RVVK_OP_HARDSIGMOID:
-    case RVVK_OP_HARDSWISH:
-    case RVVK_OP_EXP:
-    case RVVK_OP_LOG:
-    case RVVK_OP_SIN:
-    case RVVK_OP_COS:
-    case RVVK_OP_TANH:
-    case RVVK_OP_SIGMOID:
-    case RVVK_OP_ELU:
-    case RVVK_OP_GELU:
-    case RVVK_OP_APPROXGELU:
-    case RVVK_OP_ADD:
-    case RVVK_OP_SUB:
-    case RVVK_OP_MUL:
-    case RVVK_OP_DIV:
-    case RVVK_OP_MAX:
-    case RVVK_OP_MIN:
-    case RVVK_OP_GE:
-    case RVVK_OP_GT:
-    case RVVK_OP_LE:
-    case RVVK_OP_LT:
-    case RVVK_OP_EQ:
-    case RVVK_OP_NE:
-    case RVVK_OP_SELECT:
-    case RVVK_OP_SUM:
-    case RVVK_OP_SILU:
-      if (!rvvk_is_sound(&post->steps[i])) {
-        return false;
-      }
-      break;
-    default:
-      return false;
-    }
-  }
-  return true;
+  static const bool allowed[] =
+      {false, [RVVK_OP_RELU] = true, [RVVK_OP_SQUARE] = true, [RVVK_OP_ABS] = true,
+      [RVVK_OP_SQRT] = true, [RVVK_OP_LINEAR] = true, [RVVK_OP_CLIP] = true,
+      [RVVK_OP_HARDSIGMOID] = true, [RVVK_OP_HARDSWISH] = true, [RVVK_OP_EXP] = true,
+      [RVVK_OP_LOG] = true, [RVVK_OP_SIN] = true, [RVVK_OP_COS] = true, [RVVK_OP_TANH] = true,
+      [RVVK_OP_SIGMOID] = true, [RVVK_OP_ELU] = true, [RVVK_OP_GELU] = true, [RVVK_OP_APPROXGELU] =
+      true, [RVVK_OP_ADD] = true, [RVVK_OP_SUB] = true, [RVVK_OP_MUL] = true, [RVVK_OP_DIV] = true,
+      [RVVK_OP_MAX] = true, [RVVK_OP_MIN] = true, [RVVK_OP_GE] = true, [RVVK_OP_GT] = true,
+      [RVVK_OP_LE] = true, [RVVK_OP_LT] = true, [RVVK_OP_EQ] = true, [RVVK_OP_NE] = true,
+      [RVVK_OP_SELECT] = true, [RVVK_OP_SUM] = true, [RVVK_OP_SILU] = true};
+  return rvvk_can_run(post, allowed, sizeof allowed / sizeof *allowed);
 }
 
 // A run of consecutive values. `operand` has one value for each, or one for all if `uniform`.

@@ -11,28 +11,10 @@
 #define RVVK_F32_DEPTHWISE_H
 
 #include "rvvk_f32_postops.h"
+#include "rvvk_f32_windows.h"
 #include "rvvk_geometry.h"
+#include "rvvk_scratch.h"
 #include "rvvk_tiles.h"
-
-#ifdef RVVK_V
-// The input under a tap. In the padding it is at least `axis->input`, by wrapping round if need be.
-RVVK_V RVVK_INLINE size_t rvvk_f32_input_under(const rvvk_conv_axis *axis, size_t output,
-    size_t tap) {
-  return output * axis->stride + tap * axis->dilation - (size_t)axis->padding;
-}
-
-// The first output from `begin`, but at most `end`, whose tap is at or after `input`.
-RVVK_V RVVK_INLINE size_t rvvk_f32_first_reaching(const rvvk_conv_axis *axis, size_t tap,
-    size_t input, size_t begin, size_t end) {
-  const int64_t short_by = (int64_t)input + axis->padding - (int64_t)tap * (int64_t)axis->dilation;
-  if (short_by <= (int64_t)begin * (int64_t)axis->stride) {
-    return begin;
-  }
-  const uint64_t output = axis->stride == 1 ? (uint64_t)short_by :
-      ((uint64_t)short_by - 1) / axis->stride + 1;
-  return (size_t)RVVK_MIN(output, end);
-}
-#endif
 
 // Part of one of those matrices. `out` and `index` are of its first value.
 typedef struct {
@@ -52,6 +34,58 @@ typedef struct {
   rvvk_applies applies;
 } rvvk_f32_depthwise;
 
+// A call, whose slabs are at most `height` by `width` of matrices that are `rows` by `columns`.
+typedef struct {
+  const rvvk_f32_depthwise *variant;
+  rvvk_f32_slab slab;  // what all of them share
+  const float *x;
+  float *y;
+  const rvvk_postops *post;  // to run after each slab, or NULL
+  size_t matrices, rows, columns, height, width;
+  rvvk_range share;  // of the rows of all the matrices
+} rvvk_f32_depthwise_call;
+
+static inline void rvvk_f32_run_slabs(const void *context, char *scratch) {
+  const rvvk_f32_depthwise_call *call = context;
+  rvvk_f32_slab slab = call->slab;
+  const rvvk_convolution *conv = slab.conv;
+  const bool channels_last = conv->layout == RVVK_NHWC;
+  const size_t rows = call->rows, columns = call->columns, matrices = call->matrices;
+  const size_t image_size = conv->groups * conv->height.input * conv->width.input;
+  float *values = (void *)scratch;
+  rvvk_range share = call->share;
+  size_t row = share.begin % rows, image = share.begin / rows / matrices;
+  slab.matrix = share.begin / rows % matrices;
+  while (share.begin < share.end) {
+    const size_t count = RVVK_MIN(RVVK_MIN(call->height, rows - row), share.end - share.begin);
+    slab.x = image_size > 0 ? call->x + image * image_size : slab.weights;
+    slab.rows = (rvvk_range){row, row + count};
+    for (size_t column = 0; column < columns; column += call->width) {
+      slab.columns = (rvvk_range){column, RVVK_MIN(column + call->width, columns)};
+      slab.index = share.begin * columns + column;
+      slab.out = call->post ? values : call->y + slab.index;
+      slab.out_stride = slab.columns.end - column;
+      call->variant->by_layout[conv->layout](&slab);
+      if (call->post) {
+        const rvvk_place place = {
+          .index = slab.index, .index_stride = columns,
+          .channel = channels_last ? column : slab.matrix,
+          .channels = channels_last ? RVVK_ALONG_COLUMNS : RVVK_ONE_CHANNEL,
+        };
+        rvvk_f32_finish(call->post, values, count, slab.out_stride, call->y + slab.index,
+            columns, &place);
+      }
+    }
+    share.begin += count;
+    row += count;
+    if (row == rows) {
+      row = 0;
+      slab.matrix = slab.matrix + 1 < matrices ? slab.matrix + 1 : 0;
+      image += slab.matrix == 0;
+    }
+  }
+}
+
 static inline rvvk_status rvvk_f32_run_depthwise(const rvvk_f32_depthwise *variant,
     const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
     float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -66,39 +100,30 @@ static inline rvvk_status rvvk_f32_run_depthwise(const rvvk_f32_depthwise *varia
   }
   const bool channels_last = conv->layout == RVVK_NHWC, in_registers =
       rvvk_in_registers(variant->applies, post);
-  const bool finishes = !in_registers && rvvk_has_postops(post);
   const size_t matrices = channels_last ? conv->height.output : channels;
   const size_t rows = channels_last ? conv->width.output : conv->height.output;
   const size_t columns = channels_last ? channels : conv->width.output;
-  const size_t image_size = channels * conv->height.input * conv->width.input;
-
-  enum { BLOCK = 2048, WIDEST = 512 };
-  float values[BLOCK];
-  const size_t width = finishes ? RVVK_MIN(columns, WIDEST) : columns;
-  const size_t height = finishes ? BLOCK / width : rows;
-  rvvk_f32_slab slab = {.conv = conv, .weights = weights, .bias = bias, .index_stride = columns};
-  slab.steps = in_registers ? post->steps : NULL;
-  for (rvvk_range share =
-      rvvk_share(work, conv->batch * matrices * rows); share.begin < share.end;) {
-    const size_t row = share.begin % rows, count =
-        RVVK_MIN(RVVK_MIN(height, rows - row), share.end - share.begin);
-    slab.x = image_size > 0 ? x + share.begin / rows / matrices * image_size : weights;
-    slab.matrix = share.begin / rows % matrices;
-    slab.rows = (rvvk_range){row, row + count};
-    for (size_t column = 0; column < columns; column += width) {
-      slab.columns = (rvvk_range){column, RVVK_MIN(column + width, columns)};
-      slab.index = share.begin * columns + column;
-      slab.out = finishes ? values : y + slab.index;
-      slab.out_stride = slab.columns.end - column;
-      variant->by_layout[conv->layout](&slab);
-      if (finishes) {
-        const rvvk_place place = {slab.index, columns, channels_last ? column : slab.matrix,
-            channels_last ? RVVK_ALONG_COLUMNS : RVVK_ONE_CHANNEL};
-        rvvk_f32_finish(post, values, count, slab.out_stride, y + slab.index, columns, &place);
-      }
-    }
-    share.begin += count;
+  rvvk_f32_depthwise_call call = {
+    .variant = variant,
+    .slab = {
+      .conv = conv, .weights = weights, .bias = bias,
+      .steps = in_registers ? post->steps : NULL, .index_stride = columns,
+    },
+    .x = x, .y = y,
+    .matrices = matrices, .rows = rows, .columns = columns, .height = rows, .width = columns,
+    .share = rvvk_share(work, conv->batch * matrices * rows),
+  };
+  if (in_registers || !rvvk_has_postops(post)) {
+    rvvk_f32_run_slabs(&call, NULL);
+    return RVVK_OK;
   }
+  // A slab waits for its post-ops in half of the stack that a call may take. Its height wastes no
+  // row of any variant.
+  enum { SLAB_BYTES = 4096, ROWS = 4, WIDEST = SLAB_BYTES / sizeof *y / ROWS };
+  call.post = post;
+  call.width = RVVK_MIN(columns, WIDEST);
+  call.height = RVVK_MIN(WIDEST / call.width * ROWS, rows);
+  rvvk_run_on_stack(rvvk_f32_run_slabs, &call, call.height * call.width * sizeof *y);
   return RVVK_OK;
 }
 

@@ -5,8 +5,22 @@
 
 #include "rvvk_f32_resize_tiles.h"
 
-// Output rows in a tile, and elements in each of them while a run-time chain is to follow.
-enum { RVVK_F32_RESIZE_BAND = 16, RVVK_F32_RESIZE_BLOCK = 128 };
+// The most rows and columns in a tile, and the same for a block.
+enum { RVVK_F32_RESIZE_BAND = 16, RVVK_F32_RESIZE_COLUMNS = 384, RVVK_F32_RESIZE_BLOCK_BAND = 6,
+    RVVK_F32_RESIZE_BLOCK = 128 };
+
+// Each column's left input, and then `values`: both its weights, and the tile's `spare`. Fewer
+// columns make room for a block, which keeps a call under 8 KiB of stack.
+typedef union {
+  struct {
+    uint32_t left[RVVK_F32_RESIZE_COLUMNS];
+    float values[2 * RVVK_F32_RESIZE_COLUMNS];
+  } direct;
+  struct {
+    uint32_t left[RVVK_F32_RESIZE_BLOCK];
+    float values[(2 + RVVK_F32_RESIZE_BLOCK_BAND) * RVVK_F32_RESIZE_BLOCK];
+  } in_blocks;
+} rvvk_f32_resize_room;
 
 typedef struct {
   const rvvk_resizing *resizing;
@@ -16,9 +30,11 @@ typedef struct {
   const float *x;
   float *y;
   const rvvk_postops *post;  // if it is still to be applied
+  bool in_blocks;  // if that reads the output
   size_t pixel, pixels;  // the output columns at hand
-  uint32_t left[RVVK_F32_RESIZE_COLUMNS];
-  float left_weight[RVVK_F32_RESIZE_COLUMNS], right_weight[RVVK_F32_RESIZE_COLUMNS];
+  size_t band;
+  uint32_t *left;
+  float *left_weight, *right_weight;
 } rvvk_f32_resize_plan;
 
 static void rvvk_f32_resize_plan_columns(rvvk_f32_resize_plan *plan, size_t depth) {
@@ -54,15 +70,14 @@ static void rvvk_f32_resize_plan_rows(const rvvk_resize_axis *down, const float 
   }
 }
 
-// Fills a band a block at a time, and applies the chain to each.
+// Fills a band a piece at a time, and applies the chain to each: in place, or else from a block.
 static void rvvk_f32_resize_with_chain(const rvvk_f32_resize_plan *plan,
     rvvk_f32_resize_tile tile) {
-  float block[RVVK_F32_RESIZE_BAND * RVVK_F32_RESIZE_BLOCK];
   const size_t depth = tile.depth, index = tile.index, row_size = tile.y_step, channel =
       tile.channel;
   const size_t copies = plan->gathers ? depth : 1;
-  const size_t most = RVVK_MAX(RVVK_F32_RESIZE_BLOCK / depth, 1);
-  tile.y = block;
+  const size_t longest = plan->in_blocks ? RVVK_F32_RESIZE_BLOCK : RVVK_F32_RESIZE_COLUMNS;
+  const size_t most = RVVK_MAX(longest / depth, 1);
   for (size_t pixel = 0; pixel < plan->pixels; pixel += most) {
     const size_t pixels = RVVK_MIN(plan->pixels - pixel, most);
     tile.columns = pixels * copies;
@@ -70,23 +85,25 @@ static void rvvk_f32_resize_with_chain(const rvvk_f32_resize_plan *plan,
     tile.left_weight = plan->left_weight + pixel * copies;
     tile.right_weight = plan->right_weight + pixel * copies;
     for (size_t done = 0; done < depth; done += tile.channels) {
-      tile.channel = channel + done;
-      tile.channels = RVVK_MIN(depth - done, RVVK_F32_RESIZE_BLOCK);
-      tile.y_step = pixels * tile.channels;
+      rvvk_place place = {index + pixel * depth + done, row_size, channel + done, depth == 1 ?
+          RVVK_ONE_CHANNEL : RVVK_ALONG_COLUMNS};
+      tile.channel = place.channel;
+      tile.channels = RVVK_MIN(depth - done, longest);
+      const size_t length = pixels * tile.channels;
+      tile.y = plan->in_blocks ? tile.spare : plan->y + place.index;
+      tile.y_step = plan->in_blocks ? length : row_size;
       plan->fill(&tile);
 
       const size_t rows = (size_t)(tile.rows_end - tile.row);
-      rvvk_place place = {index + pixel * depth + done, row_size, tile.channel, depth == 1 ?
-          RVVK_ONE_CHANNEL : RVVK_ALONG_COLUMNS};
-      if (depth == 1 || pixels == 1) {
-        rvvk_f32_finish(plan->post, block, rows, tile.y_step, plan->y + place.index,
-            row_size, &place);
+      const size_t lines = depth == 1 ? 1 : pixels, width = length / lines;
+      if (lines == 1 && tile.y_step == length) {
+        rvvk_f32_finish(plan->post, tile.y, rows, length, plan->y + place.index, row_size, &place);
         continue;
       }
-      place.index_stride = depth;
+      place.index_stride = width;
       for (size_t row = 0; row < rows; row++, place.index += row_size) {
-        rvvk_f32_finish(plan->post, block + row * tile.y_step, pixels, depth, plan->y +
-            place.index, depth, &place);
+        rvvk_f32_finish(plan->post, tile.y + row * tile.y_step, lines, width, plan->y +
+            place.index, width, &place);
       }
     }
   }
@@ -94,13 +111,13 @@ static void rvvk_f32_resize_with_chain(const rvvk_f32_resize_plan *plan,
 
 // Output rows are counted through all images.
 static void rvvk_f32_resize_bands(const rvvk_f32_resize_plan *plan, rvvk_f32_resize_tile *tile,
-    rvvk_portion portion) {
+    rvvk_range share) {
   const rvvk_resizing *r = plan->resizing;
   const size_t row_size = r->input_width * tile->depth;
   rvvk_f32_resize_row rows[RVVK_F32_RESIZE_BAND];
-  for (size_t row = portion.begin, count; row < portion.end; row += count) {
+  for (size_t row = share.begin, count; row < share.end; row += count) {
     const size_t image = row / r->output_height, first = row % r->output_height;
-    count = RVVK_MIN(RVVK_MIN(portion.end - row, r->output_height - first), RVVK_F32_RESIZE_BAND);
+    count = RVVK_MIN(RVVK_MIN(share.end - row, r->output_height - first), plan->band);
     rvvk_f32_resize_plan_rows(&plan->down, plan->x + image * r->input_height * row_size, row_size,
         first, count, rows);
     tile->row = rows;
@@ -119,33 +136,41 @@ static void rvvk_f32_resize_bands(const rvvk_f32_resize_plan *plan, rvvk_f32_res
 rvvk_status rvvk_f32_resize_by_tiles(const rvvk_f32_resize_fillers *fillers,
     const rvvk_resizing *resizing, const float *x, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  const rvvk_status status = rvvk_resize_vet(resizing, work);
+  rvvk_f32_resize_plan plan;
+  const rvvk_status status = rvvk_resize_read(resizing, x, y, work, &plan.down, &plan.across);
   if (status != RVVK_OK || rvvk_resize_rows(resizing) == 0) {
     return status;
   }
   const size_t depth = rvvk_resize_depth(resizing), width = resizing->output_width;
-  rvvk_f32_resize_plan plan;
   plan.resizing = resizing;
-  plan.down =
-      rvvk_resize_map(resizing->coordinates, resizing->input_height, resizing->output_height);
-  plan.across = rvvk_resize_map(resizing->coordinates, resizing->input_width, width);
   plan.gathers = depth <= RVVK_F32_RESIZE_FEW;
   plan.fill = plan.gathers ? fillers->by_gathering : fillers->by_channels;
   plan.x = x;
   plan.y = y;
   plan.post = rvvk_has_postops(post) && !fillers->fused ? post : NULL;
+  const size_t copies = plan.gathers ? depth : 1;
+  rvvk_f32_resize_room room;
+  const size_t fitting =
+      sizeof room.direct.values / sizeof *x / (2 + (plan.gathers ? fillers->repeated_operands : 0));
+  plan.in_blocks = rvvk_reads_output(plan.post);
+  const size_t columns = plan.in_blocks ? RVVK_F32_RESIZE_BLOCK :
+      RVVK_MIN(fitting, RVVK_F32_RESIZE_COLUMNS);
+  plan.band = plan.in_blocks ? RVVK_F32_RESIZE_BLOCK_BAND : RVVK_F32_RESIZE_BAND;
+  plan.left = plan.in_blocks ? room.in_blocks.left : room.direct.left;
+  plan.left_weight = plan.in_blocks ? room.in_blocks.values : room.direct.values;
+  plan.right_weight = plan.left_weight + columns;
 
   rvvk_f32_resize_tile tile = {.depth = depth, .channels = depth, .y_step = width * depth};
   tile.left = plan.left;
   tile.left_weight = plan.left_weight;
   tile.right_weight = plan.right_weight;
+  tile.spare = plan.right_weight + columns;
   tile.to_right = resizing->input_width > 1 ? depth : 0;
   tile.steps = post ? post->steps : NULL;
 
-  const rvvk_portion rows = rvvk_portion_of(work, rvvk_resize_rows(resizing));
-  const size_t copies = plan.gathers ? depth : 1;
+  const rvvk_range rows = rvvk_share(work, rvvk_resize_rows(resizing));
   for (plan.pixel = 0; plan.pixel < width; plan.pixel += plan.pixels) {
-    plan.pixels = RVVK_MIN(width - plan.pixel, RVVK_F32_RESIZE_COLUMNS / copies);
+    plan.pixels = RVVK_MIN(width - plan.pixel, columns / copies);
     tile.columns = plan.pixels * copies;
     rvvk_f32_resize_plan_columns(&plan, depth);
     rvvk_f32_resize_bands(&plan, &tile, rows);

@@ -13,7 +13,7 @@
 #include "rvvk_resize_grid.h"
 
 // Pixels of up to FEW channels are gathered, several to a vector.
-enum { RVVK_F32_RESIZE_FEW = 8, RVVK_F32_RESIZE_COLUMNS = 384 };
+enum { RVVK_F32_RESIZE_FEW = 8 };
 
 typedef struct {
   const float *even, *odd;  // null where the row above had the same
@@ -34,12 +34,14 @@ typedef struct {
   size_t y_step;  // from row to row
   size_t index;  // of y in the whole output
   const rvvk_postop *steps;
+  float *spare;  // room for a block, or for `columns` values of each repeated operand
 } rvvk_f32_resize_tile;
 
 typedef struct {
   void (*by_channels)(const rvvk_f32_resize_tile *tile);
   void (*by_gathering)(const rvvk_f32_resize_tile *tile);
   bool fused;  // they apply the chain themselves
+  size_t repeated_operands;  // of that chain: those by channel, which gathering lays out by column
 } rvvk_f32_resize_fillers;
 
 RVVK_HIDDEN rvvk_status rvvk_f32_resize_by_tiles(const rvvk_f32_resize_fillers *fillers,

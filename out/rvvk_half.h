@@ -39,6 +39,12 @@ static inline rvvk_f16 rvvk_float_to_half(float value) {
 }
 
 #ifdef RVVK_ZVFH
+#ifndef __clang__
+// Under -Wpedantic, GCC objects to every mention of the type but one that is marked like this.
+__extension__ typedef _Float16 rvvk_float16;
+#define _Float16 rvvk_float16
+#endif
+
 // A stored half as the scalar operand of a vector instruction.
 RVVK_ZVFH RVVK_INLINE _Float16 rvvk_half(rvvk_f16 bits) {
   _Float16 value = 0;

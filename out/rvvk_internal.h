@@ -6,63 +6,53 @@
 #ifndef RVVK_INTERNAL_H
 #define RVVK_INTERNAL_H
 
+// clang-format off
+#include "rvvk_strict.h"
+// clang-format on
+
 #include <float.h>
 #include <math.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
 
+// A shared library exports the bundle's functions, but its own calls stay with its own copy,
+// whatever other bundle the process has loaded.
+#if defined(__ELF__) && defined(__GNUC__) && !defined(RVVK_KEEP_VISIBILITY)
+#define RVVK_VISIBILITY(pragma) _Pragma(pragma)
+#else
+#define RVVK_VISIBILITY(pragma)
+#endif
+RVVK_VISIBILITY("GCC visibility push(protected)")
 #include "rvvk.h"
+RVVK_VISIBILITY("GCC visibility pop")
+
+#include "rvvk_extensions.h"
 #include "rvvk_targets.h"
-
-#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__ || defined(__ASSOCIATIVE_MATH__)
-#error "rvvk needs NaN, infinity and exact rounding: build it without -ffast-math"
-#endif
-
-// RVVK_V and RVVK_ZVFH mark vector functions. Each is defined only if this compiler can build them.
-#if defined(__riscv) && __riscv_xlen == 64 && !defined(__riscv_xtheadvector)
-#if defined(__riscv_v) && __riscv_v_intrinsic >= 11000
-#define RVVK_V
-#elif __clang_major__ >= 19 || __GNUC__ >= 14
-#define RVVK_V __attribute__((target("arch=+v")))
-#endif
-#if defined(__riscv_v) && defined(__riscv_zvfh) && __riscv_v_intrinsic >= 12000
-#define RVVK_ZVFH
-#elif __clang_major__ >= 22 || __GNUC__ >= 14
-#define RVVK_ZVFH __attribute__((target("arch=+v,+zvfh")))
-#endif
-#endif
 
 #ifdef RVVK_V
 #include <riscv_vector.h>
-#define RVVK_IF_V(vector, portable) vector
 #elif defined(RVVK_REQUIRE_VECTOR)
 #error "RVVK_REQUIRE_VECTOR: this needs riscv64 and clang 19, GCC 14, or GCC 13 with V in -march"
-#else
-#define RVVK_IF_V(vector, portable) portable
-#endif
-
-#ifdef RVVK_ZVFH
-#define RVVK_IF_ZVFH(vector, portable) vector
-#else
-#define RVVK_IF_ZVFH(vector, portable) portable
 #endif
 
 #ifdef __GNUC__
 #define RVVK_INLINE __attribute__((always_inline, unused)) static inline
 #define RVVK_NOINLINE __attribute__((noinline))
+#define RVVK_MAYBE_UNUSED __attribute__((unused))
 #define RVVK_HIDDEN __attribute__((visibility("hidden")))
 #define RVVK_UNLIKELY(condition) __builtin_expect(condition, 0)
 #else
 #define RVVK_INLINE static inline
 #define RVVK_NOINLINE
+#define RVVK_MAYBE_UNUSED
 #define RVVK_HIDDEN
 #define RVVK_UNLIKELY(condition) (condition)
 #endif
 
 // GCC 13 reuses an explicit vsetvl, agnostic as it is, for instructions that must leave their tail
 // or their inactive lanes alone. If it cannot see where vl came from, it sets the right policy.
-#if defined(RVVK_V) && __GNUC__ == 13
+#if defined(RVVK_V) && defined(__GNUC__) && __GNUC__ == 13
 RVVK_INLINE size_t rvvk_opaque(size_t vl) {
   __asm__("" : "+r"(vl));
   return vl;
@@ -98,15 +88,14 @@ RVVK_INLINE size_t rvvk_opaque(size_t vl) {
 #endif
 #endif
 
-// f16 kernels have a choice of their own, so that they alone fall back on a CPU without Zvfh.
-enum rvvk_extension { RVVK_NEEDS_V, RVVK_NEEDS_ZVFH };
-
-RVVK_HIDDEN extern atomic_size_t rvvk_selection[2];
+// For each extension, the selected target if the CPU has it, and otherwise the portable C. So one
+// load tells a kernel both whether it can run vector code, and whose.
+RVVK_HIDDEN extern atomic_size_t rvvk_selection[RVVK_EXTENSION_COUNT];
 RVVK_HIDDEN void rvvk_select_once(void);
 
-// The index into a kernel's table of functions by target.
-RVVK_INLINE size_t rvvk_selected(enum rvvk_extension extension) {
-  return atomic_load_explicit(&rvvk_selection[extension], memory_order_relaxed);
-}
+// The index into a table by target. Macros, because GCC inlines nothing across target attributes.
+#define rvvk_selected(extension) \
+  atomic_load_explicit(&rvvk_selection[extension], memory_order_relaxed)
+#define rvvk_has(extension) (rvvk_selected(extension) > RVVK_TARGET_PORTABLE)
 
 #endif  // RVVK_INTERNAL_H

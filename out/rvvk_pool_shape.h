@@ -7,80 +7,64 @@
 #define RVVK_POOL_SHAPE_H
 
 #include "rvvk_extents.h"
+#include "rvvk_windows.h"
 
 typedef struct {
-  rvvk_pool_axis depth, height, width;
+  rvvk_axis depth, height, width;
 } rvvk_pool_shape;
 
-// The taps of one window that lie in the input, along one axis.
-typedef struct {
-  size_t first, count;
-} rvvk_pool_taps;
+static inline bool rvvk_pool_is_empty(const rvvk_pooling *pooling, const rvvk_pool_shape *shape) {
+  return pooling->batch == 0 || pooling->channels == 0 || shape->depth.output == 0 ||
+      shape->height.output == 0 || shape->width.output == 0;
+}
 
-// Gives every problem three dimensions.
-static inline rvvk_status rvvk_pool_read(const rvvk_pooling *pooling, const rvvk_work *work,
-    rvvk_pool_shape *shape) {
+// Checks a call's arguments, and gives every problem three dimensions.
+static inline rvvk_status rvvk_pool_read(const rvvk_pooling *pooling, const void *x, const void *y,
+    const rvvk_work *work, rvvk_pool_shape *shape) {
   if (!pooling || pooling->dimensions < 1 || pooling->dimensions > 3 ||
-      (unsigned)pooling->mode > RVVK_POOL_AVERAGE_PADDED ||
-      (unsigned)pooling->layout > RVVK_NHWC || !rvvk_is_part(work)) {
+      (unsigned)pooling->mode > RVVK_POOL_AVERAGE_PADDED_EVENLY ||
+      (unsigned)pooling->layout > RVVK_NHWC || rvvk_bad_work(work)) {
     return RVVK_INVALID_ARGUMENT;
   }
-  const rvvk_pool_axis unit = {1, 1, 1, 1, 1, 0};
+  const rvvk_axis unit = {1, 1, 1, 1, 1, 0};
   *shape = (rvvk_pool_shape){unit, unit, unit};
-  size_t inputs = rvvk_extent(pooling->batch, pooling->channels);
+  bool too_large = rvvk_too_many(pooling->batch, pooling->channels);
+  size_t inputs = pooling->batch * pooling->channels;
   size_t outputs = inputs;
   for (size_t i = 0; i < pooling->dimensions; i++) {
-    const rvvk_pool_axis *axis = &pooling->axes[i];
-    if (axis->kernel == 0 || axis->stride == 0 || axis->dilation == 0) {
-      return RVVK_INVALID_ARGUMENT;
+    const rvvk_axis *axis = &pooling->axes[i];
+    const rvvk_status status = rvvk_check_axis(axis);
+    if (status != RVVK_OK) {
+      return status;
     }
-    const size_t padding = axis->padding < 0 ? 0 - (size_t)axis->padding : (size_t)axis->padding;
-    if ((axis->input | axis->output | axis->kernel | axis->stride | axis->dilation | padding) > INT32_MAX) {
-      return RVVK_TOO_LARGE;
-    }
-    inputs = rvvk_extent(inputs, axis->input);
-    outputs = rvvk_extent(outputs, axis->output);
+    too_large |= rvvk_too_many(inputs, axis->input) || rvvk_too_many(outputs, axis->output);
+    inputs *= axis->input;
+    outputs *= axis->output;
     shape->depth = shape->height;
     shape->height = shape->width;
     shape->width = *axis;
   }
-  return inputs == SIZE_MAX || outputs == SIZE_MAX ? RVVK_TOO_LARGE : RVVK_OK;
-}
-
-// From a window's first tap to its last.
-RVVK_INLINE int64_t rvvk_pool_reach(const rvvk_pool_axis *axis) {
-  return (int64_t)(axis->kernel - 1) * (int64_t)axis->dilation + 1;
-}
-
-RVVK_INLINE int64_t rvvk_pool_start(const rvvk_pool_axis *axis, size_t output) {
-  return (int64_t)output * (int64_t)axis->stride - axis->padding;
-}
-
-RVVK_INLINE rvvk_pool_taps rvvk_pool_window(const rvvk_pool_axis *axis, size_t output) {
-  const int64_t start = rvvk_pool_start(axis, output);
-  const int64_t room = (int64_t)axis->input - start;
-  if (start >= 0 && rvvk_pool_reach(axis) <= room) {
-    return (rvvk_pool_taps){(size_t)start, axis->kernel};
+  if (rvvk_pool_is_empty(pooling, shape)) {
+    return RVVK_OK;
   }
-  const int64_t dilation = (int64_t)axis->dilation;
-  const int64_t begin = start < 0 ? (dilation - 1 - start) / dilation : 0;
-  const int64_t end = RVVK_MIN((int64_t)axis->kernel, (room + dilation - 1) / dilation);
-  if (end <= begin) {
-    return (rvvk_pool_taps){0, 0};
-  }
-  return (rvvk_pool_taps){(size_t)(start + begin * dilation), (size_t)(end - begin)};
+  return too_large ? RVVK_TOO_LARGE : !y || (!x && inputs > 0) ? RVVK_INVALID_ARGUMENT : RVVK_OK;
 }
 
 // This axis's factor in an average's divisor. It is never 0, so that an empty window gives 0.
-RVVK_INLINE float rvvk_pool_divisor(rvvk_pool_mode mode, const rvvk_pool_axis *axis,
-    rvvk_pool_taps taps) {
-  return (float)(mode == RVVK_POOL_AVERAGE_PADDED ? axis->kernel : RVVK_MAX(taps.count, 1));
+RVVK_INLINE float rvvk_pool_divisor(rvvk_pool_mode mode, const rvvk_axis *axis, size_t output,
+    rvvk_taps taps) {
+  if (RVVK_UNLIKELY(mode == RVVK_POOL_AVERAGE_PADDED_EVENLY && taps.count < axis->kernel)) {
+    const int64_t room = (int64_t)axis->input + RVVK_MAX(axis->padding, 0) -
+        rvvk_window_start(axis, output);
+    return room > 0 ? (float)RVVK_MIN((uint64_t)(room - 1) / axis->dilation + 1, axis->kernel) : 1;
+  }
+  return (float)(mode == RVVK_POOL_AVERAGE ? RVVK_MAX(taps.count, 1) : axis->kernel);
 }
 
 // True only if no window lies wholly in the padding.
-static inline bool rvvk_pool_meets_input(const rvvk_pool_axis *axis) {
-  return axis->dilation == 1 && axis->output > 0 && rvvk_pool_window(axis, 0).count > 0 &&
-      rvvk_pool_window(axis, axis->output - 1).count > 0;
+static inline bool rvvk_pool_meets_input(const rvvk_axis *axis) {
+  return axis->dilation == 1 && axis->output > 0 && rvvk_taps_inside(axis, 0).count > 0 &&
+      rvvk_taps_inside(axis, axis->output - 1).count > 0;
 }
 
 // About how many elements lie side by side for a vector to take, by which LMUL is chosen.
@@ -88,7 +72,7 @@ static inline size_t rvvk_pool_lanes(const rvvk_pooling *pooling) {
   if (!pooling || pooling->dimensions < 1 || pooling->dimensions > 3) {
     return 0;
   }
-  const rvvk_pool_axis *width = &pooling->axes[pooling->dimensions - 1];
+  const rvvk_axis *width = &pooling->axes[pooling->dimensions - 1];
   if (pooling->layout == RVVK_NHWC && pooling->channels > 1) {
     return pooling->channels;
   }

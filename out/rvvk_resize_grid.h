@@ -9,9 +9,11 @@
 #include "rvvk_extents.h"
 
 // Output o lies at (o step + start) / unit. Whole numbers keep that exact in the widest image.
+// Where `unit` is 0, it lies at (o + centre) / factor - centre instead.
 typedef struct {
   int64_t step, start, unit;
   size_t input;
+  double factor, centre;
 } rvvk_resize_axis;
 
 // Between inputs `first` and first + 1, of which the second has `weight`. Only an axis of one
@@ -31,38 +33,79 @@ static inline size_t rvvk_resize_rows(const rvvk_resizing *r) {
   return empty ? 0 : r->batch * (r->layout == RVVK_NHWC ? 1 : r->channels) * r->output_height;
 }
 
-static inline rvvk_status rvvk_resize_vet(const rvvk_resizing *r, const rvvk_work *work) {
-  if (!r || (unsigned)r->coordinates > RVVK_ASYMMETRIC || (unsigned)r->layout > RVVK_NHWC ||
-      !rvvk_is_part(work)) {
-    return RVVK_INVALID_ARGUMENT;
-  }
-  const size_t planes = rvvk_extent(r->batch, r->channels);
-  const size_t inputs = rvvk_extent(rvvk_extent(planes, r->input_height), r->input_width);
-  const size_t outputs = rvvk_extent(rvvk_extent(planes, r->output_height), r->output_width);
-  if (inputs == SIZE_MAX || outputs == SIZE_MAX ||
-      (r->input_height | r->input_width | r->output_height | r->output_width) >> 24) {
-    return RVVK_TOO_LARGE;
-  }
-  return inputs == 0 && outputs > 0 ? RVVK_INVALID_ARGUMENT : RVVK_OK;
+static inline bool rvvk_is_factor(double factor) {
+  return factor > 0 && factor <= DBL_MAX;
 }
 
 static inline rvvk_resize_axis rvvk_resize_map(rvvk_coordinates coordinates, size_t input,
-    size_t output) {
+    size_t output, double factor) {
   const int64_t in = (int64_t)input, out = (int64_t)output;
-  if (coordinates == RVVK_HALF_PIXEL) {
-    return (rvvk_resize_axis){2 * in, in - out, 2 * out, input};
+  switch (coordinates) {
+  case RVVK_HALF_PIXEL:
+    return (rvvk_resize_axis){2 * in, in - out, 2 * out, input, 0, 0};
+  case RVVK_ALIGN_CORNERS:
+    return (rvvk_resize_axis){in - 1, 0, RVVK_MAX(out - 1, 1), input, 0, 0};
+  case RVVK_ASYMMETRIC:
+    return (rvvk_resize_axis){in, 0, out, input, 0, 0};
+  default:
+    return (rvvk_resize_axis){0, 0, 0, input, factor,
+        coordinates == RVVK_HALF_PIXEL_BY_FACTOR ? 0.5 : 0};
   }
-  if (coordinates == RVVK_ALIGN_CORNERS) {
-    return (rvvk_resize_axis){in - 1, 0, RVVK_MAX(out - 1, 1), input};
+}
+
+// Checks a call's arguments, and gives both axes.
+static inline rvvk_status rvvk_resize_read(const rvvk_resizing *r, const void *x, const void *y,
+    const rvvk_work *work, rvvk_resize_axis *down, rvvk_resize_axis *across) {
+  if (!r || (unsigned)r->coordinates > RVVK_ASYMMETRIC_BY_FACTOR ||
+      (unsigned)r->layout > RVVK_NHWC || rvvk_bad_work(work)) {
+    return RVVK_INVALID_ARGUMENT;
   }
-  return (rvvk_resize_axis){in, 0, out, input};
+  double height_factor = 1, width_factor = 1;
+  if (r->coordinates >= RVVK_HALF_PIXEL_BY_FACTOR) {
+    const rvvk_resizing_by_factor *whole = (const rvvk_resizing_by_factor *)r;
+    height_factor = whole->height_factor;
+    width_factor = whole->width_factor;
+    if (!rvvk_is_factor(height_factor) || !rvvk_is_factor(width_factor)) {
+      return RVVK_INVALID_ARGUMENT;
+    }
+  }
+  if ((r->input_height | r->input_width | r->output_height | r->output_width) >> 24) {
+    return RVVK_TOO_LARGE;
+  }
+  *down = rvvk_resize_map(r->coordinates, r->input_height, r->output_height, height_factor);
+  *across = rvvk_resize_map(r->coordinates, r->input_width, r->output_width, width_factor);
+  if (r->batch == 0 || r->channels == 0 || r->output_height == 0 || r->output_width == 0) {
+    return RVVK_OK;
+  }
+  const size_t planes = r->batch * r->channels;
+  if (rvvk_too_many(r->batch, r->channels) ||
+      rvvk_too_many(planes, r->input_height) ||
+      rvvk_too_many(planes * r->input_height, r->input_width) ||
+      rvvk_too_many(planes, r->output_height) ||
+      rvvk_too_many(planes * r->output_height, r->output_width)) {
+    return RVVK_TOO_LARGE;
+  }
+  return !x || !y || r->input_height == 0 || r->input_width == 0 ? RVVK_INVALID_ARGUMENT : RVVK_OK;
+}
+
+static inline rvvk_resize_point rvvk_resize_last(const rvvk_resize_axis *axis) {
+  return axis->input > 1 ? (rvvk_resize_point){axis->input - 2, 1} : (rvvk_resize_point){0, 0};
 }
 
 static inline rvvk_resize_point rvvk_resize_locate(const rvvk_resize_axis *axis, size_t output) {
+  if (RVVK_UNLIKELY(axis->unit == 0)) {
+    const double place = ((double)output + axis->centre) / axis->factor - axis->centre;
+    const double inside = RVVK_MAX(place, 0);
+    if (inside >= (double)(axis->input - 1)) {
+      return rvvk_resize_last(axis);
+    }
+    const size_t before = (size_t)inside;
+    return (rvvk_resize_point){before, (float)(inside - (double)before)};
+  }
   const int64_t position = RVVK_MAX((int64_t)output * axis->step + axis->start, 0);
   const size_t first = (size_t)(position / axis->unit);
   if (first + 1 >= axis->input) {
-    return axis->input > 1 ? (rvvk_resize_point){axis->input - 2, 1} : (rvvk_resize_point){0, 0};
+    return rvvk_resize_last(axis);
   }
   return (rvvk_resize_point){first,
       (float)(position - (int64_t)first * axis->unit) / (float)axis->unit};

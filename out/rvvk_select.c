@@ -7,90 +7,113 @@
 #include "rvvk_cpu.h"
 #include "rvvk_internal.h"
 
-static const struct rvvk_target_facts {
+// A set has a bit for each rvvk_extension.
+typedef unsigned rvvk_extension_set;
+
+static const struct rvvk_core_facts {
   const char *name;
   unsigned vlen;  // 0 for any
-  bool zvfh;
+  rvvk_extension_set extensions;
   uint64_t ids[3];  // mvendorid, marchid, mimpid; zero never matches
-} rvvk_targets[RVVK_TARGET_COUNT] = {RVVK_TARGET_FACTS};
+} rvvk_cores[] = RVVK_CORE_FACTS;
 
-atomic_size_t rvvk_selection[2];
+atomic_size_t rvvk_selection[RVVK_EXTENSION_COUNT];
 
 typedef struct {
-  unsigned vlen;  // 0 without RVV 1.0
-  bool zvfh;
   size_t target;
-} rvvk_core;
+  rvvk_extension_set extensions;  // empty without RVV 1.0
+} rvvk_choice;
 
 #ifdef RVVK_TARGET
 
-static rvvk_core rvvk_detect(void) {
-  rvvk_core core = {0, false, RVVK_IF_V(RVVK_TARGET, RVVK_TARGET_PORTABLE)};
-  core.vlen = core.target == RVVK_TARGET_PORTABLE ? 0 : 128;
-#ifdef __riscv_zvfh
-  core.zvfh = true;
+static rvvk_choice rvvk_detect(void) {
+#ifdef RVVK_V
+  const size_t target = RVVK_TARGET;
+  if (target != RVVK_TARGET_PORTABLE) {
+    return (rvvk_choice){target, rvvk_cores[target].extensions | RVVK_ASSUMED_EXTENSIONS};
+  }
 #endif
-  core.zvfh = core.zvfh || rvvk_targets[core.target].zvfh;
-  return core;
+  return (rvvk_choice){RVVK_TARGET_PORTABLE, 0};
 }
 
 #else
 
-static rvvk_core rvvk_detect(void) {
-  rvvk_core core = {rvvk_cpu_vlen(), rvvk_cpu_has_zvfh(), RVVK_TARGET_PORTABLE};
-  if (core.vlen == 0) {
-    return core;
+static bool rvvk_is_core(const struct rvvk_core_facts *facts, const uint64_t ids[3]) {
+  return facts->ids[0] && facts->ids[1] && memcmp(facts->ids, ids, sizeof facts->ids) == 0;
+}
+
+static rvvk_extension_set rvvk_find_extensions(const uint64_t ids[3]) {
+  static const unsigned char bits[RVVK_EXTENSION_COUNT] = {RVVK_HWPROBE_BITS};
+  const uint64_t reported = rvvk_cpu_extensions();
+  rvvk_extension_set extensions = 1U << RVVK_EXTENSION_V;
+  for (unsigned i = 0; i < RVVK_EXTENSION_COUNT; i++) {
+    extensions |= (unsigned)((reported >> bits[i]) & 1) << i;
+  }
+  // Vendors' kernels leave some out.
+  for (size_t i = 0; i < sizeof rvvk_cores / sizeof *rvvk_cores; i++) {
+    extensions |= rvvk_is_core(&rvvk_cores[i], ids) ? rvvk_cores[i].extensions : 0;
+  }
+  return extensions;
+}
+
+static rvvk_choice rvvk_detect(void) {
+  const unsigned vlen = rvvk_cpu_vlen();
+  if (vlen == 0) {
+    return (rvvk_choice){RVVK_TARGET_PORTABLE, 0};
   }
   uint64_t ids[3];
   rvvk_cpu_ids(rvvk_current_cpu(), ids);
-  enum { NO_FIT, SAME_VLEN, ANY_VLEN, SAME_VLEN_AND_EXTENSIONS, SAME_CORE } best = NO_FIT;
+  rvvk_choice choice = {RVVK_TARGET_PORTABLE, rvvk_find_extensions(ids)};
+  enum fit { NO_FIT, SAME_VLEN, SUITS, SAME_CORE } best = NO_FIT;
   for (size_t target = RVVK_TARGET_PORTABLE + 1; target < RVVK_TARGET_COUNT; target++) {
-    const struct rvvk_target_facts *facts = &rvvk_targets[target];
-    unsigned fit = facts->vlen == 0 ? ANY_VLEN : NO_FIT;
-    if (facts->ids[0] && facts->ids[1] && memcmp(facts->ids, ids, sizeof ids) == 0) {
+    const struct rvvk_core_facts *facts = &rvvk_cores[target];
+    enum fit fit = NO_FIT;
+    if (rvvk_is_core(facts, ids)) {
       fit = SAME_CORE;
-    } else if (facts->vlen == core.vlen) {
-      fit = core.zvfh || !facts->zvfh ? SAME_VLEN_AND_EXTENSIONS : SAME_VLEN;
+    } else if (facts->vlen == 0 || facts->vlen == vlen) {
+      fit = facts->extensions & ~choice.extensions ? SAME_VLEN : SUITS;
     }
     if (fit > best) {
       best = fit;
-      core.target = target;
+      choice.target = target;
     }
   }
-  // A K1 has Zvfh, but Linux reports that only from 6.8.
-  core.zvfh = core.zvfh || (best == SAME_CORE && rvvk_targets[core.target].zvfh);
-  return core;
+  return choice;
 }
 
 #endif
 
+static size_t rvvk_target_with(rvvk_choice choice, unsigned extension) {
+  return (choice.extensions >> extension) & 1 ? choice.target : (size_t)RVVK_TARGET_PORTABLE;
+}
+
 void rvvk_select_once(void) {
-  const rvvk_core core = rvvk_detect();
-  // Threads may race to here, but none overrides the first, or rvvk_select.
-  size_t unset = RVVK_TARGET_UNSET;
-  atomic_compare_exchange_strong(&rvvk_selection[RVVK_NEEDS_V], &unset, core.target);
-  unset = RVVK_TARGET_UNSET;
-  atomic_compare_exchange_strong(&rvvk_selection[RVVK_NEEDS_ZVFH], &unset,
-                                 core.zvfh ? core.target : (size_t)RVVK_TARGET_PORTABLE);
+  const rvvk_choice choice = rvvk_detect();
+  // Threads may race to here, but none overrides the first, or rvvk_select. V is set last.
+  for (unsigned i = RVVK_EXTENSION_COUNT; i-- > 0;) {
+    size_t unset = RVVK_TARGET_UNSET;
+    atomic_compare_exchange_strong(&rvvk_selection[i], &unset, rvvk_target_with(choice, i));
+  }
 }
 
 const char *rvvk_target(void) {
-  if (rvvk_selected(RVVK_NEEDS_V) == RVVK_TARGET_UNSET) {
+  if (rvvk_selected(RVVK_EXTENSION_V) == RVVK_TARGET_UNSET) {
     rvvk_select_once();
   }
-  return rvvk_targets[rvvk_selected(RVVK_NEEDS_V)].name;
+  return rvvk_cores[rvvk_selected(RVVK_EXTENSION_V)].name;
 }
 
 rvvk_status rvvk_select(const char *name) {
   for (size_t target = RVVK_TARGET_PORTABLE; name && target < RVVK_TARGET_COUNT; target++) {
-    if (strcmp(name, rvvk_targets[target].name) == 0) {
-      const rvvk_core core = rvvk_detect();
-      if (target != RVVK_TARGET_PORTABLE && core.vlen == 0) {
+    if (strcmp(name, rvvk_cores[target].name) == 0) {
+      const rvvk_extension_set found = rvvk_detect().extensions;
+      if (target != RVVK_TARGET_PORTABLE && found == 0) {
         return RVVK_UNSUPPORTED;
       }
-      const bool zvfh = core.zvfh || rvvk_targets[target].zvfh;
-      atomic_store(&rvvk_selection[RVVK_NEEDS_V], target);
-      atomic_store(&rvvk_selection[RVVK_NEEDS_ZVFH], zvfh ? target : (size_t)RVVK_TARGET_PORTABLE);
+      const rvvk_choice choice = {target, found | rvvk_cores[target].extensions};
+      for (unsigned i = RVVK_EXTENSION_COUNT; i-- > 0;) {
+        atomic_store(&rvvk_selection[i], rvvk_target_with(choice, i));
+      }
       return RVVK_OK;
     }
   }

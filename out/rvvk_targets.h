@@ -9,21 +9,34 @@
 enum {
   RVVK_TARGET_UNSET,
   RVVK_TARGET_PORTABLE,
-  RVVK_TARGET_SIFIVE_X280,
   RVVK_TARGET_SPACEMIT_K1,
   RVVK_TARGET_SPACEMIT_K3,
+  RVVK_TARGET_SIFIVE_X280,
   RVVK_TARGET_GENERIC,
   RVVK_TARGET_COUNT,
   RVVK_TARGET_FALLBACK = RVVK_TARGET_GENERIC,
 };
 
-// Name, VLEN, Zvfh, and mvendorid, marchid and mimpid.
-#define RVVK_TARGET_FACTS \
-  {"", 0, false, {0}}, \
-  {"portable", 0, false, {0}}, \
-  {"sifive-x280", 512, true, {0x489, 0x0, 0x0}}, \
-  {"spacemit-k1", 256, true, {0x710, 0x8000000058000001, 0x1000000049772200}}, \
-  {"spacemit-k3", 256, true, {0x710, 0x8000000058000002, 0x33d8a600}}, \
-  {"generic", 0, false, {0}}
+// Name, VLEN, extensions, and mvendorid, marchid and mimpid. Cores that are not targets here follow
+// the targets, since their IDs imply extensions that Linux may not report.
+#define RVVK_CORE_FACTS \
+  { \
+    {"", 0, 0, {0}}, \
+    {"portable", 0, 0, {0}}, \
+    {"spacemit-k1", 256, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x710, 0x8000000058000001, 0x1000000049772200}}, \
+    {"spacemit-k3", 256, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x710, 0x8000000058000002, 0x33d8a600}}, \
+    {"sifive-x280", 512, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x489, 0x0, 0x0}}, \
+    {"generic", 0, 1 << RVVK_EXTENSION_V, \
+     {0}}, \
+    {"k230", 128, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x5b7, 0x8000000009140d00, 0x50000}}, \
+    {"sg2044", 128, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x5b7, 0x80000000090c0d00, 0x2047000}}, \
+    {"spacemit-k3-a100", 1024, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x710, 0x8000000041000002, 0x10000000d5686200}}, \
+  }
 
 #endif  // RVVK_TARGETS_H

@@ -6,33 +6,28 @@
 #ifndef RVVK_TILES_H
 #define RVVK_TILES_H
 
-#include "rvvk_packed.h"
+#include "rvvk_format.h"
+#include "rvvk_postops.h"
 
 // Emits nothing, but keeps the compiler from gathering the loads of several steps of K, which would
 // spill the sums.
 #define RVVK_KEEP_ORDER() atomic_signal_fence(memory_order_seq_cst)
 
-#ifdef RVVK_ZVFH
-// Tiles read activations as this. GCC schedules the load of a copied half right before its use.
-typedef _Float16 __attribute__((may_alias)) rvvk_tile_half;
-#endif
-
 // Some rows, a strip of columns and a block of K. Pointers are to the first of each.
 typedef struct {
   size_t end;  // of the rows
-  size_t depth;
+  size_t step, depth;  // where in K it starts, and its steps
   bool first, last;  // of the blocks of K
   const void *a;
   size_t a_stride;  // from row to row; for packed activations, from step to step
-  const rvvk_quantization *quantization;
-  // The strip is `width`, or `vectors` times `vl` columns. The weights of each vector are `w_gap`
-  // further on.
+  const void *parameters;
+  // The strip is `width`, or `vectors` times `vl` columns, from `lane` of a panel of `w_stride`.
+  // The
+  // weights of each vector are `w_gap` lanes further on.
   const void *w;
-  size_t w_size, w_stride, w_gap, vectors, vl, width;
-  const void *bias;
-  const float *scale;
-  const int32_t *column_sums;
-  void *sums;  // dense; carries the accumulators from one block of K to the next
+  size_t lane, lane_bytes, w_stride, w_gap, vectors, vl, width;
+  const void *sections[RVVK_MAX_SECTIONS];
+  void *sums;  // dense; carries the accumulators from one block of K to the next, if there is one
   void *c;
   size_t c_stride;
   const rvvk_postop *steps;  // to apply in registers, or NULL
@@ -42,6 +37,10 @@ typedef struct {
 // Computes the tile at a row and a column of the block. `weights` are those of that column.
 typedef void rvvk_tile(const rvvk_block *block, size_t row, size_t column, const void *weights);
 
+// Runs a chain of post-ops on a dense block of `values`, and stores it.
+typedef void rvvk_finisher(const rvvk_postops *post, void *values, size_t rows, size_t columns,
+    void *out, size_t out_stride, const rvvk_place *place);
+
 typedef enum { RVVK_APPLIES_NOTHING, RVVK_APPLIES_CLIP, RVVK_APPLIES_CHAIN } rvvk_applies;
 
 // A variant. `whole` is `rows` by `vectors`, and `edge` is up to `edge_rows` by one vector.
@@ -50,14 +49,14 @@ typedef struct {
   size_t rows, edge_rows, vectors, lanes;
   size_t block_bytes, block_rows;
   rvvk_applies applies;
-  // Unless NULL, the tiles take int8 weights as floats, which this writes densely to `widened`.
-  void (*widen)(const rvvk_block *block, float *widened);
-  float *widened;
+  // Unless NULL, the tiles take the weights as this writes them: one dense panel.
+  void (*widen)(const rvvk_block *block, void *widened);
 } rvvk_tiling;
 
-// The elements in a block of sums, and the most columns in a strip. Together they leave any tile
-// room for its rows.
-enum { RVVK_BLOCK_ELEMENTS = 4096, RVVK_WIDEST_STRIP = 256 };
+enum {
+  RVVK_ROWS_SHARED = 12,  // parts divide rows in multiples of this, a panel of packed activations
+  RVVK_DEPTH_MULTIPLE = 16,  // of any unrolling
+};
 
 // Whether a variant applies these post-ops itself.
 static inline bool rvvk_in_registers(rvvk_applies applies, const rvvk_postops *post) {
@@ -66,51 +65,62 @@ static inline bool rvvk_in_registers(rvvk_applies applies, const rvvk_postops *p
       post->steps[0].op == RVVK_OP_CLIP);
 }
 
+// Packed weights whose header has been read.
 typedef struct {
-  const void *packed;
-  rvvk_packed_kind kind;
+  const char *packed;
+  const rvvk_packing *packing;
   size_t n, k, panel;
+  size_t column_bytes;  // in the panels
 } rvvk_weights;
 
 // Points the block at the widest strip from `column` towards `end` that has evenly spaced vectors:
 // some of one panel, or several narrow panels. Returns its width.
 static inline size_t rvvk_find_strip(rvvk_block *block, const rvvk_tiling *tiling,
     const rvvk_weights *weights, size_t column, size_t end) {
-  const size_t offset = column % weights->panel, start = column - offset;
+  const rvvk_packing *packing = weights->packing;
+  const size_t lane = column % weights->panel, start = column - lane;
   const size_t stride = RVVK_MIN(weights->panel, weights->n - start);
   const size_t room = RVVK_MIN(end - column, RVVK_WIDEST_STRIP);
-  const size_t left = RVVK_MIN(stride - offset, room);
+  const size_t left = RVVK_MIN(stride - lane, room);
   block->vl = RVVK_MIN(left, tiling->lanes);
   block->vectors = left / block->vl;
   block->w_gap = block->vl;
   if (block->vl == weights->panel && tiling->vectors * block->vl <= room) {
     block->vectors = tiling->vectors;
-    block->w_gap = weights->panel * weights->k;
+    block->w_gap = weights->panel * weights->column_bytes / packing->lane_bytes;
   }
-  const size_t size = rvvk_packed_element_size(weights->kind);
-  const char *bytes = weights->packed, *columns = bytes + sizeof(rvvk_packed_header);
-  block->w = bytes + rvvk_panels_offset(weights->kind, weights->n) +
-      (start * weights->k + offset) * size;
+  const char *panels = weights->packed + rvvk_panels_offset(packing, weights->n);
+  block->w = panels + start * weights->column_bytes + lane * packing->lane_bytes;
+  block->lane = lane;
+  block->lane_bytes = packing->lane_bytes;
   block->w_stride = stride;
-  block->bias = columns + column * (size == 1 ? sizeof(float) : size);
-  if (weights->kind == RVVK_WEIGHTS_I8) {
-    block->scale = (const float *)block->bias + weights->n;
-    block->column_sums = (const int32_t *)(block->scale + weights->n);
+  for (size_t i = 0; i < RVVK_MAX_SECTIONS && i < packing->sections; i++) {
+    block->sections[i] = weights->packed + rvvk_section_offset(packing, weights->n, i) +
+        column * packing->section_bytes;
   }
-  block->w_size = size;
   return block->width = block->vectors * block->vl;
+}
+
+// Moves the block on by whole blocks of its format.
+static inline void rvvk_skip_weights(rvvk_block *block, const rvvk_packing *packing, size_t steps) {
+  block->w = (const char *)block->w + block->w_stride * rvvk_column_bytes(packing, steps);
 }
 
 static inline size_t rvvk_widest_strip(const rvvk_tiling *tiling, size_t panel) {
   return RVVK_MIN(panel * (panel <= tiling->lanes ? tiling->vectors : 1), RVVK_WIDEST_STRIP);
 }
 
-// The steps of K for which a strip's weights stay in L1 while one tile's activations after another
-// pass through it.
+// The steps of K for which a strip's weights, of `strip_bytes` a step, stay in L1 while one tile's
+// activations after another pass through it.
 static inline size_t rvvk_block_depth(const rvvk_tiling *tiling, size_t strip_bytes,
     size_t activation_size) {
-  return RVVK_MAX(
-      tiling->block_bytes / (strip_bytes + tiling->rows * activation_size) / 16 * 16, 16);
+  const size_t steps = tiling->block_bytes / (strip_bytes + tiling->rows * activation_size);
+  return RVVK_MAX(steps - steps % RVVK_DEPTH_MULTIPLE, RVVK_DEPTH_MULTIPLE);
+}
+
+// The bytes that a step of K takes in so many columns, on average.
+static inline size_t rvvk_step_bytes(const rvvk_packing *packing, size_t columns) {
+  return columns * packing->block_bytes / packing->block_steps;
 }
 
 // The rows of as many whole tiles as `block_rows` and `room` allow, but at least one.
@@ -133,52 +143,10 @@ static inline void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, 
     const bool fits = row + tiling->rows <= end && block->vectors % tiling->vectors == 0;
     for (size_t i = 0; i < block->vectors; i += fits ? tiling->vectors : 1) {
       (fits ? tiling->whole : tiling->edge)(block, row, i * block->vl, w +
-          i * block->w_gap * block->w_size);
+          i * block->w_gap * block->lane_bytes);
     }
     row += fits ? tiling->rows : tiling->edge_rows;
   }
 }
-
-typedef struct {
-  size_t begin, end;
-} rvvk_range;
-
-static inline bool rvvk_bad_work(const rvvk_work *work) {
-  return work != NULL && work->part >= RVVK_MAX(work->parts, 1);
-}
-
-// A part's even share of `count` pieces. Pieces must not depend on VLEN, since the parts may run on
-// different cores.
-static inline rvvk_range rvvk_share(const rvvk_work *work, size_t count) {
-  if (work == NULL || work->parts <= 1) {
-    return (rvvk_range){0, count};
-  }
-  const size_t each = count / work->parts, extra = count % work->parts;
-  const size_t begin = work->part * each + RVVK_MIN(work->part, extra);
-  return (rvvk_range){begin, begin + each + (work->part < extra)};
-}
-
-// Parts divide rows in multiples of this, which is a panel of packed activations.
-enum { RVVK_ROWS_SHARED = 12 };
-
-typedef enum { RVVK_A_STRIDED, RVVK_A_PACKED, RVVK_A_QUANTIZED } rvvk_activations;
-
-// The arguments of any matrix product.
-typedef struct {
-  size_t batch, m, n, k;
-  rvvk_activations activations;
-  const void *a;
-  size_t a_stride;
-  const rvvk_quantization *quantization;
-  rvvk_packed_kind weights;
-  const void *packed;
-  void *c;
-  size_t c_stride, c_batch_stride;
-  const rvvk_postops *post;
-  const rvvk_work *work;
-} rvvk_product;
-
-RVVK_HIDDEN rvvk_status rvvk_f32_multiply(const rvvk_product *product, const rvvk_tiling *tiling);
-RVVK_HIDDEN rvvk_status rvvk_f16_multiply(const rvvk_product *product, const rvvk_tiling *tiling);
 
 #endif  // RVVK_TILES_H
