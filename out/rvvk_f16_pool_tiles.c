@@ -7,9 +7,9 @@
 
 #ifdef RVVK_ZVFH
 
-// Elements in a line of input or a block of output, and output columns to a line. With these, a
-// call stays well under 8 KiB of stack.
-enum { RVVK_F16_POOL_ROOM = 512, RVVK_F16_POOL_COLUMNS = 256 };
+// Elements in a line of input, output columns to a line, and elements in a block of output. These
+// leave room in 8 KiB of stack for what LMUL 8 spills at VLEN 1024.
+enum { RVVK_F16_POOL_ROOM = 512, RVVK_F16_POOL_COLUMNS = 256, RVVK_F16_POOL_BLOCK = 512 };
 
 typedef union {
   rvvk_f16 maxima[RVVK_F16_POOL_ROOM + RVVK_F16_POOL_COLUMNS];
@@ -172,7 +172,7 @@ RVVK_INLINE void rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_po
 // Some columns of the output row that starts at `index`, whose first channel is `channel`.
 RVVK_NOINLINE static void rvvk_f16_pool_row_in_pieces(const rvvk_f16_pool_plan *plan,
     rvvk_f16_pool_tile *tile, const rvvk_f16 *x, size_t index, size_t channel, rvvk_range columns) {
-  rvvk_f16 block[RVVK_F16_POOL_ROOM];
+  rvvk_f16 block[RVVK_F16_POOL_BLOCK];
   const size_t channels = plan->image_channels;
   const size_t most_columns = channels == 1 ? plan->piece : RVVK_MAX(plan->piece / channels, 1);
   for (tile->column = columns.begin; tile->column < columns.end; tile->column += tile->columns) {
@@ -285,7 +285,8 @@ rvvk_status rvvk_f16_pool_by_tiles(const rvvk_f16_pool_fillers *fillers,
   plan.by_windows = !channels_last && !by_pairs && !plan.by_lines;
   plan.reads_output = rvvk_reads_output(post);
   // A piece that needs neither the block nor the line has only to stay in cache.
-  plan.piece = plan.reads_output || plan.by_windows ? RVVK_F16_POOL_ROOM : 4 * RVVK_F16_POOL_ROOM;
+  const size_t free_piece = plan.by_windows ? RVVK_F16_POOL_ROOM : 4 * RVVK_F16_POOL_ROOM;
+  plan.piece = plan.reads_output ? RVVK_F16_POOL_BLOCK : free_piece;
   const size_t average = pooling->mode != RVVK_POOL_MAX;
   if (channels_last) {
     plan.fill = fillers->by_channels[average];

@@ -1008,7 +1008,19 @@ static rvvk_status f32_pool_for_sifive_x280(const rvvk_pooling *pooling, const f
     if (rvvk_pool_lanes(pooling) <= 32) {
       return f32_pool_lmul2(pooling, x, y, post, work);
     } else {
-      return f32_pool_lmul4(pooling, x, y, post, work);
+      if (rvvk_pool_lanes(pooling) <= 52) {
+        return f32_pool_lmul4(pooling, x, y, post, work);
+      } else {
+        if (rvvk_pool_lanes(pooling) <= 60) {
+          return f32_pool_lmul8(pooling, x, y, post, work);
+        } else {
+          if (rvvk_pool_lanes(pooling) <= 128) {
+            return f32_pool_lmul4(pooling, x, y, post, work);
+          } else {
+            return f32_pool_lmul8(pooling, x, y, post, work);
+          }
+        }
+      }
     }
   }
 }

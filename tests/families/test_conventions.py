@@ -17,6 +17,7 @@ from support import (
 ONE_VARIANT = ("tune", "--where", "lmul=4,flaw=none")
 
 
+@pytest.mark.slow
 def test_a_message_with_a_newline_stays_one_verdict(project):
     edit(project / "kernels/total/check.c", "!= want", "== want")
     edit(project / "kernels/total/check.c", "%zu is off", "%zu\\nis off")

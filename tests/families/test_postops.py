@@ -25,6 +25,7 @@ def test_every_step_and_random_chains_at_run_time(tmp_path, kernel):
 
 
 @pytest.mark.parametrize("element", ["f32", "f16"])
+@pytest.mark.slow
 def test_every_step_fused(tmp_path, element):
     """Comparisons would hide the steps before them, so sum and select bring variety back."""
     generator = random.Random(element)

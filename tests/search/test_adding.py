@@ -31,6 +31,7 @@ def test_a_loser_replaces_no_winner_and_a_rerun_changes_no_byte(tuned):
     assert snapshot(tuned) == before
 
 
+@pytest.mark.slow
 def test_with_other_flags_the_winners_are_timed_again_and_old_times_go(tuned):
     before = {row["workload"]: row["winner"] for row in report_rows(tuned, *ABS)}
     after = tune(tuned, *LOSER, "--cflags", "-O2 -g")
@@ -51,6 +52,7 @@ def test_workloads_add_up_until_one_is_forgotten(tuned):
     assert "nearest is 'n=500'" in refusal("tune", *ABS, "--forget", "n=5000", cwd=tuned)
 
 
+@pytest.mark.slow
 def test_a_new_shape_keeps_the_one_row_tile(tmp_path):
     gemm = ("--kernel", "f32_gemm", "--target", "spacemit-k1")
     before = report_rows(tmp_path, *gemm)
@@ -61,6 +63,7 @@ def test_a_new_shape_keeps_the_one_row_tile(tmp_path):
     assert "f32_gemm_rows1_" in (tmp_path / "out/rvvk_f32_gemm.c").read_text()
 
 
+@pytest.mark.slow
 def test_the_workloads_of_two_folders_are_joined(tmp_path):
     for folder, workload in (("a", "n=100"), ("b", "n=700")):
         options = ("--results", folder, "--workload", workload, *SHARED_WORK)
@@ -69,6 +72,7 @@ def test_the_workloads_of_two_folders_are_joined(tmp_path):
     assert {row["workload"] for row in rows} == {"n=3840", "n=32", "n=100", "n=700"}
 
 
+@pytest.mark.slow
 def test_all_workloads_keep_one_algorithm(tmp_path):
     exp = ("--kernel", "f16_exp", "--target", "generic", "--where", "lmul=4,unroll=1", *SHARED_WORK)
     rvvtune("tune", *exp, "--forget", "all", "--where", "constants=0", cwd=tmp_path)

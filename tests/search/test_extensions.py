@@ -63,6 +63,7 @@ def test_the_cpu_decides_between_them(two_ways):
     assert not uses_halves(emulator=(qemu()[0], "-cpu", "rv64,v=true,vext_spec=v1.0,vlen=256"))
 
 
+@pytest.mark.slow
 def test_a_target_without_the_extension_tries_only_the_others(two_ways):
     (two_ways / "plain.toml").write_text('vlen = 128\nmodel = "spacemit-x60"\n')
     options = ("--target", "plain.toml", "--where", "lmul=1")

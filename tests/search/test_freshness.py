@@ -46,6 +46,7 @@ def altered_copy(folder, file, old, new):
     ],
     ids=lambda text: text[:14],
 )
+@pytest.mark.slow
 def test_so_is_an_xnnpack_form(tmp_path, family, kernel, old, new):
     command = altered_copy(tmp_path, f"generator/templates/{family}/xnnpack.c.j2", old, new)
     options = ("--kernel", kernel, "--target", "generic")
@@ -78,6 +79,7 @@ def test_so_is_an_xnnpack_form(tmp_path, family, kernel, old, new):
     ],
     ids=["header", "selector", "dispatch"],
 )
+@pytest.mark.slow
 def test_so_is_the_runtime(tmp_path, file, old, new, cause):
     command = altered_copy(tmp_path, file, old, new)
 
@@ -99,6 +101,7 @@ def test_so_is_the_runtime(tmp_path, file, old, new, cause):
     ],
     ids=["by -I", "by -include", "by Jinja"],
 )
+@pytest.mark.slow
 def test_a_header_outside_the_family_is_an_input(project, line, flags):
     (project / "include").mkdir()
     (project / "include/start.h").write_text('#include "value.h"\n')

@@ -69,6 +69,7 @@ def test_estimates_repeat_and_a_rerun_builds_nothing(project):
     assert snapshot(project) == first
 
 
+@pytest.mark.slow
 def test_an_estimate_never_replaces_a_measurement(project):
     rvvtune("tune", *SOUND, "--target", "spacemit-k1", *on_mock_k1(), "--budget", "40", cwd=project)
     measured = stored(project)["u32_total"]
@@ -91,6 +92,7 @@ def test_an_estimate_never_replaces_a_measurement(project):
     assert (row["workload"], row["evidence"]) == ("n=1000", "estimated")
 
 
+@pytest.mark.slow
 def test_a_new_core_is_probed_and_a_wrong_target_refused(project):
     board = on_emulator(vlen=512)
     assert "VLEN 512" in rvvtune("probe", *board, "--name", "My-Board", cwd=project).stdout
@@ -180,6 +182,7 @@ def test_a_baseline_is_checked_timed_and_reported_as_before(project):
     )
 
 
+@pytest.mark.slow
 def test_an_upgrade_goes_from_the_message_to_a_green_check_without_a_board(project):
     rvvtune("tune", "--where", "lmul=1", "--target", "spacemit-k1", *on_mock_k1(), cwd=project)
     edit(project / KERNEL, "sums", "totals")
@@ -203,6 +206,7 @@ def test_a_template_that_has_become_wrong_is_not_carried(project):
     assert snapshot(project) == before
 
 
+@pytest.mark.slow
 def test_lost_parameters_fall_back_to_generic(project):
     rvvtune("tune", *SOUND, "--where", "lmul=1", "--target", "generic", cwd=project)
     rvvtune("tune", *SOUND, cwd=project)
@@ -214,6 +218,7 @@ def test_lost_parameters_fall_back_to_generic(project):
     )
 
 
+@pytest.mark.slow
 def test_verify_closes_a_gap_in_the_vlens(project):
     rvvtune("tune", *SOUND, cwd=project)
     edit(project / "tuning/results/spacemit-k1.json", "[128, 256, 512, 1024]", "[256]")

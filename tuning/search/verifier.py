@@ -87,7 +87,10 @@ def check_xnnpack(project: Project, checker: Checker, target: Target) -> str:
         forms = checker.sources.xnnpack_forms()
     except UserError as error:
         return str(error)
-    causes = [verdict.cause for verdict in checker.check(forms)]
+    # The only chain that a form can take is a clip.
+    chains = [(), parse_chain("clip:-0.25:0.5")][: 1 + checker.spec.takes_postops]
+    jobs = [{"effort": int(Effort.QUICK), **chain_job(chain)} for chain in chains]
+    causes = [verdict.cause for verdicts in checker.run_jobs(forms, jobs) for verdict in verdicts]
     if causes and not any(causes):
         project.library.add_pass(target, f"{checker.spec.name} for XNNPACK", form_hash)
     return next(filter(None, causes), "")
