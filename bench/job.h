@@ -14,7 +14,7 @@ void report_pass(void);
 // What `check` is to call in place of `kernel`.
 any_function *with_stack_limit(any_function *kernel);
 
-// The tracer keeps the instructions between two calls of this, which it knows by name.
+// An outside tracer can keep the instructions between two calls of this.
 void yardstick_mark(void);
 
 // From the generated table: what is to be checked or timed.

@@ -7,11 +7,14 @@
 
 #include <fenv.h>
 #include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 #include "job.h"
 #include "platform.h"
+#include "trace.h"
 
-enum action { CHECK, TIME, TRACE };
+enum action { CHECK, TIME, TRACE, MARK };
 
 // Long against a clock that ticks every 41 ns, and short against a scheduler's time slice.
 static const uint64_t BATCH_NS = 250000;
@@ -59,7 +62,7 @@ static void run_time(void) {
 
 __attribute__((noinline)) void yardstick_mark(void) { __asm__ volatile("" ::: "memory"); }
 
-static void run_trace(void) {
+static void run_between_marks(void) {
   any_function *kernel = subject();
   prepare();
   yardstick_mark();
@@ -69,6 +72,22 @@ static void run_trace(void) {
   report("traced");
 }
 
+static any_function *traced_kernel;
+static char trace_path[4096];
+
+static void call_traced(void) { call(traced_kernel); }
+
+static void run_trace(void) {
+  traced_kernel = subject();
+  prepare();
+  const char *cause = trace_call(call_traced, trace_path, job_size("instructions"));
+  if (cause) {
+    report("setup cannot write a trace: %s", cause);
+  } else {
+    report("traced");
+  }
+}
+
 int main(int argc, char **argv) {
   for (int job = 0; job < argc - 1; job++) {
     start_job(job, argv[job + 1]);
@@ -76,11 +95,13 @@ int main(int argc, char **argv) {
     const int64_t action = job_value("action", CHECK);
     if (cpu >= 0 && !platform_pin((int)cpu)) {
       report("setup cannot run on CPU %" PRId64, cpu);
-    } else if (action == TRACE) {
-      run_trace();
+    } else if (action == MARK) {
+      run_between_marks();
     } else {
-      const unsigned timeout_ms = (unsigned)job_value("timeout_ms", 0);
-      const char *cause = platform_isolate(action == TIME ? run_time : run_check, timeout_ms);
+      static void (*const RUNS[])(void) = {run_check, run_time, run_trace};
+      const char *folder = getenv("RVVTUNE_TRACES");
+      snprintf(trace_path, sizeof trace_path, "%s/%d", folder ? folder : ".", job);
+      const char *cause = platform_isolate(RUNS[action], (unsigned)job_value("timeout_ms", 0));
       if (cause) {
         report("crash %s", cause);
       }

@@ -63,6 +63,7 @@ class Spec:
     work: str = "n"
     unit: str = "element"
     choose_by: dict[str, str] = field(default_factory=dict)
+    # Release 1 read these. Specs that have them still load.
     reduce: dict[str, int | str] = field(default_factory=dict)
     reduce_portable: dict[str, int | str] = field(default_factory=dict)
     reduce_baseline: dict[str, int | str] = field(default_factory=dict)

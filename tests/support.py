@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -15,7 +16,6 @@ from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.run.parallel import CORES
 from rvvtune.tuning.run.qemu import Qemu
 from rvvtune.tuning.run.tools import CLANG, QEMU, find_tool
-from rvvtune.tuning.timing.traces import TRACE_OPTIONS, read_regions
 
 ROOT = Path(__file__).resolve().parent.parent
 C = ROOT / "tests/c"
@@ -32,6 +32,7 @@ CHAINS = (
 STRICT = ("-std=c11", "-O2", "-Wall", "-Wextra", "-Wshadow", "-Werror")
 # What the bundle is held to besides, though not the tests' own programs.
 FUSSY = ("-Wconversion", "-Wdouble-promotion", "-Wundef")
+_LOG_LINE = re.compile(r"^(?:Trace [^/]*/(\w+)/\S* ?(\S*)|0x(\w+): +(\w+)|IN:)", re.MULTILINE)
 
 
 def run(*argv, check=True, **options):
@@ -123,8 +124,22 @@ def library(folder, *kernels, options=(), cc=None, flags=()):
 def marked_instructions(program, *arguments, emulator=None):
     """The encodings that run between each pair of calls of yardstick_mark (tests/c/expect.h)."""
     log = program.with_suffix(".trace")
-    run(*(emulator or qemu()), *TRACE_OPTIONS, log, program, *arguments)
-    return read_regions(log)
+    run(*(emulator or qemu()), "-d", "in_asm,exec,nochain", "-D", log, program, *arguments)
+    blocks, block, regions, inside = {}, [], [], False
+    for executed, symbol, address, encoding in _LOG_LINE.findall(log.read_text(errors="replace")):
+        if symbol == "yardstick_mark":
+            inside = not inside
+            regions += [[]] if inside else []
+        elif executed:
+            if inside:
+                regions[-1] += blocks[int(executed, 16)]
+        elif address:
+            if not block:
+                blocks[int(address, 16)] = block
+            block.append(encoding)
+        else:
+            block = []
+    return regions
 
 
 def is_vector(encoding):

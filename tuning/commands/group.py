@@ -2,7 +2,9 @@
 
 import click
 
+from rvvtune.tuning.commands.calibrate import calibrate_command
 from rvvtune.tuning.commands.emit import emit_command
+from rvvtune.tuning.commands.explain import explain_command
 from rvvtune.tuning.commands.list import list_command
 from rvvtune.tuning.commands.probe import probe_command
 from rvvtune.tuning.commands.report import report_command
@@ -14,10 +16,12 @@ from rvvtune.tuning.commands.verify import verify_command
     commands=[
         list_command,
         probe_command,
+        calibrate_command,
         tune_command,
         emit_command,
         verify_command,
         report_command,
+        explain_command,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )

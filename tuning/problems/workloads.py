@@ -53,6 +53,10 @@ class Workload:
     def work(self, spec: Spec) -> float:
         return evaluate(spec.work, {**spec.names, **self.values})
 
+    def largest_tensor(self, spec: Spec) -> float:
+        """In elements, roughly."""
+        return max(_largest_tensor(self.values), 0 if spec.unit == "MAC" else self.work(spec))
+
 
 def chain_job(chain: Chain) -> dict[str, int]:
     """A chain as the harness reads it, with each float as its bits."""
@@ -224,12 +228,16 @@ def _problem(spec: Spec, values: Sizes, chain: Chain) -> str:
     return ",".join(parts)
 
 
+def _largest_tensor(values: Mapping[str, int]) -> int:
+    return max(math.prod(values.get(key, 1) for key in x.split()) for x in _TENSORS)
+
+
 def _check_limits(spec: Spec, workload: Workload) -> None:
     values = workload.values
     for key, value in values.items():
         if abs(value) > MAX_SIZE:
             raise UserError(f"{key} is {value:,}; the limit is {MAX_SIZE:,}")
-    if max(math.prod(values.get(key, 1) for key in x.split()) for x in _TENSORS) > MAX_ELEMENTS:
+    if _largest_tensor(values) > MAX_ELEMENTS:
         raise UserError(f"a tensor is larger than the limit of {MAX_ELEMENTS:,} elements")
     work = workload.work(spec)
     if not 0 < work <= MAX_WORK:

@@ -58,10 +58,11 @@ def merge_kernel(earlier: KernelResult, later: KernelResult) -> KernelResult:
 def _trials(
     result: KernelResult, standing: Mapping[str, str], rejected: Iterable[str]
 ) -> dict[str, Trial]:
+    def renamed(times: Mapping[str, float]) -> dict[str, float]:
+        return {standing[x]: time for x, time in times.items() if x in standing}
+
     return {
-        name: replace(
-            trial, times={standing[x]: y for x, y in trial.times.items() if x in standing}
-        )
+        name: replace(trial, times=renamed(trial.times), estimates=renamed(trial.estimates))
         for name, trial in result.variants.items()
         if standing and name not in rejected
     }
@@ -70,4 +71,9 @@ def _trials(
 def _joined(old: Trial | None, new: Trial) -> Trial:
     if old is None or old.source not in ("", new.source):
         return new
-    return replace(new, times={**old.times, **new.times}, screens=new.screens or old.screens)
+    return replace(
+        new,
+        times={**old.times, **new.times},
+        screens=new.screens or old.screens,
+        estimates={**old.estimates, **new.estimates},
+    )

@@ -61,6 +61,18 @@ class Trial:
     error: float = 0.0
     spills: int = 0
     screens: tuple[float | None, ...] = ()  # on the short runs that chose the leaders
+    estimates: Mapping[str, float] = field(default_factory=dict)  # cycles, beside a board's times
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What the cycle model says of a winner."""
+
+    cycles: float
+    range: tuple[float, ...] = ()  # where memory decides: with the fastest seen, and the slowest
+    l2_bytes: float = 0  # moved to or from there
+    dram_bytes: float = 0
+    by_target: Mapping[str, float] = field(default_factory=dict)  # cycles, on each that it serves
 
 
 @dataclass(frozen=True)
@@ -78,6 +90,7 @@ class Outcome:
     features: Mapping[str, int] = field(default_factory=dict)  # by which the bundle chooses
     fallbacks: tuple[str, ...] = ()  # the winners on cores that lack an extension of `winner`'s
     problem: str = ""  # in full, where `name` leaves some of it out
+    estimate: Estimate | None = None
 
     @property
     def names(self) -> frozenset[str]:

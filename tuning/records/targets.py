@@ -45,6 +45,7 @@ class Target:
     mimpid: int | str = "0x0"
     model: str = ""
     stand_in: bool = False
+    serves: tuple[str, ...] = ()
 
     @property
     def ids(self) -> tuple[int, ...]:
@@ -149,8 +150,9 @@ _COMMENTS = {
     "l1d_kib": "cache blocks are derived from this and l2_kib",
     "macs_per_cycle": "f32 peak, for reports; 0 if unknown",
     "mvendorid": "the selector knows the core by these three; zero never matches",
-    "model": "an llvm-mca CPU, for estimates without the board",
+    "model": "a core's file or an llvm-mca CPU, for estimates without the board",
     "stand_in": "true if that model is of another core",
+    "serves": "other targets, if estimates are to find what suits them all",
 }
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Self
 
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.run.parallel import cancelled
 
 _TICK_SECONDS = 0.1
@@ -24,6 +25,16 @@ def last_line(text: str) -> str:
     line = (text.strip().splitlines() or ["no message"])[-1]
     # What the eye would miss, such as a no-break space, is spelt out.
     return "".join(x if x.isprintable() else ascii(x)[1:-1] for x in line.expandtabs(1)[:500])
+
+
+def output_within(argv: Sequence[str], budget: Budget, stdin: str = "") -> str:
+    """Of a tool that ends by itself."""
+    done = subprocess.run(
+        argv, input=stdin, capture_output=True, text=True, timeout=budget.timeout(), check=False
+    )
+    if done.returncode:
+        raise UserError(f"{Path(argv[0]).name} failed: {last_line(done.stderr)}")
+    return done.stdout
 
 
 class Child:

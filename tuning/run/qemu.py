@@ -53,8 +53,10 @@ class Qemu:
         if not list(conversation):
             raise UserError(f"{self.tool.path} cannot run the probe: {conversation.complaint}")
 
-    def converse(self, program: Path, jobs: Sequence[Job], *options: str) -> Conversation:
-        argv = [self.tool.path, "-cpu", self.cpu, *options, str(program), *map(job_text, jobs)]
+    def converse(self, program: Path, jobs: Sequence[Job], traces: str = "") -> Conversation:
+        """`traces` is the folder for them."""
+        setting = ["env", f"RVVTUNE_TRACES={traces}"] if traces else []
+        argv = [*setting, self.tool.path, "-cpu", self.cpu, str(program), *map(job_text, jobs)]
         return Conversation(argv, self.budget, len(jobs))
 
     def run(self, program: Path, jobs: Sequence[Job], receive: Callable[[Answer], None]) -> None:

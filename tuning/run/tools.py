@@ -31,6 +31,7 @@ class Tool:
 CLANG = Need(
     ("clang",), 19, "clang-22 lld-22 gcc-riscv64-linux-gnu libc6-dev-riscv64-cross", "--cc"
 )
+HOST_CC = Need(("clang", "cc", "gcc"), 9, "gcc libc6-dev", "RVVTUNE_HOST_CC")
 LLD = Need(("ld.lld",), 19, "lld-22", "--cflags --ld-path=PATH")
 MCA = Need(("llvm-mca",), 22, "llvm-22", "--llvm-mca")
 NINJA = Need(("ninja", "ninja-build"), 1, "ninja-build", "--ninja")

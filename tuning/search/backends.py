@@ -9,16 +9,17 @@ from rvvtune.generator.includes import joined
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.project import Project
+from rvvtune.tuning.records.cores import find_core
 from rvvtune.tuning.records.results import VLENS
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import find_winners
 from rvvtune.tuning.run.probe import Core, core_for
-from rvvtune.tuning.run.tools import MCA, find_tool
 from rvvtune.tuning.search.checks import Checker, CheckRunners
+from rvvtune.tuning.search.modelling import Models
 from rvvtune.tuning.search.sources import HarnessSources, TargetSources
 from rvvtune.tuning.timing.estimate import Estimator
 from rvvtune.tuning.timing.measure import Measurer
-from rvvtune.tuning.timing.traces import require_model
+from rvvtune.tuning.timing.ranking import Timer
 from rvvtune.tuning.toolchain.builder import Failure, Unit
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.headers import OutsideHeaders
@@ -29,6 +30,7 @@ class Backends(Machines):
     def __init__(self, project: Project) -> None:
         super().__init__(project.config)
         self.project = project
+        self.models = Models(project, self)
         self._sources: dict[Target, TargetSources] = {}
 
     def board_targets(self) -> list[Target]:
@@ -46,15 +48,14 @@ class Backends(Machines):
             core = self._core(target)
             runner = " ".join(filter(None, (self.config.ssh and "ssh", self.config.exec)))
             return Measurer(core.runner(self.board), core, runner, self.store, self.project.warn)
-        if not target.model:
-            raise UserError(
-                f"{target.name} has no cycle model; tune on the board with --ssh HOST, "
-                "or give its target file a `model` to stand in"
-            )
-        assert self.qemu
-        mca = find_tool(MCA, self.config.llvm_mca)
-        require_model(mca.path, target.model)
-        return Estimator(self.qemu, mca, target, self.store)
+        return self.models.estimator(target)
+
+    def estimator_beside(self, timer: Timer, target: Target) -> Estimator | None:
+        """A board's times are kept with the model's, where there is a model and a qemu."""
+        if isinstance(timer, Estimator):
+            return timer
+        can_trace = self.qemu and target.vlen <= VLENS[-1]
+        return self.models.estimator(target) if can_trace and find_core(target) else None
 
     def obstacle(self, required: Extensions, target: Target) -> str:
         """Why such code cannot be tried for the target; empty if it can."""

@@ -15,6 +15,7 @@ from rvvtune.tuning.records.winners import compatibility, own_winners, present_w
 from rvvtune.tuning.search.checks import Checker
 from rvvtune.tuning.search.kernel import KernelSearch, Question
 from rvvtune.tuning.search.plan import Task
+from rvvtune.tuning.timing.estimate import Estimator
 from rvvtune.tuning.timing.ranking import Timer
 from rvvtune.tuning.toolchain.subjects import Subject
 
@@ -25,6 +26,7 @@ class KernelTuning:
     target: Target
     checker: Checker
     timer: Timer
+    estimator: Estimator | None
     baseline: Subject | None
     warn: Callable[[str], None]
 
@@ -75,7 +77,7 @@ class KernelTuning:
         self, workloads: Sequence[Workload], known: KernelResult | None, kept: Sequence[Outcome]
     ) -> KernelResult:
         task = self.task
-        earlier = self._earlier_winners(known) if known else {}
+        earlier = self._earlier_winners(known, kept) if known else {}
         if known:
             places = {name: i for i, x in enumerate(known.workloads) for name in x.names}
             workloads = sorted(workloads, key=lambda x: places.get(x.problem, len(places)))
@@ -96,15 +98,15 @@ class KernelTuning:
             [winners_of(_outcome_of(workload, known)) for workload in workloads],
             [name for outcome in kept for name in winners_of(outcome)],
         )
-        found = KernelSearch(self.checker, self.timer, question).run(self.baseline)
+        found = KernelSearch(self.checker, self.timer, self.estimator, question).run(self.baseline)
         return replace(found, pruned=task.pruned, baseline=task.baseline, forgotten=task.forgotten)
 
-    def _earlier_winners(self, known: KernelResult) -> dict[str, Variant]:
-        """By stored name. The cycle model cannot judge cache blocks, so it derives them anew."""
+    def _earlier_winners(self, known: KernelResult, kept: Sequence[Outcome]) -> dict[str, Variant]:
+        """By stored name. Estimates start from the same cache blocks whatever has won before."""
         present = present_winners(self.spec, known)
         if self.timer.evidence == "estimated" and not known.has_measurements:
-            machine = self.target.machine
-            present = {name: with_blocks(self.spec, x, machine) for name, x in present.items()}
+            for name in present.keys() - {name for outcome in kept for name in outcome.winners}:
+                present[name] = with_blocks(self.spec, present[name], self.target.machine)
         return {k: v for k, v in present.items() if self.task.can_try(requirements(self.spec, v))}
 
     def _settled(self, known: KernelResult | None, kept: Sequence[Outcome]) -> set[object]:

@@ -12,10 +12,10 @@ from rvvtune.generator.variants import Variant, algorithm, block_neighbours
 from rvvtune.tuning.problems.workloads import Workload, own_workloads
 from rvvtune.tuning.records.results import KernelResult, Outcome, Timing, Trial, Winner
 from rvvtune.tuning.search.checks import Checker, Verdict
-from rvvtune.tuning.timing.ranking import Ranking, Timer
+from rvvtune.tuning.timing.estimate import Estimator
+from rvvtune.tuning.timing.ranking import FINALIST, Ranking, Timer
 from rvvtune.tuning.toolchain.subjects import Subject
 
-FINALIST = 1.03
 # A further variant earns its place in the bundle by beating those already there by this much.
 PAYS = 1.04
 
@@ -25,15 +25,18 @@ class NoWinnerError(UserError):
 
 
 def prefer(ranking: Ranking, spilling: Collection[str], earlier: str = "") -> str:
-    """The earlier winner in a tie; else the fastest, unless it spills and a finalist does not."""
+    """The earlier winner in a tie; else the best, unless a finalist does not spill and it does, or
+    has the better second opinion."""
     if earlier in ranking.tied:
         return earlier
-    times = {name: ranking.times[name] for name in ranking.tied} or ranking.times
-    best = min(times, key=lambda name: times[name])
-    if best not in spilling:
+    scores = ranking.scores
+    best = min(ranking.tied or scores, key=scores.__getitem__)
+    if best not in spilling and not ranking.opinions:
         return best
-    finalists = (name for name, time in ranking.times.items() if time <= FINALIST * times[best])
-    return min(finalists, key=lambda name: (name in spilling, ranking.times[name]))
+    finalists = (name for name, score in scores.items() if score <= FINALIST * scores[best])
+    return min(
+        finalists, key=lambda x: (x in spilling, ranking.opinions.get(x, math.inf), scores[x])
+    )
 
 
 @dataclass(frozen=True)
@@ -48,13 +51,18 @@ class Question:
 
 
 class KernelSearch:
-    def __init__(self, checker: Checker, timer: Timer, question: Question) -> None:
+    def __init__(
+        self, checker: Checker, timer: Timer, estimator: Estimator | None, question: Question
+    ) -> None:
+        self._estimator = estimator
         self._checker, self._timer, self._question = checker, timer, question
         self._spec, self._sources = checker.spec, checker.sources
         self._rejected: dict[str, str] = {}
         self._passed: dict[str, tuple[Subject, Verdict]] = {}
         self._winners: dict[str, Winner] = {}
         self._times: dict[str, dict[str, float]] = {}  # by variant and workload
+        self._centres: dict[str, Variant] = {}  # whose cache blocks each is a step from
+        self._estimates: dict[str, dict[str, float]] = {}
         self._screens: dict[str, tuple[float | None, ...]] = {}
 
     def run(self, baseline: Subject | None) -> KernelResult:
@@ -127,46 +135,70 @@ class KernelSearch:
         return ranking
 
     def _leaders(self, subjects: list[Subject]) -> list[Subject]:
-        """The best on short runs. Only a board can tell cache blocks apart, so there they vary."""
+        """The best on short runs."""
         spec, question = self._spec, self._question
         known = {*question.in_bundle, *(name for names in question.earlier for name in names)}
         if spec.screens:
-            screens = [self._rank(subjects, x).times for x in own_workloads(spec, spec.screens)]
+            screens = [self._rank(subjects, x) for x in own_workloads(spec, spec.screens)]
             for name in (subject.name for subject in subjects):
                 self._screens[name] = tuple(
-                    _rounded(x[name]) if name in x else None for x in screens
+                    _rounded(x.times[name]) if name in x.times else None for x in screens
                 )
-            best = {x for y in screens for x in sorted(y, key=y.__getitem__)[: spec.leaders]}
-            subjects = [subject for subject in subjects if subject.name in best | known]
-        if spec.blocks and self._timer.evidence != "estimated":
-            near = (x for s in subjects if s.variant for x in block_neighbours(spec, s.variant))
-            subjects = self._sources.variants(near)
-            self._admit(subjects)
+            for screen in screens:
+                best = sorted(screen.scores, key=screen.scores.__getitem__)[: spec.leaders]
+                known |= {*best, *screen.favourites}
+            subjects = [subject for subject in subjects if subject.name in known]
         return subjects
+
+    def _rank_with_blocks(self, subjects: list[Subject], workload: Workload) -> Ranking:
+        """The best tile is tried with other cache blocks too."""
+        ranking = self._rank(subjects, workload)
+        if self._spec.blocks:
+            best = Variant.parse(prefer(ranking, self._spilling))
+            best = self._centres.get(best.name, best)
+            near = self._sources.variants(block_neighbours(self._spec, best))
+            self._centres |= {x.name: best for x in near if x.name not in self._passed}
+            self._admit(near)
+            subjects = [*dict.fromkeys([*subjects, *near])]
+            ranking = self._rank(subjects, workload)
+        for name, time in ranking.times.items():
+            self._times.setdefault(name, {})[workload.name] = _rounded(time)
+        if self._estimator and self._timer.evidence != "estimated":
+            estimates = self._estimator.cycles(
+                self._checker.harness, self._alive(subjects), workload
+            )
+            for name, cycles in estimates.items():
+                self._estimates.setdefault(name, {})[workload.name] = _rounded(cycles)
+        return ranking
+
+    @property
+    def _spilling(self) -> set[str]:
+        return {name for name, (_, verdict) in self._passed.items() if verdict.spills}
 
     def _choose(self, subjects: list[Subject]) -> tuple[list[str], list[Ranking]]:
         """A winner for each workload. The first workload settles the algorithm for them all."""
         spec, question = self._spec, self._question
-        spilling = {name for name, (_, verdict) in self._passed.items() if verdict.spills}
         rankings: list[Ranking] = []
         chosen: list[str] = []
         for workload, names in zip(question.workloads, question.earlier, strict=True):
-            ranking = self._rank(subjects, workload)
+            ranking = self._rank_with_blocks(subjects, workload)
             rankings.append(ranking)
-            for name, time in ranking.times.items():
-                self._times.setdefault(name, {})[workload.name] = _rounded(time)
             # An estimate has no ties, and so is the same whatever has won before.
             earlier = next((x for x in names if x in ranking.tied), "")
-            best = prefer(ranking, spilling, earlier)
-            present = [x for x in (*chosen, *question.in_bundle) if x in ranking.times]
-            kept = min(present, key=ranking.times.__getitem__, default=best)
-            pays = ranking.times[kept] > PAYS * ranking.times[best]
+            best, scores = prefer(ranking, self._spilling, earlier), ranking.scores
+            present = [x for x in (*chosen, *question.in_bundle) if x in scores]
+            kept = min(present, key=scores.__getitem__, default=best)
+            views = (x for x in (scores, ranking.opinions) if kept in x and best in x)
+            pays = any(view[kept] > PAYS * view[best] for view in views)
             chosen.append(best if pays or best == earlier else kept)
+            subjects = [*dict.fromkeys([*subjects, self._passed[chosen[-1]][0]])]
             shared = algorithm(spec, Variant.parse(chosen[0]))
             subjects = [x for x in subjects if x.variant and algorithm(spec, x.variant) == shared]
         if not spec.choose_by:
+            if spec.blocks:
+                rankings = [self._rank(subjects, workload) for workload in question.workloads]
             overall = min(
-                chosen, key=lambda x: sum(math.log(y.times.get(x, math.inf)) for y in rankings)
+                chosen, key=lambda x: sum(math.log(y.scores.get(x, math.inf)) for y in rankings)
             )
             chosen = [overall] * len(chosen)
         # One that won an early workload may have crashed on a later one.
@@ -202,6 +234,10 @@ class KernelSearch:
             },
             fallbacks=tuple(winners[1:]),
             problem=workload.problem * (workload.problem != workload.name),
+            estimate=self._estimator
+            and self._estimator.describe(
+                self._checker.harness, self._passed[winners[0]][0], workload
+            ),
         )
 
     def _trials(self) -> dict[str, Trial]:
@@ -212,6 +248,7 @@ class KernelSearch:
                 verdict.error,
                 verdict.spills,
                 self._screens.get(name, ()),
+                self._estimates.get(name, {}),
             )
             for name, (subject, verdict) in self._passed.items()
             if subject.variant and name not in self._rejected

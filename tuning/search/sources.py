@@ -20,7 +20,7 @@ from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.toolchain.builder import Unit
 from rvvtune.tuning.toolchain.headers import OutsideHeaders, included_names
 from rvvtune.tuning.toolchain.subjects import Subject
-from rvvtune.tuning.toolchain.units import HARNESS, SCALAR_FLAGS, harness_units
+from rvvtune.tuning.toolchain.units import HARNESS, SCALAR_FLAGS, harness_core
 
 _VECTOR_FLAGS = ("-DRVVK_REQUIRE_VECTOR",)
 _SELECT = """int rvvk_select(const char *name);
@@ -191,8 +191,8 @@ class HarnessSources:
     def check_units(self) -> list[Unit]:
         """The harness and the kernel's check."""
         check = self._check_text(lambda x: (self._files[x], None) if x in self._files else None)
-        units = harness_units("main.c", "job.c", "buffers.c", "stack.c", "values.c", "platform.c")
-        return [*units, Unit(check, (*SCALAR_FLAGS, "-Werror=implicit-function-declaration"))]
+        flags = (*SCALAR_FLAGS, "-Werror=implicit-function-declaration")
+        return [*harness_core(), Unit(check, flags)]
 
     def support_units(self) -> list[Unit]:
         texts = [text for name, text in self._files.items() if name.endswith(".c")]

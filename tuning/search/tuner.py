@@ -66,6 +66,7 @@ def _tune_target(
 ) -> None:
     project, option = backends.project, backends.config.baseline
     kernels: dict[str, KernelResult] = {}
+    estimator = backends.estimator_beside(timer, target)
     try:
         for task in tasks:
             name = task.spec.name
@@ -76,8 +77,10 @@ def _tune_target(
             checker = backends.checker(task.spec, target, progress.tick)
             baseline = _baseline(checker.sources, option) if option else None
             try:
-                found = KernelTuning(task, target, checker, timer, baseline, project.warn).run()
-                found = found or task.known
+                tuning = KernelTuning(
+                    task, target, checker, timer, estimator, baseline, project.warn
+                )
+                found = tuning.run() or task.known
                 assert found
                 kernels[name] = project.library.add(target, name, found)
                 if cause := check_common(project, checker, target).cause:

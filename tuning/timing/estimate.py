@@ -1,136 +1,127 @@
-"""Estimates cycles without a board, from traces of reduced problems."""
+"""Ranks variants without a board, by what their traces cost on one core or on several."""
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
-from rvvtune.generator.errors import UserError
-from rvvtune.generator.render import digest
 from rvvtune.tuning.problems.workloads import Workload
-from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.run.parallel import in_parallel, job_count
-from rvvtune.tuning.run.qemu import Qemu
-from rvvtune.tuning.run.runners import Job
-from rvvtune.tuning.run.store import Store
-from rvvtune.tuning.run.tools import MCA, Tool, sibling
-from rvvtune.tuning.timing.ranking import Ranking
-from rvvtune.tuning.timing.reduction import periods_of, reduced_problems
-from rvvtune.tuning.timing.traces import (
-    TRACE_OPTIONS,
-    Region,
-    disassemble,
-    model_cycles,
-    read_regions,
-)
-from rvvtune.tuning.toolchain.harness import Action, Harness
-from rvvtune.tuning.toolchain.programs import Program
+from rvvtune.tuning.records.results import Estimate
+from rvvtune.tuning.timing.costs import Cost, Pricer
+from rvvtune.tuning.timing.ranking import FINALIST, Ranking
+from rvvtune.tuning.timing.traces import Tracer
+from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
-MAX_INSTRUCTIONS = 200_000
-_TRACES_PER_RUN = 24
-_INSTRUCTIONS_PER_RUN = 15_000
+_MOST_FINALISTS = 6
+# Below this, a range says nothing that the one figure does not.
+_WIDE_RANGE = 1.05
+
+
+@dataclass(frozen=True)
+class Modelled:
+    """One target's core."""
+
+    target: str
+    tracer: Tracer
+    model: Pricer
+    doubt: Pricer | None = None  # with the other answer to each open question
+    extremes: Sequence[Pricer] = ()  # with the fastest and the slowest memory seen on such boards
+    second_opinion: Pricer | None = None
 
 
 @dataclass(frozen=True)
 class Estimator:
-    qemu: Qemu
-    mca: Tool
-    target: Target
-    store: Store
+    cores: Sequence[Modelled]
+    method: str
     evidence: Literal["estimated"] = "estimated"
     clock: Literal["cycles"] = "cycles"
     board_seen: None = None
 
-    @property
-    def method(self) -> str:
-        stand_in = ", a stand-in" if self.target.stand_in else ""
-        return f"llvm-mca {self.mca.version}, {self.target.model} model{stand_in}"
-
     def rank(self, harness: Harness, subjects: Sequence[Subject], workload: Workload) -> Ranking:
-        model = (self.mca.banner, self.target.model, self.target.vlen, _own_hash())
-        terms = {
-            subject: [
-                (harness.key(subject, model, job), job, weight)
-                for job, weight in reduced_problems(
-                    workload.job, periods_of(harness.spec, subject, workload, self.target)
-                )
-            ]
-            for subject in subjects
+        """The best variant is the one whose worst loss is least, over cores or over doubts."""
+        is_choice = len(self.cores) == 1 and any(subject.variant for subject in subjects)
+        views, failures = self._views(harness, subjects, workload, with_doubts=is_choice)
+        names = [x.name for x in subjects if x.name not in failures]
+        if not names:
+            return Ranking({}, failures=failures)
+        times = {x: _mean([view[x] for view in views[: len(self.cores)]]) for x in names}
+        bests = [min(view[x] for x in names) for view in views]
+        scale = _mean(bests[: len(self.cores)])
+        merits = {
+            x: scale * max(view[x] / best for view, best in zip(views, bests, strict=True))
+            for x in names
         }
-        missing = [
-            (key, x, job)
-            for x in subjects
-            for key, job, _ in terms[x]
-            if self.store.get(key) is None
-        ]
-        if missing:
-            program = harness.program(subjects)
-            count = max(min(job_count(), len(missing)), len(missing) // _TRACES_PER_RUN)
-            batches = [missing[first::count] for first in range(count)]
-            in_parallel(lambda batch: self._estimate(harness, program, batch), batches)
-        times, failures = {}, {}
-        for subject in subjects:
-            found = [(self.store.get(key), weight) for key, _, weight in terms[subject]]
-            if causes := [value for value, _ in found if isinstance(value, str)]:
-                failures[subject.name] = causes[0]
-            else:
-                times[subject.name] = max(1, sum(cycles * weight for cycles, weight in found))
-        return Ranking(times, failures=failures)
+        best = min(merits.values())
+        near = [x for x in subjects if x.name in merits and merits[x.name] <= FINALIST * best]
+        near = sorted(near, key=lambda x: merits[x.name])[:_MOST_FINALISTS]
+        return Ranking(
+            times,
+            failures=failures,
+            merits=merits,
+            opinions=self._opinions(harness, near, workload) if is_choice and near[1:] else {},
+            favourites=tuple(min(names, key=view.__getitem__) for view in views),
+        )
 
-    def traces(self, program: Path, jobs: Sequence[Job]) -> list[Region] | str:
-        """The instructions of each job's call, or why there are none."""
-        qemu = replace(self.qemu, vlen=self.target.vlen, hostile=False)
-        with tempfile.TemporaryDirectory() as folder:
-            log = Path(folder) / "trace"
-            conversation = qemu.converse(program, jobs, *TRACE_OPTIONS, str(log))
-            answers = list(conversation)
-            if [answer.kind for answer in answers] != ["traced"] * len(jobs):
-                qemu.budget.timeout()
-                wrong = [answer.text for answer in answers if answer.kind == "wrong"]
-                return f"wrong: {wrong[0]}" if wrong else f"crash: {conversation.complaint}"
-            regions = read_regions(log)
-        if len(regions) != len(jobs):
-            raise UserError(f"qemu's trace is cut short; is there room in {tempfile.gettempdir()}?")
-        return disassemble(regions, sibling(self.mca, MCA, "llvm-mc"))
+    def cycles(
+        self, harness: Harness, subjects: Sequence[Subject], workload: Workload
+    ) -> dict[str, float]:
+        """Of those that can be priced."""
+        views, failures = self._views(harness, subjects, workload)
+        return {x: _mean([y[x] for y in views]) for x in views[0] if x not in failures}
 
-    def _estimate(
-        self, harness: Harness, program: Program, batch: Sequence[tuple[str, Subject, Job]]
-    ) -> None:
-        jobs = [harness.job(program, subject, Action.TRACE, job) for _, subject, job in batch]
-        regions = self.traces(program.path, jobs)
-        if isinstance(regions, str):
-            # Traces share a process, so find the one that stopped it.
-            for item in batch if len(batch) > 1 else ():
-                self._estimate(harness, program, [item])
-            if len(batch) == 1:
-                self.store.put({batch[0][0]: regions})
-            return
-        traced = {key: region for (key, _, _), region in zip(batch, regions, strict=True)}
-        too_long = f"too long to estimate: over {MAX_INSTRUCTIONS:,} instructions when reduced"
-        self.store.put({key: too_long for key, x in traced.items() if len(x) > MAX_INSTRUCTIONS})
-        for group in _within_limit(traced):
-            cycles = model_cycles(list(group.values()), self.mca.path, self.target.model)
-            self.store.put(dict(zip(group, cycles, strict=True)))
-            harness.tick("estimating")
+    def describe(self, harness: Harness, subject: Subject, workload: Workload) -> Estimate | None:
+        found = [x.tracer.costs(harness, [subject], workload, [x.model]) for x in self.cores]
+        costs = [cost for x in found for cost in x[subject] if isinstance(cost, Cost)]
+        if len(costs) < len(self.cores):
+            return None
+        if len(costs) > 1:
+            by_target = {x.target: round(y.cycles) for x, y in zip(self.cores, costs, strict=True)}
+            return Estimate(round(_mean([x.cycles for x in costs])), by_target=by_target)
+        [core], [cost] = self.cores, costs
+        cycles = [cost.cycles]
+        if core.extremes and cost.l2_bytes + cost.dram_bytes:
+            others = core.tracer.costs(harness, [subject], workload, core.extremes)[subject]
+            cycles += [x.cycles for x in others if isinstance(x, Cost)]
+        is_wide = max(cycles) > _WIDE_RANGE * min(cycles)
+        return Estimate(
+            round(cost.cycles),
+            (round(min(cycles)), round(max(cycles))) if is_wide else (),
+            round(cost.l2_bytes),
+            round(cost.dram_bytes),
+        )
+
+    def _views(
+        self,
+        harness: Harness,
+        subjects: Sequence[Subject],
+        workload: Workload,
+        with_doubts: bool = False,
+    ) -> tuple[list[dict[str, float]], dict[str, str]]:
+        """The cycles by each pricer, and why some variants have none."""
+        views, failures = [], {}
+        for core in self.cores:
+            pricers = [core.model, *([core.doubt] if core.doubt and with_doubts else [])]
+            costs = core.tracer.costs(harness, subjects, workload, pricers)
+            for index in range(len(pricers)):
+                own = {subject.name: each[index] for subject, each in costs.items()}
+                views.append({k: max(v.cycles, 1) for k, v in own.items() if isinstance(v, Cost)})
+                failures |= {k: v for k, v in own.items() if isinstance(v, str)}
+        return views, failures
+
+    def _opinions(
+        self, harness: Harness, subjects: Sequence[Subject], workload: Workload
+    ) -> Mapping[str, float]:
+        [core] = self.cores
+        pricer = core.second_opinion
+        if not pricer or not pricer.longest:
+            return {}
+        for [cost] in core.tracer.costs(harness, subjects, workload, [core.model]).values():
+            if not isinstance(cost, Cost) or cost.instructions >= pricer.longest:
+                return {}
+        costs = core.tracer.costs(harness, subjects, workload, [pricer])
+        return {x.name: y.cycles for x, [y] in costs.items() if isinstance(y, Cost)}
 
 
-@cache
-def _own_hash() -> str:
-    """This code is a part of the model."""
-    return digest([Path(__file__).with_name(x).read_bytes() for x in ("estimate.py", "traces.py")])
-
-
-def _within_limit(regions: dict[str, Region]) -> Iterator[dict[str, Region]]:
-    """A few traces at a time: llvm-mca's time grows with the square of the vsetvli it is given."""
-    group: dict[str, Region] = {}
-    for key, region in regions.items():
-        if len(region) <= MAX_INSTRUCTIONS:
-            if group and sum(map(len, group.values())) + len(region) > _INSTRUCTIONS_PER_RUN:
-                yield group
-                group = {}
-            group[key] = region
-    if group:
-        yield group
+def _mean(cycles: Sequence[float]) -> float:
+    return statistics.geometric_mean(cycles) if cycles[1:] else cycles[0]

@@ -1,6 +1,6 @@
 """What the search asks of a way of timing, be it a board or a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -9,12 +9,23 @@ from rvvtune.tuning.records.results import BoardSeen, Clock, Evidence
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
+FINALIST = 1.03
+
 
 @dataclass(frozen=True)
 class Ranking:
-    times: dict[str, float]  # by subject name
+    times: Mapping[str, float]  # by subject name
     tied: tuple[str, ...] = ()  # the fastest and those that noise cannot tell from it
-    failures: dict[str, str] = field(default_factory=dict)
+    failures: Mapping[str, str] = field(default_factory=dict)
+    # From a model with several views of the matter: each time as the least kind of them has it,
+    merits: Mapping[str, float] = field(default_factory=dict)
+    favourites: tuple[str, ...] = ()  # and the fastest in each.
+    opinions: Mapping[str, float] = field(default_factory=dict)  # llvm-mca's, of the finalists
+
+    @property
+    def scores(self) -> Mapping[str, float]:
+        """What to choose by."""
+        return self.merits or self.times
 
 
 class Timer(Protocol):

@@ -1,90 +1,169 @@
-"""The instructions that qemu executed between pairs of marks, and their cost by llvm-mca."""
+"""Traces calls under qemu, and keeps what each costs."""
 
-import re
-import subprocess
-from collections.abc import Sequence
+import struct
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from rvvtune.generator.errors import UserError, unknown
-from rvvtune.tuning.run.processes import last_line
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning.problems.shrinking import shrunk
+from rvvtune.tuning.problems.workloads import Workload
+from rvvtune.tuning.run.parallel import in_parallel, job_count
+from rvvtune.tuning.run.qemu import Qemu
+from rvvtune.tuning.run.store import Store
+from rvvtune.tuning.timing.costs import Cost, Pricer, extrapolated
+from rvvtune.tuning.toolchain.harness import Action, Harness, failure_text
+from rvvtune.tuning.toolchain.programs import Program
+from rvvtune.tuning.toolchain.subjects import Subject
 
-TRACE_OPTIONS = ("-d", "in_asm,exec,nochain", "-D")
-_FEATURES = "-mattr=+m,+a,+f,+d,+c,+v,+zfh,+zvfh,+zba,+zbb,+zbs"
-_LOG_LINE = re.compile(r"^(?:Trace [^/]*/(\w+)/\S* ?(\S*)|0x(\w+): +(\w+)|IN:)", re.MULTILINE)
-# llvm-mca 22 gives the X60's f16 divide 12 cycles a register. The chip takes 30.
-_F16_DIVIDE_SHORTFALL = {"spacemit-x60": 18}
+LONGEST_TRACE = 32 << 20
+# The portable C takes many times the instructions, and is only there to compare with.
+_LONGEST_PORTABLE_TRACE = 1 << 20
+# In elements. Such a tensor is beyond any cache, so a larger one only takes more memory here.
+_LARGEST_TENSOR = 1 << 24
+# Traces of up to this much work are small enough to share a process, and the disk.
+_LITTLE_WORK, _TRACES_PER_RUN = 1 << 21, 24
 
-Region = list[str]
-
-
-def read_regions(log: Path) -> list[Region]:
-    """Each instruction as its encoding, in hexadecimal."""
-    blocks: dict[int, Region] = {}
-    block: Region = []
-    regions: list[Region] = []
-    inside = False
-    for executed, symbol, address, encoding in _LOG_LINE.findall(log.read_text(errors="replace")):
-        if symbol == "yardstick_mark":
-            inside = not inside
-            regions += [[]] if inside else []
-        elif executed:
-            if inside:
-                regions[-1] += blocks[int(executed, 16)]
-        elif address:
-            if not block:
-                blocks[int(address, 16)] = block
-            block.append(encoding)
-        else:
-            block = []
-    return regions
+Costs = list[Cost | str]  # one for each pricer
 
 
-def disassemble(regions: Sequence[Region], llvm_mc: str) -> list[Region]:
-    encodings = list({encoding for region in regions for encoding in region})
-    octets = (" ".join(f"{x:#x}" for x in bytes.fromhex(text)[::-1]) for text in encodings)
-    argv = [llvm_mc, "--disassemble", "-triple=riscv64", _FEATURES, "-M", "no-aliases"]
-    lines = [x.strip().replace("\t", " ") for x in _output(argv, "\n".join(octets)).splitlines()]
-    lines = [line for line in lines if not line.startswith(".")]
-    if len(lines) != len(encodings):
-        raise UserError(
-            "the cycle model knows only rv64gcv with Zvfh and B; take the rest out of --cflags"
-        )
-    text = dict(zip(encodings, lines, strict=True))
-    return [[text[encoding] for encoding in region] for region in regions]
+@dataclass(frozen=True)
+class Trace:
+    path: Path
+    is_whole: bool
 
 
-def require_model(llvm_mca: str, model: str) -> None:
-    argv = [llvm_mca, "-mtriple=riscv64", "-mcpu=help"]
-    listing = subprocess.run(argv, input="", capture_output=True, text=True, check=False).stderr
-    models = re.findall(r"(\S+) +- Select the \S+ processor", listing)
-    if model not in models:
-        raise unknown("llvm-mca model", model, models)
+@dataclass(frozen=True)
+class Tracer:
+    qemu: Qemu  # at the VLEN of the core
+    store: Store
+
+    def costs(
+        self,
+        harness: Harness,
+        subjects: Sequence[Subject],
+        workload: Workload,
+        pricers: Sequence[Pricer],
+    ) -> dict[Subject, Costs]:
+        setting = (self.qemu.vlen, workload.job, LONGEST_TRACE)
+        keys = {x: [harness.key(x, setting, y.identity) for y in pricers] for x in subjects}
+        if missing := [x for x in subjects if None in map(self.store.get, keys[x])]:
+            call = _Call(self.qemu, harness, harness.program(missing), workload, pricers)
+
+            def work(batch: Sequence[Subject]) -> None:
+                for subject, costs in call.costs(batch).items():
+                    values = (x if isinstance(x, str) else asdict(x) for x in costs)
+                    self.store.put(dict(zip(keys[subject], values, strict=True)))
+                harness.tick("estimating")
+
+            size = _TRACES_PER_RUN if workload.work(harness.spec) <= _LITTLE_WORK else 1
+            count = max(min(job_count(), len(missing)), -(-len(missing) // size))
+            in_parallel(work, [missing[first::count] for first in range(count)])
+        return {
+            x: [y if isinstance(y, str) else Cost(**y) for y in map(self.store.get, keys[x])]
+            for x in subjects
+        }
+
+    def profiles(
+        self, harness: Harness, subject: Subject, workload: Workload, pricers: Sequence[Pricer]
+    ) -> Costs:
+        """With the cost of each instruction, at its address in `harness.program([subject])`."""
+        call = _Call(self.qemu, harness, harness.program([subject]), workload, pricers, True)
+        return call.costs([subject])[subject]
 
 
-def model_cycles(regions: Sequence[Region], llvm_mca: str, model: str) -> list[int]:
-    marked = ("\n".join(["# LLVM-MCA-BEGIN", *region, "# LLVM-MCA-END\n"]) for region in regions)
-    argv = [llvm_mca, "-mtriple=riscv64", f"-mcpu={model}", _FEATURES, "-iterations=1"]
-    argv += ["-call-latency=1", "-skip-unsupported-instructions=lack-sched"]
-    report = _output([*argv, "-all-views=0", "-summary-view"], "".join(marked))
-    totals = map(int, re.findall(r"Total Cycles:\s+(\d+)", report))
-    shortfall = _F16_DIVIDE_SHORTFALL.get(model, 0)
-    return [x + shortfall * _f16_divides(region) for x, region in zip(totals, regions, strict=True)]
+@dataclass(frozen=True)
+class _Call:
+    qemu: Qemu
+    harness: Harness
+    program: Program
+    workload: Workload
+    pricers: Sequence[Pricer]
+    with_profile: bool = False
+
+    def costs(self, subjects: Sequence[Subject]) -> dict[Subject, Costs]:
+        spec = self.harness.spec
+        large = shrunk(spec, self.workload, lambda x: x.largest_tensor(spec) <= _LARGEST_TENSOR)
+        with self._traces(subjects, large) as traces:
+            whole = {k: v.path for k, v in traces.items() if isinstance(v, Trace) and v.is_whole}
+            found = dict(zip(whole, self._priced([*whole.values()], large), strict=True))
+            for subject, trace in traces.items():
+                if isinstance(trace, str):
+                    found[subject] = [trace] * len(self.pricers)
+                elif not trace.is_whole:
+                    found[subject] = self._from_a_part(subject, large, trace.path)
+        return found
+
+    def _priced(self, paths: Sequence[Path], traced: Workload, detail: bool = False) -> list[Costs]:
+        factor = self.workload.work(self.harness.spec) / traced.work(self.harness.spec)
+        by_pricer = [x.price(paths, detail or self.with_profile) for x in self.pricers if paths]
+        return [
+            [x if isinstance(x, str) else x.scaled(factor) for x in costs]
+            for costs in zip(*by_pricer, strict=True)
+        ]
+
+    def _from_a_part(self, subject: Subject, problem: Workload, start: Path) -> Costs:
+        spec, limit = self.harness.spec, self._limit(subject)
+        while not any(pricer.longest for pricer in self.pricers):
+            most = min(problem.work(spec) / 3, 8 * limit)
+            smaller = shrunk(spec, problem, lambda x: x.work(spec) <= most)  # noqa: B023
+            if smaller == problem:
+                break
+            problem = smaller
+            with self._traces([subject], problem) as traces:
+                if isinstance(trace := traces[subject], str):
+                    return [trace] * len(self.pricers)
+                if trace.is_whole:
+                    pairs = zip(*self._priced([start, trace.path], problem, True), strict=True)
+                    return [self._joined(*pair) for pair in pairs]
+        return [f"too long to estimate: over {limit:,} instructions"] * len(self.pricers)
+
+    def _joined(self, start: Cost | str, small: Cost | str) -> Cost | str:
+        if isinstance(start, str) or isinstance(small, str):
+            return start if isinstance(start, str) else small
+        cost = extrapolated(start, small)
+        return cost if self.with_profile else replace(cost, profile=())
+
+    def _limit(self, subject: Subject) -> int:
+        usual = _LONGEST_PORTABLE_TRACE if subject.name == "portable" else LONGEST_TRACE
+        return min(pricer.longest or usual for pricer in self.pricers)
+
+    @contextmanager
+    def _traces(
+        self, subjects: Sequence[Subject], problem: Workload
+    ) -> Iterator[Mapping[Subject, Trace | str]]:
+        jobs = [
+            self.harness.job(
+                self.program, x, Action.TRACE, problem.job | {"instructions": self._limit(x)}
+            )
+            for x in subjects
+        ]
+        with tempfile.TemporaryDirectory() as folder:
+            yield dict(
+                zip(subjects, record(self.qemu, self.program.path, jobs, folder), strict=True)
+            )
 
 
-def _f16_divides(region: Region) -> int:
-    """In registers."""
-    count = registers = 0
-    for instruction in region:
-        if instruction.startswith("vset"):
-            match = re.search(r"e16, m(\d)?", instruction)
-            registers = int(match[1] or 1) if match else 0
-        elif instruction.startswith(("vfdiv", "vfrdiv")):
-            count += registers
-    return count
+def record(
+    qemu: Qemu, program: Path, jobs: Sequence[Mapping[str, int]], folder: str
+) -> list[Trace | str]:
+    """Each job's trace, or why there is none."""
+    conversation = replace(qemu, hostile=False).converse(program, jobs, traces=folder)
+    answers = list(conversation)
+    if len(answers) < len(jobs):
+        qemu.budget.timeout()
+        raise UserError(f"the harness stopped under qemu: {conversation.complaint}")
+    for answer in answers:
+        if answer.kind == "setup":
+            raise UserError(f"the harness {answer.text}; see to {tempfile.gettempdir()}")
+    return [
+        _trace(Path(folder, str(x.job))) if x.kind == "traced" else failure_text(x) for x in answers
+    ]
 
 
-def _output(argv: list[str], stdin: str) -> str:
-    done = subprocess.run(argv, input=stdin, capture_output=True, text=True, check=False)
-    if done.returncode:
-        raise UserError(f"{Path(argv[0]).name} failed: {last_line(done.stderr)}")
-    return done.stdout
+def _trace(path: Path) -> Trace:
+    with path.open("rb") as file:
+        _, is_whole = struct.unpack("<2Q", file.read(16))  # as in bench/trace.h
+    return Trace(path, bool(is_whole))

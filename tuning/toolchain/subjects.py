@@ -1,6 +1,6 @@
 """What is checked and timed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from rvvtune.generator.extensions import Extensions
@@ -23,8 +23,6 @@ class Subject:
     flags: tuple[str, ...] = ()
     units: tuple[Unit, ...] = ()
     libraries: tuple[str, ...] = ()
-    # Along which its cost is linear, where those are known better than the spec knows them.
-    periods: Mapping[str, Sequence[int]] | None = field(default=None, compare=False)
 
     @property
     def symbol(self) -> str:

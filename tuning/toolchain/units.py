@@ -7,6 +7,7 @@ from rvvtune.generator.documents import read_text
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.includes import from_folders, inline
 from rvvtune.generator.render import RUNTIME
+from rvvtune.tuning.run.isa import BASELINE
 from rvvtune.tuning.toolchain.builder import Builder, Failure, Unit
 
 HARNESS = Path(__file__).resolve().parents[2] / "bench"
@@ -18,6 +19,13 @@ def harness_units(*names: str) -> list[Unit]:
     find = from_folders(HARNESS, RUNTIME)
     texts = (inline((read_text(HARNESS / name), HARNESS / name), find) for name in names)
     return [Unit(text, SCALAR_FLAGS) for text in texts]
+
+
+def harness_core() -> list[Unit]:
+    """All of the harness but a check and the table of subjects."""
+    units = harness_units("main.c", "job.c", "buffers.c", "stack.c", "values.c", "platform.c")
+    [tracer] = harness_units("trace.c")
+    return [*units, Unit(tracer.text, (f"-march={BASELINE}", "-fno-lto"))]
 
 
 def probe_program(builder: Builder) -> Path:

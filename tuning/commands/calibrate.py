@@ -1,0 +1,8 @@
+"""rvvtune calibrate"""
+
+import click
+
+
+@click.command("calibrate")
+def calibrate_command() -> None:
+    raise NotImplementedError

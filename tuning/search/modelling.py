@@ -1,0 +1,85 @@
+"""Which core's figures estimate each target."""
+
+from functools import cached_property
+from pathlib import Path
+
+from rvvtune.generator.documents import blaming
+from rvvtune.generator.errors import UserError
+from rvvtune.tuning.project import Project
+from rvvtune.tuning.records.cores import CoreFile, Reading, core_files, find_core
+from rvvtune.tuning.records.results import VLENS
+from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.run.tools import MCA, Tool, find_tool
+from rvvtune.tuning.timing.cycle_model import CycleModel, model_program
+from rvvtune.tuning.timing.estimate import Estimator, Modelled
+from rvvtune.tuning.timing.mca import Mca, require_cpu
+from rvvtune.tuning.timing.traces import Tracer
+from rvvtune.tuning.toolchain.machines import Machines
+
+
+class Models:
+    def __init__(self, project: Project, machines: Machines) -> None:
+        self._project, self._machines = project, machines
+        self.program = model_program(Path(machines.config.work_dir) / "objects", machines.budget)
+
+    def estimator(self, target: Target) -> Estimator:
+        if target.serves and not find_core(target):
+            with blaming(f"{target.name} serves"):
+                members = [self._project.target(name) for name in target.serves]
+            cores = [self.modelled(member, self.core(member)) for member in members]
+            return Estimator(cores, f"the cycle model, as a mean over {', '.join(target.serves)}")
+        core = self.core(target)
+        modelled = self.modelled(target, core)
+        method = f"the cycle model of {core.name}"
+        method += ", a stand-in" * (target.stand_in and core.name != target.name)
+        if self._mca and modelled.second_opinion:
+            method += f"; near ties go by llvm-mca {self._mca.version}"
+        return Estimator([modelled], method)
+
+    def core(self, target: Target) -> CoreFile:
+        if core := find_core(target):
+            return core
+        if not target.model:
+            raise UserError(
+                f"{target.name} has no cycle model; tune on the board with --ssh HOST, run "
+                "`rvvtune calibrate` on it once, or give its target file a `model` to stand in"
+            )
+        with blaming(f"{target.name} has model {target.model}, which is no core's file"):
+            tool = self._mca or find_tool(MCA)
+        require_cpu(tool, target.model, [*core_files()])
+        return self._calibrated(target, Mca(tool, target.model, self.program))
+
+    def modelled(self, target: Target, core: CoreFile) -> Modelled:
+        def model(reading: Reading | None = None) -> CycleModel:
+            return CycleModel.of(self.program, core, target, reading)
+
+        return Modelled(
+            target.name,
+            self.tracer(target),
+            model(),
+            model("or") if core.has("or") else None,
+            [model(x) for x in ("fast", "slow") if core.has(x)],
+            Mca(self._mca, core.llvm, self.program) if core.llvm and self._mca else None,
+        )
+
+    def tracer(self, target: Target) -> Tracer:
+        qemu = self._machines.qemu
+        if not qemu:
+            raise UserError("estimates need qemu-riscv64 (Debian: apt install qemu-user)")
+        if target.vlen > VLENS[-1]:
+            raise UserError(f"qemu stops at VLEN {VLENS[-1]}, so {target.name} needs a board")
+        return Tracer(qemu.at(target.vlen), self._machines.store)
+
+    def _calibrated(self, target: Target, mca: Mca) -> CoreFile:
+        raise NotImplementedError
+
+    @cached_property
+    def _mca(self) -> Tool | None:
+        """It is needed only if it was asked for."""
+        given = self._machines.config.llvm_mca
+        try:
+            return find_tool(MCA, given)
+        except UserError:
+            if given:
+                raise
+            return None

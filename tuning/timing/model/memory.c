@@ -1,0 +1,160 @@
+#include "memory.h"
+
+#include <stdlib.h>
+
+enum {
+  PAGE_LINES = 4096 / LINE_BYTES,
+  PAGE_SLOTS = 1 << 20,  // 4 GiB
+  MAX_STREAMS = 64,
+  NEAR_LINES = 4,  // of a stream's last, where it counts as going on
+  // The low bits of an entry in a cache
+  DIRTY = 1,
+  FROM_DRAM = 2,
+  FLAGS = 2,
+};
+// How soon the mix of reads and writes is forgotten.
+static const double MIX_RATE = 1.0 / 32;
+
+// Each set is in the order of use.
+struct cache {
+  uint32_t *entries;
+  uint32_t sets, ways;
+};
+
+struct costs {
+  double latency, read, write, copy;
+};
+
+struct memory {
+  const core *figures;
+  struct cache l1, l2;
+  struct costs costs[LEVELS];
+  // Pages get frames in the order in which they are met, so no emulator's layout shows.
+  struct page {
+    uint32_t number, frame;
+  } *pages;
+  uint32_t frames;
+  uint64_t streams[MAX_STREAMS];
+  double write_share, free_at;
+  traffic moved;
+};
+
+static struct cache new_cache(double kib, double ways) {
+  const uint32_t lines = (uint32_t)kib * 1024 / LINE_BYTES;
+  const uint32_t in_set = ways < lines ? (uint32_t)ways : lines;
+  return (struct cache){allocate(lines, sizeof(uint32_t)), lines / in_set, in_set};
+}
+
+memory *new_memory(const core *figures) {
+  const core *x = figures;
+  memory *state = allocate(1, sizeof *state);
+  *state = (memory){.figures = figures,
+                    .l1 = new_cache(x->l1d_kib, x->l1d_ways),
+                    .l2 = new_cache(x->l2_kib, x->l2_ways),
+                    .costs = {{x->l2_latency, x->l2_read, x->l2_write, x->l2_copy},
+                              {x->dram_latency, x->dram_read, x->dram_write, x->dram_copy}},
+                    .pages = allocate(PAGE_SLOTS, sizeof(struct page))};
+  return state;
+}
+
+void free_memory(memory *state) {
+  free(state->l1.entries);
+  free(state->l2.entries);
+  free(state->pages);
+  free(state);
+}
+
+traffic *traffic_of(memory *state) { return &state->moved; }
+
+void forget_time(memory *state) { state->free_at = 0; }
+
+static uint32_t physical_line(memory *state, uint64_t line) {
+  const uint32_t number = (uint32_t)(line / PAGE_LINES);
+  struct page *page = &state->pages[number % PAGE_SLOTS];
+  while (page->frame && page->number != number) {
+    page = &state->pages[(page - state->pages + 1) % PAGE_SLOTS];
+  }
+  if (!page->frame) {
+    if (++state->frames == PAGE_SLOTS) {
+      stop("the call touches more than 4 GiB\n");
+    }
+    *page = (struct page){number, state->frames};
+  }
+  return (page->frame * PAGE_LINES) + (uint32_t)(line % PAGE_LINES);
+}
+
+// Brings the line to the front of its set, and returns its entry there.
+static uint32_t *look_up(const struct cache *cache, uint32_t line, bool *is_hit) {
+  uint32_t *set = cache->entries + ((size_t)(line % cache->sets) * cache->ways);
+  uint32_t moving = line << FLAGS;
+  *is_hit = false;
+  for (uint32_t way = 0; way < cache->ways && !*is_hit; way++) {
+    const uint32_t entry = set[way];
+    set[way] = moving;
+    moving = entry;
+    *is_hit = entry >> FLAGS == line;
+  }
+  set[0] = *is_hit ? moving : line << FLAGS;
+  return set;
+}
+
+static bool follows_stream(memory *state, uint64_t line) {
+  uint64_t moving = line;
+  for (int i = 0; i < (int)state->figures->streams && i < MAX_STREAMS; i++) {
+    const uint64_t last = state->streams[i];
+    state->streams[i] = moving;
+    if (line - last + NEAR_LINES <= 2 * NEAR_LINES) {
+      return true;
+    }
+    moving = last;
+  }
+  return false;
+}
+
+static double larger(double a, double b) { return a > b ? a : b; }
+
+// A line that is foreseen, or written, moves while earlier instructions run.
+static double move_line(memory *state, enum level level, bool stores, bool is_early, double now) {
+  const struct costs *costs = &state->costs[level];
+  state->write_share += (stores - state->write_share) * MIX_RATE;
+  // Reads and writes in equal numbers cost what a copy does, which may be more or less than both.
+  const double mixing =
+      2 * (state->write_share < 0.5 ? state->write_share : 1 - state->write_share);
+  const double both = costs->read + costs->write;
+  const double factor = both > 0 ? 1 + (mixing * ((costs->copy / both) - 1)) : 1;
+  double cost = factor * (stores ? costs->write : costs->read);
+  if (!is_early) {
+    cost = larger(cost, costs->latency / state->figures->misses_at_once);
+  }
+  const double lead = is_early ? cost * state->figures->lines_ahead : 0;
+  state->free_at = larger(state->free_at, now - lead) + cost;
+  state->moved.lines[level]++;
+  state->moved.busy[level] += cost;
+  return is_early ? state->free_at : larger(state->free_at, now + costs->latency);
+}
+
+static double touch_line(memory *state, uint64_t line, bool stores, double now) {
+  const uint32_t physical = physical_line(state, line);
+  bool in_l1, in_l2;
+  uint32_t *entry = look_up(&state->l1, physical, &in_l1);
+  if (in_l1 && (!stores || (*entry & DIRTY))) {
+    return 0;
+  }
+  if (!in_l1) {
+    look_up(&state->l2, physical, &in_l2);
+    *entry |= in_l2 ? 0 : FROM_DRAM;
+  }
+  // The first store pays for the way back, as far as the line has come.
+  *entry |= stores ? DIRTY : 0;
+  const bool is_early = stores || follows_stream(state, line);
+  return move_line(state, *entry & FROM_DRAM ? DRAM : L2, stores, is_early, now);
+}
+
+double touch(memory *state, uint64_t address, uint64_t bytes, bool stores, double now) {
+  double arrival = 0;
+  for (uint64_t line = address / LINE_BYTES; bytes && line <= (address + bytes - 1) / LINE_BYTES;
+       line++) {
+    arrival = larger(arrival, touch_line(state, line, stores, now));
+  }
+  return arrival;
+}

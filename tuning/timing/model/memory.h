@@ -1,0 +1,28 @@
+// Two caches, a prefetcher that follows streams, and DRAM.
+
+#ifndef MEMORY_H
+#define MEMORY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "core.h"
+
+enum { LINE_BYTES = 64 };
+enum level { L2, DRAM, LEVELS };
+
+typedef struct memory memory;
+typedef struct {
+  uint64_t lines[LEVELS];  // read or written
+  double busy[LEVELS];     // cycles
+} traffic;
+
+memory *new_memory(const core *figures);
+void free_memory(memory *state);
+// When the bytes are in L1, or a store's can leave. That is 0 if they need not be waited for.
+double touch(memory *state, uint64_t address, uint64_t bytes, bool stores, double now);
+traffic *traffic_of(memory *state);
+// After accesses that were only to fill the caches.
+void forget_time(memory *state);
+
+#endif  // MEMORY_H
