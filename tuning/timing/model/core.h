@@ -13,9 +13,11 @@
   X(taken_branch)         \
   X(missed_branch)        \
   X(loads_overlap)        \
+  X(loads_overlap_fmas)   \
   X(stores_overlap_loads) \
   X(divides_overlap)      \
   X(short_vl_is_faster)   \
+  X(misaligned)           \
   X(l1d_kib)              \
   X(l1d_ways)             \
   X(l2_kib)               \

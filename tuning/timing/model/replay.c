@@ -12,6 +12,7 @@ enum {
   HISTORY_BITS = 12,
   // Beyond this, the call before leaves nothing that matters in the pipeline.
   SHORT_TRACE = 20000,
+  ALIGNMENT = 16,
   NO_VTYPE = 1 << 8,
 };
 
@@ -152,6 +153,10 @@ static price price_now(const replayer *state, instruction *each) {
     const double cycles = later(1, cost.cycles * share);
     cost.latency -= cost.latency > cost.cycles ? cost.cycles - cycles : 0;
     cost.cycles = cycles;
+  }
+  if ((each->op.kind == V_load || each->op.kind == V_store) && *state->next % ALIGNMENT) {
+    const double extra = cost.cycles * (state->figures->misaligned - 1);
+    cost = (price){cost.cycles + extra, cost.latency + extra};
   }
   return cost;
 }
