@@ -31,7 +31,7 @@ _BY_LMUL = """add logic move copy shift compare mask multiply divide widen widen
     slide_up slide_down gather compress reduce float_reduce ordered_reduce to_scalar from_scalar
     load store segment_load segment_store"""
 KEYS = {
-    "pipeline": f"issue_width window vector_queue taken_branch missed_branch misaligned {_SWITCHES}".split(),
+    "pipeline": f"issue_width window vector_queue taken_branch missed_branch turnaround {_SWITCHES}".split(),
     "scalar": "integer multiply divide load store float float_divide branch vset csr fence".split(),  # noqa: SIM905
     "scalar_latency": ["integer", "multiply", "load", "float", "vset"],
     "vector": [x + y for x in _BY_LMUL.split() for y in ("", "_e8", "_e16", "_e64")],
@@ -45,7 +45,6 @@ _RANGES = {
     "issue_width": (1, 64),
     "window": (0, 1000),
     "vector_queue": (1, 1000),
-    "misaligned": (1, 1000),
     "l1d_ways": (1, 64),
     "l2_ways": (1, 64),
     "streams": (0, 64),

@@ -17,7 +17,7 @@
   X(stores_overlap_loads) \
   X(divides_overlap)      \
   X(short_vl_is_faster)   \
-  X(misaligned)           \
+  X(turnaround)           \
   X(l1d_kib)              \
   X(l1d_ways)             \
   X(l2_kib)               \

@@ -12,7 +12,6 @@ enum {
   HISTORY_BITS = 12,
   // Beyond this, the call before leaves nothing that matters in the pipeline.
   SHORT_TRACE = 20000,
-  ALIGNMENT = 16,
   NO_VTYPE = 1 << 8,
 };
 
@@ -23,6 +22,7 @@ typedef struct {
   block *slots[BLOCK_SLOTS], **last_link;
   uint32_t block_count;
   uint32_t vtype, vl;
+  bool has_loaded;  // in the last vector access
   uint32_t history;
   int8_t leanings[1 << HISTORY_BITS];  // of branches: taken from 0 up
   memory *caches;
@@ -140,7 +140,7 @@ static double access_memory(replayer *state, const decoded *op, double now) {
   return touch(state->caches, address, bytes, op->stores, now);
 }
 
-static price price_now(const replayer *state, instruction *each) {
+static price price_now(replayer *state, instruction *each) {
   price cost = each->cost;
   const trace_header *header = state->header;
   if (each->op.access == WHOLE_REGISTERS &&
@@ -154,9 +154,10 @@ static price price_now(const replayer *state, instruction *each) {
     cost.latency -= cost.latency > cost.cycles ? cost.cycles - cycles : 0;
     cost.cycles = cycles;
   }
-  if ((each->op.kind == V_load || each->op.kind == V_store) && *state->next % ALIGNMENT) {
-    const double extra = cost.cycles * (state->figures->misaligned - 1);
-    cost = (price){cost.cycles + extra, cost.latency + extra};
+  if (each->op.access) {
+    const bool turns = each->op.stores && state->has_loaded;
+    cost.cycles += turns * each->op.vector_sources[0].count * state->figures->turnaround;
+    state->has_loaded = !each->op.stores;
   }
   return cost;
 }
