@@ -91,7 +91,8 @@ static inline double begin(pipeline *state, const decoded *op, enum unit unit, d
   if (unit < VECTOR_UNIT) {
     const double start = occupy(state, unit, later(ready, state->issue), cycles);
     const double issued = state->window && unit != FRONT_END ? state->issue : start;
-    state->issue = issued + (unit == FRONT_END ? later(cycles, state->slot) : state->slot);
+    const bool holds_issue = unit == FRONT_END || unit == VSET_UNIT;
+    state->issue = issued + (holds_issue ? later(cycles, state->slot) : state->slot);
     return start;
   }
   // Vector instructions wait in a queue, while scalar ones go on.
