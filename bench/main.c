@@ -80,7 +80,8 @@ static void call_traced(void) { call(traced_kernel); }
 static void run_trace(void) {
   traced_kernel = subject();
   prepare();
-  const char *cause = trace_call(call_traced, trace_path, job_size("instructions"));
+  const char *cause =
+      trace_call(call_traced, trace_path, job_size("instructions"), job_value("skips_sums", 0));
   if (cause) {
     report("setup cannot write a trace: %s", cause);
   } else {

@@ -157,7 +157,26 @@ static bool reads_borrowed(uint32_t word) {
   return (has_rs1 && is_borrowed(rs1_of(word))) || (has_rs2 && is_borrowed(rs2_of(word)));
 }
 
+static bool is_skipping, has_looked_at_vectors;
+
+static bool is_vector_sum(uint32_t word) {
+  const uint32_t category = funct3_of(word) & 3, funct6 = bits(word, 31, 26);
+  const bool is_float = category == 1, is_integer = category == 2;
+  return opcode_of(word) == OP_V &&
+         ((is_float && funct6 / 8 == 5) || ((is_float || is_integer) && funct6 >= 60));
+}
+
+static bool looks_at_vector(uint32_t word) {
+  const bool gives_scalar =
+      bits(word, 31, 26) == 16 && (funct3_of(word) == 1 || funct3_of(word) == 2);
+  return opcode_of(word) == OP_V ? gives_scalar : is_vector_access(word) && is_indexed(word);
+}
+
 static void put_plain(uint32_t word) {
+  has_looked_at_vectors |= looks_at_vector(word);
+  if (is_skipping && is_vector_sum(word)) {
+    return;
+  }
   if (accesses_memory(word) || is_vset(word)) {
     put_record(rs1_of(word));
   }
@@ -278,6 +297,9 @@ static const char *run(int file, uint64_t address, trace_header *header) {
     if (block == known + count) {
       *block = copy_block(address, pages + (count++ * PAGE_WORDS));
     }
+    if (is_skipping && has_looked_at_vectors) {
+      return NULL;
+    }
     traced.blocks[(address >> 1) % (1 << BLOCK_BITS)] = *block;
     if (traced.next >= traced.full) {
       if (!write_all(file, buffer, traced.next)) {
@@ -293,7 +315,7 @@ static const char *run(int file, uint64_t address, trace_header *header) {
   return write_all(file, buffer, traced.next) ? NULL : strerror(errno);
 }
 
-const char *trace_call(void (*function)(void), const char *path, uint64_t limit) {
+static const char *write_trace(uint64_t address, const char *path, uint64_t limit) {
   extern char __executable_start[], end[];  // NOLINT(bugprone-reserved-identifier)
   // A stack of its own, so that no address depends on the size of the environment.
   const uintptr_t stack = (uintptr_t)platform_map(STACK_BYTES);
@@ -310,10 +332,20 @@ const char *trace_call(void (*function)(void), const char *path, uint64_t limit)
   traced.x[RA] = RETURNED;
   traced.x[SP] = header.stack_end;
   traced.instructions_left = (int64_t)limit;
-  const char *cause = run(file, (uintptr_t)function, &header);
+  const char *cause = run(file, address, &header);
   header.instructions = limit - (uint64_t)traced.instructions_left;
   if (!cause && (pwrite(file, &header, sizeof header, 0) < 0 || close(file) != 0)) {
     return strerror(errno);
   }
   return cause;
+}
+
+const char *trace_call(void (*function)(void), const char *path, uint64_t limit, bool skips_sums) {
+  is_skipping = skips_sums;
+  const char *cause = write_trace((uintptr_t)function, path, limit);
+  if (cause || !(is_skipping && has_looked_at_vectors)) {
+    return cause;
+  }
+  is_skipping = false;
+  return write_trace((uintptr_t)function, path, limit);
 }

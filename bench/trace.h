@@ -10,6 +10,7 @@
 #ifndef TRACE_H
 #define TRACE_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 typedef struct {
@@ -22,6 +23,9 @@ typedef struct {
 
 // Calls `function`, but abandons it after about `limit` instructions. Returns NULL, or what went
 // wrong. It works once in a process.
-const char *trace_call(void (*function)(void), const char *path, uint64_t limit);
+//
+// Vector multiply-adds take most of an emulator's time. With `skips_sums` they are recorded but not
+// run, unless the function turns a vector into a scalar or an address: then it is called again.
+const char *trace_call(void (*function)(void), const char *path, uint64_t limit, bool skips_sums);
 
 #endif  // TRACE_H

@@ -134,10 +134,10 @@ class _Call:
     def _traces(
         self, subjects: Sequence[Subject], problem: Workload
     ) -> Iterator[Mapping[Subject, Trace | str]]:
+        # The way that a product goes does not depend on its sums.
+        job = problem.job | {"skips_sums": int(self.harness.spec.unit == "MAC")}
         jobs = [
-            self.harness.job(
-                self.program, x, Action.TRACE, problem.job | {"instructions": self._limit(x)}
-            )
+            self.harness.job(self.program, x, Action.TRACE, job | {"instructions": self._limit(x)})
             for x in subjects
         ]
         with tempfile.TemporaryDirectory() as folder:

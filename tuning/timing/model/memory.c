@@ -85,9 +85,14 @@ static uint32_t physical_line(memory *state, uint64_t line) {
 
 // Brings the line to the front of its set, and returns its entry there.
 static uint32_t *look_up(const struct cache *cache, uint32_t line, bool *is_hit) {
-  uint32_t *set = cache->entries + ((size_t)(line % cache->sets) * cache->ways);
+  const uint32_t mask = cache->sets - 1;  // A division would take a tenth of the model's time.
+  const size_t index = cache->sets & mask ? line % cache->sets : line & mask;
+  uint32_t *set = cache->entries + (index * cache->ways);
+  *is_hit = set[0] >> FLAGS == line;
+  if (*is_hit) {
+    return set;
+  }
   uint32_t moving = line << FLAGS;
-  *is_hit = false;
   for (uint32_t way = 0; way < cache->ways && !*is_hit; way++) {
     const uint32_t entry = set[way];
     set[way] = moving;
