@@ -1,0 +1,1 @@
+"""Infers the figures of a core from the times of small benchmarks."""

@@ -1,0 +1,36 @@
+"""The figures that have been found so far."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from rvvtune.tuning.records.cores import LMULS, Basis, Figure, Value
+
+# Two times that are nearer than this may be one.
+DISTINCT = 1.03
+
+
+class Findings:
+    def __init__(self, guesses: Mapping[str, Value]) -> None:
+        self.figures = {key: Figure(value, "guessed") for key, value in guesses.items()}
+
+    def note(self, key: str, value: Value, basis: Basis) -> None:
+        self.figures[key] = Figure(value, basis)
+
+    def number(self, key: str, lmul: float = 1) -> float:
+        value = self.figures[key].value
+        return value[LMULS.index(lmul)] if isinstance(value, tuple) else value
+
+
+def first_where(test: Callable[[Sequence[int]], Sequence[bool]], grid: Sequence[int]) -> int | None:
+    """The least number from which `test` holds. It is asked of many at once, to save trips."""
+    low, high = grid[0] - 1, None
+    while grid:
+        for number, holds in zip(grid, test(grid), strict=True):
+            if holds:
+                high = number
+                break
+            low = number
+        if high is None:
+            return None
+        step = -(-(high - low) // 4)
+        grid = range(low + step, high, step)
+    return high

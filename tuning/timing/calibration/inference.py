@@ -1,0 +1,53 @@
+"""All of a core's figures, from the benchmarks of each part in turn."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+
+from rvvtune.tuning.records.cores import BUILT_IN, Figure, read_core
+from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.timing.calibration import (
+    branches,
+    latencies,
+    memory,
+    ordering,
+    overlaps,
+    scalar,
+    vector,
+)
+from rvvtune.tuning.timing.calibration.findings import Findings
+from rvvtune.tuning.timing.calibration.program import Benchmarks, link_benchmarks
+from rvvtune.tuning.timing.calibration.runs import TooLongError
+from rvvtune.tuning.timing.calibration.timer import Timer
+from rvvtune.tuning.toolchain.builder import Builder
+
+# What nothing shows is taken to be as on the core that we know best.
+_TYPICAL_CORE = BUILT_IN / "spacemit-x60.toml"
+
+
+def build_benchmarks(builder: Builder) -> Benchmarks:
+    parts = (scalar, vector, latencies, overlaps, branches, ordering)
+    return link_benchmarks(builder, [loop for x in parts for loop in x.LOOPS], memory.SWEEPS)
+
+
+def infer_figures(
+    timer: Timer, target: Target, tick: Callable[[str], None] = lambda _: None
+) -> dict[str, Figure]:
+    typical = read_core(_TYPICAL_CORE).values()
+    found = Findings({k: v for k, v in typical.items() if k.startswith(("pipeline.", "memory."))})
+    # Each builds on those before it.
+    steps: dict[str, Callable[[Timer, Findings], None]] = {
+        "scalar instructions": scalar.find_scalar_figures,
+        "vector instructions": partial(vector.find_vector_prices, target=target),
+        "latencies": latencies.find_vector_latencies,
+        "overlaps": overlaps.find_overlaps,
+        "taken branches": branches.find_taken_branch,
+        "missed branches": branches.find_missed_branch,
+        "ordering": ordering.find_ordering,
+        "memory": partial(memory.find_memory_figures, target=target),
+    }
+    for title, step in steps.items():
+        tick(title)
+        with suppress(TooLongError):
+            step(timer, found)
+    return found.figures

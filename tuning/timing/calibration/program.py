@@ -1,0 +1,43 @@
+"""Links every benchmark with the harness."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from rvvtune.tuning.run.isa import BASELINE
+from rvvtune.tuning.run.runners import Job
+from rvvtune.tuning.timing.calibration.loops import LONG, SHORT, Loop
+from rvvtune.tuning.timing.calibration.runs import Run
+from rvvtune.tuning.toolchain.builder import Builder, Unit
+from rvvtune.tuning.toolchain.harness import Action
+from rvvtune.tuning.toolchain.units import harness_core, harness_units, require_built
+
+# What is measured is the core, so the user's flags must not change the code.
+_FLAGS = ("-O2", f"-march={BASELINE}", "-fno-lto")
+
+
+@dataclass(frozen=True)
+class Benchmarks:
+    path: Path
+    index: Mapping[str, int]
+
+    def job(self, run: Run, action: Action, **more: int) -> Job:
+        return {"action": int(action), "subject": self.index[run.benchmark], **run.job, **more}
+
+
+def link_benchmarks(builder: Builder, loops: Iterable[Loop], sweeps: Iterable[str]) -> Benchmarks:
+    texts = {x.symbol(n): x.assembly(n) for x in loops for n in (SHORT, LONG)}
+    names = [*texts, *sweeps]
+    lines = [".pushsection .text", ".option push", ".option norelax", ".option arch, +v"]
+    lines += [*(line for text in texts.values() for line in text), ".option pop", ".popsection"]
+    source = [
+        "__asm__(",
+        *(f'"{line}\\n"' for line in lines),
+        ");",
+        *(f"void {x}(void); static void (*const to_{x})(void) = {x};" for x in names),
+        f"void (*const *const subjects[])(void) = {{{', '.join(f'&to_{x}' for x in names)}}};\n",
+    ]
+    own = ["\n".join(source), *(x.text for x in harness_units("calibration.c", "sweeps.c"))]
+    units = [*(Unit(text, _FLAGS) for text in own), *harness_core()]
+    path = builder.link(require_built(builder.compile(units), "the benchmarks"))
+    return Benchmarks(path, {name: index for index, name in enumerate(names)})
