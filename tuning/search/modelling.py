@@ -5,11 +5,15 @@ from pathlib import Path
 
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.render import digest
+from rvvtune.tuning.console import note
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.records.cores import CoreFile, Reading, core_files, find_core
+from rvvtune.tuning.records.cores import CoreFile, Figure, Reading, core_files, find_core
 from rvvtune.tuning.records.results import VLENS
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.run.tools import MCA, Tool, find_tool
+from rvvtune.tuning.timing.calibration.inference import build_benchmarks, inference_key
+from rvvtune.tuning.timing.calibration.on_mca import calibrate_on_mca
 from rvvtune.tuning.timing.cycle_model import CycleModel, model_program
 from rvvtune.tuning.timing.estimate import Estimator, Modelled
 from rvvtune.tuning.timing.mca import Mca, require_cpu
@@ -71,7 +75,21 @@ class Models:
         return Tracer(qemu.at(target.vlen), self._machines.store)
 
     def _calibrated(self, target: Target, mca: Mca) -> CoreFile:
-        raise NotImplementedError
+        qemu, store = self.tracer(target).qemu, self._machines.store
+        benchmarks = build_benchmarks(self._machines.builder)
+        key = digest(
+            mca.identity, benchmarks.path.name, inference_key(), qemu.identity, target.extensions
+        )
+        if (kept := store.get(key)) is None:
+            note(f"Calibrating against llvm-mca's {mca.cpu}, which is done only once.")
+            found = calibrate_on_mca(mca, qemu, benchmarks, target)
+            kept = {name: (x.value, x.basis, x.readings) for name, x in found.items()}
+            store.put({key: kept})
+        figures = {
+            name: Figure(tuple(value) if isinstance(value, list) else value, basis, readings)
+            for name, (value, basis, readings) in kept.items()
+        }
+        return CoreFile(mca.cpu, figures, f"llvm-mca's {mca.cpu}", llvm=mca.cpu)
 
     @cached_property
     def _mca(self) -> Tool | None:

@@ -6,6 +6,7 @@ from rvvtune.tuning.records.cores import LMULS, Basis, Figure, Value
 
 # Two times that are nearer than this may be one.
 DISTINCT = 1.03
+_LEAST_PRICE, _MOST_CYCLES = 0.01, 1e6
 
 
 class Findings:
@@ -13,11 +14,24 @@ class Findings:
         self.figures = {key: Figure(value, "guessed") for key, value in guesses.items()}
 
     def note(self, key: str, value: Value, basis: Basis) -> None:
+        """Noise may have put a difference out of bounds, and a file has to be read again."""
+        least = _LEAST_PRICE if key.startswith(("scalar.", "vector.", "vector_elements.")) else 0
+
+        def bounded(number: float) -> float:
+            return min(max(round(number, 3), least), _MOST_CYCLES)
+
+        if isinstance(value, tuple):
+            value = tuple(map(bounded, value))
+        elif not isinstance(value, bool):
+            value = bounded(value)
         self.figures[key] = Figure(value, basis)
 
     def number(self, key: str, lmul: float = 1) -> float:
-        value = self.figures[key].value
-        return value[LMULS.index(lmul)] if isinstance(value, tuple) else value
+        return number_at(self.figures[key].value, lmul)
+
+
+def number_at(value: Value, lmul: float) -> float:
+    return value[LMULS.index(lmul)] if isinstance(value, tuple) else value
 
 
 def first_where(test: Callable[[Sequence[int]], Sequence[bool]], grid: Sequence[int]) -> int | None:

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
+from rvvtune.generator.render import digest
 from rvvtune.tuning.records.cores import BUILT_IN, Figure, read_core
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.timing.calibration import (
@@ -30,6 +32,13 @@ def build_benchmarks(builder: Builder) -> Benchmarks:
     return link_benchmarks(builder, [loop for x in parts for loop in x.LOOPS], memory.SWEEPS)
 
 
+def inference_key() -> str:
+    """Changes with anything here that figures depend on."""
+    return digest(
+        [x.read_bytes() for x in (*sorted(Path(__file__).parent.glob("*.py")), _TYPICAL_CORE)]
+    )
+
+
 def infer_figures(
     timer: Timer, target: Target, tick: Callable[[str], None] = lambda _: None
 ) -> dict[str, Figure]:
@@ -44,6 +53,7 @@ def infer_figures(
         "taken branches": branches.find_taken_branch,
         "missed branches": branches.find_missed_branch,
         "ordering": ordering.find_ordering,
+        "chaining": latencies.find_latencies_below_prices,
         "memory": partial(memory.find_memory_figures, target=target),
     }
     for title, step in steps.items():

@@ -26,9 +26,10 @@ _RING_STEPS = 1 << 14
 def find_memory_figures(timer: Timer, found: Findings, target: Target) -> None:
     l1, l2 = target.l1d_kib << 10, target.l2_kib << 10
     sizes = {"dram": min(max(4 * l2, _LEAST_DRAM_BYTES), _MOST_DRAM_BYTES)}
-    if l2 >= 4 * l1:  # Or else nothing is well within the one and well beyond the other.
+    # Or else nothing is well within the one and well beyond the other.
+    if l2 >= 4 * l1 and l1 > _BURST_BYTES:
         sizes["l2"] = min(l2 // 2, 16 * l1)
-    sizes = {level: max(x // _BURST_BYTES, 1) * _BURST_BYTES for level, x in sizes.items()}
+    sizes = {level: x // _BURST_BYTES * _BURST_BYTES for level, x in sizes.items()}
     from_l1 = _find_line_costs(timer, found, sizes)
     _find_latencies(timer, found, sizes)
     _find_streams(timer, found, sizes["dram"])
@@ -100,7 +101,8 @@ def _find_lines_ahead(timer: Timer, found: Findings, size: int, from_l1: float) 
     burst = moving - (staying - from_l1)
     if burst > 1.25 * from_l1:
         lines = _BURST_BYTES / _LINE_BYTES * (1 - burst / steady)
-        found.note("memory.lines_ahead", max(round(lines), 0), "fitted")
+        # A call's first burst comes unforeseen.
+        found.note("memory.lines_ahead", round(lines * size / (size - _BURST_BYTES)), "fitted")
 
 
 def _find_ways(timer: Timer, found: Findings, l1: int) -> None:
@@ -110,7 +112,9 @@ def _find_ways(timer: Timer, found: Findings, l1: int) -> None:
     """
     size = _WAYS[-1] * l1
     sizes = (("bytes", size), ("spacing", l1))
-    runs = [Run("chase_ring", size, _RING_STEPS, Layout.RING, (*sizes, ("lines", x))) for x in _WAYS]
+    runs = [
+        Run("chase_ring", size, _RING_STEPS, Layout.RING, (*sizes, ("lines", x))) for x in _WAYS
+    ]
     cycles = timer.calls(runs)
     fits = [cycles[x] < 1.2 * cycles[runs[0]] for x in runs]
     if not all(fits):

@@ -12,7 +12,9 @@ _QUEUES = (2, 4, 8, 16, 32, 64)
 _FMAS, _DIVIDES, _LINKS = 8, 16, 4
 
 # Two chains, one after the other. Out of order, they take the time of one.
-_SCALAR_CHAINS = Loop(tuple(f"fmadd.s {x}, {x}, fa0, fa1" for x in ("ft0", "ft1") for _ in range(4)))
+_SCALAR_CHAINS = Loop(
+    tuple(f"fmadd.s {x}, {x}, fa0, fa1" for x in ("ft0", "ft1") for _ in range(4))
+)
 _VECTOR_CHAINS = Loop(
     tuple(f"vfmadd.vv {x}, v0, v8" for x in ("v16", "v17") for _ in range(_LINKS)),
     0.5,

@@ -65,4 +65,4 @@ def _find_turnaround(pair: float, found: Findings) -> None:
         found.note("pipeline.turnaround", 0, "guessed")
     else:
         rest = pair - store - (0 if overlap else load)
-        found.note("pipeline.turnaround", max(rest, 0) / _LMUL, "fitted")
+        found.note("pipeline.turnaround", rest / _LMUL, "fitted")

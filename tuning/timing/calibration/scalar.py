@@ -2,7 +2,7 @@
 
 from itertools import cycle, islice
 
-from rvvtune.tuning.timing.calibration.findings import Findings
+from rvvtune.tuning.timing.calibration.findings import DISTINCT, Findings
 from rvvtune.tuning.timing.calibration.loops import Loop
 from rvvtune.tuning.timing.calibration.timer import ADD_CHAIN, Timer
 
@@ -50,10 +50,16 @@ LOOPS = (*_PRICES.values(), *_LATENCIES.values(), *_MIXES)
 
 def find_scalar_figures(timer: Timer, found: Findings) -> None:
     cycles = timer.instructions(LOOPS)
-    for section, loops in (("scalar", _PRICES), ("scalar_latency", _LATENCIES)):
-        for name, loop in loops.items():
-            found.note(f"{section}.{name}", cycles[loop], "measured")
+    width = min(max(round(1 / min(cycles[x] for x in _MIXES)), 1), 64)
+    found.note("pipeline.issue_width", width, "measured")
+    for name, loop in _PRICES.items():
+        if cycles[loop] > 0.5 / width:
+            found.note(f"scalar.{name}", cycles[loop], "measured")
+        else:  # as where llvm-mca skips an instruction that it has no price for
+            found.note(f"scalar.{name}", 1 / width, "guessed")
+    for name, loop in _LATENCIES.items():
+        # A chain is no faster than its unit, so a latency below the price shows as the price.
+        is_seen = cycles[loop] > DISTINCT * cycles[_PRICES[name]]
+        found.note(f"scalar_latency.{name}", cycles[loop], "measured" if is_seen else "guessed")
     if not timer.stopwatch.counts_cycles:
         found.note("scalar_latency.integer", 1, "guessed")  # It is what tells the clock speed.
-    width = round(1 / min(cycles[x] for x in _MIXES))
-    found.note("pipeline.issue_width", min(max(width, 1), 64), "measured")

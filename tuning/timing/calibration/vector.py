@@ -34,7 +34,9 @@ class Sample:
 
     def loop(self, width: int, lmul: float) -> Loop:
         size = max(int(lmul * self.groups), 1) if self.fields == 1 else max(int(lmul), 1) * 2
-        turns = zip(cycle(range(16, 32, size)), cycle(("t1", "t2", "t3", "t4")), cycle(("a4", "a5")))
+        turns = zip(
+            cycle(range(16, 32, size)), cycle(("t1", "t2", "t3", "t4")), cycle(("a4", "a5"))
+        )
         body = (
             self.text.format(v=f"v{v}", x=x, address=f"({a})", width=width, registers=int(lmul))
             for v, x, a in islice(turns, 16)
@@ -120,7 +122,9 @@ def find_vector_prices(timer: Timer, found: Findings, target: Target) -> None:
     for key, pairs in trials.items():
         if all(1 / DISTINCT < cycles[x] / cycles[usual] < DISTINCT for x, usual in pairs):
             del rows[key]
-    cycles |= timer.instructions(x for row in rows.values() for x in row.values() if x not in cycles)
+    cycles |= timer.instructions(
+        x for row in rows.values() for x in row.values() if x not in cycles
+    )
     for (name, width), row in rows.items():
         prices = _filled({lmul: cycles[x] / _BY_LMUL[name].fields for lmul, x in row.items()})
         found.note(f"vector.{name}" + f"_e{width}" * (width != _USUAL_WIDTH), prices, "measured")

@@ -1,0 +1,46 @@
+"""Calibrates one kind of core on a board."""
+
+import statistics
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from rvvtune.tuning.budget import Budget
+from rvvtune.tuning.records.cores import Figure
+from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.run.probe import Core
+from rvvtune.tuning.timing.calibration.inference import build_benchmarks, infer_figures
+from rvvtune.tuning.timing.calibration.stopwatches import BoardStopwatch
+from rvvtune.tuning.timing.calibration.timer import Timer
+from rvvtune.tuning.timing.measure import disturbances
+from rvvtune.tuning.toolchain.machines import Machines
+
+
+@dataclass(frozen=True)
+class Calibration:
+    figures: Mapping[str, Figure]
+    method: str
+    ghz: float = 0  # if it is known
+    warnings: tuple[str, ...] = ()
+
+
+def calibrate_on_board(
+    machines: Machines, core: Core, target: Target, seconds: float, tick: Callable[[str], None]
+) -> Calibration:
+    """Once `seconds` have passed, it takes only the fewest samples."""
+    tick("compiling")
+    benchmarks = build_benchmarks(machines.builder)
+    board, timeout = core.runner(machines.board), machines.config.timeout
+    stopwatch = BoardStopwatch(board, benchmarks, machines.store, timeout)
+    timer = Timer(stopwatch, Budget(0 if core.emulator else seconds))
+    figures = infer_figures(timer, target, tick)
+    stopwatch.forget()
+    if core.emulator:
+        guesses = {key: Figure(x.value, "guessed") for key, x in figures.items()}
+        return Calibration(guesses, "an emulator's times, which mean nothing")
+    warnings = disturbances(stopwatch.taken)
+    if timer.is_noisy:
+        warnings.append("times vary too much for figures within 5%; try again when it is idle")
+    if stopwatch.counts_cycles:
+        ghz = statistics.median(x.cycles / x.ns for x in stopwatch.taken)
+        return Calibration(figures, "perf's cycle counter", ghz, tuple(warnings))
+    return Calibration(figures, "the monotonic clock", 1 / timer.cycle, tuple(warnings))
