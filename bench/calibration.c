@@ -28,7 +28,7 @@ static uint64_t float_bits(double value, size_t bytes) {
 static uint64_t operand(enum layout layout, size_t bytes, bool is_second) {
   const uint64_t any = (uint64_t)random_bits() << 32 | random_bits();
   if (layout == FLOATS) {
-    return float_bits(random_between(0.5, 4) / 3, bytes);
+    return float_bits(random_between(0.25, 1), bytes);
   }
   if (!is_second) {
     return any;

@@ -4,10 +4,7 @@
 
 #define VECTOR(text) ".option push\n.option arch, +v\n" text "\n.option pop"
 
-// Longer accesses would hide from a copy what it costs to mix reads with writes.
-enum { CHUNK_BYTES = 256 };
-// A pause lasts 16 cycles for each line of the burst.
-enum { BYTES_PER_ADD = 4, ADDS_AT_ONCE = 16 };
+enum { ADDS_AT_ONCE = 16 };
 
 // Chooses the fewest registers that hold `bytes`, up to eight. Returns how many bytes they take.
 static size_t set_length(size_t bytes) {
@@ -73,15 +70,15 @@ void read_streams(unsigned char *data, size_t count, size_t knob) {
 }
 
 // The pause waits for the last load, and the next load for the pause: the data is all zeros.
-static void pause_and_read(const unsigned char *burst, size_t bursts, size_t bytes, size_t move) {
+static void pause_and_read(const unsigned char *burst, size_t bursts, size_t pause, size_t move) {
   const size_t step = set_length(CHUNK_BYTES);
   for (size_t i = 0; i < bursts; i++) {
-    for (const unsigned char *at = burst; at < burst + bytes; at += 2 * step) {
+    for (const unsigned char *at = burst; at < burst + BURST_BYTES; at += 2 * step) {
       load_two(at, at + step);
     }
     size_t zero;
     __asm__ volatile(VECTOR("vmv.x.s %0, v16") : "=r"(zero));
-    for (size_t adds = 0; adds < bytes / BYTES_PER_ADD; adds += ADDS_AT_ONCE) {
+    for (size_t adds = 0; adds < pause; adds += ADDS_AT_ONCE) {
       __asm__ volatile(".rept %1\nadd %0, %0, %0\n.endr" : "+r"(zero) : "i"(ADDS_AT_ONCE));
     }
     burst += move + zero;
@@ -89,11 +86,11 @@ static void pause_and_read(const unsigned char *burst, size_t bursts, size_t byt
 }
 
 void read_bursts(unsigned char *data, size_t count, size_t knob) {
-  pause_and_read(data, count / knob, knob, knob);
+  pause_and_read(data, count / BURST_BYTES, knob, BURST_BYTES);
 }
 
 void reread_burst(unsigned char *data, size_t count, size_t knob) {
-  pause_and_read(data, count / knob, knob, 0);
+  pause_and_read(data, count / BURST_BYTES, knob, 0);
 }
 
 static void *const volatile *lap_start(const unsigned char *data, size_t lap) {

@@ -49,7 +49,10 @@ def calibrate_command(name: str | None, **given: Any) -> None:
                 keep_or_write(replace(target, ghz=target.ghz or round(calibration.ghz, 2)))
                 _write(calibration, target)
     flags = " ".join(f"--target {target.name}" for target in usable.values())
-    say(f"Now `rvvtune tune {flags}` needs no board.")
+    if emulator:
+        say(f"That was a rehearsal. `rvvtune tune {flags}` will use it until you delete it.")
+    else:
+        say(f"Now `rvvtune tune {flags}` needs no board.")
 
 
 def _as_on_file(target: Target, core: Core) -> Target:

@@ -8,7 +8,7 @@ from rvvtune.tuning.timing.calibration.runs import Layout, Run
 from rvvtune.tuning.timing.calibration.timer import FINE, Timer
 
 # As in bench/calibration.h.
-_LINE_BYTES, _CHASES = 64, 16
+_LINE_BYTES, _CHASES, _BURST_BYTES, _CHUNK_BYTES = 64, 16, 4096, 256
 _MOVES = {"read": "read_lines", "write": "write_lines", "copy": "copy_lines"}
 SWEEPS = (
     *_MOVES.values(),
@@ -16,7 +16,8 @@ SWEEPS = (
     *("chase_lines", "chase_lines_together", "chase_ring"),
 )
 
-_BURST_BYTES = 8 << 10  # Every size is a multiple of this.
+_WITHIN_L1 = 8 << 10  # Every size is a multiple of this.
+_MOST_LINES_AHEAD = 48
 _LEAST_DRAM_BYTES, _MOST_DRAM_BYTES = 8 << 20, 256 << 20
 _STREAMS = (1, 2, 4, 8, 16, 32, 65)
 _WAYS = (1, 2, 3, 4, 6, 8, 12, 16, 24)
@@ -27,14 +28,15 @@ def find_memory_figures(timer: Timer, found: Findings, target: Target) -> None:
     l1, l2 = target.l1d_kib << 10, target.l2_kib << 10
     sizes = {"dram": min(max(4 * l2, _LEAST_DRAM_BYTES), _MOST_DRAM_BYTES)}
     # Or else nothing is well within the one and well beyond the other.
-    if l2 >= 4 * l1 and l1 > _BURST_BYTES:
+    if l2 >= 4 * l1 and l1 > _WITHIN_L1:
         sizes["l2"] = min(l2 // 2, 16 * l1)
-    sizes = {level: x // _BURST_BYTES * _BURST_BYTES for level, x in sizes.items()}
+    sizes = {level: x // _WITHIN_L1 * _WITHIN_L1 for level, x in sizes.items()}
     from_l1 = _find_line_costs(timer, found, sizes)
     _find_latencies(timer, found, sizes)
     _find_streams(timer, found, sizes["dram"])
     if "l2" in sizes:
-        _find_lines_ahead(timer, found, sizes["l2"], from_l1)
+        lmul = min(max(8 * _CHUNK_BYTES // target.vlen, 1), 8)
+        _find_lines_ahead(timer, found, sizes["l2"], from_l1, lmul)
         _find_ways(timer, found, l1)
 
 
@@ -50,7 +52,7 @@ def _per_line(timer: Timer, runs: Sequence[Run]) -> list[float]:
 def _find_line_costs(timer: Timer, found: Findings, sizes: dict[str, int]) -> float:
     """Returns what it takes to read a line from L1."""
     passes = 32
-    runs = {("l1", move): _sweep(name, _BURST_BYTES, passes) for move, name in _MOVES.items()}
+    runs = {("l1", move): _sweep(name, _WITHIN_L1, passes) for move, name in _MOVES.items()}
     runs |= {(x, move): _sweep(name, sizes[x]) for x in sizes for move, name in _MOVES.items()}
     cycles = dict(zip(runs, _per_line(timer, [*runs.values()]), strict=True))
     for level in sizes:
@@ -92,17 +94,20 @@ def _find_streams(timer: Timer, found: Findings, size: int) -> None:
         found.note("memory.streams", 0, "fitted")
 
 
-def _find_lines_ahead(timer: Timer, found: Findings, size: int, from_l1: float) -> None:
+def _find_lines_ahead(timer: Timer, found: Findings, size: int, from_l1: float, lmul: int) -> None:
     """After a pause, the lines that were fetched ahead come as fast as from L1."""
-    runs = [_sweep(x, size, _BURST_BYTES) for x in ("read_bursts", "reread_burst")]
+    pause = round(_MOST_LINES_AHEAD * found.number("memory.l2_read"))
+    runs = [_sweep(x, size, pause) for x in ("read_bursts", "reread_burst")]
     runs.append(_sweep("read_lines", size))
     cycles = timer.calls(runs, FINE)
     moving, staying, steady = (cycles[x] * _LINE_BYTES / size for x in runs)
-    burst = moving - (staying - from_l1)
+    # From L1, a burst's last load can be used before it has left its unit.
+    early = max(found.number("vector.load", lmul) - found.number("vector_latency.load", lmul), 0)
+    burst = moving - (staying - from_l1) - early * _LINE_BYTES / _BURST_BYTES
     if burst > 1.25 * from_l1:
         lines = _BURST_BYTES / _LINE_BYTES * (1 - burst / steady)
         # A call's first burst comes unforeseen.
-        found.note("memory.lines_ahead", round(lines * size / (size - _BURST_BYTES)), "fitted")
+        found.note("memory.lines_ahead", lines * size / (size - _BURST_BYTES), "fitted")
 
 
 def _find_ways(timer: Timer, found: Findings, l1: int) -> None:

@@ -12,6 +12,7 @@ from rvvtune.tuning.timing.calibration.inference import build_benchmarks, infer_
 from rvvtune.tuning.timing.calibration.stopwatches import BoardStopwatch
 from rvvtune.tuning.timing.calibration.timer import Timer
 from rvvtune.tuning.timing.measure import disturbances
+from rvvtune.tuning.timing.race import FIRST_SAMPLES
 from rvvtune.tuning.toolchain.machines import Machines
 
 
@@ -31,7 +32,7 @@ def calibrate_on_board(
     benchmarks = build_benchmarks(machines.builder)
     board, timeout = core.runner(machines.board), machines.config.timeout
     stopwatch = BoardStopwatch(board, benchmarks, machines.store, timeout)
-    timer = Timer(stopwatch, Budget(0 if core.emulator else seconds))
+    timer = Timer(stopwatch, Budget(seconds), 1 if core.emulator else FIRST_SAMPLES)
     figures = infer_figures(timer, target, tick)
     stopwatch.forget()
     if core.emulator:

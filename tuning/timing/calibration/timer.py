@@ -22,10 +22,10 @@ ADD_CHAIN = Loop(("add t5, t5, t6",) * 64)
 
 
 class Timer:
-    def __init__(self, stopwatch: Stopwatch, patience: Budget) -> None:
+    def __init__(self, stopwatch: Stopwatch, patience: Budget, fewest: int = FIRST_SAMPLES) -> None:
         """When `patience` ends, noise is no longer a reason for more samples."""
-        self.stopwatch, self._patience = stopwatch, patience
-        self.is_noisy = False  # whether any time fell short of even COARSE
+        self.stopwatch, self._patience, self._fewest = stopwatch, patience, fewest
+        self.is_noisy = False  # whether most times of some question stayed far from sure
 
     @cached_property
     def cycle(self) -> float:
@@ -59,7 +59,7 @@ class Timer:
     def _settled(self, runs: Sequence[Run], error: float) -> dict[Run, float]:
         patience = self._patience.share(_SHARES_OF_PATIENCE)
         samples: dict[Run, Sequence[float]] = dict.fromkeys(runs, ())
-        wanted = dict.fromkeys(runs, FIRST_SAMPLES)
+        wanted = dict.fromkeys(runs, self._fewest)
         while wanted:
             start, count = time.monotonic(), sum(wanted[x] - len(samples[x]) for x in wanted)
             samples |= self.stopwatch.samples(wanted)
@@ -75,7 +75,7 @@ class Timer:
 
 def _lacking(samples: Mapping[Run, Sequence[float]], error: float) -> dict[Run, int]:
     """How many more samples each needs. A few may agree by luck, so the others' spread counts."""
-    spreads = {run: _spread(times) for run, times in samples.items()}
+    spreads = {run: _spread(times) for run, times in samples.items() if times[1:]}
     usual = statistics.median(spreads.values()) if spreads else 0
     needs = {run: min((max(x, usual) / error) ** 2, _MOST_SAMPLES) for run, x in spreads.items()}
     return {x: math.ceil(n) - len(samples[x]) for x, n in needs.items() if n > len(samples[x])}

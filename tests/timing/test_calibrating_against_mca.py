@@ -1,0 +1,70 @@
+"""llvm-mca's CPUs as boards, and as the `model` of a target that has no core file."""
+
+from dataclasses import replace
+
+import pytest
+from support import refusal, rvvtune, stored
+
+from rvvtune.generator.variants import enumerate_variants
+from rvvtune.tuning.config import Config
+from rvvtune.tuning.problems.workloads import parse_workload
+from rvvtune.tuning.project import Project
+from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.search.backends import Backends
+from rvvtune.tuning.search.kernel import prefer
+from rvvtune.tuning.timing.estimate import Estimator
+
+
+def short_workloads(vlen):
+    """As long as llvm-mca can take, for the variants that run the most instructions."""
+    return {
+        "f32_exp": f"n={4 * vlen}",
+        "f32_tanh": f"n={4 * vlen}",
+        "f32_gemm": f"42x16:16x{vlen // 4}",
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("cpu", "vlen"), [("sifive-x280", 512), ("sifive-p670", 128)])
+def test_the_calibrated_core_picks_winners_near_llvm_mcas_best(project, monkeypatch, cpu, vlen):
+    # Or else our own file for the X280 would be found.
+    monkeypatch.setattr("rvvtune.tuning.search.modelling.find_core", lambda _: None)
+    target = Target("simulated", vlen, model=cpu)
+    with Backends(Project(Config(work_dir=str(project / "build/rvvtune")), print)) as backends:
+        core = backends.models.core(target)
+        assert {x.basis for k, x in core.figures.items() if k.startswith("memory.")} == {"guessed"}
+        both = backends.models.modelled(target, core)
+        alone = Estimator([replace(both, second_opinion=None)], "")
+        losses = {}
+        for name, text in short_workloads(vlen).items():
+            spec = backends.project.catalog.specs[name]
+            checker, workload = backends.checker(spec, target), parse_workload(spec, text)
+            subjects = checker.sources.variants(enumerate_variants(spec, target.machine)[0])
+            spills = checker.harness.program(subjects).spills
+            ranking = alone.rank(checker.harness, subjects, workload)
+            winner = prefer(ranking, {x.name for x in subjects if spills[x.key]})
+            costs = both.tracer.costs(checker.harness, subjects, workload, [both.second_opinion])
+            cycles = {subject.name: cost.cycles for subject, [cost] in costs.items()}
+            losses[name] = cycles[winner] / min(cycles.values())
+            print(cpu, name, losses[name], winner, min(cycles, key=cycles.get))
+        assert max(losses.values()) <= 1.05, losses
+
+
+def with_model(project, cpu):
+    (project / "mine.toml").write_text(f'vlen = 128\nmodel = "{cpu}"\n')
+    return "tune", "--target", "./mine.toml"
+
+
+@pytest.mark.slow
+def test_a_target_may_name_any_of_llvms_cpus_and_is_calibrated_once(project):
+    argv = with_model(project, "andes-ax45mpv")
+    assert "Calibrating against llvm-mca's andes-ax45mpv" in rvvtune(*argv, cwd=project).stderr
+    method = stored(project, "mine")["u32_total"]["method"]
+    assert "andes-ax45mpv; near ties go by llvm-mca" in method
+    assert "Calibrating" not in rvvtune(*argv, "--workload", "n=99", cwd=project).stderr
+
+
+@pytest.mark.parametrize("cpu", ["sifive-u74", "generic-rv64"])
+def test_a_cpu_without_prices_for_vectors_is_refused(project, cpu):
+    message = refusal(*with_model(project, cpu), cwd=project)
+    assert f"mine has model {cpu}, for whose vector instructions llvm-mca" in message
