@@ -254,6 +254,7 @@ static struct block copy_block(uint64_t start, uint32_t *page) {
 }
 
 static void *reserve(size_t bytes, int protection) {
+  // NOLINTNEXTLINE(clang-analyzer-security.MmapWriteExec): copies of code are written, and run.
   void *pages = mmap(NULL, bytes, PROT_READ | PROT_WRITE | protection,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   return pages == MAP_FAILED ? NULL : pages;

@@ -67,6 +67,11 @@ def read_json(path: Path, limit: int = MAX_FILE_BYTES) -> dict[str, Any]:
         raise UserError(f"{path}: not JSON: {error}; restore it, or delete it") from None
 
 
+def toml_value(value: object) -> str:
+    """JSON is TOML too, but for one character."""
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
 def _decoded(path: Path, text: str, decode: Callable[[str], object]) -> dict[str, Any]:
     with blaming(path):
         try:

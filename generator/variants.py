@@ -68,10 +68,10 @@ def enumerate_variants(spec: Spec, machine: Mapping[str, int]) -> tuple[list[Var
 
 
 def block_neighbours(spec: Spec, variant: Variant) -> list[Variant]:
-    """The variant with each cache block halved, kept and doubled."""
-    sizes = [int(variant.params[block]) for block in spec.blocks]
-    points = itertools.product(*(dict.fromkeys((size, -(-size // 2), 2 * size)) for size in sizes))
-    return [variant.changed(dict(zip(spec.blocks, point, strict=True))) for point in points]
+    """The variant with one cache block halved or doubled."""
+    sizes = {block: int(variant.params[block]) for block in spec.blocks}
+    changes = [{block: x} for block, size in sizes.items() for x in (-(-size // 2), 2 * size)]
+    return [variant.changed(change) for change in changes]
 
 
 @cache

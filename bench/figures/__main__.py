@@ -5,7 +5,9 @@ those fused kernels tuned first.
 """
 
 import importlib
+import math
 import pkgutil
+from dataclasses import astuple
 from pathlib import Path
 
 import click
@@ -22,10 +24,11 @@ _TUNED_HERE = "build/bench/results"
 
 
 def _row(figure: Figure) -> list[str]:
-    goal = " / ".join(f"{x:g}" if x else "-" for x in figure.goal) if any(figure.goal) else ""
-    verdict = "" if not goal else "met" if figure.is_met else "MISSED"
-    values = (f"{figure.value.mca:.2f}", f"{figure.value.table:.2f}")
-    return [figure.name, *values, figure.unit, goal, verdict]
+    goal = " / ".join(f"{x:g}" if x else "-" for x in figure.goal)
+    verdict = [goal, "MISSED" if figure.is_missed else "met"]
+    has_goal = any(figure.goal) and not math.isnan(figure.value.mca)
+    values = ("" if math.isnan(x) else f"{x:.3f}" for x in astuple(figure.value))
+    return [figure.name, *values, figure.unit, *(verdict if has_goal else ("", ""))]
 
 
 @click.command()
@@ -45,9 +48,9 @@ def main(names: tuple[str, ...], results: tuple[str, ...]) -> None:
                 if fused:
                     tune(backends)
                 figures = list(module.figures(Meter(backends)))
-            missed += sum(not figure.is_met for figure in figures)
-            columns = ["figure", ">llvm-mca", ">table", "unit", "goal", ""]
-            show_table(f"{name}: estimates on the K1 model", columns, map(_row, figures))
+            missed += sum(figure.is_missed for figure in figures)
+            columns = ["figure", ">model", ">llvm-mca", ">table", "unit", "goal", ""]
+            show_table(f"{name}: estimates, on the K1 unless named", columns, map(_row, figures))
     except UserError as error:
         raise click.ClickException(str(error)) from None
     say(f"{missed} goals missed.")

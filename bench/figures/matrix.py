@@ -1,6 +1,7 @@
 """Matrix products with their operands packed, and the packing and quantisation beside them."""
 
 from collections.abc import Iterator
+from functools import cache
 
 from rvvtune.bench.figures.meter import Cost, Figure, Meter, geometric_mean
 
@@ -12,7 +13,7 @@ ATTENTION = {
     "n384 k32": "384x32:32x384",
 }
 _TALL, _ONE_ROW = ATTENTION["n64 k384"], "1x384:384x64"
-_NEAR = (0.97, 0.97)
+_LARGE = ("12544x32:32x64", "196x512:512x512", "49x1024:1024x1024", "1x2048:2048x2048")
 _PREPARATIONS = (
     ("f32_gemm_pack", "n=64,k=384,transposed=1"),
     ("f32_gemm_pack", "n=64,k=384,transposed=0"),
@@ -30,23 +31,33 @@ def figures(meter: Meter) -> Iterator[Figure]:
         yield _speed(f"f32_gemm {shape}", cost)
         best = min(meter.peers("f32_gemm", name).values(), key=lambda peer: peer.mca)
         yield Figure("  over its best peer", best / cost, goal=(1, 0))
-    gains = (meter.peers("f32_gemm", name)["xnnpack"] / cost for name, cost in gemm.items())
-    yield Figure("f32_gemm over XNNPACK, geometric mean", geometric_mean(gains), goal=(1.2, 0.95))
-    yield from _scaling(meter)
+    gain = gemm_over_xnnpack(meter)
+    yield Figure("f32_gemm over XNNPACK, geometric mean", gain, goal=(1.2, 0.95))
+    for shape in _LARGE:
+        cost = meter.public("f32_gemm", shape, band="")
+        yield _speed(f"f32_gemm {shape}", cost)
+        yield Figure("  over XNNPACK", meter.peers("f32_gemm", shape)["xnnpack"] / cost)
     yield from _against_xnnpack(meter)
     for kernel, goal in (("f32_qc8w_gemm", 0.75), ("f16_gemm", 1.8), ("f16_gemm_f32acc", 0)):
         cost = band(meter, kernel, _TALL)
         yield _speed(f"{kernel} {_TALL}", cost)
         yield Figure("  over f32_gemm", gemm["n64 k384"] / cost, goal=(goal, goal))
     for kernel, workload in _PREPARATIONS:
-        yield Figure(f"{kernel} {workload}", meter.reduced(kernel, workload), "cycles/element")
+        yield Figure(f"{kernel} {workload}", meter.public(kernel, workload), "cycles/element")
 
 
+def gemm_over_xnnpack(meter: Meter) -> Cost:
+    return geometric_mean(
+        meter.peers("f32_gemm", name)["xnnpack"] / band(meter, "f32_gemm", shape)
+        for name, shape in ATTENTION.items()
+    )
+
+
+@cache
 def band(meter: Meter, kernel: str, shape: str) -> Cost:
-    """A full trace of the first 84 rows, whole tiles of 6 or 7, as the peers' figures are of whole
-    tiles. The table misprices reduced problems, which are short enough to be mostly scalar."""
+    """The yardstick gets 84 rows, which are whole tiles, as they were for the peers."""
     rows, rest = shape.split("x", 1)
-    return meter.whole(kernel, f"{min(int(rows), 84)}x{rest}")
+    return meter.public(kernel, shape, f"{min(int(rows), 84)}x{rest}")
 
 
 def _speed(name: str, cost: Cost) -> Figure:
@@ -64,21 +75,3 @@ def _against_xnnpack(meter: Meter) -> Iterator[Figure]:
         peer = meter.peers(kernel, "n64 k384" if shape == _TALL else "m1 n64 k384")["xnnpack"]
         yield _speed(f"{kernel} {shape}", cost)
         yield Figure("  over XNNPACK", peer / cost, goal=(goal, goal))
-
-
-def _scaling(meter: Meter) -> Iterator[Figure]:
-    reduced = meter.reduced("f32_gemm", ATTENTION["n32 k384"])
-    whole = meter.whole("f32_gemm", ATTENTION["n32 k384"])
-    yield Figure(
-        "a reduced estimate against one full trace", _agreement(reduced, whole), goal=_NEAR
-    )
-    few, many = (meter.whole("f32_gemm", f"{m}x64:64x64") for m in (60, 600))
-    yield Figure(
-        "ten times the rows against ten times the cycles", _agreement(few, many), goal=_NEAR
-    )
-
-
-def _agreement(a: Cost, b: Cost) -> Cost:
-    """The smaller over the larger."""
-    ratio = a / b
-    return Cost(min(ratio.mca, 1 / ratio.mca), min(ratio.table, 1 / ratio.table))

@@ -1,48 +1,52 @@
-"""Costs on the K1 model, by the yardstick that made the peers' figures."""
+"""Costs by our cycle model, and by the yardstick: llvm-mca and a table of throughputs."""
 
 import csv
 import importlib.util
+import math
 import statistics
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Any
 
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.variants import Variant
 from rvvtune.tuning.problems.workloads import parse_workload
-from rvvtune.tuning.records.targets import find_target
+from rvvtune.tuning.records.targets import DEFAULT_TARGET, find_target
 from rvvtune.tuning.run.runners import job_text
 from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.checks import Checker
-from rvvtune.tuning.timing.reduction import periods_of, reduced_problems
 from rvvtune.tuning.toolchain.harness import Action
 from rvvtune.tuning.toolchain.subjects import Subject
 
-SHARED = Path("../shared")
+_YARDSTICK = Path("../shared/yardstick.py")
+_PEERS = Path(__file__).with_name("peers.csv")
 
 
 @dataclass(frozen=True)
 class Cost:
-    """Cycles for each element or MAC, estimated in two independent ways. Also their ratios."""
+    """Cycles for each element or MAC, or a ratio of them. NaN where an estimate is not at hand."""
 
-    mca: float
-    table: float
+    model: float
+    mca: float = math.nan
+    table: float = math.nan
 
     def __truediv__(self, other: "Cost") -> "Cost":
-        return Cost(self.mca / other.mca, self.table / other.table)
+        return combined(lambda pair: pair[0] / pair[1], (self, other))
 
     def __add__(self, other: "Cost") -> "Cost":
-        return Cost(self.mca + other.mca, self.table + other.table)
+        return combined(sum, (self, other))
 
     @property
     def per_cycle(self) -> "Cost":
-        return Cost(1, 1) / self
+        return Cost(1, 1, 1) / self
+
+
+def combined(how: Callable[[tuple[float, ...]], float], costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(how, zip(*map(astuple, costs), strict=True)))
 
 
 def geometric_mean(costs: Iterable[Cost]) -> Cost:
-    mca, table = zip(*((cost.mca, cost.table) for cost in costs), strict=True)
-    return Cost(statistics.geometric_mean(mca), statistics.geometric_mean(table))
+    return combined(lambda values: math.exp(statistics.fmean(map(math.log, values))), costs)
 
 
 @dataclass(frozen=True)
@@ -54,63 +58,55 @@ class Figure:
     goal: tuple[float, float] = (0, 0)
 
     @property
-    def is_met(self) -> bool:
-        return self.value.mca >= self.goal[0] and self.value.table >= self.goal[1]
+    def is_missed(self) -> bool:
+        return self.value.mca < self.goal[0] or self.value.table < self.goal[1]
 
 
 class Meter:
-    def __init__(self, backends: Backends) -> None:
-        self.backends = backends
-        self.target = find_target("spacemit-k1")
-        if not (SHARED / "yardstick.py").exists():
-            raise UserError(f"these figures need the yardstick and the peers' data in {SHARED}")
-        spec = importlib.util.spec_from_file_location("yardstick", SHARED / "yardstick.py")
-        assert spec and spec.loader
-        self._yardstick: Any = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(self._yardstick)
-        with (SHARED / "data/peer-cycles.csv").open() as file:
+    def __init__(self, backends: Backends, target: str = DEFAULT_TARGET) -> None:
+        self.backends, self.target = backends, find_target(target)
+        self._estimator = backends.models.estimator(self.target)
+        self._yardstick: Any = None
+        # It knows only the K1.
+        if target == DEFAULT_TARGET and _YARDSTICK.exists():
+            spec = importlib.util.spec_from_file_location("yardstick", _YARDSTICK)
+            assert spec and spec.loader
+            self._yardstick = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(self._yardstick)
+        with _PEERS.open() as file:
             self._peers = list(csv.DictReader(file))
 
     def peers(self, kernel: str, workload: str) -> dict[str, Cost]:
-        """By peer, for a workload as peer-cycles.csv names it."""
+        """By peer, for a workload as peers.csv names it."""
         costs = {}
         for row in self._peers:
             if (row["kernel"], row["workload"]) == (kernel, workload):
-                cost = Cost(float(row["mca_x60"]), float(row["table_x60"]))
+                cost = Cost(*(float(row[x] or "nan") for x in (self.target.name, "mca", "table")))
                 costs[row["peer"]] = cost.per_cycle if row["unit"] == "MACs/cycle" else cost
         return costs
 
     def checker(self, kernel: str) -> Checker:
         return self.backends.checker(self.backends.project.catalog.specs[kernel], self.target)
 
-    def whole(self, kernel: str, workload: str) -> Cost:
-        """One full trace of the public function."""
+    def public(self, kernel: str, workload: str, band: str | None = None) -> Cost:
+        """Of the function that users call."""
         checker = self.checker(kernel)
-        return self.cost(checker, checker.sources.public(), workload, reduce=False)
+        return self.cost(checker, checker.sources.public(), workload, band)
 
-    def reduced(self, kernel: str, workload: str) -> Cost:
-        """The winner of one of the tuned workloads, from reduced problems."""
-        checker = self.checker(kernel)
-        outcomes = self.backends.project.results[self.target.name].kernels[kernel].workloads
-        winner = next(outcome.winner for outcome in outcomes if outcome.name == workload)
-        return self.cost(checker, checker.sources.variant(Variant.parse(winner)), workload)
-
-    def cost(self, checker: Checker, subject: Subject, text: str, reduce: bool = True) -> Cost:
-        """Of any subject, once it has passed the kernel's check."""
+    def cost(self, checker: Checker, subject: Subject, text: str, band: str | None = None) -> Cost:
+        """The yardstick is slow, so it gets the part `band`. If that is empty, it is left out."""
+        spec, harness = checker.spec, checker.harness
         [verdict] = checker.check([subject])
-        if verdict.cause:
-            raise UserError(f"{checker.spec.name}, {subject.name}: {verdict.cause}")
-        workload = parse_workload(checker.spec, text)
-        periods = periods_of(checker.spec, subject, workload, self.target) if reduce else {}
-        problems = reduced_problems(workload.job, periods)
-        program = checker.harness.program([subject])
-        jobs = [
-            job_text(checker.harness.job(program, subject, Action.TRACE, job))
-            for job, _ in problems
-        ]
-        traces = self._yardstick.regions(str(program.path), *jobs)
-        mca = table = 0.0
-        for trace, (_, weight) in zip(traces, problems, strict=True):
-            mca += weight * self._yardstick.mca(trace)
-            table += weight * self._yardstick.table(trace, "spacemit-x60")
-        return Cost(mca / workload.work(checker.spec), table / workload.work(checker.spec))
+        workload = parse_workload(spec, text)
+        ranking = None if verdict.cause else self._estimator.rank(harness, [subject], workload)
+        if ranking is None or ranking.failures:
+            cause = ranking.failures[subject.name] if ranking else verdict.cause
+            raise UserError(f"{spec.name}, {subject.name}: {cause}")
+        model = ranking.times[subject.name] / workload.work(spec)
+        if not self._yardstick or band == "":
+            return Cost(model)
+        part, program = parse_workload(spec, band or text), harness.program([subject])
+        job = job_text(harness.job(program, subject, Action.MARK, part.job))
+        [trace] = self._yardstick.regions(str(program.path), job)
+        cycles = self._yardstick.mca(trace), self._yardstick.table(trace, "spacemit-x60")
+        return Cost(model, *(x / part.work(spec) for x in cycles))

@@ -11,11 +11,11 @@ FUSED = {f"fused_{policy}": Fusion("f32_chain", _CHAIN.format(policy)) for polic
 
 
 def figures(meter: Meter) -> Iterator[Figure]:
-    hardswish = meter.whole("f32_hardswish", "n=3840")
+    hardswish = meter.public("f32_hardswish", "n=3840")
     for policy, suffix in _POLICIES.items():
-        multiply, add = (meter.whole(f"f32_{op}{suffix}", "n=3840") for op in ("mul", "add"))
-        fused = meter.whole(f"fused_{policy}", "rows=15,channels=256")
+        multiply, add = (meter.public(f"f32_{op}{suffix}", "n=3840") for op in ("mul", "add"))
+        fused = meter.public(f"fused_{policy}", "rows=15,channels=256")
         yield Figure(f"multiply, add and hardswish fused, {policy}", fused, "cycles/element")
         yield Figure("  over three passes", (multiply + add + hardswish) / fused, goal=(1.5, 1.5))
-    run_time = meter.whole("f32_chain", f"rows=15,channels=256,post={_CHAIN.format('per_oc')}")
+    run_time = meter.public("f32_chain", f"rows=15,channels=256,post={_CHAIN.format('per_oc')}")
     yield Figure("the same as a run-time chain, per_oc", run_time, "cycles/element")

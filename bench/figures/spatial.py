@@ -13,8 +13,9 @@ from rvvtune.tuning.toolchain.harness import Effort
 from rvvtune.tuning.toolchain.units import SCALAR_FLAGS
 
 _POOL = "mb1ic64_ih112oh56kh3sh2ph1,layout={},mode=0"
+_POOL_BANDS = ("mb1ic2_ih112oh56kh3sh2ph1", "mb1ic64_ih8oh4kh3sh2ph1_iw112ow56kw3sw2pw1")
 _PLAIN = {"scalar code": (SCALAR_FLAGS, 4), "clang's vectoriser": (("-march=rv64gcv",), 1)}
-_DOUBLING = "ih={0},iw={0},c={1},percent=200,layout=1,coordinates=0"
+_DOUBLING = "ih={},iw={},c={},percent=200,layout=1,coordinates=0"
 
 
 def figures(meter: Meter) -> Iterator[Figure]:
@@ -24,15 +25,15 @@ def figures(meter: Meter) -> Iterator[Figure]:
 
 def _pooling(meter: Meter) -> Iterator[Figure]:
     for layout, name in enumerate(("NCHW", "NHWC")):
-        workload = _POOL.format(layout)
-        ours = meter.reduced("f32_pool", workload)
+        workload, band = _POOL.format(layout), f"{_POOL_BANDS[layout]},layout={layout},mode=0"
+        ours = meter.public("f32_pool", workload, band)
         yield Figure(f"3x3 stride-2 max pooling of 64x112x112, {name}", ours, "cycles/output")
         for rival, (flags, goal) in _PLAIN.items():
-            gain = _plain(meter, flags, workload) / ours
+            gain = _plain(meter, flags, workload, band) / ours
             yield Figure(f"  over {rival}", gain, goal=(goal, goal))
 
 
-def _plain(meter: Meter, flags: tuple[str, ...], workload: str) -> Cost:
+def _plain(meter: Meter, flags: tuple[str, ...], workload: str, band: str) -> Cost:
     checker = meter.checker("f32_pool")
     header = Bundle(meter.backends.project.renderer, [checker.spec]).support_files()["rvvk.h"]
     source = Path(__file__).with_name("plain_pool.c").read_text()
@@ -43,22 +44,23 @@ def _plain(meter: Meter, flags: tuple[str, ...], workload: str) -> Cost:
     [[verdict]] = checker.run_jobs([subject], [job])
     if verdict.cause:
         raise UserError(f"plain_pool.c: {verdict.cause}")
-    return meter.cost(checker, subject, workload)
+    return meter.cost(checker, subject, workload, band)
 
 
 def _resizing(meter: Meter) -> Iterator[Figure]:
     peers = {c: meter.peers("f32_ibilinear", f"c{c}")["xnnpack"] for c in (256, 48, 24, 3)}
     gains = {}
     for channels, peer in peers.items():
-        cost = meter.whole("f32_ibilinear", f"pixels=64,channels={channels}")
+        cost = meter.public("f32_ibilinear", f"pixels=64,channels={channels}")
         gains[channels] = peer / cost
         yield Figure(f"f32_ibilinear, {channels} channels", cost, "cycles/element")
         yield Figure("  over XNNPACK", gains[channels])
     mean = geometric_mean(gains[channels] for channels in (256, 48, 24))
     yield Figure("geometric mean at 256, 48 and 24", mean, goal=(1.25, 0))
     for size, channels, goal in ((64, 48, 1.6), (128, 3, 3)):
-        workload = _DOUBLING.format(size, channels)
-        cost = meter.reduced("f32_resize_bilinear", workload)
+        workload, band = (_DOUBLING.format(height, size, channels) for height in (size, 16))
+        cost, half = (meter.public(f"{x}_resize_bilinear", workload, band) for x in ("f32", "f16"))
+        peer = meter.peers("f32_resize_bilinear", f"c{channels}")["xnnpack"]
         yield Figure(f"doubling {size}x{size}x{channels}", cost, "cycles/element")
-        yield Figure("  over XNNPACK's ibilinear", peers[channels] / cost, goal=(goal, goal))
-        yield Figure("  in f16", meter.reduced("f16_resize_bilinear", workload), "cycles/element")
+        yield Figure("  over XNNPACK's ibilinear", peer / cost, goal=(goal, goal))
+        yield Figure("  in f16", half, "cycles/element")

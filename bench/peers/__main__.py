@@ -50,7 +50,7 @@ def _rows(entrants: Entrants, timer: Timer) -> Iterator[list[str]]:
     checker, spec = entrants.checker, entrants.checker.spec
     peers = list(entrants.peers())
     for workload in own_workloads(spec, spec.workloads[: None if spec.name == PRODUCT else 1]):
-        subjects = [entrants.ours(workload), *peers]
+        subjects = [entrants.ours(), *peers]
         ours, *theirs = checker.check(subjects, Effort.THOROUGH)
         if ours.cause:
             raise UserError(f"{spec.name}: {ours.cause}")

@@ -5,14 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rvvtune.generator.documents import read_text
-from rvvtune.generator.errors import UserError
-from rvvtune.tuning.problems.workloads import Workload
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.records.winners import find_winners
 from rvvtune.tuning.run.hosts import Host
 from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.checks import Checker
-from rvvtune.tuning.timing.reduction import Periods, periods_of
 from rvvtune.tuning.toolchain.builder import Builder, Unit
 from rvvtune.tuning.toolchain.compilers import find_compiler
 from rvvtune.tuning.toolchain.subjects import Subject
@@ -42,13 +38,10 @@ class Entrants:
     checker: Checker
     gcc: Path
 
-    def ours(self, workload: Workload) -> Subject:
-        if self.checker.spec.name == PRODUCT:
-            subject, periods = self.checker.sources.portable(), self._tile_periods(workload)
-        else:
-            # Whole rows, because the public function chooses by their length.
-            subject, periods = self.checker.sources.public(), {"rows": [1]}
-        return replace(subject, name="rvvtune", periods=periods)
+    def ours(self) -> Subject:
+        sources = self.checker.sources
+        subject = sources.portable() if self.checker.spec.name == PRODUCT else sources.public()
+        return replace(subject, name="rvvtune")
 
     def peers(self) -> Iterator[Subject]:
         kernel = self.checker.spec.name
@@ -62,17 +55,6 @@ class Entrants:
             yield self._loop("clang 22", "clang-22", flags)
             yield self._loop("GCC 14", str(self.gcc), flags)
 
-    def _tile_periods(self, workload: Workload) -> Periods:
-        """Those of f32_gemm's winner. K stays whole for everyone, so that its blocks count."""
-        gemm = self.backends.project.catalog.specs["f32_gemm"]
-        chosen = find_winners(gemm, self.target, self.backends.project.library)
-        winners = {x.name: x.winner for x in chosen.result.workloads} if chosen else {}
-        if not chosen or workload.name not in winners:
-            raise UserError(f"f32_gemm is not tuned for {workload.name} on {self.target.name}")
-        winner = Subject("", "", "", str, chosen.variants[winners[workload.name]])
-        periods = periods_of(gemm, winner, workload, self.target)
-        return {size: periods[size] for size in "mn"}
-
     def _sleef(self, function: str) -> Subject:
         flags = ("-march=rv64gcv", f"-DFUNCTION=Sleef_{function}rvvm2", "-DOVER_ARRAY=sleef")
         unit = Unit(read_text(HERE / "sleef.c"), flags)
@@ -83,10 +65,9 @@ class Entrants:
 
     def _openblas(self) -> Subject:
         unit = Unit(read_text(HERE / "openblas.c"))
-        subject = self.checker.sources.external(
+        return self.checker.sources.external(
             "OpenBLAS", "openblas_product", unit, libraries=("-static", "-lopenblas")
         )
-        return replace(subject, periods={"m": [8], "n": [16]})  # its tile at VLEN 256
 
     def _loop(self, name: str, cc: str, flags: str) -> Subject:
         backends, kernel = self.backends, self.checker.spec.name
@@ -98,7 +79,6 @@ class Entrants:
         prefix = "".join(filter(str.isalnum, name))
         unit = Unit(read_text(HERE / "loops.c"), (f"-DNAME(kernel)={prefix}_##kernel",))
         [built] = require_built(builder.compile([unit]), f"the plain loops with {name}")
-        subject = self.checker.sources.external(
+        return self.checker.sources.external(
             name, f"{prefix}_{kernel}", libraries=("-static", str(built))
         )
-        return replace(subject, periods={"m": [1], "k": [8]}) if kernel == PRODUCT else subject

@@ -13,7 +13,7 @@ _BATCHES = ("mb", "batch")
 
 
 def shrunk(spec: Spec, workload: Workload, fits: Callable[[Workload], bool]) -> Workload:
-    """Halves the batch, and then always the largest size, until it fits or nothing can be halved."""
+    """Halves the batch, and then the largest size, until it fits or nothing can be halved."""
     while not fits(workload) and (smaller := next(_halves(spec, workload), None)):
         workload = smaller
     return workload
@@ -25,7 +25,8 @@ def _halves(spec: Spec, workload: Workload) -> Iterator[Workload]:
     for name in sorted(names, key=lambda x: (x not in _BATCHES, -values[x])):
         smaller = replace(workload, values=_halved(spec, dict(values), name))
         # A size is what the work is in proportion to.
-        is_size = 0.4 < smaller.work(spec) / workload.work(spec) < 0.9
+        share = smaller.values[name] / max(values[name], 1)
+        is_size = 0 < share < 1 and abs(smaller.work(spec) / workload.work(spec) / share - 1) < 0.1
         if is_size and all(evaluate(x, {**spec.names, **smaller.values}) for x in spec.accepts):
             yield smaller
 

@@ -1,13 +1,19 @@
 """Core files: what each instruction and each level of memory costs. docs/cores.md has the keys."""
 
-import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal, get_args
 
-from rvvtune.generator.documents import blaming, check_format, fold_keys, read_toml, structure
+from rvvtune.generator.documents import (
+    blaming,
+    check_format,
+    fold_keys,
+    read_toml,
+    structure,
+    toml_value,
+)
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.tuning.records import targets
 from rvvtune.tuning.records.targets import Target
@@ -22,8 +28,10 @@ Basis = Literal["measured", "fitted", "guessed"]
 Reading = Literal["or", "slow", "fast"]
 Value = bool | float | tuple[float, ...]
 
-_SWITCHES = """vectors_in_order loads_overlap loads_overlap_fmas stores_overlap_loads divides_overlap
-    short_vl_is_faster"""
+_PIPELINE = "issue_width window vector_queue taken_branch missed_branch turnaround"
+_SWITCHES = """vectors_in_order loads_overlap loads_overlap_fmas stores_overlap_loads
+    divides_overlap short_vl_is_faster"""
+_SCALAR = "integer multiply divide load store float float_divide branch vset csr fence"
 _LEVELS = " ".join(f"{x}_{y}" for x in ("l2", "dram") for y in ("latency", "read", "write", "copy"))
 _BY_ELEMENT = "strided_load strided_store indexed_load indexed_store"
 _BY_LMUL = """add logic move copy shift compare mask multiply divide widen widen_multiply narrow
@@ -31,8 +39,8 @@ _BY_LMUL = """add logic move copy shift compare mask multiply divide widen widen
     slide_up slide_down gather compress reduce float_reduce ordered_reduce to_scalar from_scalar
     load store segment_load segment_store"""
 KEYS = {
-    "pipeline": f"issue_width window vector_queue taken_branch missed_branch turnaround {_SWITCHES}".split(),
-    "scalar": "integer multiply divide load store float float_divide branch vset csr fence".split(),  # noqa: SIM905
+    "pipeline": f"{_PIPELINE} {_SWITCHES}".split(),
+    "scalar": _SCALAR.split(),
     "scalar_latency": ["integer", "multiply", "load", "float", "vset"],
     "vector": [x + y for x in _BY_LMUL.split() for y in ("", "_e8", "_e16", "_e64")],
     "vector_elements": _BY_ELEMENT.split(),
@@ -152,7 +160,7 @@ def _number(value: Any, low: float, high: float) -> float:
 def core_text(core: CoreFile, comments: Sequence[str] = ()) -> str:
     lines = [*(f"# {line}" for line in comments), f"format = {FORMAT}"]
     headings = {"description": core.description, "llvm": core.llvm}
-    lines += [f"{k} = {json.dumps(v, ensure_ascii=False)}" for k, v in headings.items() if v]
+    lines += [f"{k} = {toml_value(v)}" for k, v in headings.items() if v]
     for section, names in KEYS.items():
         lines += ["", f"[{section}]"]
         for name in names:
@@ -165,4 +173,4 @@ def core_text(core: CoreFile, comments: Sequence[str] = ()) -> str:
 def _text(value: Value) -> str:
     if isinstance(value, tuple):
         return f"[{', '.join(map(_text, value))}]"
-    return json.dumps(value) if isinstance(value, bool) else f"{float(f'{value:.3g}'):g}"
+    return toml_value(value) if isinstance(value, bool) else f"{float(f'{value:.3g}'):g}"

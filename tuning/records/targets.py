@@ -1,7 +1,6 @@
 """Target files: what the tuner knows about one kind of core."""
 
 import dataclasses
-import json
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from rvvtune.generator.documents import (
     read_text,
     read_toml,
     structure,
+    toml_value,
 )
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.extensions import find_extensions
@@ -160,5 +160,5 @@ def target_text(target: Target) -> str:
     lines = ["# A target for rvvtune. Edit freely.", f"format = {FORMAT}"]
     for key, value in dataclasses.asdict(target).items():
         comment = f"  # {_COMMENTS[key]}" if key in _COMMENTS else ""
-        lines.append(f"{key} = {json.dumps(value, ensure_ascii=False)}{comment}")
+        lines.append(f"{key} = {toml_value(value)}{comment}")
     return "\n".join(lines) + "\n"

@@ -13,11 +13,8 @@ from rvvtune.tuning.problems.workloads import Workload, own_workloads
 from rvvtune.tuning.records.results import KernelResult, Outcome, Timing, Trial, Winner
 from rvvtune.tuning.search.checks import Checker, Verdict
 from rvvtune.tuning.timing.estimate import Estimator
-from rvvtune.tuning.timing.ranking import FINALIST, Ranking, Timer
+from rvvtune.tuning.timing.ranking import FINALIST, PAYS, Ranking, Timer
 from rvvtune.tuning.toolchain.subjects import Subject
-
-# A further variant earns its place in the bundle by beating those already there by this much.
-PAYS = 1.04
 
 
 class NoWinnerError(UserError):
@@ -207,12 +204,13 @@ class KernelSearch:
     def _outcome(
         self, workload: Workload, ranking: Ranking, winners: Sequence[str], others: list[Subject]
     ) -> Outcome:
-        spec, timer = self._spec, self._timer
-        times = timer.rank(self._checker.harness, others, workload).times
+        spec, timer, estimator = self._spec, self._timer, self._estimator
+        harness, winner = self._checker.harness, self._passed[winners[0]][0]
+        times = timer.rank(harness, others, workload).times
         portable, baseline = (
             _rounded(times[x]) if x in times else None for x in ("portable", "baseline")
         )
-        compiler = self._checker.harness.compiler
+        compiler = harness.compiler
         return Outcome(
             name=workload.name,
             work=workload.work(spec),
@@ -234,10 +232,7 @@ class KernelSearch:
             },
             fallbacks=tuple(winners[1:]),
             problem=workload.problem * (workload.problem != workload.name),
-            estimate=self._estimator
-            and self._estimator.describe(
-                self._checker.harness, self._passed[winners[0]][0], workload
-            ),
+            estimate=estimator.describe(harness, winner, workload) if estimator else None,
         )
 
     def _trials(self) -> dict[str, Trial]:

@@ -28,9 +28,17 @@ class Cost:
     busy: Mapping[str, float] = field(default_factory=dict)  # cycles, by unit or level of memory
     profile: Sequence[Step] = ()
 
+    @property
+    def least_in_core(self) -> float:
+        """The cycles of its busiest unit, which no memory could shorten."""
+        return max((x for name, x in self.busy.items() if name not in ("L2", "DRAM")), default=0)
+
     def scaled(self, factor: float) -> "Cost":
         return Cost(
-            *(factor * x for x in (self.cycles, self.instructions, self.l2_bytes, self.dram_bytes)),
+            factor * self.cycles,
+            factor * self.instructions,
+            factor * self.l2_bytes,
+            factor * self.dram_bytes,
             {name: factor * cycles for name, cycles in self.busy.items()},
             [replace(x, runs=factor * x.runs, cycles=factor * x.cycles) for x in self.profile],
         )

@@ -1,7 +1,6 @@
 """Our cycle model, whose C is in model/, with one core's figures."""
 
 import json
-import os
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -54,7 +53,7 @@ class CycleModel:
         with tempfile.NamedTemporaryFile("w") as file:
             print(self._text, file=file, flush=True)
             argv = [self.program.path, "profile" if with_profile else "price", file.name, *traces]
-            lines = output_within([*map(os.fspath, argv)], self.program.budget).splitlines()
+            lines = output_within([*map(str, argv)], self.program.budget).splitlines()
         return [self._cost(json.loads(line)) for line in lines]
 
     def _cost(self, answer: dict[str, Any]) -> Cost | str:

@@ -1,5 +1,6 @@
 """Ranks variants without a board, by what their traces cost on one core or on several."""
 
+import math
 import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,12 +9,13 @@ from typing import Literal
 from rvvtune.tuning.problems.workloads import Workload
 from rvvtune.tuning.records.results import Estimate
 from rvvtune.tuning.timing.costs import Cost, Pricer
-from rvvtune.tuning.timing.ranking import FINALIST, Ranking
+from rvvtune.tuning.timing.ranking import PAYS, Ranking
 from rvvtune.tuning.timing.traces import Tracer
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
 _MOST_FINALISTS = 6
+_REAL_DIFFERENCE = 1.25
 # Below this, a range says nothing that the one figure does not.
 _WIDE_RANGE = 1.05
 
@@ -52,14 +54,14 @@ class Estimator:
             x: scale * max(view[x] / best for view, best in zip(views, bests, strict=True))
             for x in names
         }
-        best = min(merits.values())
-        near = [x for x in subjects if x.name in merits and merits[x.name] <= FINALIST * best]
-        near = sorted(near, key=lambda x: merits[x.name])[:_MOST_FINALISTS]
+        close = PAYS * min(merits.values())
+        near = [x for x in subjects if x.variant and merits.get(x.name, math.inf) <= close]
+        near.sort(key=lambda x: merits[x.name])
         return Ranking(
             times,
             failures=failures,
             merits=merits,
-            opinions=self._opinions(harness, near, workload) if is_choice and near[1:] else {},
+            opinions=self._opinions(harness, near, workload),
             favourites=tuple(min(names, key=view.__getitem__) for view in views),
         )
 
@@ -99,7 +101,8 @@ class Estimator:
         with_doubts: bool = False,
     ) -> tuple[list[dict[str, float]], dict[str, str]]:
         """The cycles by each pricer, and why some variants have none."""
-        views, failures = [], {}
+        views = []
+        failures: dict[str, str] = {}
         for core in self.cores:
             pricers = [core.model, *([core.doubt] if core.doubt and with_doubts else [])]
             costs = core.tracer.costs(harness, subjects, workload, pricers)
@@ -112,15 +115,54 @@ class Estimator:
     def _opinions(
         self, harness: Harness, subjects: Sequence[Subject], workload: Workload
     ) -> Mapping[str, float]:
-        [core] = self.cores
-        pricer = core.second_opinion
-        if not pricer or not pricer.longest:
+        """Of near ties, by a model that has no memory, and so no view on cache blocks."""
+        tiles: dict[object, list[Subject]] = {}
+        for subject in subjects:
+            values = subject.variant.values if subject.variant else ()
+            tiles.setdefault(tuple(x for x in values if x[0] in harness.spec.axes), []).append(
+                subject
+            )
+        groups = [*tiles.values()][:_MOST_FINALISTS]
+        finalists = [group[0] for group in groups]
+        if len(finalists) < 2:
             return {}
-        for [cost] in core.tracer.costs(harness, subjects, workload, [core.model]).values():
-            if not isinstance(cost, Cost) or cost.instructions >= pricer.longest:
-                return {}
-        costs = core.tracer.costs(harness, subjects, workload, [pricer])
-        return {x.name: y.cycles for x, [y] in costs.items() if isinstance(y, Cost)}
+        found = self._by_llvm(harness, finalists, workload) or self._if_cached(
+            harness, finalists, workload
+        )
+        return {x.name: found[group[0]] for group in groups for x in group if group[0] in found}
+
+    def _by_llvm(
+        self, harness: Harness, subjects: Sequence[Subject], workload: Workload
+    ) -> dict[Subject, float]:
+        core, pricer = self.cores[0], self.cores[0].second_opinion
+        if self.cores[1:] or not pricer or not pricer.longest:
+            return {}
+        own = _costs(core, core.model, harness, subjects, workload)
+        if any(cost.instructions >= pricer.longest for cost in own.values()):
+            return {}
+        return {x: y.cycles for x, y in _costs(core, pricer, harness, subjects, workload).items()}
+
+    def _if_cached(
+        self, harness: Harness, subjects: Sequence[Subject], workload: Workload
+    ) -> dict[Subject, float]:
+        """Where memory hides a real difference, which a smaller problem would show."""
+        views = []
+        for core in self.cores:
+            costs = _costs(core, core.model, harness, subjects, workload)
+            views.append({x: cost.least_in_core for x, cost in costs.items()})
+        cycles = {x: _mean([max(view[x], 1) for view in views]) for x in subjects}
+        return cycles if max(cycles.values()) > _REAL_DIFFERENCE * min(cycles.values()) else {}
+
+
+def _costs(
+    core: Modelled,
+    pricer: Pricer,
+    harness: Harness,
+    subjects: Sequence[Subject],
+    workload: Workload,
+) -> dict[Subject, Cost]:
+    costs = core.tracer.costs(harness, subjects, workload, [pricer])
+    return {subject: cost for subject, [cost] in costs.items() if isinstance(cost, Cost)}
 
 
 def _mean(cycles: Sequence[float]) -> float:

@@ -10,6 +10,8 @@ from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
 FINALIST = 1.03
+# A further variant earns its place in the bundle by beating those already there by this much.
+PAYS = 1.04
 
 
 @dataclass(frozen=True)
@@ -20,7 +22,7 @@ class Ranking:
     # From a model with several views of the matter: each time as the least kind of them has it,
     merits: Mapping[str, float] = field(default_factory=dict)
     favourites: tuple[str, ...] = ()  # and the fastest in each.
-    opinions: Mapping[str, float] = field(default_factory=dict)  # llvm-mca's, of the finalists
+    opinions: Mapping[str, float] = field(default_factory=dict)  # second ones, on the finalists
 
     @property
     def scores(self) -> Mapping[str, float]:

@@ -71,8 +71,8 @@ def _compile_subjects(
     builder: Builder, sources: KernelSources, subjects: Sequence[Subject]
 ) -> tuple[dict[str, Path], dict[str, str]]:
     variants = [subject for subject in subjects if subject.variant]
-    starts = range(0, len(variants), VARIANTS_PER_FILE)
-    groups = [variants[start : start + VARIANTS_PER_FILE] for start in starts]
+    count = max(min(2, len(variants)), -(-len(variants) // VARIANTS_PER_FILE))
+    groups = [variants[first::count] for first in range(count)]
     groups += [[subject] for subject in subjects if not subject.variant]
     objects: dict[str, Path] = {}
     failures: dict[str, str] = {}

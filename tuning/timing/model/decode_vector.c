@@ -91,7 +91,7 @@ static const struct rule FLOAT_RULES[] = {
 };
 
 static group registers(uint32_t first, int log_count) {
-  const uint32_t count = log_count > 0 ? 1U << log_count : 1;
+  const uint32_t count = log_count > 3 ? 8 : log_count > 0 ? 1U << log_count : 1;
   return (group){(uint8_t)first, (uint8_t)(first + count > 32 ? 32 - first : count)};
 }
 
@@ -212,7 +212,7 @@ static decoded decode_vector_access(uint32_t word, uint32_t vtype, uint32_t vect
   }
   found.kind += found.stores;
   group data = registers(rd_of(word), lmul);
-  data.count = (uint8_t)(data.count * fields);
+  data.count = (uint8_t)(data.count * fields);  // The ISA keeps it within the 32.
   *(found.stores ? &found.vector_sources[0] : &found.vector_target) = data;
   if (access == BY_INDEX) {
     found.vector_sources[1] = registers(rs2_of(word), named_lmul);

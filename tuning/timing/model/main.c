@@ -87,11 +87,7 @@ int main(int argc, char **argv) {
     const mapping trace = map_trace(argv[i]);
     outcome found = replay(&figures, trace.header, end_of(trace));
     print_outcome(&found, trace.header, strcmp(argv[1], "profile") == 0);
-    while (found.blocks) {
-      block *next = found.blocks->next;
-      free(found.blocks);
-      found.blocks = next;
-    }
+    free_blocks(found.blocks);
     munmap(trace.header, trace.bytes);
   }
   return 0;

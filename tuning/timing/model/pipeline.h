@@ -136,10 +136,9 @@ static inline void finish(pipeline *state, const decoded *op, enum unit unit, do
 
 // After a branch that was decided at `resolved`. Returns the cycles that nothing could issue.
 static inline double redirect(pipeline *state, bool is_taken, bool is_missed, double resolved) {
-  const double lost = is_missed && state->figures->missed_branch > 0
-                          ? state->figures->missed_branch
-                          : is_taken * state->figures->taken_branch;
   const bool waits = is_missed && state->figures->missed_branch > 0;
+  const double lost =
+      waits ? state->figures->missed_branch : is_taken * state->figures->taken_branch;
   state->issue = (waits ? later(state->issue, resolved) : state->issue) + lost;
   return lost;
 }

@@ -243,9 +243,10 @@ static void run_pass(replayer *state, enum pass pass, uint64_t uncounted) {
       state->found.busy[FRONT_END] += (running->count * state->core_state.slot) +
                                       redirect(&state->core_state, is_taken, is_missed, resolved);
     }
-    if (count < uncounted && (count += running->count) >= uncounted) {
+    if (count < uncounted && count + running->count >= uncounted) {
       count_from_here(state);
     }
+    count += running->count;
   }
 }
 
@@ -259,6 +260,14 @@ static replayer *new_replayer(const core *figures, const trace_header *header,
   state->caches = new_memory(figures);
   start_pipeline(&state->core_state, figures);
   return state;
+}
+
+void free_blocks(block *first) {
+  while (first) {
+    block *next = first->next;
+    free(first);
+    first = next;
+  }
 }
 
 outcome replay(const core *figures, const trace_header *header, const uint64_t *end) {
@@ -285,7 +294,9 @@ outcome replay(const core *figures, const trace_header *header, const uint64_t *
 void list_instructions(const trace_header *header, const uint64_t *end) {
   static const core ANY = {
       .issue_width = 1, .l1d_kib = 1, .l1d_ways = 1, .l2_kib = 1, .l2_ways = 1};
-  static replayer *state;
-  state = new_replayer(&ANY, header, end);
+  replayer *state = new_replayer(&ANY, header, end);
   run_pass(state, LISTING, 0);
+  free_blocks(state->found.blocks);
+  free_memory(state->caches);
+  free(state);
 }

@@ -42,6 +42,7 @@ typedef struct {
 // A whole trace is priced as a call that follows the same call, as it would be timed on a board.
 // One that was cut begins with cold caches, and its first quarter is not counted.
 outcome replay(const core *figures, const trace_header *header, const uint64_t *end);
+void free_blocks(block *first);
 // Prints each instruction that ran, in hexadecimal.
 void list_instructions(const trace_header *header, const uint64_t *end);
 
