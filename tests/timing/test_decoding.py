@@ -86,18 +86,13 @@ def test_every_compressed_instruction_expands_to_its_meaning(ours):
 
 
 def test_every_vector_instruction_is_in_its_class(ours):
+    operands = [(0x57, vs2, vs1) for vs2 in (0, 16) for vs1 in range(32)]
+    operands += [(opcode, vs2, 1) for opcode in (0x07, 0x27) for vs2 in (0, 8, 11, 16)]
     words = [
-        f"{funct6 << 26 | unmasked << 25 | vs2 << 20 | vs1 << 15 | funct3 << 12 | 8 << 7 | opcode:08x}"
-        for opcode, seconds, firsts in (
-            (0x57, (0, 16), range(32)),
-            (7, (0, 8, 11, 16), [1]),
-            (0x27, (0, 8, 11, 16), [1]),
-        )
-        for funct6 in range(64)
+        f"{funct7 << 25 | vs2 << 20 | vs1 << 15 | funct3 << 12 | 8 << 7 | opcode:08x}"
+        for opcode, vs2, vs1 in operands
+        for funct7 in range(128)
         for funct3 in range(8)
-        for unmasked in (0, 1)
-        for vs2 in seconds
-        for vs1 in firsts
     ]
     known = disassembled(words, "-M", "no-aliases")
     known = {k: v.split()[0] for k, v in known.items() if v[0] == "v" and "vset" not in v}

@@ -18,7 +18,7 @@ from rvvtune.tuning.timing import traces
 from rvvtune.tuning.timing.ranking import Ranking
 
 K1 = find_target("spacemit-k1")
-SOUND = ("--where", "fault=none")
+SOUND = ("--where", "flaw=none")
 
 
 @pytest.fixture(scope="module")
