@@ -1,8 +1,147 @@
 """rvvtune explain"""
 
+import os
+import shlex
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
 import click
+
+from rvvtune.tuning.commands import options
+from rvvtune.tuning.config import Config, load_config
+from rvvtune.tuning.console import warn
+from rvvtune.tuning.project import Project
+from rvvtune.tuning.report.explanation import Breakdown, Explanation, Heading, show_explanation
+from rvvtune.tuning.report.loops import Instruction, regions_of
+from rvvtune.tuning.report.standings import standings_of
+from rvvtune.tuning.run.tools import OBJDUMP
+from rvvtune.tuning.search.backends import Backends
+from rvvtune.tuning.search.cases import Case, find_case
+from rvvtune.tuning.search.locating import emitted_function, rendered_copy, templates_of
+from rvvtune.tuning.search.profiling import Profile, Profiler
+from rvvtune.tuning.toolchain.compilers import Compiler
+from rvvtune.tuning.toolchain.disassembly import Disassembly
 
 
 @click.command("explain")
-def explain_command() -> None:
-    raise NotImplementedError
+@click.option("--kernel", multiple=True, metavar="NAME", help="The kernel, such as f32_exp.")
+@click.option("--target", multiple=True, metavar="NAME|FILE", help="A kind of core [spacemit-k1].")
+@click.option(
+    "--workload", multiple=True, metavar="TEXT", help="Sizes or a descriptor [the first]."
+)
+@click.option("--shape", multiple=True, metavar="MxK:KxN", help="A matrix product.")
+@click.option(
+    "--variant", metavar="AXIS=VALUE,...", default="", help="Its other axes are the winner's."
+)
+@click.option(
+    "--results", multiple=True, metavar="DIR", help="Results [tuning/results]. Repeatable."
+)
+@click.option("--templates", multiple=True, metavar="DIR", help="Your own kernels. Repeatable.")
+@options.config
+@options.out
+@click.option("--cc", metavar="CC", help="The C compiler [the newest clang].")
+@click.option("--cflags", metavar="FLAGS", help="Its flags [-O2].")
+@click.option("--ninja", metavar="PATH", help="Ninja, if it is not on PATH.")
+@click.option("--qemu", metavar="PATH", help="qemu-riscv64, if it is not on PATH.")
+@click.option("--work-dir", metavar="DIR", help="Objects, and the rendered C [build/rvvtune].")
+@click.option("--timeout", metavar="SECONDS", type=float, help="For the check, or a trace [60].")
+@click.option("--jobs", metavar="N", type=int, help="Compilers at once [the usable CPUs].")
+def explain_command(variant: str, **given: Any) -> None:
+    """Say why a winner, or any other variant, is as slow as it is.
+
+    Estimates with the cycle model, reaches no board, and writes no results and no bundle.
+    """
+    is_workload_named = bool(given["workload"] or given["shape"])
+    config = _without_board(load_config(given.pop("config"), given), given["cc"])
+    if is_workload_named:
+        config = replace(
+            config, workload=given["workload"], shape=given["shape"], batch=(), match=""
+        )
+    project = Project(config, warn)
+    project.require_results_exist()
+    case = find_case(project, variant, is_workload_named)
+    with Backends(project) as backends:
+        backends.has_board = False  # even on a RISC-V host, which may be of another kind
+        profile = Profiler(backends, case).run()
+        heading = _heading(case, profile, backends.builder.compiler)
+    disassembly = Disassembly(profile.program)
+    regions = regions_of(_instructions(case, profile, disassembly))
+    texts = disassembly.texts([x.address for x in regions[0].instructions])
+    if not texts:
+        warn(f"no objdump here knows RISC-V; install one (Debian: apt install {OBJDUMP.package})")
+    result = project.library.result(case.target.name, case.spec.name)
+    names = (case.workload.name, case.workload.problem)
+    standings = standings_of(result, names, case.variant.name) if result else None
+    places = _places(project, case, profile)
+    show_explanation(Explanation(heading, _breakdown(profile), regions, texts, standings, places))
+
+
+def _without_board(config: Config, given_cc: str | None) -> Config:
+    """rvvtune.toml may name a board, and a compiler that only the board has."""
+    cc = config.cc if config.compile_on == "host" else given_cc or ""
+    return replace(config, ssh="", exec="", compile_on="host", cc=cc)
+
+
+def _heading(case: Case, profile: Profile, compiler: Compiler) -> Heading:
+    return Heading(
+        kernel=case.spec.name,
+        target=case.target,
+        workload=case.workload.name,
+        work=case.workload.work(case.spec),
+        unit=case.spec.unit,
+        variant=case.variant,
+        source=profile.subject.source,
+        build=(compiler.banner, shlex.join(compiler.flags)),
+        winner=case.winner,
+        origin=case.origin,
+        forced=case.forced,
+    )
+
+
+def _breakdown(profile: Profile) -> Breakdown:
+    cost = profile.cost
+    return Breakdown(
+        target=profile.target,
+        core=profile.core,
+        cycles=max(cost.cycles, 1),
+        extremes=profile.extremes,
+        losses={cause: loss.cycles for cause, loss in profile.losses.items()},
+        busy=cost.busy,
+        bytes_moved={"L2": cost.l2_bytes, "DRAM": cost.dram_bytes},
+        over_best=profile.over_best,
+    )
+
+
+def _instructions(case: Case, profile: Profile, disassembly: Disassembly) -> list[Instruction]:
+    return [
+        Instruction(
+            address=step.address,
+            word=step.word,
+            kind=step.kind,
+            # As in the rendered copy.
+            function=disassembly.function_at(step.address).replace(
+                profile.subject.symbol, case.spec.name
+            ),
+            runs=step.runs,
+            cycles=step.cycles,
+            price=step.price,
+            spills=step.spills,
+            losses={cause: x.by_address[step.address] for cause, x in profile.losses.items()},
+        )
+        for step in profile.cost.profile
+    ]
+
+
+def _places(project: Project, case: Case, profile: Profile) -> dict[str, str]:
+    config, spec = project.config, case.spec
+    template, *macros = map(_short, templates_of(spec, project.catalog))
+    places = {"template": template} | ({"macros": ", ".join(macros)} if macros else {})
+    if emitted := emitted_function(spec, case.variant, Path(config.out)):
+        function, file, line = emitted
+        places["emitted"] = f"{file}:{line}, {function}"
+    return places | {"rendered": str(rendered_copy(spec, profile.subject, Path(config.work_dir)))}
+
+
+def _short(path: Path) -> str:
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)

@@ -4,7 +4,10 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from rvvtune.tuning.console import say, show_table
-from rvvtune.tuning.records.results import BoardSeen, Results
+from rvvtune.tuning.records.results import BoardSeen, Clock, Results
+from rvvtune.tuning.report.agreement import agreement_of
+
+RANGE_NOTE = "Where memory decides, the range is that between the fastest and slowest such boards."
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,11 @@ class Row:
     spills: int
     problem: str
     board: BoardSeen | None
+    # By the cycle model, beside a measurement too
+    estimate: float | None  # cycles
+    range: tuple[float, ...] | None  # cycles, with the fastest and the slowest memory seen
+    l2_bytes: float | None
+    dram_bytes: float | None
 
     @property
     def kind(self) -> str:
@@ -45,11 +53,34 @@ class Row:
         )
 
     @property
+    def model(self) -> str:
+        """What made an estimate. After the semicolon comes only how ties were settled."""
+        return self.method.partition(";")[0] if self.kind == "estimated" else ""
+
+    @property
     def speed(self) -> str:
-        time, clock = (self.cycles, "cycle") if self.cycles else (self.ns or 0, "ns")
-        if self.unit == "MAC":
-            return f"{self.work / time:.2f} MACs/{clock}"
-        return f"{time / self.work:.2f} {clock.replace('cycle', 'cycles')}/{self.unit}"
+        if self.cycles:
+            return speed_text(self.work, self.unit, self.cycles)
+        return speed_text(self.work, self.unit, self.ns or 0, "ns")
+
+    @property
+    def speeds(self) -> str:
+        """The range, where memory decides. A measurement needs none."""
+        is_shown = self.range and self.kind == "estimated"
+        return speed_range(self.work, self.unit, self.range or ()) if is_shown else ""
+
+
+def _speed(work: float, unit: str, time: float) -> float:
+    return work / time if unit == "MAC" else time / work
+
+
+def speed_text(work: float, unit: str, time: float, clock: Clock = "cycles") -> str:
+    name = f"MACs/{clock.replace('cycles', 'cycle')}" if unit == "MAC" else f"{clock}/{unit}"
+    return f"{_speed(work, unit, time):.2f} {name}"
+
+
+def speed_range(work: float, unit: str, times: Iterable[float]) -> str:
+    return " to ".join(f"{x:.2f}" for x in sorted(_speed(work, unit, time) for time in times))
 
 
 def rows_of(results: Results, kernels: Collection[str] | None = None) -> list[Row]:
@@ -58,6 +89,8 @@ def rows_of(results: Results, kernels: Collection[str] | None = None) -> list[Ro
     for name, result in results.kernels.items():
         for x in result.workloads if kernels is None or name in kernels else ():
             in_cycles, winner = x.timing.clock == "cycles", result.winners[x.winner]
+            # A mean over several cores has no bytes.
+            traffic = x.estimate if x.estimate and not x.estimate.by_target else None
             rows.append(
                 Row(
                     target=results.target.name,
@@ -79,6 +112,10 @@ def rows_of(results: Results, kernels: Collection[str] | None = None) -> list[Ro
                     spills=winner.spills,
                     problem=x.problem or x.name,
                     board=x.timing.board,
+                    estimate=x.estimate.cycles if x.estimate else None,
+                    range=x.estimate.range if x.estimate and x.estimate.range else None,
+                    l2_bytes=traffic.l2_bytes if traffic else None,
+                    dram_bytes=traffic.dram_bytes if traffic else None,
                 )
             )
     return rows
@@ -95,11 +132,16 @@ def show_results(results: Results, kernels: Collection[str] | None = None) -> No
     for title, rows in groups.items():
         baseline = [">vs baseline"] if any(row.over_baseline for row in rows) else []
         speed = ">estimate" if rows[0].kind == "estimated" else ">speed"
-        columns = ["kernel", "workload", speed, ">vs scalar", *baseline, "worst error", "winner"]
-        show_table(title, columns, _cells(rows, bool(baseline)))
+        speeds = [speed, ">by memory"] if any(row.speeds for row in rows) else [speed]
+        columns = ["kernel", "workload", *speeds, ">vs scalar", *baseline, "worst error", "winner"]
+        show_table(title, columns, _cells(rows, bool(speeds[1:]), bool(baseline)))
+        if speeds[1:]:
+            say(RANGE_NOTE)
         for row in rows:
             if row.problem != row.workload:
                 say(f"{row.kernel}: {row.workload} is {row.problem}")
+    if agreement := agreement_of(results, kernels):
+        say(agreement.summary)
     tried = [x for name, x in results.kernels.items() if kernels is None or name in kernels]
     if tried:
         trials = [trial for result in tried for trial in result.variants.values()]
@@ -111,7 +153,7 @@ def show_results(results: Results, kernels: Collection[str] | None = None) -> No
         )
 
 
-def _cells(rows: Iterable[Row], with_baseline: bool) -> Iterable[list[str]]:
+def _cells(rows: Iterable[Row], with_range: bool, with_baseline: bool) -> Iterable[list[str]]:
     previous = ""
     for row in rows:
         notes = [*(["tie"] if row.tie else []), *([f"{row.spills} spills"] if row.spills else [])]
@@ -120,5 +162,6 @@ def _cells(rows: Iterable[Row], with_baseline: bool) -> Iterable[list[str]]:
         worst = row.worst.partition(" at ")[0] if first else ""
         baseline = [ratio(row.over_baseline)] if with_baseline else []
         kernel = row.kernel if first else ""
-        yield [kernel, row.workload, row.speed, ratio(row.over_scalar), *baseline, worst, winner]
+        speeds = [row.speed, row.speeds] if with_range else [row.speed]
+        yield [kernel, row.workload, *speeds, ratio(row.over_scalar), *baseline, worst, winner]
         previous = row.kernel

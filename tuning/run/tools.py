@@ -35,6 +35,9 @@ HOST_CC = Need(("clang", "cc", "gcc"), 9, "gcc libc6-dev", "RVVTUNE_HOST_CC")
 LLD = Need(("ld.lld",), 19, "lld-22", "--cflags --ld-path=PATH")
 MCA = Need(("llvm-mca",), 22, "llvm-22", "--llvm-mca")
 NINJA = Need(("ninja", "ninja-build"), 1, "ninja-build", "--ninja")
+OBJDUMP = Need(
+    ("llvm-objdump", "riscv64-linux-gnu-objdump", "objdump"), 2, "binutils-riscv64-linux-gnu", ""
+)
 QEMU = Need(("qemu-riscv64", "qemu-riscv64-static"), 7, "qemu-user", "--qemu")
 
 
@@ -60,6 +63,11 @@ def find_tool(need: Need, given: str = "") -> Tool:
         found = f"{tool.path} is version {tool.version}"
         causes.append(f"{found}, but {need.names[0]} {need.oldest} or later is needed")
     raise UserError(f"{(causes or [f'{given or need.names[0]} was not found'])[0]}; {cure}")
+
+
+def tools_on_path(need: Need) -> list[str]:
+    """The preferred first, for a job that only trying shows which of them can do."""
+    return list(filter(None, map(shutil.which, _names_on_path(need))))
 
 
 def output_of(argv: list[str]) -> str:

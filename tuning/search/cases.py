@@ -1,0 +1,153 @@
+"""Which one variant, workload and target the options of `explain` mean."""
+
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from rvvtune.generator.errors import UserError, unknown
+from rvvtune.generator.expressions import evaluate
+from rvvtune.generator.spec import Spec, Value
+from rvvtune.generator.variants import Variant, enumerate_variants
+from rvvtune.tuning.bundle.choice import Branch, decide
+from rvvtune.tuning.problems.workloads import (
+    MAX_SIZE,
+    Workload,
+    assign_workloads,
+    own_workloads,
+    parse_workload,
+)
+from rvvtune.tuning.project import Project
+from rvvtune.tuning.records.targets import DEFAULT_TARGET, Target
+from rvvtune.tuning.records.winners import Serving, find_winners
+
+
+@dataclass(frozen=True)
+class Case:
+    spec: Spec
+    target: Target
+    workload: Workload
+    variant: Variant
+    winner: Variant | None  # what a bundle would run
+    origin: str  # the target on which that has won
+    forced: tuple[str, ...]  # axes that were left out, and yet cannot be as the winner's
+
+
+def find_case(project: Project, variant_text: str, is_workload_named: bool) -> Case:
+    spec = _one_kernel(project)
+    target = _one_target(project, spec)
+    serving = find_winners(spec, target, project.library)
+    workload = _one_workload(project, spec, serving, is_workload_named)
+    winner = winner_for(spec, target, serving, workload) if serving else None
+    wanted = _wanted(spec, variant_text)
+    variant = winner if winner and not wanted else _nearest(spec, target, wanted, winner)
+    others = (x for x in spec.axes if x not in wanted)
+    forced = tuple(x for x in others if winner and variant.params[x] != winner.params[x])
+    return Case(spec, target, workload, variant, winner, serving.origin if serving else "", forced)
+
+
+def winner_for(spec: Spec, target: Target, serving: Serving, workload: Workload) -> Variant | None:
+    """That of the stored workload, or else the one that the bundle chooses for these sizes."""
+    for required, won in serving.by_requirements(spec).items():
+        if all(extension.name in target.extensions for extension in required):
+            for outcome, variant in won:
+                if outcome.names & {workload.name, workload.problem}:
+                    return variant
+            samples = [(outcome.features, variant.name) for outcome, variant in won]
+            choice = decide(samples, {feature: f"({feature})" for feature in spec.choose_by})
+            while isinstance(choice, Branch):
+                holds = evaluate(choice.condition, {**spec.names, **workload.values})
+                choice = choice.then if holds else choice.otherwise
+            return Variant.parse(choice)
+    return None
+
+
+def _one_kernel(project: Project) -> Spec:
+    patterns = project.config.kernel
+    first, *others = project.catalog.select(patterns)
+    if others or not patterns:
+        example = first.name if patterns else "f32_exp"
+        raise UserError(f"explain takes one kernel; name it, as in --kernel {example}")
+    return first
+
+
+def _one_target(project: Project, spec: Spec) -> Target:
+    """Given none, the default, unless the kernel has been tuned only for others."""
+    targets = list(dict.fromkeys(map(project.target, project.config.target)))
+    if targets[1:]:
+        raise UserError(f"explain takes one target; name it, as in --target {targets[0].name}")
+    tuned = [name for name, results in project.results.items() if spec.name in results.kernels]
+    default = tuned[0] if tuned and DEFAULT_TARGET not in tuned else DEFAULT_TARGET
+    return targets[0] if targets else project.target(default)
+
+
+def _one_workload(
+    project: Project, spec: Spec, serving: Serving | None, is_named: bool
+) -> Workload:
+    """Unless it is named: the first of rvvtune.toml, of the results, or of the spec."""
+    shares, refusals = assign_workloads([spec], project.workload_texts())
+    given = shares.get(spec.name, [])
+    if is_named and refusals:
+        raise UserError(refusals[0])
+    if is_named and given[1:]:
+        names = " or ".join(workload.name for workload in given[:4])
+        raise UserError(f"explain takes one workload, and these are {len(given)}; give {names}")
+    if given:
+        return given[0]
+    for outcome in serving.outcomes if serving else ():
+        with suppress(UserError):  # The spec may no longer take it.
+            return replace(parse_workload(spec, outcome.problem or outcome.name), name=outcome.name)
+    return own_workloads(spec, spec.workloads)[0]
+
+
+def _wanted(spec: Spec, text: str) -> dict[str, Value]:
+    # With spaces too, as the tables print a variant.
+    parts = re.sub(r"\s*=\s*", "=", text).replace(",", " ").split()
+    if text and not (parts and all(re.fullmatch(r"\w+=\w+", x, re.ASCII) for x in parts)):
+        raise UserError(f"--variant {text[:200]!r} must read AXIS=VALUE, such as lmul=4,unroll=2")
+    names = {name.lower(): name for name in (*spec.axes, *spec.blocks)}
+    wanted: dict[str, Value] = {}
+    for key, _, word in (part.lower().partition("=") for part in parts):
+        if key not in names:
+            raise unknown(f"axis of {spec.name}", key, names.values())
+        if names[key] in wanted:
+            raise UserError(f"--variant names {key} twice; explain takes one variant")
+        wanted[names[key]] = _value(spec, names[key], word)
+    return wanted
+
+
+def _value(spec: Spec, axis: str, word: str) -> Value:
+    if axis in spec.blocks:
+        if not (word.isdecimal() and len(word) < 10 and 0 < int(word) <= MAX_SIZE):
+            raise UserError(f"{axis} is {word[:200]}; it must be from 1 to {MAX_SIZE:,}")
+        return int(word)
+    values = {str(value).lower(): value for value in spec.axes[axis]}
+    if word not in values:
+        raise UserError(f"{axis} has no value {word[:200]}; it has {', '.join(values)}")
+    return values[word]
+
+
+def _nearest(
+    spec: Spec, target: Target, wanted: Mapping[str, Value], winner: Variant | None
+) -> Variant:
+    """Of the variants that have those values, the one most like the winner."""
+    axes = {axis: value for axis, value in wanted.items() if axis in spec.axes}
+    variants, _ = enumerate_variants(spec, target.machine)
+    matching = [x for x in variants if axes.items() <= x.params.items()]
+    if not matching:
+        cause = Variant(tuple(axes.items())).name if axes else "its constraints"
+        raise UserError(f"no variant of {spec.name} meets {cause} and fits in the registers")
+    if not (winner or wanted) and matching[1:]:
+        raise UserError(
+            f"{spec.name} has no winner for {target.name}; run `rvvtune tune --kernel {spec.name}`,"
+            f" or name a variant, as in --variant {matching[0].name}"
+        )
+    if winner is None:
+        return matching[0].changed(wanted)
+
+    def differences(variant: Variant) -> int:
+        return sum(variant.params[axis] != winner.params[axis] for axis in spec.axes)
+
+    nearest = min(matching, key=differences)
+    # The winner's cache blocks suit only its own tile.
+    return (nearest if differences(nearest) else winner).changed(wanted)
