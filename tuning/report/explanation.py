@@ -13,6 +13,7 @@ from rvvtune.tuning.report.standings import Placing, Standings
 
 _BAR = 30  # characters for the whole call
 _WIDE_RANGE = 1.05
+_NOTICEABLE = 0.995  # in a ratio of two decimals
 
 
 @dataclass(frozen=True)
@@ -149,19 +150,18 @@ def _limits(breakdown: Breakdown) -> str:
 
 def _show_standings(heading: Heading, standings: Standings) -> None:
     outcome, (winner, *others), own = standings.outcome, standings.leaders, standings.own
+    best = Variant.parse(winner.variant)
 
     def cells(placing: Placing) -> list[str]:
-        variant = Variant.parse(placing.variant)
-        name = _differences(variant, Variant.parse(winner.variant)) or _spaced(variant.params)
-        marks = {
-            "winner": placing == winner,
-            "this one": placing == own,
-            f"{placing.spills} spills": placing.spills,
-        }
-        remarks = ", ".join(mark for mark, holds in marks.items() if holds)
-        return [f"{placing.time:,.0f}", ratio(placing.time / winner.time), name, remarks]
+        name = f"with {_differences(Variant.parse(placing.variant), best)}"
+        if placing == winner:
+            name = "the winner" if best == heading.winner else f"the winner, {_spaced(best.params)}"
+        remarks = ["this one"] * (placing == own) + ["spills"] * (placing.spills > 0)
+        return [f"{placing.time:,.0f}", ratio(placing.time / winner.time), name, ", ".join(remarks)]
 
     place = outcome.name + ("" if standings.is_same_workload else f", not {heading.workload}")
-    title = f"Runners-up on {place}: {outcome.timing.label} by {outcome.timing.method}"
+    title = f"Runners-up on {place}, as {outcome.timing.label} by {outcome.timing.method}"
+    if any(other.time < _NOTICEABLE * winner.time for other in others):
+        title += "\nA faster one can lose, since a winner must suit other workloads or cores too."
     shown = dict.fromkeys([winner, *others, *([own] if own else [])])
     show_table(title, [f">{outcome.timing.clock}", ">time", "variant", ""], map(cells, shown))

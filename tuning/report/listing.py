@@ -51,8 +51,9 @@ def _lines(region: Region, texts: Mapping[int, str]) -> Iterator[list[str]]:
 def _remarks(instruction: Instruction, trips: float) -> Iterator[str]:
     if instruction.spills:
         yield "spill" if instruction.kind.endswith("store") else "reload"
-    for cause, awaited in _WAITS.items():
-        if (cycles := instruction.losses.get(cause, 0) / trips) >= _LEAST_WAIT:
-            yield f"waits {cycles:.1f} for {awaited}"
+    # A wait that is taken away may only move to a neighbour, so none counts beyond the whole.
+    waits = {v: min(instruction.losses.get(k, 0), instruction.cycles) for k, v in _WAITS.items()}
+    if long := [f"{v / trips:.1f} for {k}" for k, v in waits.items() if v >= _LEAST_WAIT * trips]:
+        yield f"waits {', '.join(long)}"
     if instruction.runs < 0.95 * trips:
-        yield f"runs {instruction.runs / trips:.0%} of the time"
+        yield f"in {instruction.runs / trips:.0%} of trips"

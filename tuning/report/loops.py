@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import groupby
+from itertools import groupby, zip_longest
 
 _BRANCH, _JAL, _JALR = 0x63, 0x6F, 0x67
 _RETURN = 0x00008067
@@ -35,10 +35,12 @@ class Instruction:
             return None
         return self.address + offset
 
-    @property
-    def goes_on(self) -> bool:
-        """A jump through a table counts as doing so, since where it leads is not known."""
-        return self.word & 0xFFF != _JAL and self.word != _RETURN
+    def successors(self, following: int | None) -> set[int | None]:
+        """`following` is the next address that ran, which stands for any in a table of jumps."""
+        if self.word & 0xFFF == _JALR:
+            return set() if self.word == _RETURN else {following}
+        goes_on = self.word & 0xFFF != _JAL and following and following - self.address <= 4
+        return {self.destination, following if goes_on else None}
 
 
 @dataclass(frozen=True)
@@ -61,38 +63,55 @@ class Region:
         return sum(x.cycles for x in self.instructions)
 
 
+Edges = Mapping[int, set[int]]  # by address
+
+
 def regions_of(instructions: Sequence[Instruction]) -> list[Region]:
     """The costliest first. Each instruction is in one."""
     regions = []
     in_order = sorted(instructions, key=lambda x: x.address)
     for _, group in groupby(in_order, key=lambda x: x.function):
-        left = list(group)
-        for start, end in sorted(dict(_loops(left)).items(), key=lambda span: span[1] - span[0]):
-            regions.append(Region([x for x in left if start <= x.address <= end], True))
-            left = [x for x in left if not start <= x.address <= end]
-        regions.append(Region(left, False))
+        function = {x.address: x for x in group}
+        left = set(function)
+        for loop in _Flow(function).loops(set(function)):
+            regions.append(Region([function[x] for x in sorted(loop & left)], True))
+            left -= loop
+        regions.append(Region([function[x] for x in sorted(left)], False))
     return sorted((x for x in regions if x.instructions), key=lambda x: -x.cycles)
 
 
-def _loops(function: Sequence[Instruction]) -> Iterator[tuple[int, int]]:
-    """The first and last address of each."""
-    runs = {x.address: x.runs for x in function}
-    for last in function:
-        start = last.destination
-        if start is not None and start <= last.address and runs.get(start, 0) > 1:
-            if _leads_to_its_end([x for x in function if start <= x.address <= last.address]):
-                yield start, last.address
+class _Flow:
+    """Where control can go in one function. Addresses alone mislead: compilers move blocks."""
+
+    def __init__(self, function: Mapping[int, Instruction]) -> None:
+        self._function = function
+        self._after: Edges = {address: set() for address in function}
+        self._before: Edges = {address: set() for address in function}
+        for x, following in zip_longest(function.values(), list(function)[1:]):
+            for address in function.keys() & x.successors(following):
+                self._after[x.address].add(address)
+                self._before[address].add(x.address)
+
+    def loops(self, within: set[int]) -> Iterator[set[int]]:
+        """Each after those inside it, which are the cycles that are left without its header."""
+        left = {x for x in within if self._function[x].runs > 1}
+        for start in sorted(left):
+            if start in left and max(self._before[start], default=0) >= start:
+                loop = _reached(start, self._after, left) & _reached(start, self._before, left)
+                if loop:
+                    entries = [x for x in loop if self._before[x] - loop] or [start]
+                    header = min(entries, key=lambda x: (self._function[x].runs, x))
+                    yield from self.loops(loop - {header})
+                    yield loop
+                    left -= loop
 
 
-def _leads_to_its_end(span: Sequence[Instruction]) -> bool:
-    """Not so where a block that was moved out of line only jumps back."""
-    reached: set[int | None] = {span[0].address}
-    for instruction, following in zip(span, span[1:], strict=False):
-        if instruction.address in reached:
-            is_next = instruction.goes_on and following.address - instruction.address <= 4
-            is_indirect = instruction.word & 0xFFF == _JALR and instruction.goes_on
-            reached |= {
-                instruction.destination,
-                following.address if is_next or is_indirect else None,
-            }
-    return span[-1].address in reached
+def _reached(start: int, edges: Edges, within: set[int]) -> set[int]:
+    """In one step or more."""
+    reached: set[int] = set()
+    waiting = [start]
+    while waiting:
+        fresh = (edges[waiting.pop()] & within) - reached
+        reached |= fresh
+        waiting += fresh
+    return reached

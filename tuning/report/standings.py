@@ -36,4 +36,8 @@ def standings_of(result: KernelResult, workload_names: Collection[str], variant:
     ]
     others.sort(key=lambda placing: placing.time)
     own = next((x for x in (winner, *others) if x.variant == variant), None)
-    return Standings(outcome, bool(same), [winner, *others[:_RUNNERS_UP]], own)
+    # Cache blocks that a workload does not fill give many variants the very same time.
+    distinct = {winner.time: winner}
+    for other in others:
+        distinct.setdefault(other.time, other)
+    return Standings(outcome, bool(same), [*distinct.values()][: 1 + _RUNNERS_UP], own)
