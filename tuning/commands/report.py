@@ -1,7 +1,5 @@
 """rvvtune report"""
 
-import dataclasses
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,15 +7,16 @@ import click
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.commands import options
-from rvvtune.tuning.console import say, show_table
+from rvvtune.tuning.console import say, show_table, warn
 from rvvtune.tuning.files import locked, replace_files
 from rvvtune.tuning.records.library import ResultsLibrary
 from rvvtune.tuning.report import comparison
 from rvvtune.tuning.report.comparison import Change
+from rvvtune.tuning.report.document import json_report
 from rvvtune.tuning.report.page import html_page
 from rvvtune.tuning.report.rows import Row, ratio, rows_of, show_results
-
-JSON_FORMAT = 1
+from rvvtune.tuning.report.soundness import require_sound_estimates
+from rvvtune.tuning.report.worth import show_worth, worth_of
 
 
 @click.command("report")
@@ -49,18 +48,18 @@ def report_command(as_json: bool, markdown: bool, html: Path | None, **given: An
         [] if config.kernel else [x for each in project.results.values() for x in each.kernels]
     )
     chosen = [project.results[target.name] for target in project.tuned_targets(config.target)]
+    for results in project.results.values():
+        require_sound_estimates(results)
     rows = [row for results in chosen for row in rows_of(results, kernels)]
     if not rows:
         raise UserError("these kernels have no results; run `rvvtune tune`")
     changes = _against(rows, Path(config.against)) if config.against else []
     if as_json:
-        gains = {change.row: {"over_earlier": change.speed_up} for change in changes}
-        records = [dataclasses.asdict(row) | gains.get(row, {}) for row in rows]
-        print(json.dumps({"format": JSON_FORMAT, "rows": records}, indent=1))
+        print(json_report(chosen, project.results, kernels, changes))
     elif markdown:
         print(comparison.markdown(changes or comparison.against_references(rows)))
     elif html:
-        page = html_page(chosen, kernels).encode()
+        page = html_page(chosen, project.results, kernels).encode()
         with locked(html.parent):
             replace_files(html.parent, {html.name: page})
         say(f"Wrote {html}.")
@@ -69,8 +68,17 @@ def report_command(as_json: bool, markdown: bool, html: Path | None, **given: An
     else:
         for results in chosen:
             show_results(results, kernels)
-    limit = config.max_slowdown
-    if slower := [x.row for x in changes if limit is not None and x.is_regression(limit)]:
+            if worth := worth_of(results, project.results, kernels):
+                show_worth(worth)
+    if config.max_slowdown is not None:
+        _require_no_regression(changes, config.max_slowdown)
+
+
+def _require_no_regression(changes: list[Change], limit: float) -> None:
+    if causes := comparison.why_not_comparable(changes):
+        count = sum(not change.comparable for change in changes)
+        warn(f"--max-slowdown could not judge {count} of {len(changes)} times: {causes}")
+    if slower := [change.row for change in changes if change.is_regression(limit)]:
         places = ", ".join(f"{row.kernel} ({row.workload}) on {row.target}" for row in slower)
         raise UserError(f"more than {limit:g}% slower: {places}")
 
@@ -88,7 +96,8 @@ def _against(rows: list[Row], place: Path) -> list[Change]:
 
 
 def _show_changes(changes: list[Change], total: int) -> None:
-    moved = sorted((x for x in changes if comparison.verdict(x)), key=lambda x: x.speed_up)
+    moved = [x for x in changes if comparison.verdict(x)]
+    moved.sort(key=lambda x: (not x.comparable, x.shown_speed_up or 0))
     if moved:
         columns = ["target", "kernel", "workload", ">now", "evidence", ">speed-up", ""]
         cells = (
@@ -98,10 +107,14 @@ def _show_changes(changes: list[Change], total: int) -> None:
                 x.row.workload,
                 x.row.speed,
                 x.row.evidence,
-                ratio(x.speed_up),
+                ratio(x.shown_speed_up),
                 comparison.verdict(x),
             ]
             for x in moved
         )
         show_table("Against the earlier results", columns, cells)
-    say(f"{len(moved)} changed, {len(changes) - len(moved)} the same, {total - len(changes)} new.")
+    apart = sum(not change.comparable for change in changes)
+    same, new = len(changes) - len(moved), total - len(changes)
+    say(f"{len(moved) - apart} changed, {same} the same, {new} new.")
+    if apart:
+        say(f"{apart} not comparable: {comparison.why_not_comparable(changes)}.")

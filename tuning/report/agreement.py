@@ -17,8 +17,12 @@ class Pair:
     estimate: float
 
     @property
+    def ratio(self) -> float:
+        return self.estimate / self.measured
+
+    @property
     def error(self) -> float:
-        return self.estimate / self.measured - 1
+        return self.ratio - 1
 
 
 @dataclass(frozen=True)

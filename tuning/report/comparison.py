@@ -11,7 +11,18 @@ class Change:
     row: Row
     before: str  # what it is compared with
     speed_up: float
-    comparable: bool = True  # False between a measurement, an estimate and an emulator's time
+    # A measurement, an estimate and an emulator's time do not compare; nor do two models.
+    is_same_kind: bool = True
+    other_model: str = ""  # that made the earlier estimate
+
+    @property
+    def comparable(self) -> bool:
+        return self.is_same_kind and not self.other_model
+
+    @property
+    def shown_speed_up(self) -> float | None:
+        """Between two models, the ratio is of the models and not of the code."""
+        return None if self.other_model else self.speed_up
 
     def is_regression(self, percent: float) -> bool:
         return self.comparable and 1 / self.speed_up > 1 + percent / 100
@@ -24,7 +35,10 @@ def against(rows: Sequence[Row], old_rows: Sequence[Row]) -> list[Change]:
         if before := old.get((row.target, row.kernel, row.workload)):
             pairs = ((before.cycles, row.cycles), (before.ns, row.ns))
             if speed_up := next((a / b for a, b in pairs if a and b), None):
-                changes.append(Change(row, "earlier results", speed_up, before.kind == row.kind))
+                is_same_kind = before.kind == row.kind
+                is_other_model = is_same_kind and before.model != row.model
+                other_model = (before.model or "an unnamed model") if is_other_model else ""
+                changes.append(Change(row, "earlier results", speed_up, is_same_kind, other_model))
     return changes
 
 
@@ -41,8 +55,21 @@ def against_references(rows: Sequence[Row]) -> list[Change]:
 
 def verdict(change: Change) -> str:
     if not change.comparable:
-        return "another kind of evidence"
+        cause = "another model" if change.other_model else "another kind of evidence"
+        return f"not comparable: {cause}"
     return "faster" if change.speed_up > 1.005 else "slower" if change.speed_up < 0.995 else ""
+
+
+def why_not_comparable(changes: Sequence[Change]) -> str:
+    """Empty if they all are."""
+    causes = dict.fromkeys(
+        f"{x.row.target} was estimated by {x.other_model}, and now by {x.row.model}"
+        if x.other_model
+        else f"{x.row.target} had another kind of evidence"
+        for x in changes
+        if not x.comparable
+    )
+    return "; ".join(causes)
 
 
 def markdown(changes: Sequence[Change]) -> str:
@@ -64,6 +91,8 @@ def markdown(changes: Sequence[Change]) -> str:
         table.append([_plain(kernel), _plain(workload), *cells])
     if any(not change.row.measured for change in changes):
         notes.append("- ~ marks an estimate, which no board has measured.")
+    if causes := why_not_comparable(changes):
+        notes.append(f"- Not comparable: {_plain(causes)}.")
     return "\n".join([*(f"| {' | '.join(cells)} |" for cells in table), "", *notes])
 
 
@@ -72,7 +101,8 @@ def _cells(change: Change | None) -> list[str]:
         return ["", "", ""]
     after = change.row.ns or change.row.cycles or 0
     mark = "" if change.row.measured else "\\~"
-    return [f"{mark}{after * change.speed_up:,.0f}", f"{mark}{after:,.0f}", ratio(change.speed_up)]
+    speed_up = ratio(change.shown_speed_up) or "not comparable"
+    return [f"{mark}{after * change.speed_up:,.0f}", f"{mark}{after:,.0f}", speed_up]
 
 
 def _plain(text: str) -> str:

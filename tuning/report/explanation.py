@@ -98,7 +98,7 @@ def _introduction(heading: Heading, breakdown: Breakdown) -> Iterator[str]:
         yield f"  {each}"
     elif breakdown.target != target:
         yield f"This is on {breakdown.target}: with no other variant known, no loss is greatest."
-    yield f"All figures are estimates, by the cycle model of {breakdown.core}, unless marked measured."
+    yield f"Figures are estimates by the cycle model of {breakdown.core}, unless marked measured."
 
 
 def _times(heading: Heading, breakdown: Breakdown) -> Iterator[str]:
@@ -108,7 +108,7 @@ def _times(heading: Heading, breakdown: Breakdown) -> Iterator[str]:
     if slowest > _WIDE_RANGE * fastest:
         speeds = speed_range(heading.work, heading.unit, (fastest, slowest))
         span = f"{fastest:,.0f} to {slowest:,.0f} cycles ({speeds})"
-        yield f"Memory decides: {span}, between the fastest and the slowest boards of this kind"
+        yield f"Memory decides: {span}, from the fastest board of the kind to the slowest"
 
 
 def _measured(heading: Heading, breakdown: Breakdown, standings: Standings | None) -> Iterator[str]:

@@ -7,7 +7,7 @@ from rvvtune.tuning.console import say, show_table
 from rvvtune.tuning.records.results import BoardSeen, Clock, Results
 from rvvtune.tuning.report.agreement import agreement_of
 
-RANGE_NOTE = "Where memory decides, the range is that between the fastest and slowest such boards."
+RANGE_NOTE = "Where memory decides, the range spans the fastest and the slowest boards of the kind."
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,7 @@ def show_results(results: Results, kernels: Collection[str] | None = None) -> No
     for title, rows in groups.items():
         baseline = [">vs baseline"] if any(row.over_baseline for row in rows) else []
         speed = ">estimate" if rows[0].kind == "estimated" else ">speed"
-        speeds = [speed, ">by memory"] if any(row.speeds for row in rows) else [speed]
+        speeds = [speed, ">range"] if any(row.speeds for row in rows) else [speed]
         columns = ["kernel", "workload", *speeds, ">vs scalar", *baseline, "worst error", "winner"]
         show_table(title, columns, _cells(rows, bool(speeds[1:]), bool(baseline)))
         if speeds[1:]:
