@@ -10,7 +10,7 @@ import click
 
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.config import Config, load_config
-from rvvtune.tuning.console import warn
+from rvvtune.tuning.console import Progress, warn
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.report.explanation import Breakdown, Explanation, Heading, show_explanation
 from rvvtune.tuning.report.loops import Instruction, regions_of
@@ -61,9 +61,10 @@ def explain_command(variant: str, **given: Any) -> None:
     project = Project(config, warn)
     project.require_results_exist()
     case = find_case(project, variant, is_workload_named)
-    with Backends(project) as backends:
+    with Backends(project) as backends, Progress(1) as progress:
         backends.has_board = False  # even on a RISC-V host, which may be of another kind
-        profile = Profiler(backends, case).run()
+        progress.start(f"{case.target.name} {case.spec.name}")
+        profile = Profiler(backends, case, progress.tick).run()
         heading = _heading(case, profile, backends.builder.compiler)
     disassembly = Disassembly(profile.program)
     regions = regions_of(_instructions(case, profile, disassembly))

@@ -67,7 +67,7 @@ def show_explanation(explanation: Explanation) -> None:
     say("\n".join([*_times(heading, breakdown), *_measured(heading, breakdown, standings), ""]))
     show_table("Where the estimated cycles go", ["", ">cycles", ">share", ""], _shares(breakdown))
     say(f"{_limits(breakdown)}\n")
-    if standings:
+    if standings and (standings.leaders[1:] or standings.own not in standings.leaders):
         _show_standings(heading, standings)
     width = max(map(len, explanation.places))
     say("\n".join(["The C", *(f"  {k:{width}}  {v}" for k, v in explanation.places.items())]))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from rvvtune.tuning.records.results import Results
+from rvvtune.tuning.records.results import Clock, Results
 from rvvtune.tuning.report.agreement import agreement_of
 from rvvtune.tuning.report.grids import tile_grids, unrolling_grids
 from rvvtune.tuning.report.precision import precision_points
@@ -37,7 +37,7 @@ def _section(
 ) -> dict[str, object]:
     chosen = {name: result for name, result in results.kernels.items() if name in kernels}
     rows = rows_of(results, kernels)
-    clock = next((x.workloads[0].timing.clock for x in chosen.values()), "cycles")
+    clock: Clock = next((x.workloads[0].timing.clock for x in chosen.values()), "cycles")
     peak = results.target.macs_per_cycle
     rejections = [(name, *each) for name, x in chosen.items() for each in x.rejected.items()]
     causes = Counter(cause.partition(":")[0] for _, _, cause in rejections)

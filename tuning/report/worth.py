@@ -47,7 +47,7 @@ def worth_of(
 ) -> Worth | None:
     """None unless the target serves others that have estimates of their own."""
     losses: dict[str, dict[Place, float]] = {name: {} for name in results.target.serves}
-    places = {}
+    places: dict[Place, None] = {}
     for kernel, result in results.kernels.items():
         for outcome in result.workloads if kernel in kernels else ():
             for name, cycles in (outcome.estimate.by_target if outcome.estimate else {}).items():

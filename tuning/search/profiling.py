@@ -1,6 +1,6 @@
 """Checks one variant, and finds where its cycles go on one core."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,12 +32,12 @@ class Profile:
 
 
 class Profiler:
-    def __init__(self, backends: Backends, case: Case) -> None:
+    def __init__(self, backends: Backends, case: Case, tick: Callable[[str], None]) -> None:
         self._backends, self._case = backends, case
         self._cores = backends.models.estimator(case.target).cores
         if obstacle := backends.obstacle(requirements(case.spec, case.variant), case.target):
             raise UserError(obstacle)
-        self._checker = backends.checker(case.spec, case.target)
+        self._checker = backends.checker(case.spec, case.target, tick)
         self._subject = self._checker.sources.variant(case.variant)
 
     def run(self) -> Profile:
@@ -50,6 +50,7 @@ class Profiler:
         core = max(self._cores, key=lambda x: over_best.get(x.target, 0))
         assert isinstance(core.model, CycleModel)
         models = what_ifs(core.model)
+        harness.tick("estimating")
         answers = core.tracer.profiles(
             harness, subject, self._case.workload, [*models, *core.extremes]
         )
