@@ -15,6 +15,19 @@ EXP = ("explain", "--kernel", "f32_exp", *SHARED_WORK)
 LOOP_LINE = re.compile(r"^ *\d+ +(\d+\.\d) +\d+\.\d +(\S+)(.*)", re.MULTILINE)
 
 
+@pytest.fixture
+def explain(project, monkeypatch, capsys):
+    """In this process and without the built-in results, which is much quicker."""
+    monkeypatch.chdir(project)
+    monkeypatch.setattr("rvvtune.tuning.project.BUILT_IN", project / "none")
+
+    def run(*options):
+        explain_command(options, standalone_mode=False)
+        return capsys.readouterr()
+
+    return run
+
+
 def figure(pattern, text):
     return float(re.search(pattern, text)[1].replace(",", ""))
 
@@ -45,15 +58,17 @@ def test_short_vectors_wait_for_their_operands(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_long_stream_waits_for_dram_and_any_objdump_or_none_will_do(project):
-    command = ("explain", "--variant", "lmul=4", "--workload", "n=1000000")
+def test_a_long_stream_waits_for_dram_and_any_objdump_or_none_will_do(
+    project, explain, monkeypatch
+):
+    command = ("--variant", "lmul=4", "--workload", "n=1000000")
     tools = project / "bin"
     tools.mkdir()
-    env = {"PATH": f"{tools}:{os.environ['PATH']}"}
+    monkeypatch.setenv("PATH", str(tools), prepend=os.pathsep)
     for folder in os.get_exec_path():
         for tool in Path(folder).glob("llvm-objdump*"):
             script(tools / tool.name, "exit 1")
-    text = rvvtune(*command, cwd=project, env=env).stdout
+    text = explain(*command).out
     assert "there is no winner yet" in text and "Runners-up" not in text
     assert shares(text)["DRAM"] > 0.1
     assert "Nearest limit: DRAM" in text
@@ -61,23 +76,23 @@ def test_a_long_stream_waits_for_dram_and_any_objdump_or_none_will_do(project):
     assert figure(r"Memory decides: .* to ([\d,]+) cycles", text) > figure(r"Estimate: (\S+)", text)
 
     script(tools / "riscv64-linux-gnu-objdump", "exit 1")
-    done = rvvtune(*command[:3], cwd=project, env=env)
-    assert "apt install binutils" in done.stderr
-    assert "(vector.load)" in done.stdout
+    done = explain(*command[:2])
+    assert "apt install binutils" in done.err
+    assert "(vector.load)" in done.out
 
 
-def test_spills_are_marked_and_priced(project):
+def test_spills_are_marked_and_priced(project, explain):
     clobbers = ", ".join(f'"v{number}"' for number in range(32))
     line = '    vl = {{ v.setvl("n") }};'
     edit(
         project / "kernels/total/kernel.c.j2", line, f'{line}\n__asm__ volatile("" ::: {clobbers});'
     )
-    text = rvvtune("explain", "--variant", "lmul=4", cwd=project).stdout
+    text = explain("--variant", "lmul=4").out
     assert shares(text)["spills"] > 0.3
     assert re.search(r"vs4r\.v .* spill", text) and re.search(r"vl4r\S+ .* reload", text)
 
 
-def test_a_winner_is_set_beside_its_trials_its_measurement_and_its_bundle(project):
+def test_a_winner_is_set_beside_its_trials_its_measurement_and_its_bundle(project, explain):
     edit(
         project / "kernels/total/spec.toml", ', "crash", "hang", "edge", "tail", "wide", "typo"', ""
     )
@@ -92,7 +107,7 @@ def test_a_winner_is_set_beside_its_trials_its_measurement_and_its_bundle(projec
         config.write('exec = "false {elf}"\n')  # No board is needed, so this one is never asked.
     before = snapshot(project)
 
-    text = rvvtune("explain", cwd=project).stdout
+    text = explain().out
     assert "lmul=4 flaw=none (the winner)" in text
     assert figure(r"Estimate: (\S+)", text) == pytest.approx(outcome["time"], abs=1)
     assert re.search(r"Measured: .* the estimate is -50% from that", text)
@@ -100,27 +115,27 @@ def test_a_winner_is_set_beside_its_trials_its_measurement_and_its_bundle(projec
     file, line, function = re.search(r"emitted +(.*):(\d+), (\w+)", text).groups()
     assert f" {function}(" in (project / file).read_text().splitlines()[int(line) - 1]
 
-    text = rvvtune("explain", "--variant", "LMUL=1", "--workload", "n=64", cwd=project).stdout
+    text = explain("--variant", "LMUL=1", "--workload", "n=64").out
     assert "lmul=1 flaw=none (the winner has lmul=4)" in text
     assert "Runners-up on n=1000, not n=64" in text
     assert "Measured" not in text and "emitted" not in text
 
-    text = rvvtune("explain", "--variant", "lmul=1", "--target", "generic", cwd=project).stdout
+    text = explain("--variant", "lmul=1", "--target", "generic").out
     assert re.search(r"This is on spacemit-k1, where it loses most.*\n +spacemit-k1 [\d.]+x", text)
     assert snapshot(project) == before
 
 
 @pytest.mark.slow
-def test_generic_is_explained_where_it_loses_most(project):
+def test_generic_is_explained_where_it_loses_most(project, explain):
     edit(
         project / "kernels/total/spec.toml", ', "crash", "hang", "edge", "tail", "wide", "typo"', ""
     )
     rvvtune("tune", "--target", "generic", cwd=project)
-    text = rvvtune("explain", "--variant", "lmul=1", cwd=project).stdout
+    text = explain("--variant", "lmul=1").out
     losses = {name: float(x) for name, x in re.findall(r"([\w-]+) ([\d.]+)x(?:,|\n)", text)}
     worst = re.search(r"This is on (\S+),", text)[1]
     assert len(losses) == 5 and losses[worst] == max(losses.values()) > min(losses.values())
-    alone = rvvtune("explain", "--variant", "lmul=1", "--target", worst, cwd=project).stdout
+    alone = explain("--variant", "lmul=1", "--target", worst).out
     assert figure(r"Estimate: (\S+)", alone) == figure(r"Estimate: (\S+)", text)
 
 
@@ -139,9 +154,6 @@ def test_generic_is_explained_where_it_loses_most(project):
         ("--shape 8x8:8x8", "takes whole numbers by name"),
     ],
 )
-def test_a_mistake_is_refused(project, monkeypatch, options, message):
-    """In this process, and without the built-in results, to be quick."""
-    monkeypatch.chdir(project)
-    monkeypatch.setattr("rvvtune.tuning.project.BUILT_IN", project / "none")
+def test_a_mistake_is_refused(explain, options, message):
     with pytest.raises(UserError, match=re.escape(message)):
-        explain_command(options.split(), standalone_mode=False)
+        explain(*options.split())
