@@ -15,7 +15,6 @@ from rvvtune.tuning.report.comparison import Change
 from rvvtune.tuning.report.document import json_report
 from rvvtune.tuning.report.page import html_page
 from rvvtune.tuning.report.rows import Row, ratio, rows_of, show_results
-from rvvtune.tuning.report.soundness import require_sound_estimates
 from rvvtune.tuning.report.worth import show_worth, worth_of
 
 
@@ -48,8 +47,6 @@ def report_command(as_json: bool, markdown: bool, html: Path | None, **given: An
         [] if config.kernel else [x for each in project.results.values() for x in each.kernels]
     )
     chosen = [project.results[target.name] for target in project.tuned_targets(config.target)]
-    for results in project.results.values():
-        require_sound_estimates(results)
     rows = [row for results in chosen for row in rows_of(results, kernels)]
     if not rows:
         raise UserError("these kernels have no results; run `rvvtune tune`")

@@ -89,6 +89,9 @@ def _validate(result: KernelResult) -> None:
         raise UserError("a workload lacks its winner")
     numbers = [x for y in result.workloads for x in (y.time, y.work, y.portable, y.baseline)]
     numbers += (x for y in result.variants.values() for x in (*y.times.values(), *y.screens))
+    numbers += (x for y in result.variants.values() for x in y.estimates.values())
+    for x in filter(None, (outcome.estimate for outcome in result.workloads)):
+        numbers += [x.cycles, *x.range, *x.by_target.values(), x.l2_bytes or 1, x.dram_bytes or 1]
     for number in numbers:
         if number is not None and not (math.isfinite(number) and 1e-9 < number < 1e18):
             raise UserError(f"a time or an amount of work is {number:g}; tune it again")

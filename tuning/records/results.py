@@ -7,6 +7,8 @@ from typing import Literal
 from rvvtune.tuning.records.targets import Target
 
 VLENS = (128, 256, 512, 1024)
+# Below this, a range of estimates says nothing that the one figure does not.
+WIDE_RANGE = 1.05
 Evidence = Literal["measured", "estimated", "emulated"]
 Clock = Literal["cycles", "ns"]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from rvvtune.generator.variants import Variant
 from rvvtune.tuning.console import say, show_table
+from rvvtune.tuning.records.results import WIDE_RANGE
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.report.listing import show_regions
 from rvvtune.tuning.report.loops import Region
@@ -12,7 +13,6 @@ from rvvtune.tuning.report.rows import ratio, speed_range, speed_text
 from rvvtune.tuning.report.standings import Placing, Standings
 
 _BAR = 30  # characters for the whole call
-_WIDE_RANGE = 1.05
 _NOTICEABLE = 0.995  # in a ratio of two decimals
 
 
@@ -105,7 +105,7 @@ def _times(heading: Heading, breakdown: Breakdown) -> Iterator[str]:
     cycles = breakdown.cycles
     yield f"Estimate: {cycles:,.0f} cycles, {speed_text(heading.work, heading.unit, cycles)}"
     fastest, *_, slowest = sorted([cycles, cycles, *breakdown.extremes])
-    if slowest > _WIDE_RANGE * fastest:
+    if slowest > WIDE_RANGE * fastest:
         speeds = speed_range(heading.work, heading.unit, (fastest, slowest))
         span = f"{fastest:,.0f} to {slowest:,.0f} cycles ({speeds})"
         yield f"Memory decides: {span}, from the fastest board of the kind to the slowest"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from rvvtune.tuning.problems.workloads import Workload
-from rvvtune.tuning.records.results import Estimate
+from rvvtune.tuning.records.results import WIDE_RANGE, Estimate
 from rvvtune.tuning.timing.costs import Cost, Pricer
 from rvvtune.tuning.timing.ranking import PAYS, Ranking
 from rvvtune.tuning.timing.traces import Tracer
@@ -16,8 +16,6 @@ from rvvtune.tuning.toolchain.subjects import Subject
 
 _MOST_FINALISTS = 6
 _REAL_DIFFERENCE = 1.25
-# Below this, a range says nothing that the one figure does not.
-_WIDE_RANGE = 1.05
 
 
 @dataclass(frozen=True)
@@ -79,13 +77,13 @@ class Estimator:
             return None
         if len(costs) > 1:
             by_target = {x.target: round(y.cycles) for x, y in zip(self.cores, costs, strict=True)}
-            return Estimate(round(_mean([x.cycles for x in costs])), by_target=by_target)
+            return Estimate(round(_mean([x.cycles for x in costs])) or 1, by_target=by_target)
         [core], [cost] = self.cores, costs
         cycles = [cost.cycles]
         if core.extremes and cost.l2_bytes + cost.dram_bytes:
             others = core.tracer.costs(harness, [subject], workload, core.extremes)[subject]
             cycles += [x.cycles for x in others if isinstance(x, Cost)]
-        is_wide = max(cycles) > _WIDE_RANGE * min(cycles)
+        is_wide = max(cycles) > WIDE_RANGE * min(cycles)
         return Estimate(
             round(cost.cycles),
             (round(min(cycles)), round(max(cycles))) if is_wide else (),

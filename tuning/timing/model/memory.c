@@ -5,8 +5,10 @@
 enum {
   PAGE_LINES = 4096 / LINE_BYTES,
   PAGE_SLOTS = 1 << 20,  // 4 GiB
+  COLOURS = 256,
   MAX_STREAMS = 64,
   NEAR_LINES = 4,  // of a stream's last, where it counts as going on
+  LONG_FILL = 16,  // lines
   // The low bits of an entry in a cache
   DIRTY = 1,
   FROM_DRAM = 2,
@@ -29,12 +31,12 @@ struct memory {
   const core *figures;
   struct cache l1, l2;
   struct costs costs[LEVELS];
-  // Pages get frames in the order in which they are met, so no emulator's layout shows.
   struct page {
     uint32_t number, frame;
   } *pages;
-  uint32_t frames;
+  uint32_t frames, frames_by_colour[COLOURS];
   uint64_t streams[MAX_STREAMS];
+  uint64_t last_filled, lines_filled;
   double write_share, free_at;
   traffic moved;
 };
@@ -68,17 +70,30 @@ traffic *traffic_of(memory *state) { return &state->moved; }
 
 void forget_time(memory *state) { state->free_at = 0; }
 
+static struct page *find_page(const memory *state, uint32_t number) {
+  uint32_t slot = number % PAGE_SLOTS;
+  while (state->pages[slot].frame && state->pages[slot].number != number) {
+    slot = (slot + 1) % PAGE_SLOTS;
+  }
+  return &state->pages[slot];
+}
+
+// A buffer spreads evenly over the sets, wherever the emulator has put it.
+static uint32_t new_frame(memory *state, uint32_t number) {
+  const uint32_t below = find_page(state, number - 1)->frame;
+  const uint32_t above = find_page(state, number + 1)->frame;
+  const uint32_t colour = (below ? below + 1 : above ? above - 1 : state->frames) % COLOURS;
+  if (++state->frames == PAGE_SLOTS || ++state->frames_by_colour[colour] == UINT16_MAX) {
+    stop("the call touches too much memory\n");
+  }
+  return (state->frames_by_colour[colour] * COLOURS) + colour;
+}
+
 static uint32_t physical_line(memory *state, uint64_t line) {
   const uint32_t number = (uint32_t)(line / PAGE_LINES);
-  struct page *page = &state->pages[number % PAGE_SLOTS];
-  while (page->frame && page->number != number) {
-    page = &state->pages[(page - state->pages + 1) % PAGE_SLOTS];
-  }
+  struct page *page = find_page(state, number);
   if (!page->frame) {
-    if (++state->frames == PAGE_SLOTS) {
-      stop("the call touches more than 4 GiB\n");
-    }
-    *page = (struct page){number, state->frames};
+    *page = (struct page){number, new_frame(state, number)};
   }
   return (page->frame * PAGE_LINES) + (uint32_t)(line % PAGE_LINES);
 }
@@ -101,6 +116,17 @@ static uint32_t *look_up(const struct cache *cache, uint32_t line, bool *is_hit)
   }
   set[0] = *is_hit ? moving : line << FLAGS;
   return set;
+}
+
+// Makes a line that has just come in the next to go, unless its set has room. Returns its entry.
+static uint32_t *demote(const struct cache *cache, uint32_t *set) {
+  const uint32_t entry = set[0];
+  uint32_t way = 0;
+  for (; way + 1 < cache->ways && set[way + 1]; way++) {
+    set[way] = set[way + 1];
+  }
+  set[way] = entry;
+  return set + way;
 }
 
 static bool follows_stream(memory *state, uint64_t line) {
@@ -146,7 +172,18 @@ static double touch_line(memory *state, uint64_t line, bool stores, double now) 
     return 0;
   }
   if (!in_l1) {
-    look_up(&state->l2, physical, &in_l2);
+    uint32_t *outer = look_up(&state->l2, physical, &in_l2);
+    if (stores) {
+      state->lines_filled = line == state->last_filled + 1 ? state->lines_filled + 1 : 0;
+      state->last_filled = line;
+    }
+    // A long fill goes past the caches, and leaves what they hold.
+    if (stores && state->lines_filled >= LONG_FILL) {
+      entry = demote(&state->l1, entry);
+      if (!in_l2) {
+        demote(&state->l2, outer);
+      }
+    }
     *entry |= in_l2 ? 0 : FROM_DRAM;
   }
   // The first store pays for the way back, as far as the line has come.
