@@ -8,7 +8,8 @@
 #include "core.h"
 #include "decode.h"
 
-enum { MAX_IN_FLIGHT = 1024, GAPS = 6 };
+// A chain of vector instructions leaves a gap after each, for the next round of its loop to fill.
+enum { MAX_IN_FLIGHT = 1024, SCALAR_GAPS = 6, GAPS = 32 };
 
 struct unit_state {
   double free_at;
@@ -45,9 +46,9 @@ static inline void start_pipeline(pipeline *state, const core *figures) {
   }
 }
 
-static inline double fill_gap(struct unit_state *unit, double ready, double cycles) {
+static inline double fill_gap(struct unit_state *unit, int gaps, double ready, double cycles) {
   struct gap *best = 0, *oldest = unit->gaps;
-  for (struct gap *gap = unit->gaps; gap < unit->gaps + GAPS; gap++) {
+  for (struct gap *gap = unit->gaps; gap < unit->gaps + gaps; gap++) {
     if (later(gap->start, ready) + cycles <= gap->end && (!best || gap->start < best->start)) {
       best = gap;
     }
@@ -66,7 +67,7 @@ static inline double fill_gap(struct unit_state *unit, double ready, double cycl
 static inline double occupy(pipeline *state, enum unit unit, double ready, double cycles) {
   struct unit_state *taken = &state->units[unit];
   if (!state->in_order[unit]) {
-    return fill_gap(taken, ready, cycles);
+    return fill_gap(taken, unit < VECTOR_UNIT ? SCALAR_GAPS : GAPS, ready, cycles);
   }
   const double start = later(taken->free_at, ready);
   taken->free_at = start + cycles;
