@@ -9,7 +9,9 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from support import ROOT, RVVTUNE, C, compile_bundle, refusal, rvvtune, stored
+from support import ROOT, RVVTUNE, C, compile_bundle, refusal, rvvtune, stored, wait_until
+
+from rvvtune.tuning.records.cores import read_core
 
 SMALL = ("--where", "lmul=4,unroll=1", "--workload", "n=256")
 DEPENDENCIES = "attr attrs cattrs click elftools jinja2 markdown_it markupsafe mdurl pygments rich"
@@ -38,6 +40,28 @@ def test_probe_knows_the_chip_and_tune_refuses_another_target(owner, tmp_path):
     )
 
 
+def test_calibrate_outlives_a_cut_link_and_takes_no_emulated_time_for_a_measurement(
+    board, tmp_path
+):
+    command = [RVVTUNE, "calibrate", "--ssh", board.alias]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, cwd=tmp_path, env=board.environment, **pipes) as calibrating:
+        wait_until(lambda: kept_rows(tmp_path, "%Run(%") or calibrating.poll() is not None, 300)
+        board.cut_link()
+        time.sleep(3)
+        board.restore_link()
+        output, errors = calibrating.communicate()
+    assert calibrating.returncode == 0, errors
+    assert "this is an emulator" in errors
+    assert "Wrote tuning/configs/spacemit-k1.toml" in output
+    core = read_core(tmp_path / "tuning/configs/cores/spacemit-k1.toml")
+    assert {figure.basis for figure in core.figures.values()} == {"guessed"}
+    assert core.llvm == "spacemit-x60"
+
+    rvvtune("tune", "--target", "spacemit-k1", "--kernel", "f32_abs", *SMALL, cwd=tmp_path)
+    assert "the cycle model of spacemit-k1" in stored(tmp_path)["f32_abs"]["method"]
+
+
 def test_a_host_name_is_never_an_option_or_a_command(board, tmp_path):
     for name in ("-oProxyCommand=touch made", "a; touch made"):
         assert "cannot reach" in refusal(
@@ -47,13 +71,17 @@ def test_a_host_name_is_never_an_option_or_a_command(board, tmp_path):
 
 
 def finished_checks(folder):
+    return kept_rows(folder, "%cases%")
+
+
+def kept_rows(folder, pattern):
     path = folder / "build/rvvtune/measurements.sqlite"
     if not path.exists():
         return 0
     with closing(sqlite3.connect(path, timeout=60)) as database:
         tables = database.execute("SELECT name FROM sqlite_master").fetchall()
-        query = "SELECT count(*) FROM kept WHERE value LIKE '%cases%'"
-        return database.execute(query).fetchone()[0] if tables else 0
+        query = "SELECT count(*) FROM kept WHERE value LIKE ?"
+        return database.execute(query, [pattern]).fetchone()[0] if tables else 0
 
 
 def start_and_cut(board, folder, argv):

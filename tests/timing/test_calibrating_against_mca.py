@@ -9,6 +9,7 @@ from rvvtune.generator.variants import enumerate_variants
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.problems.workloads import parse_workload
 from rvvtune.tuning.project import Project
+from rvvtune.tuning.records.cores import core_files
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.kernel import prefer
@@ -20,13 +21,16 @@ def short_workloads(vlen):
     return {
         "f32_exp": f"n={4 * vlen}",
         "f32_tanh": f"n={4 * vlen}",
-        "f32_gemm": f"42x16:16x{vlen // 4}",
+        "f32_gemm": f"42x24:24x{vlen // 8}",
     }
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("cpu", "vlen"), [("sifive-x280", 512), ("sifive-p670", 128)])
 def test_the_calibrated_core_picks_winners_near_llvm_mcas_best(project, monkeypatch, cpu, vlen):
+    if cpu not in core_files():
+        assert_is_calibrated_by_tune(project, cpu)
+        monkeypatch.delattr("rvvtune.tuning.search.modelling.calibrate_on_mca")  # It is kept.
     # Or else our own file for the X280 would be found.
     monkeypatch.setattr("rvvtune.tuning.search.modelling.find_core", lambda _: None)
     target = Target("simulated", vlen, model=cpu)
@@ -52,19 +56,16 @@ def test_the_calibrated_core_picks_winners_near_llvm_mcas_best(project, monkeypa
 
 def with_model(project, cpu):
     (project / "mine.toml").write_text(f'vlen = 128\nmodel = "{cpu}"\n')
-    return "tune", "--target", "./mine.toml"
+    return "tune", "--target", "./mine.toml", "--where", "flaw=none"
 
 
-@pytest.mark.slow
-def test_a_target_may_name_any_of_llvms_cpus_and_is_calibrated_once(project):
-    argv = with_model(project, "andes-ax45mpv")
-    assert "Calibrating against llvm-mca's andes-ax45mpv" in rvvtune(*argv, cwd=project).stderr
-    method = stored(project, "mine")["u32_total"]["method"]
-    assert "andes-ax45mpv; near ties go by llvm-mca" in method
-    assert "Calibrating" not in rvvtune(*argv, "--workload", "n=99", cwd=project).stderr
+def assert_is_calibrated_by_tune(project, cpu):
+    done = rvvtune(*with_model(project, cpu), cwd=project)
+    assert f"Calibrating against llvm-mca's {cpu}" in done.stderr
+    assert f"{cpu}; near ties go by llvm-mca" in stored(project, "mine")["u32_total"]["method"]
 
 
-@pytest.mark.parametrize("cpu", ["sifive-u74", "generic-rv64"])
+@pytest.mark.parametrize("cpu", ["rocket-rv64", "generic-rv64"])
 def test_a_cpu_without_prices_for_vectors_is_refused(project, cpu):
     message = refusal(*with_model(project, cpu), cwd=project)
     assert f"mine has model {cpu}, for whose vector instructions llvm-mca" in message

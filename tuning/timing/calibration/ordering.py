@@ -93,6 +93,7 @@ def _find_queue(timer: Timer, found: Findings) -> None:
     count = first_where(is_held_up, _QUEUES)
     # The window holds the chain up too.
     window = found.number("pipeline.window")
-    is_seen = count is not None and not 0 < window < count + _DIVIDES
-    depth = count - 1 if count else _QUEUES[-1]
-    found.note("pipeline.vector_queue", depth, "fitted" if is_seen else "guessed")
+    if count is None or 0 < window < count + _DIVIDES:
+        found.note("pipeline.vector_queue", window or _QUEUES[-1], "guessed")
+    else:
+        found.note("pipeline.vector_queue", count - 1, "fitted")
