@@ -50,7 +50,6 @@ def test_the_calibrated_core_picks_winners_near_llvm_mcas_best(project, monkeypa
             costs = both.tracer.costs(checker.harness, subjects, workload, [both.second_opinion])
             cycles = {subject.name: cost.cycles for subject, [cost] in costs.items()}
             losses[name] = cycles[winner] / min(cycles.values())
-            print(cpu, name, losses[name], winner, min(cycles, key=cycles.get))
         assert max(losses.values()) <= 1.05, losses
 
 
@@ -65,7 +64,9 @@ def assert_is_calibrated_by_tune(project, cpu):
     assert f"{cpu}; near ties go by llvm-mca" in stored(project, "mine")["u32_total"]["method"]
 
 
-@pytest.mark.parametrize("cpu", ["rocket-rv64", "generic-rv64"])
+@pytest.mark.parametrize(
+    "cpu", ["rocket-rv64", pytest.param("generic-rv64", marks=pytest.mark.slow)]
+)
 def test_a_cpu_without_prices_for_vectors_is_refused(project, cpu):
     message = refusal(*with_model(project, cpu), cwd=project)
     assert f"mine has model {cpu}, for whose vector instructions llvm-mca" in message

@@ -16,7 +16,7 @@ _ELEMENTS_LMUL = 2
 
 
 @dataclass(frozen=True)
-class Sample:
+class Example:
     """The instruction that stands for a class. It writes {v} or {x}, or accesses {address}."""
 
     text: str
@@ -45,23 +45,23 @@ class Sample:
         return Loop(tuple(body), lmul, width, self.layout, "li a6, 68")
 
 
-def _floats(text: str, groups: int = 1, changes_width: bool = False) -> Sample:
-    return Sample(text, Layout.FLOATS, groups, changes_width)
+def _floats(text: str, groups: int = 1, changes_width: bool = False) -> Example:
+    return Example(text, Layout.FLOATS, groups, changes_width)
 
 
 _BY_LMUL = {
-    "add": Sample("vadd.vv {v}, v0, v8"),
-    "logic": Sample("vand.vv {v}, v0, v8"),
-    "move": Sample("vmv.v.v {v}, v0"),
-    "copy": Sample("vmv{registers}r.v {v}, v0"),
-    "shift": Sample("vsll.vi {v}, v0, 3"),
-    "compare": Sample("vmslt.vv {v}, v0, v8", groups=0),
-    "mask": Sample("vmand.mm {v}, v0, v8", groups=0),
-    "multiply": Sample("vmul.vv {v}, v0, v8"),
-    "divide": Sample("vdiv.vv {v}, v0, v8"),
-    "widen": Sample("vwadd.vv {v}, v0, v8", groups=2, changes_width=True),
-    "widen_multiply": Sample("vwmul.vv {v}, v0, v8", groups=2, changes_width=True),
-    "narrow": Sample("vnsrl.wi {v}, v0, 3", changes_width=True),
+    "add": Example("vadd.vv {v}, v0, v8"),
+    "logic": Example("vand.vv {v}, v0, v8"),
+    "move": Example("vmv.v.v {v}, v0"),
+    "copy": Example("vmv{registers}r.v {v}, v0"),
+    "shift": Example("vsll.vi {v}, v0, 3"),
+    "compare": Example("vmslt.vv {v}, v0, v8", groups=0),
+    "mask": Example("vmand.mm {v}, v0, v8", groups=0),
+    "multiply": Example("vmul.vv {v}, v0, v8"),
+    "divide": Example("vdiv.vv {v}, v0, v8"),
+    "widen": Example("vwadd.vv {v}, v0, v8", groups=2, changes_width=True),
+    "widen_multiply": Example("vwmul.vv {v}, v0, v8", groups=2, changes_width=True),
+    "narrow": Example("vnsrl.wi {v}, v0, 3", changes_width=True),
     "float": _floats("vfmacc.vv {v}, v0, v8"),
     "float_move": _floats("vfsgnj.vv {v}, v0, v8"),
     "float_widen": _floats("vfwmul.vv {v}, v0, v8", 2, changes_width=True),
@@ -71,35 +71,35 @@ _BY_LMUL = {
     "estimate": _floats("vfrec7.v {v}, v0"),
     "convert": _floats("vfcvt.x.f.v {v}, v0"),
     "convert_width": _floats("vfwcvt.f.f.v {v}, v0", 2, changes_width=True),
-    "slide_up": Sample("vslideup.vi {v}, v0, 1"),
-    "slide_down": Sample("vslidedown.vi {v}, v0, 1"),
-    "gather": Sample("vrgather.vv {v}, v0, v8", Layout.INDICES),
-    "compress": Sample("vcompress.vm {v}, v8, v0"),
-    "reduce": Sample("vredsum.vs {v}, v0, v8", groups=0),
+    "slide_up": Example("vslideup.vi {v}, v0, 1"),
+    "slide_down": Example("vslidedown.vi {v}, v0, 1"),
+    "gather": Example("vrgather.vv {v}, v0, v8", Layout.INDICES),
+    "compress": Example("vcompress.vm {v}, v8, v0"),
+    "reduce": Example("vredsum.vs {v}, v0, v8", groups=0),
     "float_reduce": _floats("vfredusum.vs {v}, v0, v8", 0),
     "ordered_reduce": _floats("vfredosum.vs {v}, v0, v8", 0),
-    "to_scalar": Sample("vmv.x.s {x}, v0"),
-    "from_scalar": Sample("vmv.s.x {v}, t5", groups=0),
-    "load": Sample("vle{width}.v {v}, {address}"),
-    "store": Sample("vse{width}.v {v}, {address}"),
-    "segment_load": Sample("vlseg2e{width}.v {v}, {address}", fields=2),
-    "segment_store": Sample("vsseg2e{width}.v {v}, {address}", fields=2),
+    "to_scalar": Example("vmv.x.s {x}, v0"),
+    "from_scalar": Example("vmv.s.x {v}, t5", groups=0),
+    "load": Example("vle{width}.v {v}, {address}"),
+    "store": Example("vse{width}.v {v}, {address}"),
+    "segment_load": Example("vlseg2e{width}.v {v}, {address}", fields=2),
+    "segment_store": Example("vsseg2e{width}.v {v}, {address}", fields=2),
 }
 _BY_ELEMENT = {
-    name: sample.loop(_USUAL_WIDTH, _ELEMENTS_LMUL)
-    for name, sample in {
-        "strided_load": Sample("vlse32.v {v}, {address}, a6"),
-        "strided_store": Sample("vsse32.v {v}, {address}, a6"),
-        "indexed_load": Sample("vluxei32.v {v}, {address}, v8", Layout.OFFSETS),
-        "indexed_store": Sample("vsuxei32.v {v}, {address}, v8", Layout.OFFSETS),
+    name: example.loop(_USUAL_WIDTH, _ELEMENTS_LMUL)
+    for name, example in {
+        "strided_load": Example("vlse32.v {v}, {address}, a6"),
+        "strided_store": Example("vsse32.v {v}, {address}, a6"),
+        "indexed_load": Example("vluxei32.v {v}, {address}, v8", Layout.OFFSETS),
+        "indexed_store": Example("vsuxei32.v {v}, {address}, v8", Layout.OFFSETS),
     }.items()
 }
 # By class and width, and then by LMUL.
 ROWS = {
-    (name, width): {x: sample.loop(width, x) for x in LMULS if sample.has(width, x)}
-    for name, sample in _BY_LMUL.items()
+    (name, width): {x: example.loop(width, x) for x in LMULS if example.has(width, x)}
+    for name, example in _BY_LMUL.items()
     for width in WIDTHS
-    if sample.has(width, 1)
+    if example.has(width, 1)
 }
 LOOPS = (*(x for row in ROWS.values() for x in row.values()), *_BY_ELEMENT.values())
 
