@@ -86,8 +86,9 @@ def mock_cpu(bundle):
     [
         (256, 0, K1, "spacemit-k1", "spacemit-k1"),  # Linux 6.6 does not report its Zvfh
         (256, 1, K3, "spacemit-k3", "spacemit-k3"),
-        (1024, 1, A100, "generic", "generic"),
-        (128, 0, K230, "generic", "generic"),  # nor does the K230's, which has no results
+        (1024, 1, A100, "spacemit-k3-a100", "spacemit-k3-a100"),
+        (128, 0, K230, "k230", "k230"),  # nor does the K230's
+        (128, 1, UNKNOWN, "generic", "generic"),
         (256, 1, UNKNOWN, "spacemit-k1", "spacemit-k1"),
         (256, 0, UNKNOWN, "generic", "portable"),
         (512, 1, ("0x489", "0", "0"), "sifive-x280", "sifive-x280"),

@@ -32,7 +32,7 @@ SOUND = ("--where", "flaw=none")
         (["tune", "--exec", "false {elf}"], "the probe did not run"),
         (["tnue"], "'tune'"),
         (["probe"], "--ssh HOST"),
-        (["emit", "--target", "k230"], "k230 has no results"),
+        (["emit", "--target", "sg2044"], "sg2044 has no results"),
         (["emit", "--prefix", "1a"], "must be a C name"),
         (["emit", "--results", "nowhere"], "no such results folder"),
         (["verify", "--attr-post-ops", "relu"], "none of these kernels"),

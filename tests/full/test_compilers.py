@@ -12,7 +12,7 @@ from rvvtune.tuning.toolchain.builder import Unit
 from rvvtune.tuning.toolchain.units import require_built
 
 CROSS = "--target=riscv64-linux-gnu"
-TARGETS = ("spacemit-k1", "spacemit-k3", "sifive-x280", "generic")
+TARGETS = ("spacemit-k1", "spacemit-k3", "sifive-x280", "generic", "k230", "spacemit-k3-a100")
 VLENS = (256, 1024, 512, 128)
 # The target comes from the environment, so that one program serves them all.
 TABLE = """#include <stdlib.h>
@@ -79,7 +79,7 @@ def test_every_kernel_passes_its_check(
             program,
         )
         # Between them, the compilers run each target at each VLEN.
-        pairs = list(zip(TARGETS, VLENS[turn:] + VLENS[:turn], strict=True))
+        pairs = list(zip(TARGETS, (VLENS * 3)[turn:], strict=False))
         for target, vlen in pairs if has_f16 or not kernel.startswith("f16") else pairs[:1]:
             emulator = qemu(vlen, str(debian13.bin / "qemu-riscv64"))
             assert "rvv_vl_half_avl=true" in emulator[-1]

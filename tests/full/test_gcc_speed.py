@@ -13,7 +13,7 @@ from rvvtune.tuning.search.backends import Backends
 def slowdowns(backends, spec, timers):
     """The estimate with GCC over the stored one, for each target and workload."""
     results = backends.project.results.values()
-    tuned = [(x.target, x.kernels[spec.name]) for x in results if spec.name in x.kernels]
+    tuned = [(x.target, x.kernels[spec.name]) for x in results if x.target.model]
     # A measurement is no yardstick for an estimate.
     tuned = [(target, result) for target, result in tuned if not result.has_measurements]
     names = dict.fromkeys(name for _, result in tuned for name in result.winners)
@@ -30,9 +30,8 @@ def slowdowns(backends, spec, timers):
             winners = {name: checker.sources.variant(Variant.parse(name)) for name in names}
             checker.harness.program(list(winners.values()))
         for outcome, workload in zip(result.workloads, workloads, strict=True):
-            times = (
-                timers[target.name].rank(checker.harness, [winners[outcome.winner]], workload).times
-            )
+            subjects = [winners[outcome.winner]]
+            times = timers[target.name].cycles(checker.harness, subjects, workload)
             place = f"{spec.name} {outcome.name} on {target.name}: {outcome.winner}"
             yield place, times[outcome.winner] / outcome.time
 
