@@ -123,7 +123,7 @@ void chase_lines_together(unsigned char *data, size_t count, size_t knob) {
   }
 }
 
-// The cycle model gives frames to pages in the order in which a call meets them.
+// The cycle model keeps pages in step only if a call meets those between them too.
 void chase_ring(unsigned char *data, size_t count, size_t knob) {
   for (size_t at = LINE_BYTES; at < count; at += 4096) {
     (void)*(volatile unsigned char *)(data + at);

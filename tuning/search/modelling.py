@@ -20,6 +20,8 @@ from rvvtune.tuning.timing.mca import Mca, require_cpu
 from rvvtune.tuning.timing.traces import Tracer
 from rvvtune.tuning.toolchain.machines import Machines
 
+_EXTREMES: tuple[Reading, ...] = ("fast", "slow")
+
 
 class Models:
     def __init__(self, project: Project, machines: Machines) -> None:
@@ -62,7 +64,7 @@ class Models:
             self.tracer(target),
             model(),
             model("or") if core.has("or") else None,
-            [model(x) for x in ("fast", "slow") if core.has(x)],
+            [model(x) for x in _EXTREMES if core.has(x)],
             Mca(self._mca, core.llvm, self.program) if core.llvm and self._mca else None,
         )
 

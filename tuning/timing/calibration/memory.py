@@ -1,11 +1,12 @@
 """What lines cost from L2 and from DRAM, and how well the core foresees them."""
 
 from collections.abc import Sequence
+from itertools import chain
 
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.timing.calibration.findings import DISTINCT, Findings, first_where
 from rvvtune.tuning.timing.calibration.runs import Layout, Run
-from rvvtune.tuning.timing.calibration.timer import FINE, Timer
+from rvvtune.tuning.timing.calibration.timer import COARSE, FINE, Timer
 
 # As in bench/calibration.h.
 _LINE_BYTES, _CHASES, _BURST_BYTES, _CHUNK_BYTES = 64, 16, 4096, 256
@@ -28,7 +29,7 @@ def find_memory_figures(timer: Timer, found: Findings, target: Target) -> None:
     l1, l2 = target.l1d_kib << 10, target.l2_kib << 10
     sizes = {"dram": min(max(4 * l2, _LEAST_DRAM_BYTES), _MOST_DRAM_BYTES)}
     # Or else nothing is well within the one and well beyond the other.
-    if l2 >= 4 * l1 and l1 > _WITHIN_L1:
+    if l2 >= 8 * l1 and l1 > _WITHIN_L1:
         sizes["l2"] = min(l2 // 2, 16 * l1)
     sizes = {level: x // _WITHIN_L1 * _WITHIN_L1 for level, x in sizes.items()}
     from_l1 = _find_line_costs(timer, found, sizes)
@@ -52,16 +53,22 @@ def _per_line(timer: Timer, runs: Sequence[Run]) -> list[float]:
 def _find_line_costs(timer: Timer, found: Findings, sizes: dict[str, int]) -> float:
     """Returns what it takes to read a line from L1."""
     passes = 32
-    runs = {("l1", move): _sweep(name, _WITHIN_L1, passes) for move, name in _MOVES.items()}
-    runs |= {(x, move): _sweep(name, sizes[x]) for x in sizes for move, name in _MOVES.items()}
-    cycles = dict(zip(runs, _per_line(timer, [*runs.values()]), strict=True))
-    for level in sizes:
-        for move in _MOVES:
-            # Where the instructions take as long from L1, the level may be faster still.
-            is_seen = cycles[level, move] > DISTINCT * cycles["l1", move] / passes
-            cost = cycles[level, move] * (2 if move == "copy" else 1)
-            found.note(f"memory.{level}_{move}", cost, "measured" if is_seen else "guessed")
-    return cycles["l1", "read"] / passes
+    warm = {move: _sweep(name, _WITHIN_L1, passes) for move, name in _MOVES.items()}
+    # A cache may keep a part of what is too large for it. Between two sizes, that cancels.
+    pairs = {
+        (level, move): (_sweep(name, size // 2), _sweep(name, size))
+        for level, size in sizes.items()
+        for move, name in _MOVES.items()
+    }
+    cycles = timer.calls([*warm.values(), *chain(*pairs.values())], COARSE / 2)
+    from_l1 = {move: cycles[x] * _LINE_BYTES / x.count / passes for move, x in warm.items()}
+    for (level, move), (half, whole) in pairs.items():
+        cost = (cycles[whole] - cycles[half]) * _LINE_BYTES / half.count
+        # Where the instructions take as long from L1, the level may be faster still.
+        is_seen = cost > DISTINCT * from_l1[move]
+        cost = max(cost, from_l1[move]) * (2 if move == "copy" else 1)
+        found.note(f"memory.{level}_{move}", cost, "measured" if is_seen else "guessed")
+    return from_l1["read"]
 
 
 def _find_latencies(timer: Timer, found: Findings, sizes: dict[str, int]) -> None:
