@@ -26,6 +26,10 @@ class Findings:
             value = bounded(value)
         self.figures[key] = Figure(value, basis)
 
+    def doubt(self, key: str) -> None:
+        """What was found has turned out to be only a bound."""
+        self.figures[key] = Figure(self.figures[key].value, "guessed")
+
     def number(self, key: str, lmul: float = 1) -> float:
         return number_at(self.figures[key].value, lmul)
 

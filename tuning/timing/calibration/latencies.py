@@ -52,8 +52,14 @@ def find_vector_latencies(timer: Timer, found: Findings) -> None:
 
 def find_latencies_below_prices(timer: Timer, found: Findings) -> None:
     """A store has a unit of its own, so it can start before the instruction that it needs ends."""
-    if not all(found.number(f"pipeline.{x}") for x in ("vectors_in_order", "loads_overlap")):
+    if not found.number("pipeline.loads_overlap"):
+        # Then nothing can start early, and a load's latency may be hidden too.
+        key = "vector_latency.load"
+        if any(found.number(key, x) <= DISTINCT * found.number("vector.load", x) for x in LMULS):
+            found.doubt(key)
         return
+    if not found.number("pipeline.vectors_in_order"):
+        return  # The load would not wait for the store.
     for name, loops in _COMPUTED_AND_STORED.items():
         key = f"vector_latency.{name}"
         if found.figures[key].basis == "measured":

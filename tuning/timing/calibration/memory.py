@@ -39,6 +39,9 @@ def find_memory_figures(timer: Timer, found: Findings, target: Target) -> None:
         lmul = min(max(8 * _CHUNK_BYTES // target.vlen, 1), 8)
         _find_lines_ahead(timer, found, sizes["l2"], from_l1, lmul)
         _find_ways(timer, found, l1)
+    if not found.number("memory.streams"):  # Then each read has waited out the latency.
+        for name in ("lines_ahead", "l2_read", "l2_copy", "dram_read", "dram_copy"):
+            found.doubt(f"memory.{name}")
 
 
 def _sweep(name: str, size: int, knob: int = 1, layout: Layout = Layout.ZEROS) -> Run:
