@@ -54,8 +54,14 @@ class Backends(Machines):
         """A board's times are kept with the model's, where there is a model and a qemu."""
         if isinstance(timer, Estimator):
             return timer
-        can_trace = self.qemu and target.vlen <= VLENS[-1]
-        return self.models.estimator(target) if can_trace and find_core(target) else None
+        if not (self.qemu and target.vlen <= VLENS[-1] and find_core(target)):
+            return None
+        try:
+            self.models.program.build()
+        except UserError as error:
+            self.project.warn(f"{error}; going on without estimates beside the board's times")
+            return None
+        return self.models.estimator(target)
 
     def obstacle(self, required: Extensions, target: Target) -> str:
         """Why such code cannot be tried for the target; empty if it can."""

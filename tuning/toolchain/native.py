@@ -27,6 +27,9 @@ class NativeProgram:
 
     @cached_property
     def path(self) -> Path:
+        return self.build()
+
+    def build(self) -> Path:
         # A work folder may be shared by hosts of several kinds.
         program = self._folder / f"{digest(self.key, os.uname().machine)}.host"
         with locked(self._folder, self.budget), blaming(f"cannot build {self._title}"):
