@@ -173,5 +173,5 @@ def test_another_model_is_no_regression_and_is_not_passed_over_in_silence(
 
 def test_an_impossible_estimate_is_refused(report, results):
     write(results, "toy", [outcome("a", 200.0, range=[0, 300])])
-    with pytest.raises(UserError, match="f32_gemm: .* is 0; tune it again"):
+    with pytest.raises(UserError, match=r"f32_gemm: .* is 0; tune it again"):
         report()

@@ -84,7 +84,8 @@ def test_llvm_is_not_needed(project, tmp_path):
     for name in ("clang-22", "qemu-riscv64", "ninja", "ld", "env", "sh", "mv", "rm"):
         (tmp_path / "bin" / name).symlink_to(shutil.which(name))
     rvvtune("tune", *SOUND, cwd=project, env={"PATH": os.fspath(tmp_path / "bin")})
-    assert stored(project)["u32_total"]["method"] == "the cycle model of spacemit-x60"
+    method = stored(project)["u32_total"]["method"]
+    assert method.startswith("the cycle model of spacemit-x60") and "llvm" not in method
 
 
 def test_a_cores_own_file_decides(project):

@@ -33,10 +33,11 @@ class Models:
             with blaming(f"{target.name} serves"):
                 members = [self._project.target(name) for name in target.serves]
             cores = [self.modelled(member, self.core(member)) for member in members]
-            return Estimator(cores, f"the cycle model, as a mean over {', '.join(target.serves)}")
+            method = f"the cycle model, as a mean over {', '.join(target.serves)}"
+            return Estimator(cores, f"{method} {_mark(*map(self.core, members))}")
         core = self.core(target)
         modelled = self.modelled(target, core)
-        method = f"the cycle model of {core.name}"
+        method = f"the cycle model of {core.name} {_mark(core)}"
         method += ", a stand-in" * (target.stand_in and core.name != target.name)
         if self._mca and modelled.second_opinion:
             method += f"; near ties go by llvm-mca {self._mca.version}"
@@ -103,3 +104,8 @@ class Models:
             if given:
                 raise
             return None
+
+
+def _mark(*cores: CoreFile) -> str:
+    """Estimates from other figures do not compare."""
+    return f"(figures {digest([core.values() for core in cores])[:4]})"
