@@ -10,6 +10,7 @@ from rvvtune.tuning.problems.benchdnn import KEYS, Sizes
 from rvvtune.tuning.problems.workloads import Workload
 
 _BATCHES = ("mb", "batch")
+_WINDOW = ("kd", "kh", "kw")
 
 
 def shrunk(spec: Spec, workload: Workload, fits: Callable[[Workload], bool]) -> Workload:
@@ -22,6 +23,7 @@ def shrunk(spec: Spec, workload: Workload, fits: Callable[[Workload], bool]) -> 
 def _halves(spec: Spec, workload: Workload) -> Iterator[Workload]:
     values = workload.values
     names = [x for x in dict.fromkeys(re.findall(r"\w+", spec.work)) if x in values]
+    names = [x for x in names if x not in _WINDOW]
     for name in sorted(names, key=lambda x: (x not in _BATCHES, -values[x])):
         smaller = replace(workload, values=_halved(spec, dict(values), name))
         # A size is what the work is in proportion to.
@@ -35,7 +37,7 @@ def _halved(spec: Spec, values: Sizes, name: str) -> Sizes:
     groups = values.get("g", 1) if spec.descriptor in KEYS and name in ("ic", "oc") else 1
     size = values[name] // groups
     # Taking off whole vectors leaves the edges as they were.
-    step = 1 if name in _BATCHES else 64 if size >= 128 else 8
+    step = 1 if name in _BATCHES else 64 if size >= 128 else 8 if size >= 16 else 2
     less = size // 2 // step * step * groups
     changes = {name: less}
     if spec.descriptor in KEYS and name == "g":

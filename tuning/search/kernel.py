@@ -22,8 +22,8 @@ class NoWinnerError(UserError):
 
 
 def prefer(ranking: Ranking, spilling: Collection[str], earlier: str = "") -> str:
-    """The earlier winner in a tie; else the best, unless a finalist does not spill and it does, or
-    has the better second opinion."""
+    """The earlier winner in a tie. Else, of the finalists, that with the best second opinion, or
+    the best that does not spill."""
     if earlier in ranking.tied:
         return earlier
     scores = ranking.scores
@@ -32,7 +32,7 @@ def prefer(ranking: Ranking, spilling: Collection[str], earlier: str = "") -> st
         return best
     finalists = (name for name, score in scores.items() if score <= FINALIST * scores[best])
     return min(
-        finalists, key=lambda x: (x in spilling, ranking.opinions.get(x, math.inf), scores[x])
+        finalists, key=lambda x: (ranking.opinions.get(x, math.inf), x in spilling, scores[x])
     )
 
 
