@@ -31,6 +31,10 @@ void count_cases(uint64_t count);
 // Keeps the description of the error that takes the largest share of its bound.
 __attribute__((format(printf, 2, 3))) void note_error(double share, const char *format, ...);
 double worst_share(void);
+// For a long sweep whose inputs depend only on the job, and whose results only on the algorithm.
+// Returns whether to judge these results. They need not be if another variant's have passed: all
+// that are noted are then compared with those, by a hash.
+bool note_results(const void *results, size_t bytes);
 
 // Buffers. Each lies against an unmapped page, and has canaries on its other side.
 
@@ -44,8 +48,16 @@ void release_buffers(void);
 
 // Seeded by the job.
 
-uint32_t random_bits(void);
-size_t random_below(size_t limit);
+extern uint64_t random_state;
+// A linear congruential generator with Knuth's constants; its upper half is the good one. Inline,
+// since a call costs an emulator more than it does.
+static inline uint32_t random_bits(void) {
+  random_state = (random_state * 6364136223846793005U) + 1442695040888963407U;
+  return (uint32_t)(random_state >> 32);
+}
+static inline size_t random_below(size_t limit) {
+  return (size_t)(((uint64_t)random_bits() * limit) >> 32);
+}
 double random_between(double low, double high);
 
 // Stored elements, which are floats or IEEE halves.

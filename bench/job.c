@@ -16,6 +16,7 @@ static int job_number;
 static const char *job_text;
 static uint64_t part, parts;
 static uint64_t cases;
+static uint64_t results_hash;
 static double worst;
 static char worst_text[MAX_MESSAGE];
 
@@ -107,4 +108,18 @@ void note_error(double share, const char *format, ...) {
   }
 }
 
-void report_pass(void) { report("pass %" PRIu64 " %.3g %s", cases, worst, worst_text); }
+bool note_results(const void *results, size_t bytes) {
+  for (size_t at = 0; at < bytes; at++) {
+    results_hash = (results_hash ^ ((const unsigned char *)results)[at]) * 0x9e3779b97f4a7c15U;
+    results_hash ^= results_hash >> 32;
+  }
+  return !job_has("only_hash");
+}
+
+void report_pass(void) {
+  if (results_hash) {
+    report("pass %" PRIu64 " %.3g =%" PRIx64 " %s", cases, worst, results_hash, worst_text);
+  } else {
+    report("pass %" PRIu64 " %.3g %s", cases, worst, worst_text);
+  }
+}

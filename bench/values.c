@@ -6,17 +6,9 @@
 #include "harness.h"
 #include "job.h"
 
-static uint64_t state;
+uint64_t random_state;
 
-void seed_random(uint64_t seed) { state = seed; }
-
-// A 64-bit linear congruential generator with Knuth's constants; its upper half is the good one.
-uint32_t random_bits(void) {
-  state = (state * 6364136223846793005U) + 1442695040888963407U;
-  return (uint32_t)(state >> 32);
-}
-
-size_t random_below(size_t limit) { return (size_t)(((uint64_t)random_bits() * limit) >> 32); }
+void seed_random(uint64_t seed) { random_state = seed; }
 
 double random_between(double low, double high) {
   return low + ((high - low) * random_bits() * 0x1p-32);

@@ -60,8 +60,7 @@ static void counts_by_sums(void) {
 
 static void system_call(void) { __asm__ volatile("li a7, 172\necall" ::: "a0", "a7"); }
 
-__attribute__((noinline)) void yardstick_mark(void);
-void yardstick_mark(void) { __asm__ volatile("" ::: "memory"); }
+__attribute__((noinline)) static void yardstick_mark(void) { __asm__ volatile("" ::: "memory"); }
 
 int main(int argc, char **argv) {
 #define NAMED(function) \

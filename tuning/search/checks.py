@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
 from rvvtune.generator.render import digest
+from rvvtune.generator.variants import algorithm
 from rvvtune.tuning.records.results import VLENS, Winner
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.qemu import Qemu
@@ -21,6 +22,7 @@ class Verdict:
     error: float = 0.0
     worst: str = ""
     spills: int = 0
+    results: str = ""  # a hash of those of its sweep, if the check keeps one
 
     def __add__(self, other: "Verdict") -> "Verdict":
         worse = other if other.error > self.error else self
@@ -92,10 +94,32 @@ class Checker:
             jobs = [jobs[0] | {"part": x, "parts": 2, "seed": 2 + x} for x in range(2)]
         elif effort == Effort.EXHAUSTIVE:
             jobs = [jobs[0] | {"part": x, "parts": 64, "timeout_ms": 0} for x in range(64)]
-        totals = (sum(verdicts, Verdict()) for verdicts in self.run_jobs(subjects, jobs, runner))
+        run = self.run_jobs if effort == Effort.QUICK else self._sweep
+        totals = (sum(verdicts, Verdict()) for verdicts in run(subjects, jobs, runner))
         return [
             x if x.cases or x.cause else Verdict("wrong: the check counted no case") for x in totals
         ]
+
+    def _sweep(
+        self, subjects: Sequence[Subject], jobs: Sequence[Job], runner: Runner | None
+    ) -> list[list[Verdict]]:
+        """Judging takes most of the time, and is spared a variant that repeats another's bits."""
+        found = []
+        for subject in subjects:
+            same = algorithm(self.spec, subject.variant) if subject.variant else subject.key
+            key = digest(self.sources.key, self.harness.compiler, same, jobs)
+            judge, *kept = self._store.get(key) or [subject.key]
+            if judge != subject.key:
+                [own] = self.run_jobs([subject], [{**x, "only_hash": 1} for x in jobs], runner)
+                if [x.results for x in own] == [x["results"] for x in kept]:
+                    pairs = zip(kept, own, strict=True)
+                    found.append([replace(Verdict(**x), spills=y.spills) for x, y in pairs])
+                    continue
+            [verdicts] = self.run_jobs([subject], jobs, runner)
+            if not kept and all(x.results for x in verdicts):
+                self._store.put({key: [subject.key, *map(asdict, verdicts)]})
+            found.append(verdicts)
+        return found
 
     def run_jobs(
         self, subjects: Sequence[Subject], jobs: Sequence[Job], runner: Runner | None = None
@@ -140,4 +164,5 @@ def _verdict(answer: Answer, spills: int) -> Verdict:
     if answer.kind != "pass":
         return Verdict(failure_text(answer), spills=spills)
     cases, error, worst = (answer.text + " ").split(" ", 2)
-    return Verdict("", int(cases), float(error), worst.strip(), spills)
+    results, worst = worst[1:].split(" ", 1) if worst.startswith("=") else ("", worst)
+    return Verdict("", int(cases), float(error), worst.strip(), spills, results)

@@ -14,7 +14,7 @@ from rvvtune.tuning.toolchain.subjects import Subject
 from rvvtune.tuning.toolchain.units import require_built
 
 # Starting the compiler costs as much as several variants do, so they share files.
-VARIANTS_PER_FILE = 12
+VARIANTS_PER_FILE = 16
 
 
 class KernelSources(Protocol):
@@ -71,7 +71,8 @@ def _compile_subjects(
     builder: Builder, sources: KernelSources, subjects: Sequence[Subject]
 ) -> tuple[dict[str, Path], dict[str, str]]:
     variants = [subject for subject in subjects if subject.variant]
-    count = max(min(2, len(variants)), -(-len(variants) // VARIANTS_PER_FILE))
+    # An even count keeps two cores busy to the end.
+    count = min(len(variants), 2 * -(-len(variants) // (2 * VARIANTS_PER_FILE)))
     groups = [variants[first::count] for first in range(count)]
     groups += [[subject] for subject in subjects if not subject.variant]
     objects: dict[str, Path] = {}

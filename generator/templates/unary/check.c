@@ -68,11 +68,11 @@ static void describe(double value, double exact, double error) {
   }
 }
 
-static void judge(double value, double got) {
+static void judge(double value, double got, double worst_before) {
   const double exact = REFERENCE;
   double allowed = isinf(value) ? LIMIT_BOUND : bound(value, exact, ulp_of(exact));
   // Most results leave here, which matters under an emulator.
-  if (fabs(got - exact) < worst_share() * allowed && fabs(got) <= CEILING) {
+  if (fabs(got - exact) < worst_before * allowed && fabs(got) <= CEILING) {
     return;
   }
   if (got == exact || (isnan(exact) && isnan(got))) {
@@ -92,11 +92,16 @@ static void judge(double value, double got) {
   }
 }
 
+static void judge_block(size_t n, const element *x, const element *y) {
+  const double worst_before = worst_share();
+  for (size_t i = 0; i < n; i++) {
+    judge(value_of(x[i]), value_of(y[i]), worst_before);
+  }
+}
+
 static void check_block(any_function *kernel, size_t n, const element *x, element *y) {
   run(kernel, n, x, y);
-  for (size_t i = 0; i < n; i++) {
-    judge(value_of(x[i]), value_of(y[i]));
-  }
+  judge_block(n, x, y);
   count_cases(n);
 }
 
@@ -171,7 +176,11 @@ static void check_sweeps(any_function *kernel) {
         x[i] = every_input ? element_with_bits((uint32_t)((block * BLOCK) + i))
                            : sweep_value(block % 4, (block / 4 * BLOCK) + i, inputs / 4);
       }
-      check_block(kernel, BLOCK, x, y);
+      run(kernel, BLOCK, x, y);
+      if (note_results(y, BLOCK * sizeof *y)) {
+        judge_block(BLOCK, x, y);
+      }
+      count_cases(BLOCK);
     }
   }
   release_buffers();
