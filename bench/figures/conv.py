@@ -22,10 +22,10 @@ def figures(meter: Meter) -> Iterator[Figure]:
             name = f"f32_conv, {channels} channels of {size}x{size}, {layout}"
             yield Figure(name, cost.per_cycle, "MACs/cycle")
             yield Figure("  over f32_gemm", gemm / cost, goal=(0.75, 0.75))
-        part = "g128ic128oc128_ih4oh4_iw56ow56" if nhwc else "g4ic4oc4_ih56oh56_iw56ow56"
+        part = "g128ic128oc128_ih6oh4ph0" if nhwc else "g4ic4oc4_ih56oh56ph1"
         depthwise = meter.public(
             "f32_conv_depthwise",
             f"g128mb1ic128ih56oc128oh56kh3ph1,nhwc={nhwc}",
-            f"mb1{part}kh3kw3ph1pw1,nhwc={nhwc}",
+            f"mb1{part}kh3_iw56ow56kw3pw1,nhwc={nhwc}",
         )
         yield Figure(f"f32_conv_depthwise, 3x3, {layout}", depthwise.per_cycle, "MACs/cycle")

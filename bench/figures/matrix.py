@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import cache
 
-from rvvtune.bench.figures.meter import Cost, Figure, Meter, geometric_mean
+from rvvtune.bench.figures.meter import Cost, Figure, Meter, combined, geometric_mean
 
 # By the name that the peers' figures have.
 ATTENTION = {
@@ -29,7 +29,7 @@ def figures(meter: Meter) -> Iterator[Figure]:
     for name, shape in ATTENTION.items():
         gemm[name] = cost = band(meter, "f32_gemm", shape)
         yield _speed(f"f32_gemm {shape}", cost)
-        best = min(meter.peers("f32_gemm", name).values(), key=lambda peer: peer.mca)
+        best = combined(min, meter.peers("f32_gemm", name).values())
         yield Figure("  over its best peer", best / cost, goal=(1, 0))
     gain = gemm_over_xnnpack(meter)
     yield Figure("f32_gemm over XNNPACK, geometric mean", gain, goal=(1.2, 0.95))
