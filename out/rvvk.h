@@ -38,7 +38,7 @@ typedef uint16_t rvvk_f16;  // the bits of an IEEE half
 const char *rvvk_target(void);
 
 // Overrides the selection, and vouches for that target's extensions. Refused where V is absent.
-// This bundle has spacemit-k1, spacemit-k3, sifive-x280, generic, portable.
+// This bundle has spacemit-k1, spacemit-k3, sifive-x280, generic, k230, spacemit-k3-a100, portable.
 rvvk_status rvvk_select(const char *name);
 
 typedef enum {
@@ -597,8 +597,8 @@ rvvk_status rvvk_f16_gemm(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_
     const rvvk_work *work);
 
 // As rvvk_f16_gemm, with the same packed weights, but summing in f32. Post-ops see the sum as f16.
-// Bound: that of rvvk_f32_gemm, and one rounding to f16. Worst seen: 16 at an output of -4.53e+04,
-// where the bound is 16.
+// Bound: that of rvvk_f32_gemm, and one rounding to f16. Worst seen: 2 at an output of 5.7e+03,
+// where the bound is 2.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
@@ -606,8 +606,8 @@ rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a
 
 // As rvvk_f32_gemm, with int8 weights from rvvk_f32_qc8w_gemm_pack.
 // Bound: (k + 2) 2^-24 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f32's range both before and after the column's scale. Worst seen: 3.9e-09 at an output of 0.0343,
-// where the bound is 6.1e-09.
+// f32's range both before and after the column's scale. Worst seen: 8.7e-09 at an output of 0.0713,
+// where the bound is 1.3e-08.
 // Stack: under 8 KiB given scratch, and at most 56 KiB without.
 rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
@@ -633,7 +633,7 @@ rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
 // As rvvk_f16_gemm, with A too packed, by rvvk_f16_ppmm_pack.
 // Its scratch is that of rvvk_f16_gemm_scratch_size.
 // Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f16's range. Worst seen: 0.00097 at an output of 1.04, where the bound is 0.0017.
+// f16's range. Worst seen: 0.00088 at an output of 1.02, where the bound is 0.0016.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     rvvk_f16 *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);

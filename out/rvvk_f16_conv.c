@@ -94,7 +94,7 @@ static rvvk_status f16_conv_portable(const rvvk_convolution *conv, const rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH static void f16_conv_rows6_lmul4_copy(const rvvk_patch_copy *copy) {
+RVVK_ZVFH static void f16_conv_lmul4_vectors1_copy(const rvvk_patch_copy *copy) {
   const rvvk_patch_copy c = *copy;
   rvvk_f16 *to = c.to;
   // Vectors run along the channels, unless there are few of those and many pixels.
@@ -125,7 +125,7 @@ RVVK_ZVFH static void f16_conv_rows6_lmul4_copy(const rvvk_patch_copy *copy) {
   }
 }
 
-RVVK_ZVFH static void f16_conv_rows6_lmul4_store_channel(size_t n, const void *values,
+RVVK_ZVFH static void f16_conv_lmul4_vectors1_store_channel(size_t n, const void *values,
     size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
   (void)index, (void)channel;
   const rvvk_f16 *column = values;
@@ -147,8 +147,40 @@ RVVK_ZVFH static void f16_conv_rows6_lmul4_store_channel(size_t n, const void *v
 
 static const struct {
   size_t block_bytes, block_rows;
+} f16_conv_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=2, loads=in_turn, edge=3
+// Worst error seen: 0.0009 at an output of -1.01, where the bound is 0.0015.
+RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4(const rvvk_convolution *conv, const rvvk_f16 *x,
+    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_conv_rows7_lmul4_whole, .rows = 7, .vectors = 1,
+    .edge = f16_conv_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m4(),
+    .block_bytes = f16_conv_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_conv_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F16_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f16_finish_block,
+    .copy = f16_conv_lmul4_vectors1_copy,
+    .store_channel = f16_conv_lmul4_vectors1_store_channel,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
 } f16_conv_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
   [RVVK_TARGET_GENERIC] = {24576, 32},
@@ -163,7 +195,7 @@ RVVK_ZVFH static rvvk_status f16_conv_rows6_lmul4(const rvvk_convolution *conv, 
   }
   const rvvk_tiling tiling = {
     .whole = f16_conv_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f16_conv_rows6_lmul4_edge, .edge_rows = 3,
+    .edge = f16_conv_lmul4_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e16m4(),
     .block_bytes = f16_conv_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows = f16_conv_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
@@ -173,8 +205,8 @@ RVVK_ZVFH static rvvk_status f16_conv_rows6_lmul4(const rvvk_convolution *conv, 
     .format = &RVVK_F16_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f16_finish_block,
-    .copy = f16_conv_rows6_lmul4_copy,
-    .store_channel = f16_conv_rows6_lmul4_store_channel,
+    .copy = f16_conv_lmul4_vectors1_copy,
+    .store_channel = f16_conv_lmul4_vectors1_store_channel,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
@@ -195,10 +227,12 @@ rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_conv_first_call,
     f16_conv_portable,
-    f16_conv_rows6_lmul4,  // spacemit-k1
+    f16_conv_rows7_lmul4,  // spacemit-k1
     f16_conv_rows6_lmul4,  // spacemit-k3
     f16_conv_rows6_lmul4,  // sifive-x280
     f16_conv_rows6_lmul4,  // generic
+    f16_conv_rows7_lmul4,  // k230
+    f16_conv_rows7_lmul4,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](conv, x, packed, y, post, work);
 #else

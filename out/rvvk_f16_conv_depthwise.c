@@ -342,6 +342,8 @@ rvvk_status rvvk_f16_conv_depthwise(const rvvk_convolution *conv, const rvvk_f16
     f16_conv_depthwise_for_spacemit_k1,  // spacemit-k3
     f16_conv_depthwise_rows4_lmul4,  // sifive-x280
     f16_conv_depthwise_rows2_lmul8,  // generic
+    f16_conv_depthwise_rows2_lmul8,  // k230
+    f16_conv_depthwise_rows4_lmul4,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](conv, x, weights, bias, y, post, work);
 #else

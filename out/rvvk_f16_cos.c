@@ -305,6 +305,187 @@ RVVK_ZVFH static void f16_cos_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
+// lmul=4, unroll=1, constants=0, degree=5
+// Worst error seen: 2.00 ULP at 0x1.6a4p-4.
+RVVK_ZVFH static void f16_cos_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+  const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
+  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
+  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
+  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
+  const uint16_t sign_bit = 0x8000;  // 32768
+  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
+  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmul_vv_f16m4(vx, vx, vl), far_squared, vl);
+    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(vx, half_pi, vl);
+    t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_pi, vl), rounder, vl);
+    vfloat16m4_t k =
+        __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t, rounder, vl), (_Float16)0.5f, vl);
+    vfloat16m4_t near = vx;
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(far, vl) >= 0)) {
+      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, true), one, vl);
+        far = __riscv_vmandn_mm_b4(far, one, vl);
+      }
+    }
+    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
+        __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
+    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
+    p = __riscv_vfmul_vv_f16m4(p, square, vl);
+    vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, r, r, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=2, constants=0, degree=5
+// Worst error seen: 2.00 ULP at 0x1.6a4p-4.
+RVVK_ZVFH static void f16_cos_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+  const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
+  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
+  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
+  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
+  const uint16_t sign_bit = 0x8000;  // 32768
+  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
+  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
+
+  size_t vl = __riscv_vsetvlmax_e16m2();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vbool8_t far_0 =
+        __riscv_vmfgt_vf_f16m2_b8(__riscv_vfmul_vv_f16m2(vx_0, vx_0, vl), far_squared, vl);
+    vbool8_t far_1 =
+        __riscv_vmfgt_vf_f16m2_b8(__riscv_vfmul_vv_f16m2(vx_1, vx_1, vl), far_squared, vl);
+    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+    vfloat16m2_t t_0 = __riscv_vfadd_vf_f16m2(vx_0, half_pi, vl);
+    vfloat16m2_t t_1 = __riscv_vfadd_vf_f16m2(vx_1, half_pi, vl);
+    t_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(t_0, inv_pi, vl), rounder, vl);
+    t_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(t_1, inv_pi, vl), rounder, vl);
+    vfloat16m2_t k_0 =
+        __riscv_vfsub_vf_f16m2(__riscv_vfsub_vf_f16m2(t_0, rounder, vl), (_Float16)0.5f, vl);
+    vfloat16m2_t k_1 =
+        __riscv_vfsub_vf_f16m2(__riscv_vfsub_vf_f16m2(t_1, rounder, vl), (_Float16)0.5f, vl);
+    vfloat16m2_t near_0 = vx_0;
+    vfloat16m2_t near_1 = vx_1;
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmor_mm_b8(far_0, far_1, vl), vl) >= 0)) {
+      {
+        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+        t_0 = __riscv_vfmerge_vfm_f16m2(t_0, (_Float16)0.0f, far_0, vl);
+        k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)0.0f, far_0, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b8(far_0, vl)) >= 0;) {
+          const vbool8_t one = __riscv_vmsof_m_b8(far_0, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f16m2_f16(
+              __riscv_vslidedown_vx_f16m2(near_0, (size_t)lane, vl));
+          near_0 = __riscv_vfmerge_vfm_f16m2(near_0, rvvk_f16_sine_argument(angle, true), one, vl);
+          far_0 = __riscv_vmandn_mm_b8(far_0, one, vl);
+        }
+      }
+      {
+        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+        t_1 = __riscv_vfmerge_vfm_f16m2(t_1, (_Float16)0.0f, far_1, vl);
+        k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)0.0f, far_1, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b8(far_1, vl)) >= 0;) {
+          const vbool8_t one = __riscv_vmsof_m_b8(far_1, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f16m2_f16(
+              __riscv_vslidedown_vx_f16m2(near_1, (size_t)lane, vl));
+          near_1 = __riscv_vfmerge_vfm_f16m2(near_1, rvvk_f16_sine_argument(angle, true), one, vl);
+          far_1 = __riscv_vmandn_mm_b8(far_1, one, vl);
+        }
+      }
+    }
+    vfloat16m2_t r_0 = __riscv_vfmacc_vf_f16m2(near_0, minus_pi_high, k_0, vl);
+    vfloat16m2_t r_1 = __riscv_vfmacc_vf_f16m2(near_1, minus_pi_high, k_1, vl);
+    r_0 = __riscv_vfmacc_vf_f16m2(r_0, minus_pi_low, k_0, vl);
+    r_1 = __riscv_vfmacc_vf_f16m2(r_1, minus_pi_low, k_1, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r_0), sign_bit,
+        __riscv_vreinterpret_v_f16m2_u16m2(t_0), vl));
+    r_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r_1), sign_bit,
+        __riscv_vreinterpret_v_f16m2_u16m2(t_1), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat16m2_t square_0 = __riscv_vfmul_vv_f16m2(r_0, r_0, vl);
+    vfloat16m2_t square_1 = __riscv_vfmul_vv_f16m2(r_1, r_1, vl);
+    vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square_0, p1, vl), p0, vl);
+    vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square_1, p1, vl), p0, vl);
+    p_0 = __riscv_vfmul_vv_f16m2(p_0, square_0, vl);
+    p_1 = __riscv_vfmul_vv_f16m2(p_1, square_1, vl);
+    vfloat16m2_t vy_0 = __riscv_vfmadd_vv_f16m2(p_0, r_0, r_0, vl);
+    vfloat16m2_t vy_1 = __riscv_vfmadd_vv_f16m2(p_1, r_1, r_1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vbool8_t far = __riscv_vmfgt_vf_f16m2_b8(__riscv_vfmul_vv_f16m2(vx, vx, vl), far_squared, vl);
+    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(vx, half_pi, vl);
+    t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(t, inv_pi, vl), rounder, vl);
+    vfloat16m2_t k =
+        __riscv_vfsub_vf_f16m2(__riscv_vfsub_vf_f16m2(t, rounder, vl), (_Float16)0.5f, vl);
+    vfloat16m2_t near = vx;
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
+      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+      t = __riscv_vfmerge_vfm_f16m2(t, (_Float16)0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
+        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f16m2_f16(__riscv_vslidedown_vx_f16m2(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f16m2(near, rvvk_f16_sine_argument(angle, true), one, vl);
+        far = __riscv_vmandn_mm_b8(far, one, vl);
+      }
+    }
+    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m2(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r), sign_bit,
+        __riscv_vreinterpret_v_f16m2_u16m2(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat16m2_t square = __riscv_vfmul_vv_f16m2(r, r, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square, p1, vl), p0, vl);
+    p = __riscv_vfmul_vv_f16m2(p, square, vl);
+    vfloat16m2_t vy = __riscv_vfmadd_vv_f16m2(p, r, r, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_cos_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_cos_lmul2_unroll1(n, x, y);
@@ -318,6 +499,26 @@ static void f16_cos_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_cos_lmul1_unroll1(n, x, y);
   } else {
     f16_cos_lmul8_unroll1(n, x, y);
+  }
+}
+
+static void f16_cos_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 48) {
+    f16_cos_lmul4_unroll1(n, x, y);
+  } else {
+    f16_cos_lmul4_unroll2(n, x, y);
+  }
+}
+
+static void f16_cos_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 48) {
+    f16_cos_lmul1_unroll1(n, x, y);
+  } else {
+    if (n <= 15360) {
+      f16_cos_lmul4_unroll2(n, x, y);
+    } else {
+      f16_cos_lmul2_unroll2(n, x, y);
+    }
   }
 }
 
@@ -338,6 +539,8 @@ void rvvk_f16_cos(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_cos_for_spacemit_k1,  // spacemit-k3
     f16_cos_for_sifive_x280,  // sifive-x280
     f16_cos_lmul4_unroll2,  // generic
+    f16_cos_for_k230,  // k230
+    f16_cos_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);
 #else

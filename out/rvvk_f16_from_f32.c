@@ -98,6 +98,20 @@ RVVK_ZVFH static void f16_from_f32_lmul4_unroll2(size_t n, const float *x, rvvk_
   }
 }
 
+// lmul=2, unroll=1
+RVVK_ZVFH static void f16_from_f32_lmul2_unroll1(size_t n, const float *x, rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat16m1_t vy = __riscv_vfncvt_f_f_w_f16m1(vx, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_from_f32_for_spacemit_k1(size_t n, const float *x, rvvk_f16 *y) {
   if (n <= 64) {
     f16_from_f32_lmul4_unroll1(n, x, y);
@@ -109,6 +123,14 @@ static void f16_from_f32_for_spacemit_k1(size_t n, const float *x, rvvk_f16 *y) 
 static void f16_from_f32_for_generic(size_t n, const float *x, rvvk_f16 *y) {
   if (n <= 64) {
     f16_from_f32_lmul4_unroll2(n, x, y);
+  } else {
+    f16_from_f32_lmul8_unroll2(n, x, y);
+  }
+}
+
+static void f16_from_f32_for_spacemit_k3_a100(size_t n, const float *x, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_from_f32_lmul2_unroll1(n, x, y);
   } else {
     f16_from_f32_lmul8_unroll2(n, x, y);
   }
@@ -131,6 +153,8 @@ void rvvk_f16_from_f32(size_t n, const float *x, rvvk_f16 *y) {
     f16_from_f32_for_spacemit_k1,  // spacemit-k3
     f16_from_f32_lmul8_unroll1,  // sifive-x280
     f16_from_f32_for_generic,  // generic
+    f16_from_f32_lmul8_unroll2,  // k230
+    f16_from_f32_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);
 #else

@@ -72,7 +72,7 @@ static rvvk_status f16_gemm_f32acc_portable(size_t m, size_t n, size_t k, const 
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_lmul4_unroll8_store(const rvvk_block *block, size_t row,
+RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_lmul4_store(const rvvk_block *block, size_t row,
     size_t column, rvvk_f16 *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
   vfloat16m2_t x = __riscv_vfncvt_f_f_w_f16m2(sum, vl);
@@ -84,6 +84,491 @@ RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_lmul4_unroll8_store(const rvvk_block 
     x = y;
   }
   __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  const rvvk_tile_half *a3 = a2 + a_stride;
+  const rvvk_tile_half *a4 = a3 + a_stride;
+  const rvvk_tile_half *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0];
+    _Float16 x1 = a1[0];
+    _Float16 x2 = a2[0];
+    _Float16 x3 = a3[0];
+    _Float16 x4 = a4[0];
+    _Float16 x5 = a5[0];
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[1];
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[1];
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[1];
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[1];
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[1];
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[2];
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[2];
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[2];
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[2];
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[2];
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[3];
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[3];
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[3];
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[3];
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[3];
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[4];
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[4];
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[4];
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[4];
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[4];
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[5];
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[5];
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[5];
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[5];
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[5];
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[6];
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[6];
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[6];
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[6];
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[6];
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[7];
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[7];
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[7];
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[7];
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[7];
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_f32acc_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_f32acc_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_f32acc_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {49152, 64},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
+// Worst error seen: 4 at an output of -1.45e+04, where the bound is 4.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows6_lmul4(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_f32acc_rows6_lmul4_whole, .rows = 6, .vectors = 1,
+    .edge = f16_gemm_f32acc_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_gemm_f32acc_rows6_lmul4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_f32acc_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1;
+  vfloat16m2_t b0, b1, b2, b3;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfwcvt_f_f_v_f32m4(
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0];
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
+    x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
+    x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
+    x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
+    x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    _Float16 x0 = a0[0];
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1
+// Worst error seen: 2 at an output of 5.7e+03, where the bound is 2.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8(size_t m, size_t n,
+    size_t k, const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_f32acc_rows1_lmul4_unroll8_whole, .rows = 1, .vectors = 2,
+    .edge = f16_gemm_f32acc_rows1_lmul4_unroll8_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
 }
 
 RVVK_ZVFH static void f16_gemm_f32acc_rows7_lmul4_whole(const rvvk_block *block, size_t row,
@@ -280,75 +765,25 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows7_lmul4_whole(const rvvk_block *block,
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_f32acc_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
-  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = c1 = c2 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_gemm_f32acc_lmul4_unroll8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_gemm_f32acc_lmul4_unroll8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f16_gemm_f32acc_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
   [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 16 at an output of -4.53e+04, where the bound is 16.
+// Worst error seen: 2 at an output of 4.64e+03, where the bound is 2.
 RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows7_lmul4(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -376,93 +811,15 @@ RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows7_lmul4(size_t m, size_t n, siz
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  vfloat16m2_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    _Float16 x0 = a0[0];
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row, column, c, c0, steps, vl);
-}
-
 static const struct {
   size_t block_bytes, block_rows;
 } f16_gemm_f32acc_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
 // rows=1, lmul=4, vectors=1, unroll=8, loads=ahead, edge=1
-// Worst error seen: 4 at an output of -1.19e+04, where the bound is 4.
+// Worst error seen: 8 at an output of 1.76e+04, where the bound is 8.
 RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -470,8 +827,8 @@ RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors1(size_t m, size
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_f32acc_rows1_lmul4_whole, .rows = 1, .vectors = 1,
-    .edge = f16_gemm_f32acc_rows1_lmul4_whole, .edge_rows = 1,
+    .whole = f16_gemm_f32acc_rows1_lmul4_unroll8_edge, .rows = 1, .vectors = 1,
+    .edge = f16_gemm_f32acc_rows1_lmul4_unroll8_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = f16_gemm_f32acc_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
@@ -491,7 +848,7 @@ RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors1(size_t m, size
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_vectors2_whole(const rvvk_block *block,
+RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -511,7 +868,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_vectors2_whole(const rvvk_bloc
     c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
   }
   size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
+  for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
     w += w_stride;
@@ -519,7 +876,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_vectors2_whole(const rvvk_bloc
     c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl);
     a0 += 1;
   }
-  for (; depth != 0; depth -= 8) {
+  for (; depth != 0; depth -= 4) {
     _Float16 x0 = a0[0];
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
@@ -545,38 +902,10 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_vectors2_whole(const rvvk_bloc
     x0 = a0[3];
     RVVK_KEEP_ORDER();
     w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
-    x0 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
-    x0 = a0[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
     c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
     c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
     RVVK_KEEP_ORDER();
-    a0 += 8;
+    a0 += 4;
   }
   if (!block->last) {
     const size_t width = block->width;
@@ -588,31 +917,88 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_vectors2_whole(const rvvk_bloc
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    _Float16 x0 = a0[0];
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_f32acc_rows1_lmul4_vectors2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+} f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1
+// rows=1, lmul=4, vectors=2, unroll=4, loads=ahead, edge=1
 // Worst error seen: 0.99 at an output of -3.53e+03, where the bound is 1.
-RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors2(size_t m, size_t n, size_t k,
-    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4(size_t m, size_t n,
+    size_t k, const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_f32acc_rows1_lmul4_vectors2_whole, .rows = 1, .vectors = 2,
-    .edge = f16_gemm_f32acc_rows1_lmul4_whole, .edge_rows = 1,
+    .whole = f16_gemm_f32acc_rows1_lmul4_unroll4_whole, .rows = 1, .vectors = 2,
+    .edge = f16_gemm_f32acc_rows1_lmul4_unroll4_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_f32acc_rows1_lmul4_vectors2_cache_blocks[rvvk_selected(
+    .block_bytes = f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_f32acc_rows1_lmul4_vectors2_cache_blocks[rvvk_selected(
+        f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
@@ -628,7 +1014,21 @@ RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors2(size_t m, size
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_whole(const rvvk_block *block, size_t row,
+RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_rows12_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -638,199 +1038,270 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_whole(const rvvk_block *block,
   const rvvk_tile_half *a3 = a2 + a_stride;
   const rvvk_tile_half *a4 = a3 + a_stride;
   const rvvk_tile_half *a5 = a4 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5;
-  vfloat16m2_t b0, b1;
+  const rvvk_tile_half *a6 = a5 + a_stride;
+  const rvvk_tile_half *a7 = a6 + a_stride;
+  const rvvk_tile_half *a8 = a7 + a_stride;
+  const rvvk_tile_half *a9 = a8 + a_stride;
+  const rvvk_tile_half *a10 = a9 + a_stride;
+  const rvvk_tile_half *a11 = a10 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m1_t b0, b1;
   if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 =
+        __riscv_vfwcvt_f_f_v_f32m2(
+        __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
   size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
     w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[0], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[0], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[0], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[0], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1;
   }
-  for (; depth != 0; depth -= 8) {
+  for (; depth != 0; depth -= 4) {
     _Float16 x0 = a0[0];
     _Float16 x1 = a1[0];
     _Float16 x2 = a2[0];
     _Float16 x3 = a3[0];
     _Float16 x4 = a4[0];
     _Float16 x5 = a5[0];
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    _Float16 x6 = a6[0];
+    _Float16 x7 = a7[0];
+    _Float16 x8 = a8[0];
+    _Float16 x9 = a9[0];
+    _Float16 x10 = a10[0];
+    _Float16 x11 = a11[0];
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b0, vl);
     x0 = a0[1];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b0, vl);
     x1 = a1[1];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b0, vl);
     x2 = a2[1];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b0, vl);
     x3 = a3[1];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b0, vl);
     x4 = a4[1];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b0, vl);
     x5 = a5[1];
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[1];
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[1];
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[1];
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[1];
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[1];
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[1];
     RVVK_KEEP_ORDER();
     w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b1, vl);
     x0 = a0[2];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b1, vl);
     x1 = a1[2];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b1, vl);
     x2 = a2[2];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b1, vl);
     x3 = a3[2];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b1, vl);
     x4 = a4[2];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b1, vl);
     x5 = a5[2];
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[2];
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[2];
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[2];
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[2];
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[2];
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[2];
     RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b0, vl);
     x0 = a0[3];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b0, vl);
     x1 = a1[3];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b0, vl);
     x2 = a2[3];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b0, vl);
     x3 = a3[3];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b0, vl);
     x4 = a4[3];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b0, vl);
     x5 = a5[3];
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[3];
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[3];
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[3];
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[3];
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[3];
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[3];
     RVVK_KEEP_ORDER();
     w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[4];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[4];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[4];
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b1, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b1, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b1, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b1, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b1, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b1, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b1, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b1, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b1, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b1, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b1, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b1, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[6];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[6];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
+        a10 += 4, a11 += 4;
   }
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_gemm_f32acc_lmul4_unroll8_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat32m2_t c0, c1, c2;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_f32acc_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_f32acc_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_f32acc_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+} f16_gemm_f32acc_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 16 at an output of -3.57e+04, where the bound is 16.
-RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows6_lmul4(size_t m, size_t n, size_t k,
+// rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
+// Worst error seen: 4 at an output of -9.04e+03, where the bound is 4.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows12_lmul2(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_f32acc_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f16_gemm_f32acc_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_f32acc_rows6_lmul4_cache_blocks[rvvk_selected(
+    .whole = f16_gemm_f32acc_rows12_lmul2_whole, .rows = 12, .vectors = 1,
+    .edge = f16_gemm_f32acc_rows12_lmul2_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f16_gemm_f32acc_rows12_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_f32acc_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f16_gemm_f32acc_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -849,18 +1320,18 @@ static rvvk_status f16_gemm_f32acc_for_spacemit_k1(size_t m, size_t n, size_t k,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f16_gemm_f32acc_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride,
+    return f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
         post, work);
   } else {
-    return f16_gemm_f32acc_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f16_gemm_f32acc_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
-static rvvk_status f16_gemm_f32acc_for_sifive_x280(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+static rvvk_status f16_gemm_f32acc_for_spacemit_k3(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f16_gemm_f32acc_rows1_lmul4_vectors2(m, n, k, a, a_stride, packed, c, c_stride,
+    return f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
         post, work);
   } else {
     return f16_gemm_f32acc_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
@@ -875,6 +1346,33 @@ static rvvk_status f16_gemm_f32acc_for_generic(size_t m, size_t n, size_t k, con
         post, work);
   } else {
     return f16_gemm_f32acc_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f16_gemm_f32acc_for_k230(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
+  } else {
+    return f16_gemm_f32acc_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f16_gemm_f32acc_for_spacemit_k3_a100(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (m <= 2) {
+    if (n <= 128) {
+      return f16_gemm_f32acc_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
+    } else {
+      return f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c,
+          c_stride, post, work);
+    }
+  } else {
+    return f16_gemm_f32acc_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -898,9 +1396,11 @@ rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a
     f16_gemm_f32acc_first_call,
     f16_gemm_f32acc_portable,
     f16_gemm_f32acc_for_spacemit_k1,  // spacemit-k1
-    f16_gemm_f32acc_for_spacemit_k1,  // spacemit-k3
-    f16_gemm_f32acc_for_sifive_x280,  // sifive-x280
+    f16_gemm_f32acc_for_spacemit_k3,  // spacemit-k3
+    f16_gemm_f32acc_for_spacemit_k3,  // sifive-x280
     f16_gemm_f32acc_for_generic,  // generic
+    f16_gemm_f32acc_for_k230,  // k230
+    f16_gemm_f32acc_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](m, n, k, a, a_stride, packed, c, c_stride,
       post, work);

@@ -128,6 +128,52 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll1(size_t n, const rvvk_f16 *x,
   }
 }
 
+// lmul=4, unroll=2
+// Worst error seen: 0.50 ULP at 0x1p-12.
+RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha, float beta) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t line_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, (_Float16)alpha, vl),
+        (_Float16)beta, vl);
+    vfloat16m4_t line_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_1, (_Float16)alpha, vl),
+        (_Float16)beta, vl);
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t vy_is_number_0 = __riscv_vmfeq_vv_f16m4_b4(line_0, line_0, vl);
+    vbool4_t vy_is_number_1 = __riscv_vmfeq_vv_f16m4_b4(line_1, line_1, vl);
+    vfloat16m4_t vy_0 =
+        __riscv_vfmax_vf_f16m4_mu(vy_is_number_0, line_0, line_0, (_Float16)0.0f, vl);
+    vfloat16m4_t vy_1 =
+        __riscv_vfmax_vf_f16m4_mu(vy_is_number_1, line_1, line_1, (_Float16)0.0f, vl);
+    vy_0 = __riscv_vfmin_vf_f16m4_mu(vy_is_number_0, vy_0, vy_0, (_Float16)1.0f, vl);
+    vy_1 = __riscv_vfmin_vf_f16m4_mu(vy_is_number_1, vy_1, vy_1, (_Float16)1.0f, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t line =
+        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t vy_is_number = __riscv_vmfeq_vv_f16m4_b4(line, line, vl);
+    vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(vy_is_number, line, line, (_Float16)0.0f, vl);
+    vy = __riscv_vfmin_vf_f16m4_mu(vy_is_number, vy, vy, (_Float16)1.0f, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_hardsigmoid_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
@@ -137,7 +183,7 @@ static void f16_hardsigmoid_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-static void f16_hardsigmoid_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+static void f16_hardsigmoid_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
     f16_hardsigmoid_lmul2_unroll1(n, x, y, alpha, beta);
@@ -152,6 +198,24 @@ static void f16_hardsigmoid_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y
     f16_hardsigmoid_lmul4_unroll1(n, x, y, alpha, beta);
   } else {
     f16_hardsigmoid_lmul8_unroll2(n, x, y, alpha, beta);
+  }
+}
+
+static void f16_hardsigmoid_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+    float beta) {
+  if (n <= 64) {
+    f16_hardsigmoid_lmul4_unroll1(n, x, y, alpha, beta);
+  } else {
+    f16_hardsigmoid_lmul8_unroll1(n, x, y, alpha, beta);
+  }
+}
+
+static void f16_hardsigmoid_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha, float beta) {
+  if (n <= 64) {
+    f16_hardsigmoid_lmul2_unroll1(n, x, y, alpha, beta);
+  } else {
+    f16_hardsigmoid_lmul4_unroll2(n, x, y, alpha, beta);
   }
 }
 
@@ -170,9 +234,11 @@ void rvvk_f16_hardsigmoid(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     f16_hardsigmoid_first_call,
     f16_hardsigmoid_portable,
     f16_hardsigmoid_for_spacemit_k1,  // spacemit-k1
-    f16_hardsigmoid_for_spacemit_k1,  // spacemit-k3
-    f16_hardsigmoid_for_sifive_x280,  // sifive-x280
+    f16_hardsigmoid_for_spacemit_k3,  // spacemit-k3
+    f16_hardsigmoid_for_spacemit_k3,  // sifive-x280
     f16_hardsigmoid_for_generic,  // generic
+    f16_hardsigmoid_for_k230,  // k230
+    f16_hardsigmoid_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha, beta);
 #else

@@ -546,6 +546,8 @@ void rvvk_f16_layernorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_strid
     f16_layernorm_for_spacemit_k1,  // spacemit-k3
     f16_layernorm_for_sifive_x280,  // sifive-x280
     f16_layernorm_for_generic,  // generic
+    f16_layernorm_lmul4_unroll2,  // k230
+    f16_layernorm_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](rows, n, x, x_stride, y, y_stride, gamma,
       beta, epsilon);

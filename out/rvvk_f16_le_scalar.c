@@ -129,6 +129,22 @@ RVVK_ZVFH static void f16_le_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, f
   }
 }
 
+// lmul=4, unroll=1
+RVVK_ZVFH static void f16_le_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    va = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfle_vf_f16m4_b4(va, (_Float16)b, vl), vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 static void f16_le_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_le_scalar_lmul2_unroll1(n, a, b, y);
@@ -153,6 +169,14 @@ static void f16_le_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk
   }
 }
 
+static void f16_le_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_le_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f16_le_scalar_lmul4_unroll2(n, a, b, y);
+  }
+}
+
 static void f16_le_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   rvvk_select_once();
   rvvk_f16_le_scalar(n, a, b, y);
@@ -170,6 +194,8 @@ void rvvk_f16_le_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_le_scalar_for_spacemit_k1,  // spacemit-k3
     f16_le_scalar_for_sifive_x280,  // sifive-x280
     f16_le_scalar_for_generic,  // generic
+    f16_le_scalar_for_k230,  // k230
+    f16_le_scalar_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else

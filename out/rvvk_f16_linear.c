@@ -117,6 +117,56 @@ RVVK_ZVFH static void f16_linear_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
+// lmul=8, unroll=2
+// Worst error seen: 0.50 ULP at 0x1p-12.
+RVVK_ZVFH static void f16_linear_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha, float beta) {
+  size_t vl = __riscv_vsetvlmax_e16m8();
+  const vfloat16m8_t c0 = __riscv_vfmv_v_f_f16m8((_Float16)beta, vl);
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m8_t vx_0 = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
+    vfloat16m8_t vx_1 = __riscv_vle16_v_f16m8((const _Float16 *)(x + vl), vl);
+    vfloat16m8_t vy_0 = __riscv_vfmadd_vf_f16m8(vx_0, (_Float16)alpha, c0, vl);
+    vfloat16m8_t vy_1 = __riscv_vfmadd_vf_f16m8(vx_1, (_Float16)alpha, c0, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
+    vfloat16m8_t vy = __riscv_vfmadd_vf_f16m8(vx, (_Float16)alpha, c0, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1
+// Worst error seen: 0.50 ULP at 0x1p-12.
+RVVK_ZVFH static void f16_linear_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha, float beta) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
+  const vfloat16m4_t c0 = __riscv_vfmv_v_f_f16m4((_Float16)beta, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vy = __riscv_vfmadd_vf_f16m4(vx, (_Float16)alpha, c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_linear_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
@@ -126,7 +176,7 @@ static void f16_linear_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
   }
 }
 
-static void f16_linear_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+static void f16_linear_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
     f16_linear_lmul2_unroll1(n, x, y, alpha, beta);
@@ -141,6 +191,14 @@ static void f16_linear_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, flo
     f16_linear_lmul2_unroll2(n, x, y, alpha, beta);
   } else {
     f16_linear_lmul4_unroll2(n, x, y, alpha, beta);
+  }
+}
+
+static void f16_linear_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float beta) {
+  if (n <= 64) {
+    f16_linear_lmul4_unroll1(n, x, y, alpha, beta);
+  } else {
+    f16_linear_lmul8_unroll2(n, x, y, alpha, beta);
   }
 }
 
@@ -159,9 +217,11 @@ void rvvk_f16_linear(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, floa
     f16_linear_first_call,
     f16_linear_portable,
     f16_linear_for_spacemit_k1,  // spacemit-k1
-    f16_linear_for_spacemit_k1,  // spacemit-k3
-    f16_linear_for_sifive_x280,  // sifive-x280
+    f16_linear_for_spacemit_k3,  // spacemit-k3
+    f16_linear_for_spacemit_k3,  // sifive-x280
     f16_linear_for_generic,  // generic
+    f16_linear_for_k230,  // k230
+    f16_linear_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha, beta);
 #else

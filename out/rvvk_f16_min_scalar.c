@@ -105,6 +105,50 @@ RVVK_ZVFH static void f16_min_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, 
   }
 }
 
+// lmul=8, unroll=2
+RVVK_ZVFH static void f16_min_scalar_lmul8_unroll2(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m8();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
+    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
+    va_0 = __riscv_vfmin_vf_f16m8(va_0, (_Float16)b, vl);
+    va_1 = __riscv_vfmin_vf_f16m8(va_1, (_Float16)b, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
+    va = __riscv_vfmin_vf_f16m8(va, (_Float16)b, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1
+RVVK_ZVFH static void f16_min_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    va = __riscv_vfmin_vf_f16m4(va, (_Float16)b, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 static void f16_min_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_min_scalar_lmul2_unroll1(n, a, b, y);
@@ -113,9 +157,33 @@ static void f16_min_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b,
   }
 }
 
+static void f16_min_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_min_scalar_lmul2_unroll1(n, a, b, y);
+  } else {
+    f16_min_scalar_lmul8_unroll1(n, a, b, y);
+  }
+}
+
 static void f16_min_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_min_scalar_lmul2_unroll2(n, a, b, y);
+  } else {
+    f16_min_scalar_lmul4_unroll2(n, a, b, y);
+  }
+}
+
+static void f16_min_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_min_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f16_min_scalar_lmul8_unroll2(n, a, b, y);
+  }
+}
+
+static void f16_min_scalar_for_spacemit_k3_a100(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_min_scalar_lmul4_unroll1(n, a, b, y);
   } else {
     f16_min_scalar_lmul4_unroll2(n, a, b, y);
   }
@@ -135,9 +203,11 @@ void rvvk_f16_min_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_min_scalar_first_call,
     f16_min_scalar_portable,
     f16_min_scalar_for_spacemit_k1,  // spacemit-k1
-    f16_min_scalar_for_spacemit_k1,  // spacemit-k3
+    f16_min_scalar_for_spacemit_k3,  // spacemit-k3
     f16_min_scalar_lmul8_unroll1,  // sifive-x280
     f16_min_scalar_for_generic,  // generic
+    f16_min_scalar_for_k230,  // k230
+    f16_min_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else

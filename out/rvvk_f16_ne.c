@@ -126,6 +126,24 @@ RVVK_ZVFH static void f16_ne_lmul2_unroll2(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
+// lmul=4, unroll=1
+RVVK_ZVFH static void f16_ne_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+    rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
+    va = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfne_vv_f16m4_b4(va, vb, vl), vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 static void f16_ne_for_spacemit_k1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_ne_lmul2_unroll1(n, a, b, y);
@@ -150,6 +168,14 @@ static void f16_ne_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, r
   }
 }
 
+static void f16_ne_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_ne_lmul4_unroll1(n, a, b, y);
+  } else {
+    f16_ne_lmul4_unroll2(n, a, b, y);
+  }
+}
+
 static void f16_ne_first_call(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   rvvk_select_once();
   rvvk_f16_ne(n, a, b, y);
@@ -167,6 +193,8 @@ void rvvk_f16_ne(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
     f16_ne_for_spacemit_k1,  // spacemit-k3
     f16_ne_for_sifive_x280,  // sifive-x280
     f16_ne_for_generic,  // generic
+    f16_ne_for_k230,  // k230
+    f16_ne_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else

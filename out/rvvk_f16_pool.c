@@ -1021,6 +1021,19 @@ RVVK_ZVFH static rvvk_status f16_pool_lmul2(const rvvk_pooling *pooling, const r
 
 static rvvk_status f16_pool_for_spacemit_k1(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_pool_lanes(pooling) <= 32) {
+    return f16_pool_lmul1(pooling, x, y, post, work);
+  } else {
+    if (rvvk_pool_lanes(pooling) <= 52) {
+      return f16_pool_lmul2(pooling, x, y, post, work);
+    } else {
+      return f16_pool_lmul4(pooling, x, y, post, work);
+    }
+  }
+}
+
+static rvvk_status f16_pool_for_spacemit_k3(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_pool_lanes(pooling) <= 52) {
     return f16_pool_lmul1(pooling, x, y, post, work);
   } else {
@@ -1062,6 +1075,28 @@ static rvvk_status f16_pool_for_generic(const rvvk_pooling *pooling, const rvvk_
   }
 }
 
+static rvvk_status f16_pool_for_k230(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_pool_lanes(pooling) <= 32) {
+    return f16_pool_lmul2(pooling, x, y, post, work);
+  } else {
+    return f16_pool_lmul4(pooling, x, y, post, work);
+  }
+}
+
+static rvvk_status f16_pool_for_spacemit_k3_a100(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_pool_lanes(pooling) <= 52) {
+    return f16_pool_lmul1(pooling, x, y, post, work);
+  } else {
+    if (rvvk_pool_lanes(pooling) <= 128) {
+      return f16_pool_lmul2(pooling, x, y, post, work);
+    } else {
+      return f16_pool_lmul4(pooling, x, y, post, work);
+    }
+  }
+}
+
 static rvvk_status f16_pool_first_call(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   rvvk_select_once();
@@ -1079,9 +1114,11 @@ rvvk_status rvvk_f16_pool(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f
     f16_pool_first_call,
     f16_pool_portable,
     f16_pool_for_spacemit_k1,  // spacemit-k1
-    f16_pool_for_spacemit_k1,  // spacemit-k3
+    f16_pool_for_spacemit_k3,  // spacemit-k3
     f16_pool_for_sifive_x280,  // sifive-x280
     f16_pool_for_generic,  // generic
+    f16_pool_for_k230,  // k230
+    f16_pool_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](pooling, x, y, post, work);
 #else

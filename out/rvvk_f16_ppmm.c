@@ -78,8 +78,9 @@ static const struct {
   size_t block_bytes, block_rows;
 } f16_ppmm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
   [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 16},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
@@ -110,206 +111,15 @@ RVVK_ZVFH static rvvk_status f16_ppmm_rows6_lmul4(size_t m, size_t n, size_t k,
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH static void f16_ppmm_rows12_lmul2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m2_t b0, b1;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 = __riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-  } else {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
-    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
-    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
-    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
-    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
-    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
-    c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 7 * width), vl);
-    c8 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 8 * width), vl);
-    c9 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 9 * width), vl);
-    c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 10 * width), vl);
-    c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
-  }
-  for (; depth != 0; depth -= 4) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a0[1];
-    _Float16 x2 = a0[2];
-    _Float16 x3 = a0[3];
-    _Float16 x4 = a0[4];
-    _Float16 x5 = a0[5];
-    _Float16 x6 = a0[6];
-    _Float16 x7 = a0[7];
-    _Float16 x8 = a0[8];
-    _Float16 x9 = a0[9];
-    _Float16 x10 = a0[10];
-    _Float16 x11 = a0[11];
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b0, vl);
-    x5 = a0[5];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b0, vl);
-    x6 = a0[6];
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b0, vl);
-    x7 = a0[7];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b0, vl);
-    x8 = a0[8];
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b0, vl);
-    x9 = a0[9];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b0, vl);
-    x10 = a0[10];
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b0, vl);
-    x11 = a0[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b1, vl);
-    x5 = a0[5];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b1, vl);
-    x6 = a0[6];
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b1, vl);
-    x7 = a0[7];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b1, vl);
-    x8 = a0[8];
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b1, vl);
-    x9 = a0[9];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b1, vl);
-    x10 = a0[10];
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b1, vl);
-    x11 = a0[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b0, vl);
-    x5 = a0[5];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b0, vl);
-    x6 = a0[6];
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b0, vl);
-    x7 = a0[7];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b0, vl);
-    x8 = a0[8];
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b0, vl);
-    x9 = a0[9];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b0, vl);
-    x10 = a0[10];
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b0, vl);
-    x11 = a0[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b1, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b1, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b1, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b1, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b1, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b1, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b1, vl);
-    RVVK_KEEP_ORDER();
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c2, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c3, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c4, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c5, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 6 * width), c6, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 7 * width), c7, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 8 * width), c8, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 9 * width), c9, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 10 * width), c10, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 11 * width), c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_lmul2_edge3_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-}
-
 static const struct {
   size_t block_bytes, block_rows;
 } f16_ppmm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
 // rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
-// Worst error seen: 0.00088 at an output of -1.06, where the bound is 0.0016.
+// Worst error seen: 0.00088 at an output of 1.02, where the bound is 0.0016.
 RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -359,6 +169,8 @@ rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
     f16_ppmm_rows6_lmul4,  // spacemit-k3
     f16_ppmm_rows12_lmul2,  // sifive-x280
     f16_ppmm_rows6_lmul4,  // generic
+    f16_ppmm_rows6_lmul4,  // k230
+    f16_ppmm_rows12_lmul2,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](m, n, k, packed_a, packed, c, c_stride,
       post, work);

@@ -80,6 +80,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 64},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
@@ -322,6 +323,41 @@ RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul2(size_t batch, size_t m
   return rvvk_run_product(&product, &tiling);
 }
 
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_batched_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
+// Worst error seen: 0.00092 at an output of 1.1, where the bound is 0.0017.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows12_lmul2(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
+    .edge = f16_ppmm_rows12_lmul2_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m2(),
+    .block_bytes = f16_ppmm_batched_rows12_lmul2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_batched_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
 static rvvk_status f16_ppmm_batched_first_call(size_t batch, size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -346,6 +382,8 @@ rvvk_status rvvk_f16_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, co
     f16_ppmm_batched_rows6_lmul4,  // spacemit-k3
     f16_ppmm_batched_rows6_lmul2,  // sifive-x280
     f16_ppmm_batched_rows6_lmul4,  // generic
+    f16_ppmm_batched_rows6_lmul4,  // k230
+    f16_ppmm_batched_rows12_lmul2,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](batch, m, n, k, packed_a, packed, c,
       c_stride, c_batch_stride, post, work);

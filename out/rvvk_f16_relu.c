@@ -125,7 +125,7 @@ static void f16_relu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, f
   }
 }
 
-static void f16_relu_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+static void f16_relu_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 64) {
     f16_relu_lmul2_unroll1(n, x, y, alpha);
   } else {
@@ -138,6 +138,14 @@ static void f16_relu_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float
     f16_relu_lmul4_unroll1(n, x, y, alpha);
   } else {
     f16_relu_lmul8_unroll2(n, x, y, alpha);
+  }
+}
+
+static void f16_relu_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+  if (n <= 64) {
+    f16_relu_lmul4_unroll1(n, x, y, alpha);
+  } else {
+    f16_relu_lmul8_unroll1(n, x, y, alpha);
   }
 }
 
@@ -155,9 +163,11 @@ void rvvk_f16_relu(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
     f16_relu_first_call,
     f16_relu_portable,
     f16_relu_for_spacemit_k1,  // spacemit-k1
-    f16_relu_for_spacemit_k1,  // spacemit-k3
-    f16_relu_for_sifive_x280,  // sifive-x280
+    f16_relu_for_spacemit_k3,  // spacemit-k3
+    f16_relu_for_spacemit_k3,  // sifive-x280
     f16_relu_for_generic,  // generic
+    f16_relu_for_k230,  // k230
+    f16_relu_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha);
 #else

@@ -349,7 +349,7 @@ static void f16_rmsnorm_for_spacemit_k1(size_t rows, size_t n, const rvvk_f16 *x
   }
 }
 
-static void f16_rmsnorm_for_sifive_x280(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
+static void f16_rmsnorm_for_spacemit_k3(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
     rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
   if (n <= 32) {
     f16_rmsnorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
@@ -384,9 +384,11 @@ void rvvk_f16_rmsnorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
     f16_rmsnorm_first_call,
     f16_rmsnorm_portable,
     f16_rmsnorm_for_spacemit_k1,  // spacemit-k1
-    f16_rmsnorm_for_spacemit_k1,  // spacemit-k3
-    f16_rmsnorm_for_sifive_x280,  // sifive-x280
+    f16_rmsnorm_for_spacemit_k3,  // spacemit-k3
+    f16_rmsnorm_for_spacemit_k3,  // sifive-x280
     f16_rmsnorm_for_generic,  // generic
+    f16_rmsnorm_for_generic,  // k230
+    f16_rmsnorm_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](rows, n, x, x_stride, y, y_stride, gamma,
       beta, epsilon);

@@ -76,6 +76,8 @@ void rvvk_f16_select(size_t n, const int8_t *condition, const rvvk_f16 *a, const
     f16_select_lmul2_unroll2,  // spacemit-k3
     f16_select_lmul2_unroll2,  // sifive-x280
     f16_select_lmul2_unroll2,  // generic
+    f16_select_lmul2_unroll2,  // k230
+    f16_select_lmul2_unroll2,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, condition, a, b, y);
 #else

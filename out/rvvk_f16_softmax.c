@@ -535,6 +535,8 @@ void rvvk_f16_softmax(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
     f16_softmax_for_spacemit_k1,  // spacemit-k3
     f16_softmax_for_sifive_x280,  // sifive-x280
     f16_softmax_for_generic,  // generic
+    f16_softmax_for_generic,  // k230
+    f16_softmax_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](rows, n, x, x_stride, y, y_stride);
 #else

@@ -15,6 +15,94 @@ static void f16_sqrt_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
+// lmul=4, unroll=2
+// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
+RVVK_ZVFH static void f16_sqrt_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t vy_0 = __riscv_vfsqrt_v_f16m4(vx_0, vl);
+    vfloat16m4_t vy_1 = __riscv_vfsqrt_v_f16m4(vx_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vy = __riscv_vfsqrt_v_f16m4(vx, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1
+// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
+RVVK_ZVFH static void f16_sqrt_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t vy = __riscv_vfsqrt_v_f16m2(vx, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=2
+// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
+RVVK_ZVFH static void f16_sqrt_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m8();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m8_t vx_0 = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
+    vfloat16m8_t vx_1 = __riscv_vle16_v_f16m8((const _Float16 *)(x + vl), vl);
+    vfloat16m8_t vy_0 = __riscv_vfsqrt_v_f16m8(vx_0, vl);
+    vfloat16m8_t vy_1 = __riscv_vfsqrt_v_f16m8(vx_1, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
+    vfloat16m8_t vy = __riscv_vfsqrt_v_f16m8(vx, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1
+// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
+RVVK_ZVFH static void f16_sqrt_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
+    vfloat16m8_t vy = __riscv_vfsqrt_v_f16m8(vx, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2
 // Worst error seen: 0.50 ULP at 0x1.ffcp+15.
 RVVK_ZVFH static void f16_sqrt_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
@@ -44,41 +132,19 @@ RVVK_ZVFH static void f16_sqrt_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=1
-// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
-RVVK_ZVFH static void f16_sqrt_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vy = __riscv_vfsqrt_v_f16m2(vx, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=1
-// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
-RVVK_ZVFH static void f16_sqrt_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    vfloat16m8_t vy = __riscv_vfsqrt_v_f16m8(vx, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 static void f16_sqrt_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 64) {
     f16_sqrt_lmul2_unroll1(n, x, y);
   } else {
-    f16_sqrt_lmul2_unroll2(n, x, y);
+    f16_sqrt_lmul4_unroll2(n, x, y);
+  }
+}
+
+static void f16_sqrt_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_sqrt_lmul2_unroll1(n, x, y);
+  } else {
+    f16_sqrt_lmul8_unroll2(n, x, y);
   }
 }
 
@@ -87,6 +153,14 @@ static void f16_sqrt_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_sqrt_lmul2_unroll1(n, x, y);
   } else {
     f16_sqrt_lmul8_unroll1(n, x, y);
+  }
+}
+
+static void f16_sqrt_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_sqrt_lmul2_unroll2(n, x, y);
+  } else {
+    f16_sqrt_lmul4_unroll2(n, x, y);
   }
 }
 
@@ -104,9 +178,11 @@ void rvvk_f16_sqrt(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_sqrt_first_call,
     f16_sqrt_portable,
     f16_sqrt_for_spacemit_k1,  // spacemit-k1
-    f16_sqrt_for_spacemit_k1,  // spacemit-k3
+    f16_sqrt_for_spacemit_k3,  // spacemit-k3
     f16_sqrt_for_sifive_x280,  // sifive-x280
     f16_sqrt_lmul2_unroll2,  // generic
+    f16_sqrt_for_k230,  // k230
+    f16_sqrt_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);
 #else

@@ -42,27 +42,41 @@ RVVK_ZVFH static void f16_to_f32_lmul4_unroll2(size_t n, const rvvk_f16 *x, floa
   }
 }
 
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_to_f32_lmul2_unroll2(size_t n, const rvvk_f16 *x, float *y) {
-  size_t vl = __riscv_vsetvlmax_e16m1();
+// lmul=4, unroll=1
+RVVK_ZVFH static void f16_to_f32_lmul4_unroll1(size_t n, const rvvk_f16 *x, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat32m4_t vy = __riscv_vfwcvt_f_f_v_f32m4(vx, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=2
+RVVK_ZVFH static void f16_to_f32_lmul8_unroll2(size_t n, const rvvk_f16 *x, float *y) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
 
   for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t vx_0 = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vfloat16m1_t vx_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
-    vfloat32m2_t vy_0 = __riscv_vfwcvt_f_f_v_f32m2(vx_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfwcvt_f_f_v_f32m2(vx_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat32m8_t vy_0 = __riscv_vfwcvt_f_f_v_f32m8(vx_0, vl);
+    vfloat32m8_t vy_1 = __riscv_vfwcvt_f_f_v_f32m8(vx_1, vl);
+    __riscv_vse32_v_f32m8(y, vy_0, vl);
+    __riscv_vse32_v_f32m8(y + vl, vy_1, vl);
 
     x += step;
     y += step;
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vfloat32m2_t vy = __riscv_vfwcvt_f_f_v_f32m2(vx, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat32m8_t vy = __riscv_vfwcvt_f_f_v_f32m8(vx, vl);
+    __riscv_vse32_v_f32m8(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -84,11 +98,41 @@ RVVK_ZVFH static void f16_to_f32_lmul8_unroll1(size_t n, const rvvk_f16 *x, floa
   }
 }
 
+// lmul=2, unroll=1
+RVVK_ZVFH static void f16_to_f32_lmul2_unroll1(size_t n, const rvvk_f16 *x, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    vfloat32m2_t vy = __riscv_vfwcvt_f_f_v_f32m2(vx, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_to_f32_for_spacemit_k1(size_t n, const rvvk_f16 *x, float *y) {
   if (n <= 64) {
-    f16_to_f32_lmul2_unroll2(n, x, y);
+    f16_to_f32_lmul4_unroll1(n, x, y);
   } else {
     f16_to_f32_lmul4_unroll2(n, x, y);
+  }
+}
+
+static void f16_to_f32_for_spacemit_k3(size_t n, const rvvk_f16 *x, float *y) {
+  if (n <= 64) {
+    f16_to_f32_lmul4_unroll1(n, x, y);
+  } else {
+    f16_to_f32_lmul8_unroll2(n, x, y);
+  }
+}
+
+static void f16_to_f32_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, float *y) {
+  if (n <= 64) {
+    f16_to_f32_lmul2_unroll1(n, x, y);
+  } else {
+    f16_to_f32_lmul8_unroll2(n, x, y);
   }
 }
 
@@ -106,9 +150,11 @@ void rvvk_f16_to_f32(size_t n, const rvvk_f16 *x, float *y) {
     f16_to_f32_first_call,
     f16_to_f32_portable,
     f16_to_f32_for_spacemit_k1,  // spacemit-k1
-    f16_to_f32_for_spacemit_k1,  // spacemit-k3
+    f16_to_f32_for_spacemit_k3,  // spacemit-k3
     f16_to_f32_lmul8_unroll1,  // sifive-x280
     f16_to_f32_lmul4_unroll2,  // generic
+    f16_to_f32_lmul8_unroll2,  // k230
+    f16_to_f32_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);
 #else

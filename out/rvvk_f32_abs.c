@@ -15,6 +15,90 @@ static void f32_abs_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
+// lmul=4, unroll=2
+RVVK_V static void f32_abs_lmul4_unroll2(size_t n, const float *x, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    vfloat32m4_t vy_0 = __riscv_vfabs_v_f32m4(vx_0, vl);
+    vfloat32m4_t vy_1 = __riscv_vfabs_v_f32m4(vx_1, vl);
+    __riscv_vse32_v_f32m4(y, vy_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vy = __riscv_vfabs_v_f32m4(vx, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1
+RVVK_V static void f32_abs_lmul4_unroll1(size_t n, const float *x, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vy = __riscv_vfabs_v_f32m4(vx, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=2
+RVVK_V static void f32_abs_lmul8_unroll2(size_t n, const float *x, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m8();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m8_t vx_0 = __riscv_vle32_v_f32m8(x, vl);
+    vfloat32m8_t vx_1 = __riscv_vle32_v_f32m8(x + vl, vl);
+    vfloat32m8_t vy_0 = __riscv_vfabs_v_f32m8(vx_0, vl);
+    vfloat32m8_t vy_1 = __riscv_vfabs_v_f32m8(vx_1, vl);
+    __riscv_vse32_v_f32m8(y, vy_0, vl);
+    __riscv_vse32_v_f32m8(y + vl, vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
+    vfloat32m8_t vy = __riscv_vfabs_v_f32m8(vx, vl);
+    __riscv_vse32_v_f32m8(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1
+RVVK_V static void f32_abs_lmul8_unroll1(size_t n, const float *x, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
+    vfloat32m8_t vy = __riscv_vfabs_v_f32m8(vx, vl);
+    __riscv_vse32_v_f32m8(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2
 RVVK_V static void f32_abs_lmul2_unroll2(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -43,17 +127,41 @@ RVVK_V static void f32_abs_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=8, unroll=1
-RVVK_V static void f32_abs_lmul8_unroll1(size_t n, const float *x, float *y) {
+// lmul=2, unroll=1
+RVVK_V static void f32_abs_lmul2_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    vfloat32m8_t vy = __riscv_vfabs_v_f32m8(vx, vl);
-    __riscv_vse32_v_f32m8(y, vy, vl);
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t vy = __riscv_vfabs_v_f32m2(vx, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
 
     n -= vl;
     x += vl;
     y += vl;
+  }
+}
+
+static void f32_abs_for_spacemit_k1(size_t n, const float *x, float *y) {
+  if (n <= 64) {
+    f32_abs_lmul4_unroll1(n, x, y);
+  } else {
+    f32_abs_lmul4_unroll2(n, x, y);
+  }
+}
+
+static void f32_abs_for_spacemit_k3(size_t n, const float *x, float *y) {
+  if (n <= 64) {
+    f32_abs_lmul4_unroll1(n, x, y);
+  } else {
+    f32_abs_lmul8_unroll2(n, x, y);
+  }
+}
+
+static void f32_abs_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
+  if (n <= 64) {
+    f32_abs_lmul2_unroll1(n, x, y);
+  } else {
+    f32_abs_lmul8_unroll2(n, x, y);
   }
 }
 
@@ -70,10 +178,12 @@ void rvvk_f32_abs(size_t n, const float *x, float *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_abs_first_call,
     f32_abs_portable,
-    f32_abs_lmul2_unroll2,  // spacemit-k1
-    f32_abs_lmul2_unroll2,  // spacemit-k3
+    f32_abs_for_spacemit_k1,  // spacemit-k1
+    f32_abs_for_spacemit_k3,  // spacemit-k3
     f32_abs_lmul8_unroll1,  // sifive-x280
     f32_abs_lmul2_unroll2,  // generic
+    f32_abs_lmul8_unroll2,  // k230
+    f32_abs_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);
 #else

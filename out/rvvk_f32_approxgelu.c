@@ -112,6 +112,58 @@ RVVK_V static void f32_approxgelu_lmul2_unroll2(size_t n, const float *x, float 
   }
 }
 
+// lmul=2, unroll=1, constants=7, degree=8, squarings=3
+// Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
+RVVK_V static void f32_approxgelu_lmul2_unroll1(size_t n, const float *x, float *y) {
+  const uint32_t root_bits = 0xc0b80269;  // -5.7502942
+  const uint32_t p0_bits = 0x3f6ac103;  // 0.91700763
+  const uint32_t p1_bits = 0x3dbb664b;  // 0.091503702
+  const uint32_t p2_bits = 0xbd0200a8;  // -0.031738907
+  const uint32_t p3_bits = 0x3a745582;  // 0.0009320603
+  const uint32_t p4_bits = 0x3aee73e7;  // 0.0018192501
+  const uint32_t p5_bits = 0x37a9e7fc;  // 2.0254396e-05
+  const uint32_t p6_bits = 0xb90e5899;  // -0.0001357518
+  const float p7 = -0x1.1cc66p-15f;  // -3.3947814e-05
+  const float p8 = -0x1.648758p-19f;  // -2.6563457e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p6 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p6_bits, vl));
+  const vfloat32m2_t v_p5 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p5_bits, vl));
+  const vfloat32m2_t v_p4 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p4_bits, vl));
+  const vfloat32m2_t v_p3 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p3_bits, vl));
+  const vfloat32m2_t v_p2 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p2_bits, vl));
+  const vfloat32m2_t v_p1 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p1_bits, vl));
+  const vfloat32m2_t v_p0 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p0_bits, vl));
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+    vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
+    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+    b = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
+    vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b, p8, vl), p7, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p6, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p5, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p4, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p3, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vv_f32m2(positive, b, p, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=4, unroll=1, constants=4, degree=8, squarings=3
 // Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
 RVVK_V static void f32_approxgelu_lmul4_unroll1(size_t n, const float *x, float *y) {
@@ -290,11 +342,79 @@ RVVK_V static void f32_approxgelu_lmul1_unroll4(size_t n, const float *x, float 
   }
 }
 
+// lmul=1, unroll=1, constants=7, degree=8, squarings=3
+// Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
+RVVK_V static void f32_approxgelu_lmul1_unroll1(size_t n, const float *x, float *y) {
+  const uint32_t root_bits = 0xc0b80269;  // -5.7502942
+  const uint32_t p0_bits = 0x3f6ac103;  // 0.91700763
+  const uint32_t p1_bits = 0x3dbb664b;  // 0.091503702
+  const uint32_t p2_bits = 0xbd0200a8;  // -0.031738907
+  const uint32_t p3_bits = 0x3a745582;  // 0.0009320603
+  const uint32_t p4_bits = 0x3aee73e7;  // 0.0018192501
+  const uint32_t p5_bits = 0x37a9e7fc;  // 2.0254396e-05
+  const uint32_t p6_bits = 0xb90e5899;  // -0.0001357518
+  const float p7 = -0x1.1cc66p-15f;  // -3.3947814e-05
+  const float p8 = -0x1.648758p-19f;  // -2.6563457e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p6 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p6_bits, vl));
+  const vfloat32m1_t v_p5 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p5_bits, vl));
+  const vfloat32m1_t v_p4 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p4_bits, vl));
+  const vfloat32m1_t v_p3 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p3_bits, vl));
+  const vfloat32m1_t v_p2 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p2_bits, vl));
+  const vfloat32m1_t v_p1 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p1_bits, vl));
+  const vfloat32m1_t v_p0 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p0_bits, vl));
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+    vfloat32m1_t b = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx, -1.0f, vl), vx, vl);
+    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+    b = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b), root_bits, vl));
+    vfloat32m1_t positive = __riscv_vfmax_vf_f32m1(vx, 0.0f, vl);
+    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b, p8, vl), p7, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p6, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p5, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p4, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p3, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m1(p, p, vl);
+    p = __riscv_vfmul_vv_f32m1(p, p, vl);
+    p = __riscv_vfmul_vv_f32m1(p, p, vl);
+    vfloat32m1_t vy = __riscv_vfmacc_vv_f32m1(positive, b, p, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+static void f32_approxgelu_for_spacemit_k1(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_approxgelu_lmul2_unroll1(n, x, y);
+  } else {
+    f32_approxgelu_lmul2_unroll2(n, x, y);
+  }
+}
+
 static void f32_approxgelu_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_approxgelu_lmul1_unroll4(n, x, y);
   } else {
     f32_approxgelu_lmul4_unroll1(n, x, y);
+  }
+}
+
+static void f32_approxgelu_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_approxgelu_lmul1_unroll1(n, x, y);
+  } else {
+    f32_approxgelu_lmul2_unroll2(n, x, y);
   }
 }
 
@@ -311,10 +431,12 @@ void rvvk_f32_approxgelu(size_t n, const float *x, float *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_approxgelu_first_call,
     f32_approxgelu_portable,
-    f32_approxgelu_lmul2_unroll2,  // spacemit-k1
+    f32_approxgelu_for_spacemit_k1,  // spacemit-k1
     f32_approxgelu_lmul2_unroll2,  // spacemit-k3
     f32_approxgelu_for_sifive_x280,  // sifive-x280
     f32_approxgelu_lmul2_unroll2,  // generic
+    f32_approxgelu_lmul2_unroll2,  // k230
+    f32_approxgelu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);
 #else

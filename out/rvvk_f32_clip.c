@@ -151,6 +151,14 @@ static void f32_clip_for_spacemit_k1(size_t n, const float *x, float *y, float a
   }
 }
 
+static void f32_clip_for_spacemit_k3(size_t n, const float *x, float *y, float alpha, float beta) {
+  if (n <= 64) {
+    f32_clip_lmul4_unroll1(n, x, y, alpha, beta);
+  } else {
+    f32_clip_lmul8_unroll1(n, x, y, alpha, beta);
+  }
+}
+
 static void f32_clip_for_sifive_x280(size_t n, const float *x, float *y, float alpha, float beta) {
   if (n <= 64) {
     f32_clip_lmul2_unroll1(n, x, y, alpha, beta);
@@ -162,6 +170,15 @@ static void f32_clip_for_sifive_x280(size_t n, const float *x, float *y, float a
 static void f32_clip_for_generic(size_t n, const float *x, float *y, float alpha, float beta) {
   if (n <= 64) {
     f32_clip_lmul4_unroll2(n, x, y, alpha, beta);
+  } else {
+    f32_clip_lmul8_unroll2(n, x, y, alpha, beta);
+  }
+}
+
+static void f32_clip_for_spacemit_k3_a100(size_t n, const float *x, float *y, float alpha,
+    float beta) {
+  if (n <= 64) {
+    f32_clip_lmul2_unroll1(n, x, y, alpha, beta);
   } else {
     f32_clip_lmul8_unroll2(n, x, y, alpha, beta);
   }
@@ -181,9 +198,11 @@ void rvvk_f32_clip(size_t n, const float *x, float *y, float alpha, float beta) 
     f32_clip_first_call,
     f32_clip_portable,
     f32_clip_for_spacemit_k1,  // spacemit-k1
-    f32_clip_for_spacemit_k1,  // spacemit-k3
+    f32_clip_for_spacemit_k3,  // spacemit-k3
     f32_clip_for_sifive_x280,  // sifive-x280
     f32_clip_for_generic,  // generic
+    f32_clip_lmul8_unroll1,  // k230
+    f32_clip_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y, alpha, beta);
 #else

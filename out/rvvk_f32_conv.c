@@ -145,41 +145,10 @@ RVVK_V static void f32_conv_lmul4_vectors1_store_channel(size_t n, const void *v
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_conv_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-};
-
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
-RVVK_V static rvvk_status f32_conv_rows6_lmul4(const rvvk_convolution *conv, const float *x,
-    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_conv_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_conv_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_conv_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_conv_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F32_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_lmul4_vectors1_copy,
-    .store_channel = f32_conv_lmul4_vectors1_store_channel,
-  };
-  return rvvk_run_convolution(&call, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
 } f32_conv_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
   [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=2, loads=in_turn, edge=3
@@ -195,6 +164,39 @@ RVVK_V static rvvk_status f32_conv_rows7_lmul4(const rvvk_convolution *conv, con
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = f32_conv_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows = f32_conv_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F32_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f32_finish_block,
+    .copy = f32_conv_lmul4_vectors1_copy,
+    .store_channel = f32_conv_lmul4_vectors1_store_channel,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_conv_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
+// Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
+RVVK_V static rvvk_status f32_conv_rows6_lmul4(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_rows6_lmul4_whole, .rows = 6, .vectors = 1,
+    .edge = f32_conv_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_conv_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_conv_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_conv_call call = {
@@ -223,10 +225,12 @@ rvvk_status rvvk_f32_conv(const rvvk_convolution *conv, const float *x, const vo
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_conv_first_call,
     f32_conv_portable,
-    f32_conv_rows6_lmul4,  // spacemit-k1
+    f32_conv_rows7_lmul4,  // spacemit-k1
     f32_conv_rows6_lmul4,  // spacemit-k3
     f32_conv_rows7_lmul4,  // sifive-x280
     f32_conv_rows6_lmul4,  // generic
+    f32_conv_rows7_lmul4,  // k230
+    f32_conv_rows6_lmul4,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](conv, x, packed, y, post, work);
 #else

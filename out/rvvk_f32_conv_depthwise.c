@@ -341,6 +341,8 @@ rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x
     f32_conv_depthwise_rows2_lmul8,  // spacemit-k3
     f32_conv_depthwise_for_sifive_x280,  // sifive-x280
     f32_conv_depthwise_rows2_lmul8,  // generic
+    f32_conv_depthwise_rows2_lmul8,  // k230
+    f32_conv_depthwise_rows4_lmul4,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](conv, x, weights, bias, y, post, work);
 #else

@@ -16,6 +16,34 @@ static void f32_div_scalar_portable(size_t n, const float *a, float b, float *y)
 
 #if defined(RVVK_V)
 
+// lmul=4, unroll=2
+RVVK_V static void f32_div_scalar_lmul4_unroll2(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    va_0 = __riscv_vfdiv_vf_f32m4(va_0, b, vl);
+    va_1 = __riscv_vfdiv_vf_f32m4(va_1, b, vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfdiv_vf_f32m4(va, b, vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2
 RVVK_V static void f32_div_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -37,6 +65,34 @@ RVVK_V static void f32_div_scalar_lmul2_unroll2(size_t n, const float *a, float 
     vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
     va = __riscv_vfdiv_vf_f32m2(va, b, vl);
     __riscv_vse32_v_f32m2(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=2
+RVVK_V static void f32_div_scalar_lmul8_unroll2(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m8();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
+    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
+    va_0 = __riscv_vfdiv_vf_f32m8(va_0, b, vl);
+    va_1 = __riscv_vfdiv_vf_f32m8(va_1, b, vl);
+    __riscv_vse32_v_f32m8(y, va_0, vl);
+    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
+    va = __riscv_vfdiv_vf_f32m8(va, b, vl);
+    __riscv_vse32_v_f32m8(y, va, vl);
 
     n -= vl;
     a += vl;
@@ -72,11 +128,35 @@ RVVK_V static void f32_div_scalar_lmul2_unroll1(size_t n, const float *a, float 
   }
 }
 
+static void f32_div_scalar_for_spacemit_k1(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_div_scalar_lmul2_unroll2(n, a, b, y);
+  } else {
+    f32_div_scalar_lmul4_unroll2(n, a, b, y);
+  }
+}
+
+static void f32_div_scalar_for_spacemit_k3(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_div_scalar_lmul2_unroll2(n, a, b, y);
+  } else {
+    f32_div_scalar_lmul8_unroll2(n, a, b, y);
+  }
+}
+
 static void f32_div_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_div_scalar_lmul2_unroll1(n, a, b, y);
   } else {
     f32_div_scalar_lmul8_unroll1(n, a, b, y);
+  }
+}
+
+static void f32_div_scalar_for_spacemit_k3_a100(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_div_scalar_lmul2_unroll1(n, a, b, y);
+  } else {
+    f32_div_scalar_lmul8_unroll2(n, a, b, y);
   }
 }
 
@@ -93,10 +173,12 @@ void rvvk_f32_div_scalar(size_t n, const float *a, float b, float *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_div_scalar_first_call,
     f32_div_scalar_portable,
-    f32_div_scalar_lmul2_unroll2,  // spacemit-k1
-    f32_div_scalar_lmul2_unroll2,  // spacemit-k3
+    f32_div_scalar_for_spacemit_k1,  // spacemit-k1
+    f32_div_scalar_for_spacemit_k3,  // spacemit-k3
     f32_div_scalar_for_sifive_x280,  // sifive-x280
     f32_div_scalar_lmul2_unroll2,  // generic
+    f32_div_scalar_lmul8_unroll2,  // k230
+    f32_div_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);
 #else

@@ -79,6 +79,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 64},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
@@ -109,8 +110,44 @@ RVVK_V static rvvk_status f32_gemm_rows6_lmul4(size_t m, size_t n, size_t k, con
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void f32_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {49152, 64},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 64},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=2, loads=in_turn, edge=3
+// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_gemm_rows7_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_rows7_lmul4_whole, .rows = 7, .vectors = 1,
+    .edge = f32_conv_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const size_t w_gap = block->w_gap;
@@ -208,8 +245,8 @@ RVVK_V static void f32_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t ro
   f32_conv_lmul4_vectors1_store(block, row, column + vl, c + vl, c1, steps, vl);
 }
 
-RVVK_V static void f32_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
+RVVK_V static void f32_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row * a_stride;
@@ -286,27 +323,316 @@ RVVK_V static void f32_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows1_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
   [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
 // rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1
 // Worst error seen: 5.6e-08 at an output of -0.545, where the bound is 9.8e-08.
-RVVK_V static rvvk_status f32_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
+RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors2_unroll8(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows1_lmul4_unroll8_whole, .rows = 1, .vectors = 2,
+    .edge = f32_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  const float *a6 = a5 + a_stride;
+  const float *a7 = a6 + a_stride;
+  const float *a8 = a7 + a_stride;
+  const float *a9 = a8 + a_stride;
+  const float *a10 = a9 + a_stride;
+  const float *a11 = a10 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat32m2_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 =
+        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    float x0 = a0[0];
+    float x1 = a1[0];
+    float x2 = a2[0];
+    float x3 = a3[0];
+    float x4 = a4[0];
+    float x5 = a5[0];
+    float x6 = a6[0];
+    float x7 = a7[0];
+    float x8 = a8[0];
+    float x9 = a9[0];
+    float x10 = a10[0];
+    float x11 = a11[0];
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[1];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[1];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[1];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[1];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[1];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[1];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[2];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[2];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[2];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[2];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[2];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[2];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[3];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[3];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[3];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[3];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[3];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[3];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
+        a10 += 4, a11 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+RVVK_V static void f32_gemm_lmul2_unroll4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + r1 * a_stride;
+  const float *a2 = a0 + r2 * a_stride;
+  vfloat32m2_t c0, c1, c2;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = c1 = c2 =
+        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {24576, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
+// Worst error seen: 1.2e-07 at an output of -1.05, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_gemm_rows12_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows1_lmul4_whole, .rows = 1, .vectors = 2,
-    .edge = f32_gemm_rows1_lmul4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .whole = f32_gemm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
+    .edge = f32_gemm_lmul2_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f32_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -323,15 +649,51 @@ RVVK_V static rvvk_status f32_gemm_rows1_lmul4(size_t m, size_t n, size_t k, con
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+} f32_gemm_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=1, lmul=4, vectors=1, unroll=8, loads=ahead, edge=1
+// Worst error seen: 1e-07 at an output of 1.07, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows1_lmul4_unroll8_edge, .rows = 1, .vectors = 1,
+    .edge = f32_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows7_lmul4_block_bytes49152_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {49152, 32},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=2, loads=in_turn, edge=3
-// Worst error seen: 9e-08 at an output of -1.02, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_gemm_rows7_lmul4(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
+// Worst error seen: 5.5e-08 at an output of -0.551, where the bound is 9.8e-08.
+RVVK_V static rvvk_status f32_gemm_rows7_lmul4_block_bytes49152(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
@@ -339,8 +701,385 @@ RVVK_V static rvvk_status f32_gemm_rows7_lmul4(size_t m, size_t n, size_t k, con
     .whole = f32_conv_rows7_lmul4_whole, .rows = 7, .vectors = 1,
     .edge = f32_conv_lmul4_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = f32_gemm_rows7_lmul4_block_bytes49152_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows7_lmul4_block_bytes49152_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1;
+  vfloat32m4_t b0, b1, b2, b3;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], b1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    float x0 = a0[0];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
+    w += w_stride;
+    b2 = __riscv_vle32_v_f32m4(w, vl);
+    b3 = __riscv_vle32_v_f32m4(w + w_gap, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b1, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b3, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle32_v_f32m4(w, vl);
+    b3 = __riscv_vle32_v_f32m4(w + w_gap, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b1, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b3, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul4_vectors1_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void f32_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    float x0 = a0[0];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {24576, 32},
+};
+
+// rows=1, lmul=4, vectors=2, unroll=4, loads=ahead, edge=1
+// Worst error seen: 3e-08 at an output of 0.514, where the bound is 6.1e-08.
+RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors2_unroll4(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows1_lmul4_unroll4_whole, .rows = 1, .vectors = 2,
+    .edge = f32_gemm_rows1_lmul4_unroll4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat32m2_t b0, b1, b2, b3;
+  if (block->first) {
+    c0 = c2 = c4 = c6 = c8 = c10 =
+        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = c3 = c5 = c7 = c9 = c11 =
+        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + width + vl, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 2 * width + vl, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 3 * width + vl, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 4 * width + vl, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 5 * width + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a1[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a1[0], b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a2[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a2[0], b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a3[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a3[0], b1, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a4[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a4[0], b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a5[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a5[0], b1, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    float x0 = a0[0];
+    float x1 = a1[0];
+    float x2 = a2[0];
+    float x3 = a3[0];
+    float x4 = a4[0];
+    float x5 = a5[0];
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    w += w_stride;
+    b2 = __riscv_vle32_v_f32m2(w, vl);
+    b3 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b1, vl);
+    x0 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b1, vl);
+    x1 = a1[1];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b1, vl);
+    x2 = a2[1];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b1, vl);
+    x3 = a3[1];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b1, vl);
+    x4 = a4[1];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b1, vl);
+    x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b3, vl);
+    x0 = a0[2];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b2, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b3, vl);
+    x1 = a1[2];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b2, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b3, vl);
+    x2 = a2[2];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b2, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b3, vl);
+    x3 = a3[2];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b2, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b3, vl);
+    x4 = a4[2];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b2, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b3, vl);
+    x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle32_v_f32m2(w, vl);
+    b3 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b1, vl);
+    x0 = a0[3];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b1, vl);
+    x1 = a1[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b1, vl);
+    x2 = a2[3];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b1, vl);
+    x3 = a3[3];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b1, vl);
+    x4 = a4[3];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b1, vl);
+    x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b3, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b2, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b3, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b2, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b3, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b2, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b3, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b2, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b3, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b2, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b3, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + vl, c1, vl);
+    __riscv_vse32_v_f32m2(sums + width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + width + vl, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width + vl, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width + vl, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width + vl, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width + vl, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c2, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
+// Worst error seen: 5.5e-08 at an output of 0.513, where the bound is 1e-07.
+RVVK_V static rvvk_status f32_gemm_rows6_lmul2(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
+    .edge = f32_gemm_lmul2_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -359,9 +1098,28 @@ static rvvk_status f32_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
   } else {
-    return f32_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (m <= 290) {
+      return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f32_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+}
+
+static rvvk_status f32_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f32_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    if (m <= 98) {
+      return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f32_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
   }
 }
 
@@ -369,9 +1127,55 @@ static rvvk_status f32_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
   } else {
     return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f32_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
+  } else {
+    return f32_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_gemm_for_k230(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f32_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
+  } else {
+    if (m <= 290) {
+      return f32_gemm_rows7_lmul4_block_bytes49152(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
+    } else {
+      if (k <= 48) {
+        return f32_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      } else {
+        return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      }
+    }
+  }
+}
+
+static rvvk_status f32_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f32_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    if (n <= 128) {
+      return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f32_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
   }
 }
 
@@ -395,9 +1199,11 @@ rvvk_status rvvk_f32_gemm(size_t m, size_t n, size_t k, const float *a, size_t a
     f32_gemm_first_call,
     f32_gemm_portable,
     f32_gemm_for_spacemit_k1,  // spacemit-k1
-    f32_gemm_for_spacemit_k1,  // spacemit-k3
+    f32_gemm_for_spacemit_k3,  // spacemit-k3
     f32_gemm_for_sifive_x280,  // sifive-x280
-    f32_gemm_for_spacemit_k1,  // generic
+    f32_gemm_for_generic,  // generic
+    f32_gemm_for_k230,  // k230
+    f32_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, packed, c, c_stride,
       post, work);

@@ -125,12 +125,30 @@ static void f32_hardsigmoid_for_spacemit_k1(size_t n, const float *x, float *y, 
   }
 }
 
+static void f32_hardsigmoid_for_spacemit_k3(size_t n, const float *x, float *y, float alpha,
+    float beta) {
+  if (n <= 64) {
+    f32_hardsigmoid_lmul4_unroll1(n, x, y, alpha, beta);
+  } else {
+    f32_hardsigmoid_lmul8_unroll1(n, x, y, alpha, beta);
+  }
+}
+
 static void f32_hardsigmoid_for_sifive_x280(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (n <= 64) {
     f32_hardsigmoid_lmul2_unroll1(n, x, y, alpha, beta);
   } else {
     f32_hardsigmoid_lmul8_unroll1(n, x, y, alpha, beta);
+  }
+}
+
+static void f32_hardsigmoid_for_spacemit_k3_a100(size_t n, const float *x, float *y, float alpha,
+    float beta) {
+  if (n <= 64) {
+    f32_hardsigmoid_lmul2_unroll1(n, x, y, alpha, beta);
+  } else {
+    f32_hardsigmoid_lmul8_unroll2(n, x, y, alpha, beta);
   }
 }
 
@@ -149,9 +167,11 @@ void rvvk_f32_hardsigmoid(size_t n, const float *x, float *y, float alpha, float
     f32_hardsigmoid_first_call,
     f32_hardsigmoid_portable,
     f32_hardsigmoid_for_spacemit_k1,  // spacemit-k1
-    f32_hardsigmoid_for_spacemit_k1,  // spacemit-k3
+    f32_hardsigmoid_for_spacemit_k3,  // spacemit-k3
     f32_hardsigmoid_for_sifive_x280,  // sifive-x280
     f32_hardsigmoid_lmul8_unroll2,  // generic
+    f32_hardsigmoid_lmul8_unroll1,  // k230
+    f32_hardsigmoid_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y, alpha, beta);
 #else

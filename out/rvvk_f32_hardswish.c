@@ -157,6 +157,15 @@ static void f32_hardswish_for_spacemit_k1(size_t n, const float *x, float *y, fl
   }
 }
 
+static void f32_hardswish_for_spacemit_k3(size_t n, const float *x, float *y, float alpha,
+    float beta) {
+  if (n <= 64) {
+    f32_hardswish_lmul4_unroll1(n, x, y, alpha, beta);
+  } else {
+    f32_hardswish_lmul8_unroll1(n, x, y, alpha, beta);
+  }
+}
+
 static void f32_hardswish_for_sifive_x280(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (n <= 64) {
@@ -169,6 +178,15 @@ static void f32_hardswish_for_sifive_x280(size_t n, const float *x, float *y, fl
 static void f32_hardswish_for_generic(size_t n, const float *x, float *y, float alpha, float beta) {
   if (n <= 64) {
     f32_hardswish_lmul4_unroll2(n, x, y, alpha, beta);
+  } else {
+    f32_hardswish_lmul8_unroll2(n, x, y, alpha, beta);
+  }
+}
+
+static void f32_hardswish_for_spacemit_k3_a100(size_t n, const float *x, float *y, float alpha,
+    float beta) {
+  if (n <= 64) {
+    f32_hardswish_lmul2_unroll1(n, x, y, alpha, beta);
   } else {
     f32_hardswish_lmul8_unroll2(n, x, y, alpha, beta);
   }
@@ -188,9 +206,11 @@ void rvvk_f32_hardswish(size_t n, const float *x, float *y, float alpha, float b
     f32_hardswish_first_call,
     f32_hardswish_portable,
     f32_hardswish_for_spacemit_k1,  // spacemit-k1
-    f32_hardswish_for_spacemit_k1,  // spacemit-k3
+    f32_hardswish_for_spacemit_k3,  // spacemit-k3
     f32_hardswish_for_sifive_x280,  // sifive-x280
     f32_hardswish_for_generic,  // generic
+    f32_hardswish_lmul8_unroll2,  // k230
+    f32_hardswish_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y, alpha, beta);
 #else

@@ -603,6 +603,15 @@ static void f32_layernorm_for_generic(size_t rows, size_t n, const float *x, siz
   }
 }
 
+static void f32_layernorm_for_k230(size_t rows, size_t n, const float *x, size_t x_stride,
+    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
+  if (n <= 32) {
+    f32_layernorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+  } else {
+    f32_layernorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+  }
+}
+
 static void f32_layernorm_first_call(size_t rows, size_t n, const float *x, size_t x_stride,
     float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
   rvvk_select_once();
@@ -623,6 +632,8 @@ void rvvk_f32_layernorm(size_t rows, size_t n, const float *x, size_t x_stride, 
     f32_layernorm_for_spacemit_k1,  // spacemit-k3
     f32_layernorm_for_sifive_x280,  // sifive-x280
     f32_layernorm_for_generic,  // generic
+    f32_layernorm_for_k230,  // k230
+    f32_layernorm_lmul2_unroll2,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](rows, n, x, x_stride, y, y_stride, gamma,
       beta, epsilon);

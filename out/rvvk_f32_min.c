@@ -49,31 +49,14 @@ RVVK_V static void f32_min_lmul4_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=2
-RVVK_V static void f32_min_lmul2_unroll2(size_t n, const float *a, const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
-    vfloat32m2_t vb_0 = __riscv_vle32_v_f32m2(b, vl);
-    vfloat32m2_t vb_1 = __riscv_vle32_v_f32m2(b + vl, vl);
-    va_0 = __riscv_vfmin_vv_f32m2(va_0, vb_0, vl);
-    va_1 = __riscv_vfmin_vv_f32m2(va_1, vb_1, vl);
-    __riscv_vse32_v_f32m2(y, va_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
+// lmul=4, unroll=1
+RVVK_V static void f32_min_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
-    va = __riscv_vfmin_vv_f32m2(va, vb, vl);
-    __riscv_vse32_v_f32m2(y, va, vl);
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
+    va = __riscv_vfmin_vv_f32m4(va, vb, vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
 
     n -= vl;
     a += vl;
@@ -114,11 +97,52 @@ RVVK_V static void f32_min_lmul2_unroll1(size_t n, const float *a, const float *
   }
 }
 
+// lmul=8, unroll=2
+RVVK_V static void f32_min_lmul8_unroll2(size_t n, const float *a, const float *b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m8();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
+    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
+    vfloat32m8_t vb_0 = __riscv_vle32_v_f32m8(b, vl);
+    vfloat32m8_t vb_1 = __riscv_vle32_v_f32m8(b + vl, vl);
+    va_0 = __riscv_vfmin_vv_f32m8(va_0, vb_0, vl);
+    va_1 = __riscv_vfmin_vv_f32m8(va_1, vb_1, vl);
+    __riscv_vse32_v_f32m8(y, va_0, vl);
+    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
+
+    a += step;
+    b += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
+    vfloat32m8_t vb = __riscv_vle32_v_f32m8(b, vl);
+    va = __riscv_vfmin_vv_f32m8(va, vb, vl);
+    __riscv_vse32_v_f32m8(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 static void f32_min_for_spacemit_k1(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
-    f32_min_lmul2_unroll2(n, a, b, y);
+    f32_min_lmul4_unroll1(n, a, b, y);
   } else {
     f32_min_lmul4_unroll2(n, a, b, y);
+  }
+}
+
+static void f32_min_for_spacemit_k3(size_t n, const float *a, const float *b, float *y) {
+  if (n <= 64) {
+    f32_min_lmul4_unroll1(n, a, b, y);
+  } else {
+    f32_min_lmul8_unroll1(n, a, b, y);
   }
 }
 
@@ -127,6 +151,14 @@ static void f32_min_for_sifive_x280(size_t n, const float *a, const float *b, fl
     f32_min_lmul2_unroll1(n, a, b, y);
   } else {
     f32_min_lmul8_unroll1(n, a, b, y);
+  }
+}
+
+static void f32_min_for_spacemit_k3_a100(size_t n, const float *a, const float *b, float *y) {
+  if (n <= 64) {
+    f32_min_lmul2_unroll1(n, a, b, y);
+  } else {
+    f32_min_lmul8_unroll2(n, a, b, y);
   }
 }
 
@@ -144,9 +176,11 @@ void rvvk_f32_min(size_t n, const float *a, const float *b, float *y) {
     f32_min_first_call,
     f32_min_portable,
     f32_min_for_spacemit_k1,  // spacemit-k1
-    f32_min_for_spacemit_k1,  // spacemit-k3
+    f32_min_for_spacemit_k3,  // spacemit-k3
     f32_min_for_sifive_x280,  // sifive-x280
     f32_min_lmul4_unroll2,  // generic
+    f32_min_lmul8_unroll2,  // k230
+    f32_min_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);
 #else

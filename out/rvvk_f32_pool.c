@@ -993,6 +993,19 @@ RVVK_V static rvvk_status f32_pool_lmul4(const rvvk_pooling *pooling, const floa
 
 static rvvk_status f32_pool_for_spacemit_k1(const rvvk_pooling *pooling, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_pool_lanes(pooling) <= 32) {
+    return f32_pool_lmul2(pooling, x, y, post, work);
+  } else {
+    if (rvvk_pool_lanes(pooling) <= 52) {
+      return f32_pool_lmul4(pooling, x, y, post, work);
+    } else {
+      return f32_pool_lmul8(pooling, x, y, post, work);
+    }
+  }
+}
+
+static rvvk_status f32_pool_for_spacemit_k3(const rvvk_pooling *pooling, const float *x, float *y,
+    const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_pool_lanes(pooling) <= 52) {
     return f32_pool_lmul2(pooling, x, y, post, work);
   } else {
@@ -1034,6 +1047,52 @@ static rvvk_status f32_pool_for_generic(const rvvk_pooling *pooling, const float
   }
 }
 
+static rvvk_status f32_pool_for_k230(const rvvk_pooling *pooling, const float *x, float *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_pool_lanes(pooling) <= 15) {
+    return f32_pool_lmul4(pooling, x, y, post, work);
+  } else {
+    if (rvvk_pool_lanes(pooling) <= 32) {
+      return f32_pool_lmul4(pooling, x, y, post, work);
+    } else {
+      if (rvvk_pool_lanes(pooling) <= 52) {
+        return f32_pool_lmul8(pooling, x, y, post, work);
+      } else {
+        if (rvvk_pool_lanes(pooling) <= 128) {
+          return f32_pool_lmul4(pooling, x, y, post, work);
+        } else {
+          return f32_pool_lmul8(pooling, x, y, post, work);
+        }
+      }
+    }
+  }
+}
+
+static rvvk_status f32_pool_for_spacemit_k3_a100(const rvvk_pooling *pooling, const float *x,
+    float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_pool_lanes(pooling) <= 128) {
+    if (rvvk_pool_lanes(pooling) <= 15) {
+      return f32_pool_lmul2(pooling, x, y, post, work);
+    } else {
+      if (rvvk_pool_lanes(pooling) <= 32) {
+        return f32_pool_lmul2(pooling, x, y, post, work);
+      } else {
+        if (rvvk_pool_lanes(pooling) <= 52) {
+          return f32_pool_lmul2(pooling, x, y, post, work);
+        } else {
+          if (rvvk_pool_lanes(pooling) <= 60) {
+            return f32_pool_lmul4(pooling, x, y, post, work);
+          } else {
+            return f32_pool_lmul2(pooling, x, y, post, work);
+          }
+        }
+      }
+    }
+  } else {
+    return f32_pool_lmul8(pooling, x, y, post, work);
+  }
+}
+
 static rvvk_status f32_pool_first_call(const rvvk_pooling *pooling, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work) {
   rvvk_select_once();
@@ -1051,9 +1110,11 @@ rvvk_status rvvk_f32_pool(const rvvk_pooling *pooling, const float *x, float *y,
     f32_pool_first_call,
     f32_pool_portable,
     f32_pool_for_spacemit_k1,  // spacemit-k1
-    f32_pool_for_spacemit_k1,  // spacemit-k3
+    f32_pool_for_spacemit_k3,  // spacemit-k3
     f32_pool_for_sifive_x280,  // sifive-x280
     f32_pool_for_generic,  // generic
+    f32_pool_for_k230,  // k230
+    f32_pool_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](pooling, x, y, post, work);
 #else

@@ -74,13 +74,243 @@ static rvvk_status f32_ppmm_portable(size_t m, size_t n, size_t k, const void *p
 
 #if defined(RVVK_V)
 
+RVVK_V static void f32_ppmm_rows12_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat32m2_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 =
+        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 4) {
+    float x0 = a0[0];
+    float x1 = a0[1];
+    float x2 = a0[2];
+    float x3 = a0[3];
+    float x4 = a0[4];
+    float x5 = a0[5];
+    float x6 = a0[6];
+    float x7 = a0[7];
+    float x8 = a0[8];
+    float x9 = a0[9];
+    float x10 = a0[10];
+    float x11 = a0[11];
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    RVVK_KEEP_ORDER();
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {49152, 64},
+  [RVVK_TARGET_K230] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
+// Worst error seen: 5.5e-08 at an output of -0.501, where the bound is 9.1e-08.
+RVVK_V static rvvk_status f32_ppmm_rows12_lmul2(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
+    .edge = f32_ppmm_lmul2_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_ppmm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f32_ppmm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
 static const struct {
   size_t block_bytes, block_rows;
 } f32_ppmm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
+  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
   [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
   [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 64},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
@@ -111,6 +341,60 @@ RVVK_V static rvvk_status f32_ppmm_rows6_lmul4(size_t m, size_t n, size_t k, con
   return rvvk_run_product(&product, &tiling);
 }
 
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
+// Worst error seen: 5.5e-08 at an output of 0.513, where the bound is 1e-07.
+RVVK_V static rvvk_status f32_ppmm_rows6_lmul2(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
+    .edge = f32_ppmm_lmul2_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_ppmm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_ppmm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static rvvk_status f32_ppmm_for_spacemit_k1(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (n <= 128) {
+    return f32_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  } else {
+    return f32_ppmm_rows6_lmul4(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_ppmm_for_spacemit_k3_a100(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (n <= 128) {
+    return f32_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  } else {
+    return f32_ppmm_rows6_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
+
 static rvvk_status f32_ppmm_first_call(size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -129,10 +413,12 @@ rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_ppmm_first_call,
     f32_ppmm_portable,
-    f32_ppmm_rows6_lmul4,  // spacemit-k1
+    f32_ppmm_for_spacemit_k1,  // spacemit-k1
     f32_ppmm_rows6_lmul4,  // spacemit-k3
     f32_ppmm_rows6_lmul4,  // sifive-x280
     f32_ppmm_rows6_lmul4,  // generic
+    f32_ppmm_for_spacemit_k1,  // k230
+    f32_ppmm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, packed_a, packed, c, c_stride,
       post, work);

@@ -77,10 +77,11 @@ static rvvk_status f32_ppmm_batched_portable(size_t batch, size_t m, size_t n, s
 static const struct {
   size_t block_bytes, block_rows;
 } f32_ppmm_batched_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
   [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 64},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
@@ -98,6 +99,41 @@ RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4(size_t batch, size_t m, s
     .block_bytes = f32_ppmm_batched_rows6_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f32_ppmm_batched_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_batched_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
+// Worst error seen: 1.6e-07 at an output of -1.13, where the bound is 2.7e-07.
+RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul2(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
+    .edge = f32_ppmm_lmul2_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_ppmm_batched_rows6_lmul2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_batched_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -136,6 +172,8 @@ rvvk_status rvvk_f32_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, co
     f32_ppmm_batched_rows6_lmul4,  // spacemit-k3
     f32_ppmm_batched_rows6_lmul4,  // sifive-x280
     f32_ppmm_batched_rows6_lmul4,  // generic
+    f32_ppmm_batched_rows6_lmul4,  // k230
+    f32_ppmm_batched_rows6_lmul2,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](batch, m, n, k, packed_a, packed, c, c_stride,
       c_batch_stride, post, work);

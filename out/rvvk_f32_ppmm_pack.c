@@ -98,6 +98,57 @@ RVVK_V static rvvk_status f32_ppmm_pack_lmul8(size_t m, size_t k, const float *a
   return RVVK_OK;
 }
 
+// lmul=4
+RVVK_V static rvvk_status f32_ppmm_pack_lmul4(size_t m, size_t k, const float *a,
+    size_t a_m_stride, size_t a_k_stride, void *packed) {
+  const rvvk_packing *packing = &RVVK_F32_ROWS;
+  // Rows are packed as the columns of the transpose would be.
+  const float *b = a;
+  const size_t n = m, b_k_stride = a_k_stride, b_n_stride = a_m_stride;
+  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
+    return RVVK_TOO_LARGE;
+  }
+  if (n > 0 && k > 0 && b == NULL) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const rvvk_status status = rvvk_check_packing(packing, n, k);
+  if (status != RVVK_OK || packed == NULL) {
+    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
+  }
+  const size_t panel = 12;
+  const rvvk_packed_header header = {
+    .matrix =
+        {.version = RVVK_MATRIX_VERSION, .kind = packing->kind, .n = n, .k = k, .panel = panel},
+  };
+  rvvk_begin_packing(packed, packing, n, k, &header);
+  char *panels = (char *)packed + rvvk_panels_offset(packing, n);
+  for (size_t first = 0; first < n && k > 0; first += panel) {
+    const size_t width = RVVK_MIN(panel, n - first);
+    float *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
+    if (b_k_stride == 1 && b_n_stride != 1) {
+      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
+      for (size_t step = 0, vl; step < k; step += vl) {
+        vl = __riscv_vsetvl_e32m4(k - step);
+        for (size_t j = 0; j < width; j++) {
+          const vfloat32m4_t x = __riscv_vle32_v_f32m4(b + (first + j) * b_n_stride + step, vl);
+          __riscv_vsse32_v_f32m4(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
+        }
+      }
+    } else {
+      for (size_t j = 0, vl; j < width; j += vl) {
+        vl = __riscv_vsetvl_e32m2(width - j);
+        for (size_t step = 0; step < k; step++) {
+          const float *in = b + step * b_k_stride + (first + j) * b_n_stride;
+          const vfloat32m2_t x = b_n_stride == 1 ? __riscv_vle32_v_f32m2(in, vl) :
+              __riscv_vlse32_v_f32m2(in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
+          __riscv_vse32_v_f32m2(out + step * width + j, x, vl);
+        }
+      }
+    }
+  }
+  return RVVK_OK;
+}
+
 static rvvk_status f32_ppmm_pack_first_call(size_t m, size_t k, const float *a, size_t a_m_stride,
     size_t a_k_stride, void *packed) {
   rvvk_select_once();
@@ -115,9 +166,11 @@ rvvk_status rvvk_f32_ppmm_pack(size_t m, size_t k, const float *a, size_t a_m_st
     f32_ppmm_pack_first_call,
     f32_ppmm_pack_portable,
     f32_ppmm_pack_lmul8,  // spacemit-k1
-    f32_ppmm_pack_lmul8,  // spacemit-k3
+    f32_ppmm_pack_lmul4,  // spacemit-k3
     f32_ppmm_pack_lmul8,  // sifive-x280
     f32_ppmm_pack_lmul8,  // generic
+    f32_ppmm_pack_lmul8,  // k230
+    f32_ppmm_pack_lmul4,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, k, a, a_m_stride, a_k_stride, packed);
 #else

@@ -335,10 +335,11 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_edge(const rvvk_block *block, size_
 static const struct {
   size_t block_bytes, block_rows;
 } f32_qc8w_gemm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
   [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 64},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=8, loads=widened, edge=3
@@ -563,12 +564,12 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_qc8w_gemm_rows1_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
 // rows=1, lmul=4, vectors=2, unroll=8, loads=in_turn, edge=1
-// Worst error seen: 3.6e-08 at an output of -0.26, where the bound is 6.2e-08.
+// Worst error seen: 2e-07 at an output of -1.15, where the bound is 3.5e-07.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4_unroll8(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -735,11 +736,13 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *bloc
 static const struct {
   size_t block_bytes, block_rows;
 } f32_qc8w_gemm_rows1_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
 };
 
 // rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1
-// Worst error seen: 1.4e+29 at an output of 1.35e+36, where the bound is 2.4e+29.
+// Worst error seen: 3.6e-08 at an output of -0.26, where the bound is 6.2e-08.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4_unroll4(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -767,6 +770,269 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4_unroll4(size_t m, size_t n, 
   return rvvk_run_product(&product, &tiling);
 }
 
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows12_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat32m2_t x = sum;
+  x = __riscv_vfmul_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m2(out, x, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  const float *a6 = a5 + a_stride;
+  const float *a7 = a6 + a_stride;
+  const float *a8 = a7 + a_stride;
+  const float *a9 = a8 + a_stride;
+  const float *a10 = a9 + a_stride;
+  const float *a11 = a10 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vint8mf2_t b0;
+  vfloat32m2_t wide0;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], wide0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], wide0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], wide0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], wide0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], wide0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], wide0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], wide0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], wide0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], wide0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], wide0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], wide0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], wide0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], wide0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], wide0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], wide0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], wide0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], wide0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], wide0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[1], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[1], wide0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[1], wide0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[1], wide0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[1], wide0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[1], wide0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[1], wide0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[1], wide0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[1], wide0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[1], wide0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[1], wide0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[2], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[2], wide0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[2], wide0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[2], wide0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[2], wide0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[2], wide0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[2], wide0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[2], wide0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[2], wide0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[2], wide0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[2], wide0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[3], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[3], wide0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[3], wide0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[3], wide0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[3], wide0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[3], wide0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[3], wide0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[3], wide0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[3], wide0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[3], wide0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[3], wide0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[3], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
+        a10 += 4, a11 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_qc8w_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_qc8w_gemm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_qc8w_gemm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_qc8w_gemm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_qc8w_gemm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_qc8w_gemm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_qc8w_gemm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_qc8w_gemm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_qc8w_gemm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_qc8w_gemm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows12_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + r1 * a_stride;
+  const float *a2 = a0 + r2 * a_stride;
+  vfloat32m2_t c0, c1, c2;
+  vint8mf2_t b0;
+  vfloat32m2_t wide0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_qc8w_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_qc8w_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_qc8w_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 8.7e-09 at an output of 0.0713, where the bound is 1.3e-08.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows12_lmul2(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_qc8w_gemm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
+    .edge = f32_qc8w_gemm_rows12_lmul2_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QC8W_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
 static rvvk_status f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -777,13 +1043,23 @@ static rvvk_status f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
   }
 }
 
-static rvvk_status f32_qc8w_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const float *a,
+static rvvk_status f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
     return f32_qc8w_gemm_rows1_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
     return f32_qc8w_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_qc8w_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (n <= 768) {
+    return f32_qc8w_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    return f32_qc8w_gemm_rows1_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -807,9 +1083,11 @@ rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, siz
     f32_qc8w_gemm_first_call,
     f32_qc8w_gemm_portable,
     f32_qc8w_gemm_for_spacemit_k1,  // spacemit-k1
-    f32_qc8w_gemm_for_spacemit_k1,  // spacemit-k3
-    f32_qc8w_gemm_for_sifive_x280,  // sifive-x280
+    f32_qc8w_gemm_for_spacemit_k3,  // spacemit-k3
+    f32_qc8w_gemm_for_spacemit_k3,  // sifive-x280
     f32_qc8w_gemm_for_spacemit_k1,  // generic
+    f32_qc8w_gemm_for_spacemit_k3,  // k230
+    f32_qc8w_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, packed, c, c_stride,
       post, work);

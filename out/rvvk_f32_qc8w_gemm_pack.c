@@ -239,6 +239,69 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul8(size_t n, size_t k, const int
   return RVVK_OK;
 }
 
+// lmul=1
+RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul1(size_t n, size_t k, const int8_t *b,
+    size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
+  const rvvk_packing *packing = &RVVK_QC8W_WEIGHTS;
+  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
+    return RVVK_TOO_LARGE;
+  }
+  if (n > 0 && (scale == NULL || (k > 0 && b == NULL))) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const rvvk_status status = rvvk_check_packing(packing, n, k);
+  if (status != RVVK_OK || packed == NULL) {
+    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
+  }
+  const size_t panel = __riscv_vsetvlmax_e32m4();
+  const rvvk_packed_header header = {
+    .matrix =
+        {.version = RVVK_MATRIX_VERSION, .kind = packing->kind, .n = n, .k = k, .panel = panel},
+  };
+  rvvk_begin_packing(packed, packing, n, k, &header);
+  rvvk_pack_section(packed, packing, n, RVVK_QC8W_BIAS, bias);
+  rvvk_pack_section(packed, packing, n, RVVK_QC8W_SCALE, scale);
+  rvvk_pack_section(packed, packing, n, RVVK_QC8W_TOTAL, NULL);
+  // Unsigned, since a total may wrap where k is too long for it to be used.
+  uint32_t *totals = (void *)((char *)packed + rvvk_section_offset(packing, n, RVVK_QC8W_TOTAL));
+  char *panels = (char *)packed + rvvk_panels_offset(packing, n);
+  for (size_t first = 0; first < n && k > 0; first += panel) {
+    const size_t width = RVVK_MIN(panel, n - first);
+    int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
+    if (b_k_stride == 1 && b_n_stride != 1) {
+      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
+      for (size_t step = 0, vl; step < k; step += vl) {
+        vl = __riscv_vsetvl_e8m1(k - step);
+        for (size_t j = 0; j < width; j++) {
+          const vint8m1_t x = __riscv_vle8_v_i8m1(b + (first + j) * b_n_stride + step, vl);
+          __riscv_vsse8_v_i8m1(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
+        }
+      }
+    } else {
+      for (size_t j = 0, vl; j < width; j += vl) {
+        vl = __riscv_vsetvl_e8m1(width - j);
+        for (size_t step = 0; step < k; step++) {
+          const int8_t *in = b + step * b_k_stride + (first + j) * b_n_stride;
+          const vint8m1_t x = b_n_stride == 1 ? __riscv_vle8_v_i8m1(in, vl) :
+              __riscv_vlse8_v_i8m1(in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
+          __riscv_vse8_v_i8m1(out + step * width + j, x, vl);
+        }
+      }
+    }
+    // Lines are added two at a time, after the odd one.
+    vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
+        __riscv_vmv_v_x_i32m4(0, width);
+    for (size_t step = k % 2; step < k; step += 2) {
+      const int8_t *two = out + step * width;
+      const vint16m2_t both = __riscv_vwadd_vv_i16m2(__riscv_vle8_v_i8m1(two, width),
+          __riscv_vle8_v_i8m1(two + width, width), width);
+      total = __riscv_vwadd_wv_i32m4(total, both, width);
+    }
+    __riscv_vse32_v_i32m4((int32_t *)totals + first, total, width);
+  }
+  return RVVK_OK;
+}
+
 static rvvk_status f32_qc8w_gemm_pack_first_call(size_t n, size_t k, const int8_t *b,
     size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
   rvvk_select_once();
@@ -256,9 +319,11 @@ rvvk_status rvvk_f32_qc8w_gemm_pack(size_t n, size_t k, const int8_t *b, size_t 
     f32_qc8w_gemm_pack_first_call,
     f32_qc8w_gemm_pack_portable,
     f32_qc8w_gemm_pack_lmul4,  // spacemit-k1
-    f32_qc8w_gemm_pack_lmul4,  // spacemit-k3
+    f32_qc8w_gemm_pack_lmul2,  // spacemit-k3
     f32_qc8w_gemm_pack_lmul2,  // sifive-x280
     f32_qc8w_gemm_pack_lmul8,  // generic
+    f32_qc8w_gemm_pack_lmul8,  // k230
+    f32_qc8w_gemm_pack_lmul1,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](n, k, b, b_k_stride, b_n_stride, scale,
       bias, packed);

@@ -160,6 +160,14 @@ static void f32_relu_for_spacemit_k1(size_t n, const float *x, float *y, float a
   }
 }
 
+static void f32_relu_for_spacemit_k3(size_t n, const float *x, float *y, float alpha) {
+  if (n <= 64) {
+    f32_relu_lmul4_unroll1(n, x, y, alpha);
+  } else {
+    f32_relu_lmul8_unroll1(n, x, y, alpha);
+  }
+}
+
 static void f32_relu_for_sifive_x280(size_t n, const float *x, float *y, float alpha) {
   if (n <= 64) {
     f32_relu_lmul2_unroll1(n, x, y, alpha);
@@ -171,6 +179,14 @@ static void f32_relu_for_sifive_x280(size_t n, const float *x, float *y, float a
 static void f32_relu_for_generic(size_t n, const float *x, float *y, float alpha) {
   if (n <= 64) {
     f32_relu_lmul4_unroll2(n, x, y, alpha);
+  } else {
+    f32_relu_lmul8_unroll2(n, x, y, alpha);
+  }
+}
+
+static void f32_relu_for_spacemit_k3_a100(size_t n, const float *x, float *y, float alpha) {
+  if (n <= 64) {
+    f32_relu_lmul2_unroll1(n, x, y, alpha);
   } else {
     f32_relu_lmul8_unroll2(n, x, y, alpha);
   }
@@ -190,9 +206,11 @@ void rvvk_f32_relu(size_t n, const float *x, float *y, float alpha) {
     f32_relu_first_call,
     f32_relu_portable,
     f32_relu_for_spacemit_k1,  // spacemit-k1
-    f32_relu_for_spacemit_k1,  // spacemit-k3
+    f32_relu_for_spacemit_k3,  // spacemit-k3
     f32_relu_for_sifive_x280,  // sifive-x280
     f32_relu_for_generic,  // generic
+    f32_relu_lmul8_unroll1,  // k230
+    f32_relu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y, alpha);
 #else

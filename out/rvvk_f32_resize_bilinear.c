@@ -348,54 +348,6 @@ RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll1(const rvvk_resizing 
   return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
 
-RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_channels(
-    const rvvk_f32_resize_tile *given) {
-  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
-  for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
-    const float left_weight = tile.left_weight[column];
-    const float right_weight = tile.right_weight[column];
-    size_t c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e32m4(tile.channels - c);
-      vfloat32m4_t even = __riscv_vundefined_f32m4();
-      vfloat32m4_t odd = __riscv_vundefined_f32m4();
-      size_t at = column * tile.channels + c;
-      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
-          tile.y_step) {
-        const rvvk_f32_resize_row now = *row;
-        if (now.even) {
-          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + left + c, vl);
-          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + right + c, vl);
-          even = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f32m4(even, right_weight, b, vl);
-        }
-        if (now.odd) {
-          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
-          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
-          odd = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f32m4(odd, right_weight, b, vl);
-        }
-        vfloat32m4_t value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
-        value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
-        __riscv_vse32_v_f32m4(tile.y + at, value, vl);
-      }
-    }
-  }
-}
-
-// lmul=4, unroll=1
-// Worst error seen: 4.7e-07 at an output of 2.81, where the bound is 1.7e-06.
-RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll1(const rvvk_resizing *resizing,
-    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul4_unroll1_by_channels,
-      f32_resize_bilinear_vector_by_gathering, false, 0};
-  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
-}
-
 RVVK_V static void f32_resize_bilinear_lmul8_unroll1_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
@@ -440,6 +392,54 @@ RVVK_V static rvvk_status f32_resize_bilinear_lmul8_unroll1(const rvvk_resizing 
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul8_unroll1_by_channels,
+      f32_resize_bilinear_vector_by_gathering, false, 0};
+  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_channels(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const float left_weight = tile.left_weight[column];
+    const float right_weight = tile.right_weight[column];
+    size_t c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e32m4(tile.channels - c);
+      vfloat32m4_t even = __riscv_vundefined_f32m4();
+      vfloat32m4_t odd = __riscv_vundefined_f32m4();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        if (now.even) {
+          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + left + c, vl);
+          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + right + c, vl);
+          even = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f32m4(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
+          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
+          odd = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f32m4(odd, right_weight, b, vl);
+        }
+        vfloat32m4_t value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
+        __riscv_vse32_v_f32m4(tile.y + at, value, vl);
+      }
+    }
+  }
+}
+
+// lmul=4, unroll=1
+// Worst error seen: 4.7e-07 at an output of 2.81, where the bound is 1.7e-06.
+RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll1(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul4_unroll1_by_channels,
       f32_resize_bilinear_vector_by_gathering, false, 0};
   return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
@@ -543,6 +543,19 @@ static rvvk_status f32_resize_bilinear_for_spacemit_k1(const rvvk_resizing *resi
   }
 }
 
+static rvvk_status f32_resize_bilinear_for_spacemit_k3(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_resize_depth(resizing) <= 6) {
+    return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+  } else {
+    if (rvvk_resize_depth(resizing) <= 96) {
+      return f32_resize_bilinear_lmul2_unroll3(resizing, x, y, post, work);
+    } else {
+      return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+    }
+  }
+}
+
 static rvvk_status f32_resize_bilinear_for_sifive_x280(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_resize_depth(resizing) <= 96) {
@@ -573,6 +586,32 @@ static rvvk_status f32_resize_bilinear_for_generic(const rvvk_resizing *resizing
   }
 }
 
+static rvvk_status f32_resize_bilinear_for_k230(const rvvk_resizing *resizing, const float *x,
+    float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_resize_depth(resizing) <= 96) {
+    return f32_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
+  } else {
+    return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+  }
+}
+
+static rvvk_status f32_resize_bilinear_for_spacemit_k3_a100(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_resize_depth(resizing) <= 6) {
+    return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+  } else {
+    if (rvvk_resize_depth(resizing) <= 32) {
+      return f32_resize_bilinear_lmul1_unroll1(resizing, x, y, post, work);
+    } else {
+      if (rvvk_resize_depth(resizing) <= 96) {
+        return f32_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
+      } else {
+        return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+      }
+    }
+  }
+}
+
 static rvvk_status f32_resize_bilinear_first_call(const rvvk_resizing *resizing, const float *x,
     float *y, const rvvk_postops *post, const rvvk_work *work) {
   rvvk_select_once();
@@ -590,9 +629,11 @@ rvvk_status rvvk_f32_resize_bilinear(const rvvk_resizing *resizing, const float 
     f32_resize_bilinear_first_call,
     f32_resize_bilinear_portable,
     f32_resize_bilinear_for_spacemit_k1,  // spacemit-k1
-    f32_resize_bilinear_for_spacemit_k1,  // spacemit-k3
+    f32_resize_bilinear_for_spacemit_k3,  // spacemit-k3
     f32_resize_bilinear_for_sifive_x280,  // sifive-x280
     f32_resize_bilinear_for_generic,  // generic
+    f32_resize_bilinear_for_k230,  // k230
+    f32_resize_bilinear_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](resizing, x, y, post, work);
 #else

@@ -75,6 +75,8 @@ void rvvk_f32_select(size_t n, const int8_t *condition, const float *a, const fl
     f32_select_lmul2_unroll2,  // spacemit-k3
     f32_select_lmul2_unroll2,  // sifive-x280
     f32_select_lmul2_unroll2,  // generic
+    f32_select_lmul2_unroll2,  // k230
+    f32_select_lmul2_unroll2,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, condition, a, b, y);
 #else

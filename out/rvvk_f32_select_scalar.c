@@ -163,6 +163,15 @@ static void f32_select_scalar_for_generic(size_t n, const int8_t *condition, con
   }
 }
 
+static void f32_select_scalar_for_spacemit_k3_a100(size_t n, const int8_t *condition,
+    const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_select_scalar_lmul2_unroll1(n, condition, a, b, y);
+  } else {
+    f32_select_scalar_lmul8_unroll2(n, condition, a, b, y);
+  }
+}
+
 static void f32_select_scalar_first_call(size_t n, const int8_t *condition, const float *a,
     float b, float *y) {
   rvvk_select_once();
@@ -181,6 +190,8 @@ void rvvk_f32_select_scalar(size_t n, const int8_t *condition, const float *a, f
     f32_select_scalar_for_spacemit_k1,  // spacemit-k3
     f32_select_scalar_for_sifive_x280,  // sifive-x280
     f32_select_scalar_for_generic,  // generic
+    f32_select_scalar_lmul8_unroll2,  // k230
+    f32_select_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, condition, a, b, y);
 #else

@@ -142,7 +142,7 @@ RVVK_V static void f32_sigmoid_lmul4_unroll2(size_t n, const float *x, float *y)
 
 // lmul=2, unroll=1, constants=2, degree=5, division=newton
 // Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul2_unroll1(size_t n, const float *x, float *y) {
+RVVK_V static void f32_sigmoid_lmul2_unroll1_constants2(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -179,6 +179,116 @@ RVVK_V static void f32_sigmoid_lmul2_unroll1(size_t n, const float *x, float *y)
     p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
     p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, r, vl);
+    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
+    vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
+    vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 1.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
+    q = __riscv_vfmul_vv_f32m2(q,
+        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
+    vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(e, q, vl);
+    vfloat32m2_t residual = __riscv_vfnmsac_vv_f32m2(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m2(vy, q, residual, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1, constants=0, degree=5, division=newton
+// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+RVVK_V static void f32_sigmoid_lmul8_unroll1(size_t n, const float *x, float *y) {
+  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m8_t z = __riscv_vfmul_vf_f32m8(vx, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m8(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
+    vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
+    vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m8(r, minus_ln2_low, k, vl);
+    vfloat32m8_t p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(r, p4, vl), p3, vl);
+    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p2, vl);
+    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p1, vl);
+    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p0, vl);
+    p = __riscv_vfmul_vv_f32m8(p, r, vl);
+    vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
+    vfloat32m8_t e = __riscv_vfmadd_vv_f32m8(p, s, s, vl);
+    vfloat32m8_t d = __riscv_vfadd_vf_f32m8(e, 1.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m8_t q = __riscv_vfrec7_v_f32m8(d, vl);
+    q = __riscv_vfmul_vv_f32m8(q,
+        __riscv_vfrsub_vf_f32m8(__riscv_vfmul_vv_f32m8(d, q, vl), 2.0f, vl), vl);
+    vfloat32m8_t vy = __riscv_vfmul_vv_f32m8(e, q, vl);
+    vfloat32m8_t residual = __riscv_vfnmsac_vv_f32m8(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m8(vy, q, residual, vl);
+    __riscv_vse32_v_f32m8(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1, constants=0, degree=5, division=newton
+// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+RVVK_V static void f32_sigmoid_lmul2_unroll1_constants0(size_t n, const float *x, float *y) {
+  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_ln2_low, k, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
+    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
+    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
+    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p0, vl);
     p = __riscv_vfmul_vv_f32m2(p, r, vl);
     vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
@@ -378,11 +488,145 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_constants2(size_t n, const float *x
   }
 }
 
+// lmul=2, unroll=2, constants=3, degree=5, division=newton
+// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y) {
+  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m2_t z_0 = __riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl);
+    vfloat32m2_t z_1 = __riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl);
+    z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), minus_highest_bits, vl));
+    z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), minus_highest_bits, vl));
+    z_0 = __riscv_vfmul_vf_f32m2(z_0, -1.0f, vl);
+    z_1 = __riscv_vfmul_vf_f32m2(z_1, -1.0f, vl);
+    z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
+    z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m2_t t_0 =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_0, inv_ln2, vl), rounder, vl);
+    vfloat32m2_t t_1 =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_1, inv_ln2, vl), rounder, vl);
+    vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
+    vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
+    vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(z_0, minus_ln2_high, k_0, vl);
+    vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(z_1, minus_ln2_high, k_1, vl);
+    r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_ln2_low, k_0, vl);
+    r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_ln2_low, k_1, vl);
+    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p4, vl), p3, vl);
+    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p4, vl), p3, vl);
+    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
+    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
+    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
+    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
+    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
+    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
+    p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
+    p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
+    vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), 23, vl));
+    vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), 23, vl));
+    vfloat32m2_t e_0 = __riscv_vfmadd_vv_f32m2(p_0, s_0, s_0, vl);
+    vfloat32m2_t e_1 = __riscv_vfmadd_vv_f32m2(p_1, s_1, s_1, vl);
+    vfloat32m2_t d_0 = __riscv_vfadd_vf_f32m2(e_0, 1.0f, vl);
+    vfloat32m2_t d_1 = __riscv_vfadd_vf_f32m2(e_1, 1.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m2_t q_0 = __riscv_vfrec7_v_f32m2(d_0, vl);
+    vfloat32m2_t q_1 = __riscv_vfrec7_v_f32m2(d_1, vl);
+    q_0 = __riscv_vfmul_vv_f32m2(q_0,
+        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_0, q_0, vl), 2.0f, vl), vl);
+    q_1 = __riscv_vfmul_vv_f32m2(q_1,
+        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_1, q_1, vl), 2.0f, vl), vl);
+    vfloat32m2_t vy_0 = __riscv_vfmul_vv_f32m2(e_0, q_0, vl);
+    vfloat32m2_t vy_1 = __riscv_vfmul_vv_f32m2(e_1, q_1, vl);
+    vfloat32m2_t residual_0 = __riscv_vfnmsac_vv_f32m2(e_0, d_0, vy_0, vl);
+    vfloat32m2_t residual_1 = __riscv_vfnmsac_vv_f32m2(e_1, d_1, vy_1, vl);
+    vy_0 = __riscv_vfmacc_vv_f32m2(vy_0, q_0, residual_0, vl);
+    vy_1 = __riscv_vfmacc_vv_f32m2(vy_1, q_1, residual_1, vl);
+    __riscv_vse32_v_f32m2(y, vy_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_ln2_low, k, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, r, vl);
+    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
+    vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
+    vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 1.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
+    q = __riscv_vfmul_vv_f32m2(q,
+        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
+    vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(e, q, vl);
+    vfloat32m2_t residual = __riscv_vfnmsac_vv_f32m2(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m2(vy, q, residual, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f32_sigmoid_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_sigmoid_lmul2_unroll1(n, x, y);
+    f32_sigmoid_lmul2_unroll1_constants2(n, x, y);
   } else {
     f32_sigmoid_lmul4_unroll2(n, x, y);
+  }
+}
+
+static void f32_sigmoid_for_spacemit_k3(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_sigmoid_lmul2_unroll1_constants0(n, x, y);
+  } else {
+    f32_sigmoid_lmul8_unroll1(n, x, y);
   }
 }
 
@@ -402,6 +646,14 @@ static void f32_sigmoid_for_generic(size_t n, const float *x, float *y) {
   }
 }
 
+static void f32_sigmoid_for_k230(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_sigmoid_lmul4_unroll1_constants3(n, x, y);
+  } else {
+    f32_sigmoid_lmul2_unroll2(n, x, y);
+  }
+}
+
 static void f32_sigmoid_first_call(size_t n, const float *x, float *y) {
   rvvk_select_once();
   rvvk_f32_sigmoid(n, x, y);
@@ -416,9 +668,11 @@ void rvvk_f32_sigmoid(size_t n, const float *x, float *y) {
     f32_sigmoid_first_call,
     f32_sigmoid_portable,
     f32_sigmoid_for_spacemit_k1,  // spacemit-k1
-    f32_sigmoid_for_spacemit_k1,  // spacemit-k3
+    f32_sigmoid_for_spacemit_k3,  // spacemit-k3
     f32_sigmoid_for_sifive_x280,  // sifive-x280
     f32_sigmoid_for_generic,  // generic
+    f32_sigmoid_for_k230,  // k230
+    f32_sigmoid_for_sifive_x280,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);
 #else

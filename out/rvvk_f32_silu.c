@@ -372,9 +372,11 @@ void rvvk_f32_silu(size_t n, const float *x, float *y) {
     f32_silu_first_call,
     f32_silu_portable,
     f32_silu_for_spacemit_k1,  // spacemit-k1
-    f32_silu_for_spacemit_k1,  // spacemit-k3
+    f32_silu_lmul2_unroll2,  // spacemit-k3
     f32_silu_for_sifive_x280,  // sifive-x280
     f32_silu_for_generic,  // generic
+    f32_silu_for_generic,  // k230
+    f32_silu_for_sifive_x280,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);
 #else

@@ -381,6 +381,138 @@ RVVK_V static void f32_sin_lmul4_unroll1_constants1(size_t n, const float *x, fl
   }
 }
 
+// lmul=2, unroll=2, constants=2, degree=9
+// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vbool16_t far_0 =
+        __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx_0, vx_0, vl), far_squared, vl);
+    vbool16_t far_1 =
+        __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx_1, vx_1, vl), far_squared, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat32m2_t t_0 =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, inv_pi, vl), rounder, vl);
+    vfloat32m2_t t_1 =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_1, inv_pi, vl), rounder, vl);
+    vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
+    vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
+    vfloat32m2_t near_0 = vx_0;
+    vfloat32m2_t near_1 = vx_1;
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmor_mm_b16(far_0, far_1, vl), vl) >= 0)) {
+      {
+        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+        t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far_0, vl);
+        k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far_0, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b16(far_0, vl)) >= 0;) {
+          const vbool16_t one = __riscv_vmsof_m_b16(far_0, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+              __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
+          near_0 = __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, false), one, vl);
+          far_0 = __riscv_vmandn_mm_b16(far_0, one, vl);
+        }
+      }
+      {
+        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+        t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far_1, vl);
+        k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far_1, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b16(far_1, vl)) >= 0;) {
+          const vbool16_t one = __riscv_vmsof_m_b16(far_1, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+              __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
+          near_1 = __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, false), one, vl);
+          far_1 = __riscv_vmandn_mm_b16(far_1, one, vl);
+        }
+      }
+    }
+    vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
+    vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
+    r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
+    r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
+        __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
+    r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
+        __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
+    vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
+    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
+    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_1, p3, vl), p2, vl);
+    p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p1, vl);
+    p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p1, vl);
+    p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p0, vl);
+    p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p0, vl);
+    p_0 = __riscv_vfmul_vv_f32m2(p_0, square_0, vl);
+    p_1 = __riscv_vfmul_vv_f32m2(p_1, square_1, vl);
+    vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, r_0, vl);
+    vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, r_1, vl);
+    __riscv_vse32_v_f32m2(y, vy_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx, vx, vl), far_squared, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, inv_pi, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t near = vx;
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(far, vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b16(far, one, vl);
+      }
+    }
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
+        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, square, vl);
+    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f32_sin_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_sin_lmul2_unroll1(n, x, y);
@@ -405,6 +537,22 @@ static void f32_sin_for_generic(size_t n, const float *x, float *y) {
   }
 }
 
+static void f32_sin_for_k230(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_sin_lmul4_unroll1_constants2(n, x, y);
+  } else {
+    f32_sin_lmul2_unroll2(n, x, y);
+  }
+}
+
+static void f32_sin_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_sin_lmul1_unroll1(n, x, y);
+  } else {
+    f32_sin_lmul2_unroll2(n, x, y);
+  }
+}
+
 static void f32_sin_first_call(size_t n, const float *x, float *y) {
   rvvk_select_once();
   rvvk_f32_sin(n, x, y);
@@ -422,6 +570,8 @@ void rvvk_f32_sin(size_t n, const float *x, float *y) {
     f32_sin_for_spacemit_k1,  // spacemit-k3
     f32_sin_for_sifive_x280,  // sifive-x280
     f32_sin_for_generic,  // generic
+    f32_sin_for_k230,  // k230
+    f32_sin_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);
 #else

@@ -77,7 +77,7 @@ static rvvk_status qd8_f32_qc8w_gemm_portable(size_t m, size_t n, size_t k, cons
 
 #if defined(RVVK_V)
 
-RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul4_unroll8_store(const rvvk_block *block, size_t row,
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul4_store(const rvvk_block *block, size_t row,
     size_t column, float *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
   const rvvk_quantization *quantization = block->parameters;
@@ -253,16 +253,16 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, 
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_edge(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -309,22 +309,22 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_edge(const rvvk_block *block, s
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
   if (r1 == 1) {
-    qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row + 1, column, c + stride, c1, steps, vl);
+    qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
   }
   if (r2 == 2) {
-    qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+    qd8_f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
   }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
   [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
   [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 64},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3
@@ -337,7 +337,7 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4(size_t m, size_t n, size
   }
   const rvvk_tiling tiling = {
     .whole = qd8_f32_qc8w_gemm_rows7_lmul4_whole, .rows = 7, .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_rows7_lmul4_edge, .edge_rows = 3,
+    .edge = qd8_f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
@@ -357,7 +357,7 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4(size_t m, size_t n, size
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -476,11 +476,11 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_whole(const rvvk_block *block, 
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row, column + vl, c + vl, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -566,33 +566,782 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, s
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_unroll8_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows1_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
   [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
 };
 
 // rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1
 // Worst error seen: 2.6e-06 at an output of 16.5, where the bound is 4.1e-06.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4(size_t m, size_t n, size_t k,
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8(size_t m, size_t n,
+    size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_whole, .rows = 1, .vectors = 2,
+    .edge = qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows6_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = a0 + a_stride;
+  const int8_t *a2 = a1 + a_stride;
+  const int8_t *a3 = a2 + a_stride;
+  const int8_t *a4 = a3 + a_stride;
+  const int8_t *a5 = a4 + a_stride;
+  vint32m4_t c0, c1, c2, c3, c4, c5;
+  vint8m1_t b0, b1;
+  vint16m2_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m4_t total0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 2].zero_point, vl);
+    c3 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 3].zero_point, vl);
+    c4 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 4].zero_point, vl);
+    c5 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 5].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_i32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_i32m4(sums + 5 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    int16_t x0 = a0[0];
+    int16_t x1 = a1[0];
+    int16_t x2 = a2[0];
+    int16_t x3 = a3[0];
+    int16_t x4 = a4[0];
+    int16_t x5 = a5[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    x0 = a0[1];
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
+    x1 = a1[1];
+    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
+    x2 = a2[1];
+    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
+    x3 = a3[1];
+    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
+    x4 = a4[1];
+    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
+    x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    x0 = a0[2];
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
+    x1 = a1[2];
+    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
+    x2 = a2[2];
+    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
+    x3 = a3[2];
+    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
+    x4 = a4[2];
+    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
+    x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    x0 = a0[3];
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
+    x1 = a1[3];
+    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
+    x2 = a2[3];
+    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
+    x3 = a3[3];
+    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
+    x4 = a4[3];
+    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
+    x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    x0 = a0[4];
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
+    x1 = a1[4];
+    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
+    x2 = a2[4];
+    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
+    x3 = a3[4];
+    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
+    x4 = a4[4];
+    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
+    x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    x0 = a0[5];
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
+    x1 = a1[5];
+    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
+    x2 = a2[5];
+    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
+    x3 = a3[5];
+    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
+    x4 = a4[5];
+    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
+    x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    x0 = a0[6];
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
+    x1 = a1[6];
+    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
+    x2 = a2[6];
+    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
+    x3 = a3[6];
+    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
+    x4 = a4[6];
+    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
+    x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    x0 = a0[7];
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
+    x1 = a1[7];
+    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
+    x2 = a2[7];
+    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
+    x3 = a3[7];
+    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
+    x4 = a4[7];
+    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
+    x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_i32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
+// Worst error seen: 9.7e-06 at an output of 69.8, where the bound is 1.7e-05.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows6_lmul4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_whole, .rows = 1, .vectors = 2,
-    .edge = qd8_f32_qc8w_gemm_rows1_lmul4_edge, .edge_rows = 1,
+    .whole = qd8_f32_qc8w_gemm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_cache_blocks[rvvk_selected(
+    .block_bytes = qd8_f32_qc8w_gemm_rows6_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        qd8_f32_qc8w_gemm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0, c1;
+  vint8m1_t b0, b1, b2, b3;
+  vint16m2_t wide0, wide1;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m4_t total0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
+    const vint32m4_t total1 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
+    c1 = __riscv_vmul_vx_i32m4(total1, -quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    int16_t x0 = a0[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0;
+  vint8m1_t b0, b1;
+  vint16m2_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m4_t total0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    int16_t x0 = a0[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+};
+
+// rows=1, lmul=4, vectors=2, unroll=4, loads=ahead, edge=1
+// Worst error seen: 2.5e-06 at an output of -18.5, where the bound is 4.4e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t m, size_t n,
+    size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_unroll4_whole, .rows = 1, .vectors = 2,
+    .edge = qd8_f32_qc8w_gemm_rows1_lmul4_unroll4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows12_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m2_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  const rvvk_quantization *quantization = block->parameters;
+  vfloat32m2_t x =
+      __riscv_vfmul_vf_f32m2(__riscv_vfcvt_f_x_v_f32m2(sum, vl), quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m2(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = a0 + a_stride;
+  const int8_t *a2 = a1 + a_stride;
+  const int8_t *a3 = a2 + a_stride;
+  const int8_t *a4 = a3 + a_stride;
+  const int8_t *a5 = a4 + a_stride;
+  const int8_t *a6 = a5 + a_stride;
+  const int8_t *a7 = a6 + a_stride;
+  const int8_t *a8 = a7 + a_stride;
+  const int8_t *a9 = a8 + a_stride;
+  const int8_t *a10 = a9 + a_stride;
+  const int8_t *a11 = a10 + a_stride;
+  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m2_t total0 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 2].zero_point, vl);
+    c3 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 3].zero_point, vl);
+    c4 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 4].zero_point, vl);
+    c5 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 5].zero_point, vl);
+    c6 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 6].zero_point, vl);
+    c7 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 7].zero_point, vl);
+    c8 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 8].zero_point, vl);
+    c9 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 9].zero_point, vl);
+    c10 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 10].zero_point, vl);
+    c11 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 11].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_i32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_i32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_i32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_i32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_i32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_i32m2(sums + 11 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[1], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[1], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[1], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[1], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[1], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[1], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[1], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[1], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[1], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[1], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[1], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[2], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[2], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[2], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[2], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[2], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[2], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[2], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[2], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[2], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[2], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[2], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[3], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[3], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[3], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[3], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[3], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[3], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[3], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[3], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[3], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[3], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[3], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[3], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
+        a10 += 4, a11 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = a0 + r1 * a_stride;
+  const int8_t *a2 = a0 + r2 * a_stride;
+  vint32m2_t c0, c1, c2;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m2_t total0 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m2(total0, -quantization[row + r1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m2(total0, -quantization[row + r2].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_i32m2(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    __riscv_vse32_v_i32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_i32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 6.7e-07 at an output of 4.86, where the bound is 1.2e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows12_lmul2(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_rows12_lmul2_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=1, lmul=4, vectors=1, unroll=8, loads=ahead, edge=1
+// Worst error seen: 6.3e-07 at an output of 4.78, where the bound is 1.1e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_edge, .rows = 1, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -612,10 +1361,34 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t 
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (m <= 2) {
-    return qd8_f32_qc8w_gemm_rows1_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
-        post, work);
+    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, quantization,
+        packed, c, c_stride, post, work);
   } else {
     return qd8_f32_qc8w_gemm_rows7_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  }
+}
+
+static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
+    size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (m <= 2) {
+    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
+        packed, c, c_stride, post, work);
+  } else {
+    return qd8_f32_qc8w_gemm_rows6_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  }
+}
+
+static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (m <= 2) {
+    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
+  } else {
+    return qd8_f32_qc8w_gemm_rows12_lmul2(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
   }
 }
@@ -641,9 +1414,11 @@ rvvk_status rvvk_qd8_f32_qc8w_gemm(size_t m, size_t n, size_t k, const int8_t *a
     qd8_f32_qc8w_gemm_first_call,
     qd8_f32_qc8w_gemm_portable,
     qd8_f32_qc8w_gemm_for_spacemit_k1,  // spacemit-k1
-    qd8_f32_qc8w_gemm_for_spacemit_k1,  // spacemit-k3
+    qd8_f32_qc8w_gemm_for_spacemit_k3,  // spacemit-k3
     qd8_f32_qc8w_gemm_for_spacemit_k1,  // sifive-x280
     qd8_f32_qc8w_gemm_for_spacemit_k1,  // generic
+    qd8_f32_qc8w_gemm_for_spacemit_k1,  // k230
+    qd8_f32_qc8w_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, quantization, packed, c,
       c_stride, post, work);

@@ -78,6 +78,46 @@ RVVK_V static void qd8_f32_quantize_lmul8(size_t m, size_t k, const float *x, si
   }
 }
 
+// lmul=4
+// Worst error seen: 0.500 levels.
+RVVK_V static void qd8_f32_quantize_lmul4(size_t m, size_t k, const float *x, size_t x_stride,
+    int8_t *q, size_t q_stride, rvvk_quantization *quantization) {
+  const float lowest_level = 0x1.7fffp+23f;  // 12582784
+  const float highest_level = 0x1.8000fep+23f;  // 12583039
+
+  const size_t lanes = RVVK_MIN(k, __riscv_vsetvlmax_e32m4());
+  for (size_t row = 0; row < m; row++) {
+    vint32m4_t high = __riscv_vmv_v_x_i32m4(0, lanes);
+    vuint32m4_t low = __riscv_vmv_v_x_u32m4(0, lanes);
+    for (size_t i = 0, vl; i < k; i += vl) {
+      vl = __riscv_vsetvl_e32m4(k - i);
+      const vfloat32m4_t value = __riscv_vle32_v_f32m4(x + row * x_stride + i, vl);
+      high = __riscv_vmax_vv_i32m4_tu(high, high, __riscv_vreinterpret_v_f32m4_i32m4(value), vl);
+      low = __riscv_vmaxu_vv_u32m4_tu(low, low, __riscv_vreinterpret_v_f32m4_u32m4(value), vl);
+    }
+    const vint32m1_t highest =
+        __riscv_vredmax_vs_i32m4_i32m1(high, __riscv_vmv_v_x_i32m1(0, 1), lanes);
+    const vuint32m1_t lowest =
+        __riscv_vredmaxu_vs_u32m4_u32m1(low, __riscv_vmv_v_x_u32m1(0, 1), lanes);
+    quantization[row] = k > 0 ? rvvk_quantization_of(__riscv_vmv_x_s_i32m1_i32(highest),
+        __riscv_vmv_x_s_u32m1_u32(lowest)) : rvvk_quantization_of(0, 0);
+
+    // Adding the offset rounds to an integer, whose low byte is that of the float.
+    const float inverse = 1 / quantization[row].scale;
+    const float rounder = 0x1.8p+23f;
+    const float offset = rounder + (float)quantization[row].zero_point;
+    for (size_t i = 0, vl; i < k; i += vl) {
+      vl = __riscv_vsetvl_e32m4(k - i);
+      vfloat32m4_t y =
+          __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(x + row * x_stride + i, vl), inverse, vl);
+      y = __riscv_vfadd_vf_f32m4(y, offset, vl);
+      y = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(y, lowest_level, vl), highest_level, vl);
+      const vint16m2_t half = __riscv_vncvt_x_x_w_i16m2(__riscv_vreinterpret_v_f32m4_i32m4(y), vl);
+      __riscv_vse8_v_i8m1(q + row * q_stride + i, __riscv_vncvt_x_x_w_i8m1(half, vl), vl);
+    }
+  }
+}
+
 static void qd8_f32_quantize_first_call(size_t m, size_t k, const float *x, size_t x_stride,
     int8_t *q, size_t q_stride, rvvk_quantization *quantization) {
   rvvk_select_once();
@@ -98,6 +138,8 @@ void rvvk_qd8_f32_quantize(size_t m, size_t k, const float *x, size_t x_stride, 
     qd8_f32_quantize_lmul8,  // spacemit-k3
     qd8_f32_quantize_lmul8,  // sifive-x280
     qd8_f32_quantize_lmul8,  // generic
+    qd8_f32_quantize_lmul8,  // k230
+    qd8_f32_quantize_lmul4,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](m, k, x, x_stride, q, q_stride, quantization);
 #else

@@ -4,8 +4,6 @@ import re
 from dataclasses import replace
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from support import (
     C,
     compile_bundle,
@@ -21,7 +19,6 @@ from support import (
 from rvvtune.generator.catalog import load_catalog
 from rvvtune.generator.variants import enumerate_variants
 from rvvtune.tuning.records.targets import find_target
-from rvvtune.tuning.timing.reduction import reduced_problems
 
 K1 = "spacemit-k1"
 
@@ -136,16 +133,6 @@ def test_a_block_of_weights_stays_in_l1_while_it_is_reused(bundle, k, most):
     reads, fetches = reads_and_fetches(blocks["block_bytes"])
     assert reads == 20
     assert 2 <= fetches < most
-
-
-@given(k=st.integers(1, 100_000), block=st.integers(2, 32))
-def test_reduced_problems_count_every_block_of_k(k, block):
-    def cycles(k):
-        return 50 + 27 * k + 5 * (k % 8) + 130 * -(-k // (8 * block))
-
-    problems = reduced_problems({"k": k}, {"k": [8, 8 * block]})
-    assert sum(weight * cycles(job["k"]) for job, weight in problems) == cycles(k)
-    assert max(job["k"] for job, _ in problems) < 8 * block + 24
 
 
 def test_3d_convolution_is_refused_by_name(tmp_path):

@@ -17,7 +17,7 @@ MODEL = "the cycle model of toy"
 
 def outcome(name, time, work=1000.0, **estimate):
     found = {"name": name, "work": work, "winner": "rows=6", "time": time}
-    return found | ({"estimate": {"cycles": time} | estimate} if estimate else {})
+    return found | ({"estimate": {"cycles": round(time)} | estimate} if estimate else {})
 
 
 def write(folder, target, outcomes, variants=None, facts=None, **timing):

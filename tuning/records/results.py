@@ -70,11 +70,11 @@ class Trial:
 class Estimate:
     """What the cycle model says of a winner."""
 
-    cycles: float
-    range: tuple[float, ...] = ()  # where memory decides: with the fastest seen, and the slowest
-    l2_bytes: float = 0  # moved to or from there
-    dram_bytes: float = 0
-    by_target: Mapping[str, float] = field(default_factory=dict)  # cycles, on each that it serves
+    cycles: int
+    range: tuple[int, ...] = ()  # where memory decides: with the fastest seen, and the slowest
+    l2_bytes: int = 0  # moved to or from there
+    dram_bytes: int = 0
+    by_target: Mapping[str, int] = field(default_factory=dict)  # cycles, on each that it serves
 
 
 @dataclass(frozen=True)
