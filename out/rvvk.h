@@ -590,15 +590,15 @@ rvvk_status rvvk_f32_gemm(size_t m, size_t n, size_t k, const float *a, size_t a
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f16_gemm_pack.
 // `post` and `work` may be NULL. C must not overlap A.
 // Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f16's range. Worst seen: 0.00093 at an output of -1.05, where the bound is 0.0016.
+// f16's range. Worst seen: 0.0015 at an output of -1.08, where the bound is 0.0027.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_gemm(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work);
 
 // As rvvk_f16_gemm, with the same packed weights, but summing in f32. Post-ops see the sum as f16.
-// Bound: that of rvvk_f32_gemm, and one rounding to f16. Worst seen: 2 at an output of 5.7e+03,
-// where the bound is 2.
+// Bound: that of rvvk_f32_gemm, and one rounding to f16. Worst seen: 8 at an output of -2.37e+04,
+// where the bound is 8.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
@@ -633,7 +633,7 @@ rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
 // As rvvk_f16_gemm, with A too packed, by rvvk_f16_ppmm_pack.
 // Its scratch is that of rvvk_f16_gemm_scratch_size.
 // Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f16's range. Worst seen: 0.00088 at an output of 1.02, where the bound is 0.0016.
+// f16's range. Worst seen: 0.00093 at an output of 1.02, where the bound is 0.0016.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     rvvk_f16 *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);

@@ -99,34 +99,6 @@ RVVK_ZVFH static void f16_abs_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_abs_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    vfloat16m2_t vy_0 = __riscv_vfabs_v_f16m2(vx_0, vl);
-    vfloat16m2_t vy_1 = __riscv_vfabs_v_f16m2(vx_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vy = __riscv_vfabs_v_f16m2(vx, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_abs_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   while (n > 0) {
@@ -157,7 +129,15 @@ static void f16_abs_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   }
 }
 
-static void f16_abs_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+static void f16_abs_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_abs_lmul4_unroll1(n, x, y);
+  } else {
+    f16_abs_lmul8_unroll1(n, x, y);
+  }
+}
+
+static void f16_abs_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 64) {
     f16_abs_lmul4_unroll1(n, x, y);
   } else {
@@ -180,9 +160,9 @@ void rvvk_f16_abs(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_abs_portable,
     f16_abs_for_spacemit_k1,  // spacemit-k1
     f16_abs_for_spacemit_k3,  // spacemit-k3
-    f16_abs_lmul8_unroll1,  // sifive-x280
-    f16_abs_lmul2_unroll2,  // generic
-    f16_abs_for_k230,  // k230
+    f16_abs_for_sifive_x280,  // sifive-x280
+    f16_abs_for_generic,  // generic
+    f16_abs_for_generic,  // k230
     f16_abs_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);

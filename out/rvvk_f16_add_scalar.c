@@ -76,35 +76,6 @@ RVVK_ZVFH static void f16_add_scalar_lmul8_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_add_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfadd_vf_f16m2(va_0, (_Float16)b, vl);
-    va_1 = __riscv_vfadd_vf_f16m2(va_1, (_Float16)b, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfadd_vf_f16m2(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=8, unroll=2
 RVVK_ZVFH static void f16_add_scalar_lmul8_unroll2(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -167,9 +138,9 @@ static void f16_add_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b,
 
 static void f16_add_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_add_scalar_lmul2_unroll2(n, a, b, y);
+    f16_add_scalar_lmul2_unroll1(n, a, b, y);
   } else {
-    f16_add_scalar_lmul4_unroll2(n, a, b, y);
+    f16_add_scalar_lmul8_unroll2(n, a, b, y);
   }
 }
 

@@ -155,41 +155,6 @@ RVVK_ZVFH static void f16_approxgelu_lmul8_unroll1(size_t n, const rvvk_f16 *x, 
   }
 }
 
-// lmul=1, unroll=1, constants=1, degree=2, squarings=3
-// Worst error seen: 2.4e-03 at 0x1.74cp-1.
-RVVK_ZVFH static void f16_approxgelu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t root_bits = 0xc480;  // -4.5
-  const _Float16 p0 = (_Float16)0x1.d6cp-1f;  // 0.91943359
-  const _Float16 p1 = (_Float16)0x1.a48p-4f;  // 0.10266113
-  const _Float16 p2 = (_Float16)-0x1.72p-6f;  // -0.022583008
-
-  size_t vl = __riscv_vsetvlmax_e16m1();
-  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
-    vfloat16m1_t b =
-        __riscv_vfmin_vv_f16m1(__riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(b), root_bits, vl));
-    vfloat16m1_t positive = __riscv_vfmax_vf_f16m1(vx, (_Float16)0.0f, vl);
-    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(b, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m1(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m1(p, p, vl);
-    p = __riscv_vfmul_vv_f16m1(p, p, vl);
-    p = __riscv_vfmul_vv_f16m1(p, p, vl);
-    vfloat16m1_t vy = __riscv_vfmacc_vv_f16m1(positive, b, p, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1, constants=1, degree=2, squarings=3
 // Worst error seen: 2.4e-03 at 0x1.74cp-1.
 RVVK_ZVFH static void f16_approxgelu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
@@ -294,6 +259,41 @@ RVVK_ZVFH static void f16_approxgelu_lmul2_unroll2(size_t n, const rvvk_f16 *x, 
   }
 }
 
+// lmul=1, unroll=1, constants=1, degree=2, squarings=3
+// Worst error seen: 2.4e-03 at 0x1.74cp-1.
+RVVK_ZVFH static void f16_approxgelu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t root_bits = 0xc480;  // -4.5
+  const _Float16 p0 = (_Float16)0x1.d6cp-1f;  // 0.91943359
+  const _Float16 p1 = (_Float16)0x1.a48p-4f;  // 0.10266113
+  const _Float16 p2 = (_Float16)-0x1.72p-6f;  // -0.022583008
+
+  size_t vl = __riscv_vsetvlmax_e16m1();
+  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+    vfloat16m1_t b =
+        __riscv_vfmin_vv_f16m1(__riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl), vx, vl);
+    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+    b = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(b), root_bits, vl));
+    vfloat16m1_t positive = __riscv_vfmax_vf_f16m1(vx, (_Float16)0.0f, vl);
+    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(b, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m1(p, b, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m1(p, p, vl);
+    p = __riscv_vfmul_vv_f16m1(p, p, vl);
+    p = __riscv_vfmul_vv_f16m1(p, p, vl);
+    vfloat16m1_t vy = __riscv_vfmacc_vv_f16m1(positive, b, p, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_approxgelu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_approxgelu_lmul2_unroll1(n, x, y);
@@ -312,7 +312,7 @@ static void f16_approxgelu_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16
 
 static void f16_approxgelu_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_approxgelu_lmul1_unroll1(n, x, y);
+    f16_approxgelu_lmul4_unroll1(n, x, y);
   } else {
     f16_approxgelu_lmul8_unroll1(n, x, y);
   }
@@ -354,7 +354,7 @@ void rvvk_f16_approxgelu(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_approxgelu_for_spacemit_k1,  // spacemit-k1
     f16_approxgelu_for_spacemit_k3,  // spacemit-k3
     f16_approxgelu_for_sifive_x280,  // sifive-x280
-    f16_approxgelu_lmul4_unroll2,  // generic
+    f16_approxgelu_for_spacemit_k1,  // generic
     f16_approxgelu_for_k230,  // k230
     f16_approxgelu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

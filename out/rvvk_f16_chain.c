@@ -124,7 +124,7 @@ rvvk_status rvvk_f16_chain(size_t rows, size_t channels, const rvvk_f16 *x, rvvk
     f16_chain_lmul4_unroll1,  // spacemit-k1
     f16_chain_lmul8_unroll1,  // spacemit-k3
     f16_chain_lmul8_unroll1,  // sifive-x280
-    f16_chain_lmul4_unroll1,  // generic
+    f16_chain_lmul8_unroll1,  // generic
     f16_chain_lmul8_unroll1,  // k230
     f16_chain_lmul8_unroll1,  // spacemit-k3-a100
   };

@@ -126,16 +126,8 @@ static void f16_clip_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, f
   }
 }
 
-static void f16_clip_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+static void f16_clip_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
-  if (n <= 64) {
-    f16_clip_lmul4_unroll1(n, x, y, alpha, beta);
-  } else {
-    f16_clip_lmul8_unroll2(n, x, y, alpha, beta);
-  }
-}
-
-static void f16_clip_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float beta) {
   if (n <= 64) {
     f16_clip_lmul4_unroll1(n, x, y, alpha, beta);
   } else {
@@ -158,9 +150,9 @@ void rvvk_f16_clip(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float 
     f16_clip_portable,
     f16_clip_for_spacemit_k1,  // spacemit-k1
     f16_clip_for_spacemit_k3,  // spacemit-k3
-    f16_clip_for_spacemit_k3,  // sifive-x280
-    f16_clip_for_generic,  // generic
-    f16_clip_for_k230,  // k230
+    f16_clip_for_sifive_x280,  // sifive-x280
+    f16_clip_for_sifive_x280,  // generic
+    f16_clip_for_sifive_x280,  // k230
     f16_clip_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha, beta);

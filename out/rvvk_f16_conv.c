@@ -149,6 +149,7 @@ static const struct {
   size_t block_bytes, block_rows;
 } f16_conv_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
   [RVVK_TARGET_K230] = {24576, 32},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
@@ -182,7 +183,6 @@ static const struct {
   size_t block_bytes, block_rows;
 } f16_conv_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
   [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
@@ -229,7 +229,7 @@ rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const
     f16_conv_portable,
     f16_conv_rows7_lmul4,  // spacemit-k1
     f16_conv_rows6_lmul4,  // spacemit-k3
-    f16_conv_rows6_lmul4,  // sifive-x280
+    f16_conv_rows7_lmul4,  // sifive-x280
     f16_conv_rows6_lmul4,  // generic
     f16_conv_rows7_lmul4,  // k230
     f16_conv_rows7_lmul4,  // spacemit-k3-a100

@@ -214,7 +214,7 @@ rvvk_status rvvk_f16_conv_pack(const rvvk_convolution *conv, const rvvk_f16 *wei
     f16_conv_pack_lmul4,  // spacemit-k1
     f16_conv_pack_lmul4,  // spacemit-k3
     f16_conv_pack_lmul2,  // sifive-x280
-    f16_conv_pack_lmul4,  // generic
+    f16_conv_pack_lmul1,  // generic
     f16_conv_pack_lmul2,  // k230
     f16_conv_pack_lmul1,  // spacemit-k3-a100
   };

@@ -118,6 +118,23 @@ RVVK_ZVFH static void f16_div_lmul8_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
+// lmul=4, unroll=1
+RVVK_ZVFH static void f16_div_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+    rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
+    va = __riscv_vfdiv_vv_f16m4(va, vb, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2
 RVVK_ZVFH static void f16_div_lmul2_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
@@ -170,7 +187,7 @@ static void f16_div_for_spacemit_k3(size_t n, const rvvk_f16 *a, const rvvk_f16 
 
 static void f16_div_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_div_lmul2_unroll1(n, a, b, y);
+    f16_div_lmul4_unroll1(n, a, b, y);
   } else {
     f16_div_lmul8_unroll1(n, a, b, y);
   }

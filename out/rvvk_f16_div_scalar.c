@@ -105,6 +105,21 @@ RVVK_ZVFH static void f16_div_scalar_lmul8_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
+// lmul=4, unroll=1
+RVVK_ZVFH static void f16_div_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    va = __riscv_vfdiv_vf_f16m4(va, (_Float16)b, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2
 RVVK_ZVFH static void f16_div_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -152,9 +167,17 @@ static void f16_div_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b,
 
 static void f16_div_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_div_scalar_lmul2_unroll1(n, a, b, y);
+    f16_div_scalar_lmul4_unroll1(n, a, b, y);
   } else {
     f16_div_scalar_lmul8_unroll1(n, a, b, y);
+  }
+}
+
+static void f16_div_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_div_scalar_lmul2_unroll2(n, a, b, y);
+  } else {
+    f16_div_scalar_lmul4_unroll2(n, a, b, y);
   }
 }
 
@@ -182,7 +205,7 @@ void rvvk_f16_div_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_div_scalar_for_spacemit_k1,  // spacemit-k1
     f16_div_scalar_for_spacemit_k3,  // spacemit-k3
     f16_div_scalar_for_sifive_x280,  // sifive-x280
-    f16_div_scalar_lmul2_unroll2,  // generic
+    f16_div_scalar_for_generic,  // generic
     f16_div_scalar_for_k230,  // k230
     f16_div_scalar_for_spacemit_k1,  // spacemit-k3-a100
   };

@@ -180,45 +180,6 @@ RVVK_ZVFH static void f16_elu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=1, unroll=1, constants=0, degree=3
-// Worst error seen: 2.54 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
-  const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
-
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat16m1_t z =
-        __riscv_vfmin_vf_f16m1(__riscv_vfmax_vf_f16m1(vx, saturated, vl), (_Float16)0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat16m1_t positive = __riscv_vfsub_vv_f16m1(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i16m1_f16m1(
-        __riscv_vmax_vx_i16m1(__riscv_vreinterpret_v_f16m1_i16m1(positive), 0, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
-    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
-    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2, k, vl);
-    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m1(__riscv_vfmul_vv_f16m1(p, r, vl), r, r, vl);
-    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
-    vfloat16m1_t e =
-        __riscv_vfmacc_vv_f16m1(__riscv_vfsub_vf_f16m1(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m1_t vy = __riscv_vfmacc_vf_f16m1(positive, (_Float16)alpha, e, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1, constants=0, degree=3
 // Worst error seen: 2.54 ULP at -0x1.bf4p-2.
 RVVK_ZVFH static void f16_elu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
@@ -344,6 +305,45 @@ RVVK_ZVFH static void f16_elu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
+// lmul=1, unroll=1, constants=0, degree=3
+// Worst error seen: 2.54 ULP at -0x1.bf4p-2.
+RVVK_ZVFH static void f16_elu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+  const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
+    vfloat16m1_t z =
+        __riscv_vfmin_vf_f16m1(__riscv_vfmax_vf_f16m1(vx, saturated, vl), (_Float16)0.0f, vl);
+    // An integer maximum keeps the NaN that the clamp has dropped.
+    vfloat16m1_t positive = __riscv_vfsub_vv_f16m1(vx, z, vl);
+    positive = __riscv_vreinterpret_v_i16m1_f16m1(
+        __riscv_vmax_vx_i16m1(__riscv_vreinterpret_v_f16m1_i16m1(positive), 0, vl));
+    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
+    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
+    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2, k, vl);
+    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p1, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f16m1(__riscv_vfmul_vv_f16m1(p, r, vl), r, r, vl);
+    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
+    vfloat16m1_t e =
+        __riscv_vfmacc_vv_f16m1(__riscv_vfsub_vf_f16m1(s, (_Float16)1.0f, vl), s, p, vl);
+    vfloat16m1_t vy = __riscv_vfmacc_vf_f16m1(positive, (_Float16)alpha, e, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_elu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 48) {
     f16_elu_lmul2_unroll1(n, x, y, alpha);
@@ -361,14 +361,6 @@ static void f16_elu_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, fl
 }
 
 static void f16_elu_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
-  if (n <= 48) {
-    f16_elu_lmul1_unroll1(n, x, y, alpha);
-  } else {
-    f16_elu_lmul8_unroll1(n, x, y, alpha);
-  }
-}
-
-static void f16_elu_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 48) {
     f16_elu_lmul4_unroll1(n, x, y, alpha);
   } else {
@@ -404,8 +396,8 @@ void rvvk_f16_elu(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
     f16_elu_for_spacemit_k1,  // spacemit-k1
     f16_elu_for_spacemit_k3,  // spacemit-k3
     f16_elu_for_sifive_x280,  // sifive-x280
-    f16_elu_for_generic,  // generic
-    f16_elu_for_generic,  // k230
+    f16_elu_for_spacemit_k3,  // generic
+    f16_elu_for_sifive_x280,  // k230
     f16_elu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha);

@@ -71,61 +71,6 @@ RVVK_ZVFH static void f16_eq_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=8, unroll=1
-RVVK_ZVFH static void f16_eq_lmul8_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t vb = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    va = __riscv_vfmerge_vfm_f16m8(__riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vv_f16m8_b2(va, vb, vl), vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_eq_lmul2_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    vfloat16m2_t vb_0 = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
-    vfloat16m2_t vb_1 = __riscv_vle16_v_f16m2((const _Float16 *)(b + vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vv_f16m2_b8(va_0, vb_0, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vv_f16m2_b8(va_1, vb_1, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t vb = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
-    va = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vv_f16m2_b8(va, vb, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_eq_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
@@ -147,22 +92,6 @@ RVVK_ZVFH static void f16_eq_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rv
 static void f16_eq_for_spacemit_k1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_eq_lmul2_unroll1(n, a, b, y);
-  } else {
-    f16_eq_lmul4_unroll2(n, a, b, y);
-  }
-}
-
-static void f16_eq_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_eq_lmul2_unroll1(n, a, b, y);
-  } else {
-    f16_eq_lmul8_unroll1(n, a, b, y);
-  }
-}
-
-static void f16_eq_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_eq_lmul2_unroll2(n, a, b, y);
   } else {
     f16_eq_lmul4_unroll2(n, a, b, y);
   }
@@ -191,8 +120,8 @@ void rvvk_f16_eq(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
     f16_eq_portable,
     f16_eq_for_spacemit_k1,  // spacemit-k1
     f16_eq_for_spacemit_k1,  // spacemit-k3
-    f16_eq_for_sifive_x280,  // sifive-x280
-    f16_eq_for_generic,  // generic
+    f16_eq_for_spacemit_k1,  // sifive-x280
+    f16_eq_for_spacemit_k1,  // generic
     f16_eq_for_k230,  // k230
     f16_eq_for_spacemit_k1,  // spacemit-k3-a100
   };

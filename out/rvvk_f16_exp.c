@@ -190,51 +190,6 @@ RVVK_ZVFH static void f16_exp_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=1, unroll=1, constants=1, degree=3
-// Worst error seen: 1.92 ULP at -0x1.2ecp-4.
-RVVK_ZVFH static void f16_exp_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 nearly_half_ln2 = (_Float16)0x1.528p-2f;  // 0.33057359
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 lowest_t = (_Float16)0x1.8p+10f;  // 1536
-  const _Float16 highest_t = (_Float16)0x1.878p+10f;  // 1566
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const uint16_t lowest_bits = 0xbc00;  // -1
-  const _Float16 p0 = (_Float16)0x1.008p+0f;  // 1.0019531
-  const _Float16 p1 = (_Float16)0x1.e88p-2f;  // 0.47705078
-  const _Float16 p2 = (_Float16)0x1.d44p-3f;  // 0.2286377
-
-  size_t vl = __riscv_vsetvlmax_e16m1();
-  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
-    vfloat16m1_t t = __riscv_vfsub_vf_f16m1(vx, nearly_half_ln2, vl);
-    t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
-    t = __riscv_vfmin_vf_f16m1(__riscv_vfmax_vf_f16m1(t, lowest_t, vl), highest_t, vl);
-    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
-    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(vx, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m1(r, minus_ln2_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(r), lowest_bits, vl));
-    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m1(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m1(p, r, vl);
-    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
-    vfloat16m1_t vy = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1, constants=1, degree=3
 // Worst error seen: 1.92 ULP at -0x1.2ecp-4.
 RVVK_ZVFH static void f16_exp_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
@@ -280,6 +235,51 @@ RVVK_ZVFH static void f16_exp_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
+// lmul=1, unroll=1, constants=1, degree=3
+// Worst error seen: 1.92 ULP at -0x1.2ecp-4.
+RVVK_ZVFH static void f16_exp_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const _Float16 nearly_half_ln2 = (_Float16)0x1.528p-2f;  // 0.33057359
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 lowest_t = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 highest_t = (_Float16)0x1.878p+10f;  // 1566
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const uint16_t lowest_bits = 0xbc00;  // -1
+  const _Float16 p0 = (_Float16)0x1.008p+0f;  // 1.0019531
+  const _Float16 p1 = (_Float16)0x1.e88p-2f;  // 0.47705078
+  const _Float16 p2 = (_Float16)0x1.d44p-3f;  // 0.2286377
+
+  size_t vl = __riscv_vsetvlmax_e16m1();
+  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+    vfloat16m1_t t = __riscv_vfsub_vf_f16m1(vx, nearly_half_ln2, vl);
+    t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(t, inv_ln2, vl), rounder, vl);
+    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+    t = __riscv_vfmin_vf_f16m1(__riscv_vfmax_vf_f16m1(t, lowest_t, vl), highest_t, vl);
+    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
+    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(vx, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m1(r, minus_ln2_low, k, vl);
+    r = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(r), lowest_bits, vl));
+    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m1(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m1(p, r, vl);
+    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
+    vfloat16m1_t vy = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_exp_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_exp_lmul2_unroll1(n, x, y);
@@ -297,14 +297,6 @@ static void f16_exp_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 }
 
 static void f16_exp_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_exp_lmul1_unroll1(n, x, y);
-  } else {
-    f16_exp_lmul8_unroll1(n, x, y);
-  }
-}
-
-static void f16_exp_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_exp_lmul4_unroll1(n, x, y);
   } else {
@@ -340,8 +332,8 @@ void rvvk_f16_exp(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_exp_for_spacemit_k1,  // spacemit-k1
     f16_exp_for_spacemit_k3,  // spacemit-k3
     f16_exp_for_sifive_x280,  // sifive-x280
-    f16_exp_lmul4_unroll2,  // generic
-    f16_exp_for_k230,  // k230
+    f16_exp_for_spacemit_k3,  // generic
+    f16_exp_for_sifive_x280,  // k230
     f16_exp_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);

@@ -70,34 +70,6 @@ RVVK_ZVFH static void f16_from_f32_lmul8_unroll1(size_t n, const float *x, rvvk_
   }
 }
 
-// lmul=4, unroll=2
-RVVK_ZVFH static void f16_from_f32_lmul4_unroll2(size_t n, const float *x, rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    vfloat16m2_t vy_0 = __riscv_vfncvt_f_f_w_f16m2(vx_0, vl);
-    vfloat16m2_t vy_1 = __riscv_vfncvt_f_f_w_f16m2(vx_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vfloat16m2_t vy = __riscv_vfncvt_f_f_w_f16m2(vx, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=1
 RVVK_ZVFH static void f16_from_f32_lmul2_unroll1(size_t n, const float *x, rvvk_f16 *y) {
   while (n > 0) {
@@ -120,9 +92,9 @@ static void f16_from_f32_for_spacemit_k1(size_t n, const float *x, rvvk_f16 *y) 
   }
 }
 
-static void f16_from_f32_for_generic(size_t n, const float *x, rvvk_f16 *y) {
+static void f16_from_f32_for_sifive_x280(size_t n, const float *x, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_from_f32_lmul4_unroll2(n, x, y);
+    f16_from_f32_lmul8_unroll1(n, x, y);
   } else {
     f16_from_f32_lmul8_unroll2(n, x, y);
   }
@@ -151,8 +123,8 @@ void rvvk_f16_from_f32(size_t n, const float *x, rvvk_f16 *y) {
     f16_from_f32_portable,
     f16_from_f32_for_spacemit_k1,  // spacemit-k1
     f16_from_f32_for_spacemit_k1,  // spacemit-k3
-    f16_from_f32_lmul8_unroll1,  // sifive-x280
-    f16_from_f32_for_generic,  // generic
+    f16_from_f32_for_sifive_x280,  // sifive-x280
+    f16_from_f32_for_spacemit_k1,  // generic
     f16_from_f32_lmul8_unroll2,  // k230
     f16_from_f32_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -322,11 +322,11 @@ static const struct {
   size_t block_bytes, block_rows;
 } f16_gemm_f32acc_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {49152, 64},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 4 at an output of -1.45e+04, where the bound is 4.
+// Worst error seen: 8 at an output of -2.37e+04, where the bound is 8.
 RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows6_lmul4(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -537,7 +537,8 @@ static const struct {
 } f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
@@ -778,12 +779,12 @@ static const struct {
   size_t block_bytes, block_rows;
 } f16_gemm_f32acc_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_GENERIC] = {24576, 64},
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 2 at an output of 4.64e+03, where the bound is 2.
+// Worst error seen: 4 at an output of 1.53e+04, where the bound is 4.
 RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows7_lmul4(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -811,29 +812,274 @@ RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows7_lmul4(size_t m, size_t n, siz
   return rvvk_run_product(&product, &tiling);
 }
 
+RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_lmul2_unroll4_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  const rvvk_tile_half *a3 = a2 + a_stride;
+  const rvvk_tile_half *a4 = a3 + a_stride;
+  const rvvk_tile_half *a5 = a4 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m1_t b0, b1, b2, b3;
+  if (block->first) {
+    c0 = c2 = c4 = c6 = c8 = c10 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = c3 = c5 = c7 = c9 = c11 =
+        __riscv_vfwcvt_f_f_v_f32m2(
+        __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + width + vl, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 2 * width + vl, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 3 * width + vl, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 4 * width + vl, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 5 * width + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a0[0], b1, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a1[0], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a1[0], b1, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a2[0], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a2[0], b1, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a3[0], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a3[0], b1, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a4[0], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a4[0], b1, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a5[0], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a5[0], b1, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    _Float16 x0 = a0[0];
+    _Float16 x1 = a1[0];
+    _Float16 x2 = a2[0];
+    _Float16 x3 = a3[0];
+    _Float16 x4 = a4[0];
+    _Float16 x5 = a5[0];
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b3 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, x0, b1, vl);
+    x0 = a0[1];
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, x1, b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, x1, b1, vl);
+    x1 = a1[1];
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, x2, b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, x2, b1, vl);
+    x2 = a2[1];
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, x3, b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, x3, b1, vl);
+    x3 = a3[1];
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, x4, b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, x4, b1, vl);
+    x4 = a4[1];
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, x5, b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, x5, b1, vl);
+    x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b2, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, x0, b3, vl);
+    x0 = a0[2];
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, x1, b2, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, x1, b3, vl);
+    x1 = a1[2];
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, x2, b2, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, x2, b3, vl);
+    x2 = a2[2];
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, x3, b2, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, x3, b3, vl);
+    x3 = a3[2];
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, x4, b2, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, x4, b3, vl);
+    x4 = a4[2];
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, x5, b2, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, x5, b3, vl);
+    x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b3 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, x0, b1, vl);
+    x0 = a0[3];
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, x1, b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, x1, b1, vl);
+    x1 = a1[3];
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, x2, b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, x2, b1, vl);
+    x2 = a2[3];
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, x3, b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, x3, b1, vl);
+    x3 = a3[3];
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, x4, b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, x4, b1, vl);
+    x4 = a4[3];
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, x5, b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, x5, b1, vl);
+    x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b2, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, x0, b3, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, x1, b2, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, x1, b3, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, x2, b2, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, x2, b3, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, x3, b2, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, x3, b3, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, x4, b2, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, x4, b3, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, x5, b2, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, x5, b3, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + vl, c1, vl);
+    __riscv_vse32_v_f32m2(sums + width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + width + vl, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width + vl, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width + vl, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width + vl, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width + vl, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 1, column, c + stride, c2, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 2, column + vl, c + 2 * stride + vl,
+      c5, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 3, column + vl, c + 3 * stride + vl,
+      c7, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 4, column + vl, c + 4 * stride + vl,
+      c9, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 5, column + vl, c + 5 * stride + vl,
+      c11, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_lmul2_unroll4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat32m2_t c0, c1, c2;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_f32acc_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_f32acc_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_f32acc_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+} f16_gemm_f32acc_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {49152, 32},
 };
 
-// rows=1, lmul=4, vectors=1, unroll=8, loads=ahead, edge=1
-// Worst error seen: 8 at an output of 1.76e+04, where the bound is 8.
-RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
+// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
+// Worst error seen: 4 at an output of -1.39e+04, where the bound is 4.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows6_lmul2(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_f32acc_rows1_lmul4_unroll8_edge, .rows = 1, .vectors = 1,
-    .edge = f16_gemm_f32acc_rows1_lmul4_unroll8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_f32acc_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
+    .whole = f16_gemm_f32acc_rows6_lmul2_whole, .rows = 6, .vectors = 2,
+    .edge = f16_gemm_f32acc_lmul2_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f16_gemm_f32acc_rows6_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_f32acc_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
+        f16_gemm_f32acc_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -1012,20 +1258,6 @@ RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4(size_t
     .work = work,
   };
   return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_rows12_lmul2_store(const rvvk_block *block, size_t row,
-    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
-    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
 }
 
 RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_whole(const rvvk_block *block, size_t row,
@@ -1217,68 +1449,18 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_whole(const rvvk_block *block
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_f32acc_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_gemm_f32acc_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_gemm_f32acc_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_gemm_f32acc_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_gemm_f32acc_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_gemm_f32acc_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_gemm_f32acc_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_gemm_f32acc_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_gemm_f32acc_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_gemm_f32acc_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_gemm_f32acc_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
-  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
-  vfloat32m2_t c0, c1, c2;
-  vfloat16m1_t b0;
-  if (block->first) {
-    c0 = c1 = c2 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_gemm_f32acc_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_gemm_f32acc_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
 static const struct {
@@ -1297,11 +1479,47 @@ RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows12_lmul2(size_t m, size_t n, si
   }
   const rvvk_tiling tiling = {
     .whole = f16_gemm_f32acc_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = f16_gemm_f32acc_rows12_lmul2_edge, .edge_rows = 3,
+    .edge = f16_gemm_f32acc_lmul2_unroll4_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
     .block_bytes = f16_gemm_f32acc_rows12_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f16_gemm_f32acc_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_f32acc_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=1, lmul=4, vectors=1, unroll=8, loads=ahead, edge=1
+// Worst error seen: 8 at an output of 1.76e+04, where the bound is 8.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_f32acc_rows1_lmul4_unroll8_edge, .rows = 1, .vectors = 1,
+    .edge = f16_gemm_f32acc_rows1_lmul4_unroll8_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_gemm_f32acc_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_f32acc_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -1342,10 +1560,14 @@ static rvvk_status f16_gemm_f32acc_for_generic(size_t m, size_t n, size_t k, con
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f16_gemm_f32acc_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride,
+    return f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
         post, work);
   } else {
-    return f16_gemm_f32acc_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (n <= 128) {
+      return f16_gemm_f32acc_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f16_gemm_f32acc_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
   }
 }
 
@@ -1397,7 +1619,7 @@ rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a
     f16_gemm_f32acc_portable,
     f16_gemm_f32acc_for_spacemit_k1,  // spacemit-k1
     f16_gemm_f32acc_for_spacemit_k3,  // spacemit-k3
-    f16_gemm_f32acc_for_spacemit_k3,  // sifive-x280
+    f16_gemm_f32acc_for_spacemit_k1,  // sifive-x280
     f16_gemm_f32acc_for_generic,  // generic
     f16_gemm_f32acc_for_k230,  // k230
     f16_gemm_f32acc_for_spacemit_k3_a100,  // spacemit-k3-a100

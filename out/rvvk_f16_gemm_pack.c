@@ -220,7 +220,7 @@ rvvk_status rvvk_f16_gemm_pack(size_t n, size_t k, const rvvk_f16 *b, size_t b_k
     f16_gemm_pack_lmul8,  // spacemit-k1
     f16_gemm_pack_lmul4,  // spacemit-k3
     f16_gemm_pack_lmul4,  // sifive-x280
-    f16_gemm_pack_lmul8,  // generic
+    f16_gemm_pack_lmul4,  // generic
     f16_gemm_pack_lmul8,  // k230
     f16_gemm_pack_lmul2,  // spacemit-k3-a100
   };

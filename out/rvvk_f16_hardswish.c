@@ -187,6 +187,15 @@ static void f16_hardswish_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 
   }
 }
 
+static void f16_hardswish_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+    float beta) {
+  if (n <= 64) {
+    f16_hardswish_lmul4_unroll1(n, x, y, alpha, beta);
+  } else {
+    f16_hardswish_lmul8_unroll1(n, x, y, alpha, beta);
+  }
+}
+
 static void f16_hardswish_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
@@ -221,7 +230,7 @@ void rvvk_f16_hardswish(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, f
     f16_hardswish_portable,
     f16_hardswish_for_spacemit_k1,  // spacemit-k1
     f16_hardswish_for_spacemit_k3,  // spacemit-k3
-    f16_hardswish_for_spacemit_k3,  // sifive-x280
+    f16_hardswish_for_sifive_x280,  // sifive-x280
     f16_hardswish_for_generic,  // generic
     f16_hardswish_for_generic,  // k230
     f16_hardswish_for_spacemit_k3_a100,  // spacemit-k3-a100

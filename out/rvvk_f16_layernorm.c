@@ -41,7 +41,7 @@ static void f16_layernorm_portable(size_t rows, size_t n, const rvvk_f16 *x, siz
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul4_sum(vfloat32m4_t m4) {
+RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul4_unroll2_sum(vfloat32m4_t m4) {
   const vfloat32m2_t m2 = __riscv_vfadd_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0),
       __riscv_vget_v_f32m4_f32m2(m4, 1), __riscv_vsetvlmax_e32m2());
   const vfloat32m1_t m1 = __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0),
@@ -80,7 +80,7 @@ RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul4_unroll2_centre(size_t n, const r
     n -= vl;
     x += vl;
   }
-  return first + f16_layernorm_lmul4_sum(sum) * share;
+  return first + f16_layernorm_lmul4_unroll2_sum(sum) * share;
 }
 
 // The variance. `excess` is the part of the mean that `centre` lacks.
@@ -116,8 +116,8 @@ RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul4_unroll2_spread(size_t n, const r
     n -= vl;
     x += vl;
   }
-  *excess = f16_layernorm_lmul4_sum(sum) * share;
-  const float variance = f16_layernorm_lmul4_sum(squares) * share - *excess * *excess;
+  *excess = f16_layernorm_lmul4_unroll2_sum(sum) * share;
+  const float variance = f16_layernorm_lmul4_unroll2_sum(squares) * share - *excess * *excess;
   return variance < 0 ? 0 : variance;
 }
 
@@ -209,7 +209,7 @@ RVVK_ZVFH static void f16_layernorm_lmul4_unroll2(size_t rows, size_t n, const r
   }
 }
 
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul2_unroll1_sum(vfloat32m2_t m2) {
+RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul2_sum(vfloat32m2_t m2) {
   const vfloat32m1_t m1 = __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0),
       __riscv_vget_v_f32m2_f32m1(m2, 1), __riscv_vsetvlmax_e32m1());
   return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
@@ -231,7 +231,7 @@ RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul2_unroll1_centre(size_t n, const r
     n -= vl;
     x += vl;
   }
-  return first + f16_layernorm_lmul2_unroll1_sum(sum) * share;
+  return first + f16_layernorm_lmul2_sum(sum) * share;
 }
 
 // The variance. `excess` is the part of the mean that `centre` lacks.
@@ -250,8 +250,8 @@ RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul2_unroll1_spread(size_t n, const r
     n -= vl;
     x += vl;
   }
-  *excess = f16_layernorm_lmul2_unroll1_sum(sum) * share;
-  const float variance = f16_layernorm_lmul2_unroll1_sum(squares) * share - *excess * *excess;
+  *excess = f16_layernorm_lmul2_sum(sum) * share;
+  const float variance = f16_layernorm_lmul2_sum(squares) * share - *excess * *excess;
   return variance < 0 ? 0 : variance;
 }
 
@@ -408,64 +408,133 @@ RVVK_ZVFH static void f16_layernorm_lmul8_unroll1(size_t rows, size_t n, const r
 }
 
 // A float near the mean. Summing distances from the first element keeps a large mean out of it.
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul4_unroll1_centre(size_t n, const rvvk_f16 *x,
+RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul2_unroll2_centre(size_t n, const rvvk_f16 *x,
     float share) {
   const float first = (float)rvvk_half(x[0]);
-  vfloat32m4_t sum = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
+  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
+  size_t vl = __riscv_vsetvlmax_e16m1();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t d_0 =
+        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
+    vfloat32m2_t d_1 =
+        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl), vl);
+    d_0 = __riscv_vfsub_vf_f32m2(d_0, first, vl);
+    d_1 = __riscv_vfsub_vf_f32m2(d_1, first, vl);
+    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_0, vl);
+    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_1, vl);
+
+    x += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat32m4_t d =
-        __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m4(d, first, vl);
-    sum = __riscv_vfadd_vv_f32m4_tu(sum, sum, d, vl);
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat32m2_t d =
+        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
+    d = __riscv_vfsub_vf_f32m2(d, first, vl);
+    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d, vl);
 
     n -= vl;
     x += vl;
   }
-  return first + f16_layernorm_lmul4_sum(sum) * share;
+  return first + f16_layernorm_lmul2_sum(sum) * share;
 }
 
 // The variance. `excess` is the part of the mean that `centre` lacks.
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul4_unroll1_spread(size_t n, const rvvk_f16 *x,
+RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul2_unroll2_spread(size_t n, const rvvk_f16 *x,
     float share, float centre, float *excess) {
-  vfloat32m4_t sum = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
-  vfloat32m4_t squares = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
+  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
+  vfloat32m2_t squares = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
+  size_t vl = __riscv_vsetvlmax_e16m1();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t d_0 =
+        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
+    vfloat32m2_t d_1 =
+        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl), vl);
+    d_0 = __riscv_vfsub_vf_f32m2(d_0, centre, vl);
+    d_1 = __riscv_vfsub_vf_f32m2(d_1, centre, vl);
+    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_0, vl);
+    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_1, vl);
+    squares = __riscv_vfmacc_vv_f32m2_tu(squares, d_0, d_0, vl);
+    squares = __riscv_vfmacc_vv_f32m2_tu(squares, d_1, d_1, vl);
+
+    x += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat32m4_t d =
-        __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m4(d, centre, vl);
-    sum = __riscv_vfadd_vv_f32m4_tu(sum, sum, d, vl);
-    squares = __riscv_vfmacc_vv_f32m4_tu(squares, d, d, vl);
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat32m2_t d =
+        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
+    d = __riscv_vfsub_vf_f32m2(d, centre, vl);
+    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d, vl);
+    squares = __riscv_vfmacc_vv_f32m2_tu(squares, d, d, vl);
 
     n -= vl;
     x += vl;
   }
-  *excess = f16_layernorm_lmul4_sum(sum) * share;
-  const float variance = f16_layernorm_lmul4_sum(squares) * share - *excess * *excess;
+  *excess = f16_layernorm_lmul2_sum(sum) * share;
+  const float variance = f16_layernorm_lmul2_sum(squares) * share - *excess * *excess;
   return variance < 0 ? 0 : variance;
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_layernorm_lmul4_unroll1_scale(size_t n, const rvvk_f16 *x,
+RVVK_ZVFH RVVK_INLINE void f16_layernorm_lmul2_unroll2_scale(size_t n, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float centre, float excess,
     float scale) {
   size_t done = 0;
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat32m4_t d =
-        __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m4(d, centre, vl);
-    d = __riscv_vfsub_vf_f32m4(d, excess, vl);
-    d = __riscv_vfmul_vf_f32m4(d, scale, vl);
+  size_t vl = __riscv_vsetvlmax_e16m1();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t d_0 =
+        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
+    vfloat32m2_t d_1 =
+        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl), vl);
+    d_0 = __riscv_vfsub_vf_f32m2(d_0, centre, vl);
+    d_1 = __riscv_vfsub_vf_f32m2(d_1, centre, vl);
+    d_0 = __riscv_vfsub_vf_f32m2(d_0, excess, vl);
+    d_1 = __riscv_vfsub_vf_f32m2(d_1, excess, vl);
+    d_0 = __riscv_vfmul_vf_f32m2(d_0, scale, vl);
+    d_1 = __riscv_vfmul_vf_f32m2(d_1, scale, vl);
     if (gamma) {
-      d = __riscv_vfmul_vv_f32m4(d, __riscv_vfwcvt_f_f_v_f32m4(
-          __riscv_vle16_v_f16m2((const _Float16 *)(gamma + done), vl), vl), vl);
+      d_0 = __riscv_vfmul_vv_f32m2(d_0, __riscv_vfwcvt_f_f_v_f32m2(
+          __riscv_vle16_v_f16m1((const _Float16 *)(gamma + done), vl), vl), vl);
+    }
+    if (gamma) {
+      d_1 = __riscv_vfmul_vv_f32m2(d_1, __riscv_vfwcvt_f_f_v_f32m2(
+          __riscv_vle16_v_f16m1((const _Float16 *)(gamma + done + vl), vl), vl), vl);
     }
     if (beta) {
-      d = __riscv_vfwadd_wv_f32m4(d,
-          __riscv_vle16_v_f16m2((const _Float16 *)(beta + done), vl), vl);
+      d_0 = __riscv_vfwadd_wv_f32m2(d_0,
+          __riscv_vle16_v_f16m1((const _Float16 *)(beta + done), vl), vl);
     }
-    __riscv_vse16_v_f16m2((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m2(d, vl), vl);
+    if (beta) {
+      d_1 = __riscv_vfwadd_wv_f32m2(d_1,
+          __riscv_vle16_v_f16m1((const _Float16 *)(beta + done + vl), vl), vl);
+    }
+    __riscv_vse16_v_f16m1((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m1(d_0, vl), vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), __riscv_vfncvt_f_f_w_f16m1(d_1, vl), vl);
+
+    x += step;
+    y += step;
+    done += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat32m2_t d =
+        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
+    d = __riscv_vfsub_vf_f32m2(d, centre, vl);
+    d = __riscv_vfsub_vf_f32m2(d, excess, vl);
+    d = __riscv_vfmul_vf_f32m2(d, scale, vl);
+    if (gamma) {
+      d = __riscv_vfmul_vv_f32m2(d, __riscv_vfwcvt_f_f_v_f32m2(
+          __riscv_vle16_v_f16m1((const _Float16 *)(gamma + done), vl), vl), vl);
+    }
+    if (beta) {
+      d = __riscv_vfwadd_wv_f32m2(d,
+          __riscv_vle16_v_f16m1((const _Float16 *)(beta + done), vl), vl);
+    }
+    __riscv_vse16_v_f16m1((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m1(d, vl), vl);
 
     n -= vl;
     x += vl;
@@ -474,9 +543,9 @@ RVVK_ZVFH RVVK_INLINE void f16_layernorm_lmul4_unroll1_scale(size_t n, const rvv
   }
 }
 
-// lmul=4, unroll=1
+// lmul=2, unroll=2
 // Worst error seen: 0.00049, where the bound is 0.00098.
-RVVK_ZVFH static void f16_layernorm_lmul4_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
+RVVK_ZVFH static void f16_layernorm_lmul2_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
     float epsilon) {
   if (n == 0) {
@@ -485,14 +554,14 @@ RVVK_ZVFH static void f16_layernorm_lmul4_unroll1(size_t rows, size_t n, const r
   const float share = 1 / (float)n;
   for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
-    const float centre = f16_layernorm_lmul4_unroll1_centre(n, in, share);
+    const float centre = f16_layernorm_lmul2_unroll2_centre(n, in, share);
     float excess = 0;
     const float square =
-        f16_layernorm_lmul4_unroll1_spread(n, in, share, centre, &excess) + epsilon;
+        f16_layernorm_lmul2_unroll2_spread(n, in, share, centre, &excess) + epsilon;
     // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    f16_layernorm_lmul4_unroll1_scale(n, in, y + row * y_stride, gamma, beta, centre,
+    f16_layernorm_lmul2_unroll2_scale(n, in, y + row * y_stride, gamma, beta, centre,
         excess, scale);
   }
 }
@@ -513,14 +582,18 @@ static void f16_layernorm_for_sifive_x280(size_t rows, size_t n, const rvvk_f16 
   if (n <= 32) {
     f16_layernorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
-    f16_layernorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    if (n <= 768) {
+      f16_layernorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    } else {
+      f16_layernorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    }
   }
 }
 
 static void f16_layernorm_for_generic(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
     rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
   if (n <= 32) {
-    f16_layernorm_lmul4_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    f16_layernorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
     f16_layernorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   }

@@ -86,37 +86,6 @@ RVVK_ZVFH static void f16_linear_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=2, unroll=2
-// Worst error seen: 0.50 ULP at 0x1p-12.
-RVVK_ZVFH static void f16_linear_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha, float beta) {
-  size_t vl = __riscv_vsetvlmax_e16m2();
-  const vfloat16m2_t c0 = __riscv_vfmv_v_f_f16m2((_Float16)beta, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    vfloat16m2_t vy_0 = __riscv_vfmadd_vf_f16m2(vx_0, (_Float16)alpha, c0, vl);
-    vfloat16m2_t vy_1 = __riscv_vfmadd_vf_f16m2(vx_1, (_Float16)alpha, c0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vy = __riscv_vfmadd_vf_f16m2(vx, (_Float16)alpha, c0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=8, unroll=2
 // Worst error seen: 0.50 ULP at 0x1p-12.
 RVVK_ZVFH static void f16_linear_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
@@ -188,14 +157,6 @@ static void f16_linear_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
 static void f16_linear_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
-    f16_linear_lmul2_unroll2(n, x, y, alpha, beta);
-  } else {
-    f16_linear_lmul4_unroll2(n, x, y, alpha, beta);
-  }
-}
-
-static void f16_linear_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float beta) {
-  if (n <= 64) {
     f16_linear_lmul4_unroll1(n, x, y, alpha, beta);
   } else {
     f16_linear_lmul8_unroll2(n, x, y, alpha, beta);
@@ -220,7 +181,7 @@ void rvvk_f16_linear(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, floa
     f16_linear_for_spacemit_k3,  // spacemit-k3
     f16_linear_for_spacemit_k3,  // sifive-x280
     f16_linear_for_generic,  // generic
-    f16_linear_for_k230,  // k230
+    f16_linear_for_generic,  // k230
     f16_linear_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha, beta);

@@ -483,15 +483,7 @@ RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-static void f16_log_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_log_lmul1_unroll1(n, x, y);
-  } else {
-    f16_log_lmul4_unroll1(n, x, y);
-  }
-}
-
-static void f16_log_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+static void f16_log_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_log_lmul4_unroll1(n, x, y);
   } else {
@@ -522,9 +514,9 @@ void rvvk_f16_log(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_log_portable,
     f16_log_lmul2_unroll2,  // spacemit-k1
     f16_log_lmul2_unroll3,  // spacemit-k3
-    f16_log_for_sifive_x280,  // sifive-x280
-    f16_log_for_generic,  // generic
-    f16_log_for_generic,  // k230
+    f16_log_lmul4_unroll1,  // sifive-x280
+    f16_log_lmul2_unroll2,  // generic
+    f16_log_for_k230,  // k230
     f16_log_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);

@@ -65,38 +65,6 @@ RVVK_ZVFH static void f16_lt_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=8, unroll=2
-RVVK_ZVFH static void f16_lt_scalar_lmul8_unroll2(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m8(__riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m8_b2(va_0, (_Float16)b, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m8(__riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m8_b2(va_1, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m8(__riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m8_b2(va, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=2
 RVVK_ZVFH static void f16_lt_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -153,14 +121,6 @@ static void f16_lt_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, 
   }
 }
 
-static void f16_lt_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_lt_scalar_lmul2_unroll1(n, a, b, y);
-  } else {
-    f16_lt_scalar_lmul8_unroll2(n, a, b, y);
-  }
-}
-
 static void f16_lt_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_lt_scalar_lmul2_unroll2(n, a, b, y);
@@ -192,7 +152,7 @@ void rvvk_f16_lt_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_lt_scalar_portable,
     f16_lt_scalar_for_spacemit_k1,  // spacemit-k1
     f16_lt_scalar_for_spacemit_k1,  // spacemit-k3
-    f16_lt_scalar_for_sifive_x280,  // sifive-x280
+    f16_lt_scalar_for_spacemit_k1,  // sifive-x280
     f16_lt_scalar_for_generic,  // generic
     f16_lt_scalar_for_k230,  // k230
     f16_lt_scalar_for_spacemit_k1,  // spacemit-k3-a100

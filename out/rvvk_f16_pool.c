@@ -1044,23 +1044,15 @@ static rvvk_status f16_pool_for_spacemit_k3(const rvvk_pooling *pooling, const r
 static rvvk_status f16_pool_for_sifive_x280(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_pool_lanes(pooling) <= 15) {
-    return f16_pool_lmul2(pooling, x, y, post, work);
+    return f16_pool_lmul4(pooling, x, y, post, work);
   } else {
     if (rvvk_pool_lanes(pooling) <= 32) {
-      return f16_pool_lmul2(pooling, x, y, post, work);
+      return f16_pool_lmul4(pooling, x, y, post, work);
     } else {
       if (rvvk_pool_lanes(pooling) <= 52) {
-        return f16_pool_lmul2(pooling, x, y, post, work);
+        return f16_pool_lmul1(pooling, x, y, post, work);
       } else {
-        if (rvvk_pool_lanes(pooling) <= 60) {
-          return f16_pool_lmul4(pooling, x, y, post, work);
-        } else {
-          if (rvvk_pool_lanes(pooling) <= 128) {
-            return f16_pool_lmul2(pooling, x, y, post, work);
-          } else {
-            return f16_pool_lmul4(pooling, x, y, post, work);
-          }
-        }
+        return f16_pool_lmul4(pooling, x, y, post, work);
       }
     }
   }
@@ -1068,10 +1060,14 @@ static rvvk_status f16_pool_for_sifive_x280(const rvvk_pooling *pooling, const r
 
 static rvvk_status f16_pool_for_generic(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_pool_lanes(pooling) <= 52) {
-    return f16_pool_lmul2(pooling, x, y, post, work);
+  if (rvvk_pool_lanes(pooling) <= 15) {
+    return f16_pool_lmul1(pooling, x, y, post, work);
   } else {
-    return f16_pool_lmul4(pooling, x, y, post, work);
+    if (rvvk_pool_lanes(pooling) <= 52) {
+      return f16_pool_lmul2(pooling, x, y, post, work);
+    } else {
+      return f16_pool_lmul4(pooling, x, y, post, work);
+    }
   }
 }
 

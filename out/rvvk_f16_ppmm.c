@@ -79,7 +79,7 @@ static const struct {
 } f16_ppmm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
   [RVVK_TARGET_K230] = {24576, 16},
 };
 
@@ -114,12 +114,12 @@ RVVK_ZVFH static rvvk_status f16_ppmm_rows6_lmul4(size_t m, size_t n, size_t k,
 static const struct {
   size_t block_bytes, block_rows;
 } f16_ppmm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_GENERIC] = {49152, 32},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
 // rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
-// Worst error seen: 0.00088 at an output of 1.02, where the bound is 0.0016.
+// Worst error seen: 0.00093 at an output of 1.02, where the bound is 0.0016.
 RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -167,8 +167,8 @@ rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
     f16_ppmm_portable,
     f16_ppmm_rows6_lmul4,  // spacemit-k1
     f16_ppmm_rows6_lmul4,  // spacemit-k3
-    f16_ppmm_rows12_lmul2,  // sifive-x280
-    f16_ppmm_rows6_lmul4,  // generic
+    f16_ppmm_rows6_lmul4,  // sifive-x280
+    f16_ppmm_rows12_lmul2,  // generic
     f16_ppmm_rows6_lmul4,  // k230
     f16_ppmm_rows12_lmul2,  // spacemit-k3-a100
   };

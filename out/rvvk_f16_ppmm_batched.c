@@ -79,7 +79,7 @@ static const struct {
 } f16_ppmm_batched_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
   [RVVK_TARGET_K230] = {24576, 64},
 };
 
@@ -112,225 +112,15 @@ RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4(size_t batch, size_t m
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH static void f16_ppmm_batched_rows6_lmul2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m2_t b0, b1, b2, b3;
-  if (block->first) {
-    c0 = c2 = c4 = c6 = c8 = c10 = __riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-    c1 = c3 = c5 = c7 = c9 = c11 = __riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl);
-  } else {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + vl), vl);
-    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
-    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width + vl), vl);
-    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
-    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width + vl), vl);
-    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
-    c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width + vl), vl);
-    c8 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
-    c9 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width + vl), vl);
-    c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
-    c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width + vl), vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[0], b1, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[1], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[1], b1, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[2], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[2], b1, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[3], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[3], b1, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[4], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[4], b1, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[5], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[5], b1, vl);
-    a0 += a_stride;
-  }
-  for (; depth != 0; depth -= 4) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a0[1];
-    _Float16 x2 = a0[2];
-    _Float16 x3 = a0[3];
-    _Float16 x4 = a0[4];
-    _Float16 x5 = a0[5];
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    a0 += a_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x0, b1, vl);
-    x0 = a0[0];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x1, b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x1, b1, vl);
-    x1 = a0[1];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x2, b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x2, b1, vl);
-    x2 = a0[2];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x3, b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x3, b1, vl);
-    x3 = a0[3];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x4, b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x4, b1, vl);
-    x4 = a0[4];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x5, b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x0, b3, vl);
-    x0 = a0[0];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x1, b2, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x1, b3, vl);
-    x1 = a0[1];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x2, b2, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x2, b3, vl);
-    x2 = a0[2];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x3, b2, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x3, b3, vl);
-    x3 = a0[3];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x4, b2, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x4, b3, vl);
-    x4 = a0[4];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x5, b2, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x5, b3, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x0, b1, vl);
-    x0 = a0[0];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x1, b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x1, b1, vl);
-    x1 = a0[1];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x2, b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x2, b1, vl);
-    x2 = a0[2];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x3, b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x3, b1, vl);
-    x3 = a0[3];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x4, b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x4, b1, vl);
-    x4 = a0[4];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x5, b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x0, b3, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x1, b2, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x1, b3, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x2, b2, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x2, b3, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x3, b2, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x3, b3, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x4, b2, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x4, b3, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x5, b2, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x5, b3, vl);
-    RVVK_KEEP_ORDER();
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + vl), c1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c2, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + width + vl), c3, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c4, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width + vl), c5, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c6, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width + vl), c7, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c8, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width + vl), c9, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c10, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width + vl), c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_lmul2_edge3_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row, column + vl, c + vl, c1, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 1, column, c + stride, c2, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_ppmm_batched_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
-};
-
-// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
-// Worst error seen: 0.00091 at an output of -1.07, where the bound is 0.0016.
-RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul2(size_t batch, size_t m, size_t n,
-    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
-    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_ppmm_batched_rows6_lmul2_whole, .rows = 6, .vectors = 2,
-    .edge = f16_ppmm_rows12_lmul2_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e16m2(),
-    .block_bytes = f16_ppmm_batched_rows6_lmul2_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_ppmm_batched_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = batch, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
 static const struct {
   size_t block_bytes, block_rows;
 } f16_ppmm_batched_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 32},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
 // rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
-// Worst error seen: 0.00092 at an output of 1.1, where the bound is 0.0017.
+// Worst error seen: 0.0013 at an output of 1.13, where the bound is 0.0023.
 RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows12_lmul2(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
@@ -380,8 +170,8 @@ rvvk_status rvvk_f16_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, co
     f16_ppmm_batched_portable,
     f16_ppmm_batched_rows6_lmul4,  // spacemit-k1
     f16_ppmm_batched_rows6_lmul4,  // spacemit-k3
-    f16_ppmm_batched_rows6_lmul2,  // sifive-x280
-    f16_ppmm_batched_rows6_lmul4,  // generic
+    f16_ppmm_batched_rows6_lmul4,  // sifive-x280
+    f16_ppmm_batched_rows12_lmul2,  // generic
     f16_ppmm_batched_rows6_lmul4,  // k230
     f16_ppmm_batched_rows12_lmul2,  // spacemit-k3-a100
   };

@@ -133,14 +133,6 @@ static void f16_relu_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, f
   }
 }
 
-static void f16_relu_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
-  if (n <= 64) {
-    f16_relu_lmul4_unroll1(n, x, y, alpha);
-  } else {
-    f16_relu_lmul8_unroll2(n, x, y, alpha);
-  }
-}
-
 static void f16_relu_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 64) {
     f16_relu_lmul4_unroll1(n, x, y, alpha);
@@ -164,8 +156,8 @@ void rvvk_f16_relu(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
     f16_relu_portable,
     f16_relu_for_spacemit_k1,  // spacemit-k1
     f16_relu_for_spacemit_k3,  // spacemit-k3
-    f16_relu_for_spacemit_k3,  // sifive-x280
-    f16_relu_for_generic,  // generic
+    f16_relu_lmul8_unroll1,  // sifive-x280
+    f16_relu_for_spacemit_k3,  // generic
     f16_relu_for_k230,  // k230
     f16_relu_for_spacemit_k1,  // spacemit-k3-a100
   };

@@ -89,7 +89,7 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll1_by_channels(
   }
 }
 
-RVVK_ZVFH static void f16_resize_bilinear_unroll1_by_gathering(const rvvk_f16_resize_tile *given) {
+RVVK_ZVFH static void f16_resize_bilinear_vector_by_gathering(const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;
   for (size_t column = 0, vl; column < tile.columns; column += vl) {
     vl = __riscv_vsetvl_e16m2(tile.columns - column);
@@ -132,7 +132,7 @@ RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul4_unroll1(const rvvk_resizi
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul4_unroll1_by_channels,
-      f16_resize_bilinear_unroll1_by_gathering, false, 0};
+      f16_resize_bilinear_vector_by_gathering, false, 0};
   return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
 
@@ -180,7 +180,7 @@ RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul8_unroll1(const rvvk_resizi
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul8_unroll1_by_channels,
-      f16_resize_bilinear_unroll1_by_gathering, false, 0};
+      f16_resize_bilinear_vector_by_gathering, false, 0};
   return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
 
@@ -312,7 +312,95 @@ RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul2_unroll1(const rvvk_resizi
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul2_unroll1_by_channels,
-      f16_resize_bilinear_unroll1_by_gathering, false, 0};
+      f16_resize_bilinear_vector_by_gathering, false, 0};
+  return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll2_by_channels(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
+    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    size_t c = 0;
+    for (const size_t vl = __riscv_vsetvlmax_e16m4(); tile.channels - c >= 2 * vl; c += 2 * vl) {
+      vfloat16m4_t even_0 = __riscv_vundefined_f16m4();
+      vfloat16m4_t even_1 = __riscv_vundefined_f16m4();
+      vfloat16m4_t odd_0 = __riscv_vundefined_f16m4();
+      vfloat16m4_t odd_1 = __riscv_vundefined_f16m4();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m4_t a_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m4_t a_1 =
+              __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c + vl), vl);
+          vfloat16m4_t b_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
+          vfloat16m4_t b_1 =
+              __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c + vl), vl);
+          even_0 = __riscv_vfmul_vf_f16m4(a_0, left_weight, vl);
+          even_1 = __riscv_vfmul_vf_f16m4(a_1, left_weight, vl);
+          even_0 = __riscv_vfmacc_vf_f16m4(even_0, right_weight, b_0, vl);
+          even_1 = __riscv_vfmacc_vf_f16m4(even_1, right_weight, b_1, vl);
+        }
+        if (now.odd) {
+          vfloat16m4_t a_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m4_t a_1 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c + vl), vl);
+          vfloat16m4_t b_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
+          vfloat16m4_t b_1 =
+              __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c + vl), vl);
+          odd_0 = __riscv_vfmul_vf_f16m4(a_0, left_weight, vl);
+          odd_1 = __riscv_vfmul_vf_f16m4(a_1, left_weight, vl);
+          odd_0 = __riscv_vfmacc_vf_f16m4(odd_0, right_weight, b_0, vl);
+          odd_1 = __riscv_vfmacc_vf_f16m4(odd_1, right_weight, b_1, vl);
+        }
+        vfloat16m4_t value_0 = __riscv_vfmul_vf_f16m4(even_0, rvvk_half(now.even_weight), vl);
+        vfloat16m4_t value_1 = __riscv_vfmul_vf_f16m4(even_1, rvvk_half(now.even_weight), vl);
+        value_0 = __riscv_vfmacc_vf_f16m4(value_0, rvvk_half(now.odd_weight), odd_0, vl);
+        value_1 = __riscv_vfmacc_vf_f16m4(value_1, rvvk_half(now.odd_weight), odd_1, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(tile.y + at), value_0, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(tile.y + at + vl), value_1, vl);
+      }
+    }
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m4(tile.channels - c);
+      vfloat16m4_t even = __riscv_vundefined_f16m4();
+      vfloat16m4_t odd = __riscv_vundefined_f16m4();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
+          even = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f16m4(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
+          odd = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f16m4(odd, right_weight, b, vl);
+        }
+        vfloat16m4_t value = __riscv_vfmul_vf_f16m4(even, rvvk_half(now.even_weight), vl);
+        value = __riscv_vfmacc_vf_f16m4(value, rvvk_half(now.odd_weight), odd, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(tile.y + at), value, vl);
+      }
+    }
+  }
+}
+
+// lmul=4, unroll=2
+// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
+RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul4_unroll2(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul4_unroll2_by_channels,
+      f16_resize_bilinear_vector_by_gathering, false, 0};
   return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
 
@@ -333,21 +421,17 @@ static rvvk_status f16_resize_bilinear_for_spacemit_k1(const rvvk_resizing *resi
   }
 }
 
-static rvvk_status f16_resize_bilinear_for_sifive_x280(const rvvk_resizing *resizing,
+static rvvk_status f16_resize_bilinear_for_generic(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_resize_depth(resizing) <= 6) {
-    return f16_resize_bilinear_lmul1_unroll1(resizing, x, y, post, work);
+  if (rvvk_resize_depth(resizing) <= 96) {
+    return f16_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
   } else {
-    if (rvvk_resize_depth(resizing) <= 96) {
-      return f16_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
-    } else {
-      return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
-    }
+    return f16_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
   }
 }
 
-static rvvk_status f16_resize_bilinear_for_generic(const rvvk_resizing *resizing,
-    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+static rvvk_status f16_resize_bilinear_for_k230(const rvvk_resizing *resizing, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_resize_depth(resizing) <= 6) {
     return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
   } else {
@@ -390,9 +474,9 @@ rvvk_status rvvk_f16_resize_bilinear(const rvvk_resizing *resizing, const rvvk_f
     f16_resize_bilinear_portable,
     f16_resize_bilinear_for_spacemit_k1,  // spacemit-k1
     f16_resize_bilinear_for_spacemit_k1,  // spacemit-k3
-    f16_resize_bilinear_for_sifive_x280,  // sifive-x280
+    f16_resize_bilinear_lmul4_unroll1,  // sifive-x280
     f16_resize_bilinear_for_generic,  // generic
-    f16_resize_bilinear_for_generic,  // k230
+    f16_resize_bilinear_for_k230,  // k230
     f16_resize_bilinear_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](resizing, x, y, post, work);

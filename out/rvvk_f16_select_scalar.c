@@ -120,40 +120,6 @@ RVVK_ZVFH static void f16_select_scalar_lmul8_unroll1(size_t n, const int8_t *co
   }
 }
 
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_select_scalar_lmul2_unroll2(size_t n, const int8_t *condition,
-    const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m2(va_0, (_Float16)b,
-        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition, vl), 0, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m2(va_1, (_Float16)b,
-        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition + vl, vl), 0, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-
-    condition += step;
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m2(va, (_Float16)b,
-        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition, vl), 0, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    condition += vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_select_scalar_lmul4_unroll1(size_t n, const int8_t *condition,
     const rvvk_f16 *a, float b, rvvk_f16 *y) {
@@ -198,15 +164,6 @@ static void f16_select_scalar_for_sifive_x280(size_t n, const int8_t *condition,
   }
 }
 
-static void f16_select_scalar_for_generic(size_t n, const int8_t *condition, const rvvk_f16 *a,
-    float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_select_scalar_lmul2_unroll2(n, condition, a, b, y);
-  } else {
-    f16_select_scalar_lmul4_unroll2(n, condition, a, b, y);
-  }
-}
-
 static void f16_select_scalar_for_k230(size_t n, const int8_t *condition, const rvvk_f16 *a,
     float b, rvvk_f16 *y) {
   if (n <= 64) {
@@ -234,7 +191,7 @@ void rvvk_f16_select_scalar(size_t n, const int8_t *condition, const rvvk_f16 *a
     f16_select_scalar_for_spacemit_k1,  // spacemit-k1
     f16_select_scalar_for_spacemit_k3,  // spacemit-k3
     f16_select_scalar_for_sifive_x280,  // sifive-x280
-    f16_select_scalar_for_generic,  // generic
+    f16_select_scalar_for_spacemit_k3,  // generic
     f16_select_scalar_for_k230,  // k230
     f16_select_scalar_for_spacemit_k3,  // spacemit-k3-a100
   };

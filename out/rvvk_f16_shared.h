@@ -354,7 +354,7 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_conv_rows6_lmul4_whole(const rvvk_bl
   f16_conv_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_gemm_lmul2_edge3_store(const rvvk_block *block, size_t row,
+RVVK_ZVFH RVVK_INLINE void f16_gemm_lmul2_unroll4_store(const rvvk_block *block, size_t row,
     size_t column, rvvk_f16 *out, vfloat16m2_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
   vfloat16m2_t x = sum;
@@ -780,18 +780,18 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_whole(const rvvk_b
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_lmul2_edge3_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_gemm_lmul2_edge3_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
 RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_edge(const rvvk_block *block,
@@ -835,12 +835,12 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_edge(const rvvk_bl
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_lmul2_edge3_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
   if (r1 == 1) {
-    f16_gemm_lmul2_edge3_store(block, row + 1, column, c + stride, c1, steps, vl);
+    f16_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
   }
   if (r2 == 2) {
-    f16_gemm_lmul2_edge3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+    f16_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
   }
 }
 

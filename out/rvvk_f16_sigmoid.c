@@ -326,9 +326,9 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_constants1(size_t n, const rvvk_
   }
 }
 
-// lmul=1, unroll=1, constants=1, degree=3, division=newton
+// lmul=4, unroll=1, constants=1, degree=3, division=newton
 // Worst error seen: 1.46 ULP at 0x1.b88p+1.
-RVVK_ZVFH static void f16_sigmoid_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xc933;  // -10.397208
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -338,38 +338,38 @@ RVVK_ZVFH static void f16_sigmoid_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvv
   const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
   const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
 
-  size_t vl = __riscv_vsetvlmax_e16m1();
-  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1((_Float16)1.0f, vl);
+  size_t vl = __riscv_vsetvlmax_e16m4();
+  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4((_Float16)1.0f, vl);
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
     // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
+    vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
     // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
-    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
-    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m1(r, minus_ln2_low, k, vl);
-    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m1(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m1(p, r, vl);
-    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
-    vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
-    vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)1.0f, vl);
+    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
+    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
+    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m4(r, minus_ln2_low, k, vl);
+    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m4(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m4(p, r, vl);
+    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
+    vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
+    vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
     // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
-    vfloat16m1_t vy = __riscv_vfmul_vv_f16m1(e, q, vl);
-    vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f16m1(vy, q, residual, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+    vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
+    vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
+    vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f16m4(vy, q, residual, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -486,9 +486,9 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvv
   }
 }
 
-// lmul=4, unroll=1, constants=1, degree=3, division=newton
+// lmul=1, unroll=1, constants=1, degree=3, division=newton
 // Worst error seen: 1.46 ULP at 0x1.b88p+1.
-RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_sigmoid_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xc933;  // -10.397208
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -498,38 +498,38 @@ RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvv
   const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
   const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
 
-  size_t vl = __riscv_vsetvlmax_e16m4();
-  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4((_Float16)1.0f, vl);
+  size_t vl = __riscv_vsetvlmax_e16m1();
+  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1((_Float16)1.0f, vl);
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
     // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
     // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
+    vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
     // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m4(r, minus_ln2_low, k, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m4(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m4(p, r, vl);
-    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
-    vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
-    vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
+    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
+    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
+    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m1(r, minus_ln2_low, k, vl);
+    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m1(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m1(p, r, vl);
+    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
+    vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
+    vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)1.0f, vl);
     // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
-    vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
-    vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f16m4(vy, q, residual, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+    vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
+    vfloat16m1_t vy = __riscv_vfmul_vv_f16m1(e, q, vl);
+    vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f16m1(vy, q, residual, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -555,7 +555,7 @@ static void f16_sigmoid_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y
 
 static void f16_sigmoid_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_sigmoid_lmul1_unroll1(n, x, y);
+    f16_sigmoid_lmul4_unroll1(n, x, y);
   } else {
     f16_sigmoid_lmul8_unroll1_constants1(n, x, y);
   }
@@ -597,7 +597,7 @@ void rvvk_f16_sigmoid(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_sigmoid_for_spacemit_k1,  // spacemit-k1
     f16_sigmoid_for_spacemit_k3,  // spacemit-k3
     f16_sigmoid_for_sifive_x280,  // sifive-x280
-    f16_sigmoid_lmul4_unroll2,  // generic
+    f16_sigmoid_for_spacemit_k3,  // generic
     f16_sigmoid_for_k230,  // k230
     f16_sigmoid_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -135,7 +135,7 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
 
 // lmul=2, unroll=1, constants=1, degree=3, division=newton
 // Worst error seen: 2.46 ULP at -0x1.824p+2.
-RVVK_ZVFH static void f16_silu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_silu_lmul2_unroll1_constants1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xc933;  // -10.397208
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -234,60 +234,6 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
     vfloat16m4_t vy =
         __riscv_vfmul_vv_f16m4(__riscv_vfmax_vf_f16m4(vx, (_Float16)-128.0f, vl), gate, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1, constants=1, degree=3, division=newton
-// Worst error seen: 2.46 ULP at -0x1.824p+2.
-RVVK_ZVFH static void f16_silu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
-  const uint16_t lowest_bits = 0xc933;  // -10.397208
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
-
-  size_t vl = __riscv_vsetvlmax_e16m1();
-  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1((_Float16)1.0f, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
-    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
-    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m1(r, minus_ln2_low, k, vl);
-    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m1(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m1(p, r, vl);
-    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
-    vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
-    vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
-    vfloat16m1_t gate = __riscv_vfmul_vv_f16m1(e, q, vl);
-    vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, gate, vl);
-    gate = __riscv_vfmacc_vv_f16m1(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
-    vfloat16m1_t vy =
-        __riscv_vfmul_vv_f16m1(__riscv_vfmax_vf_f16m1(vx, (_Float16)-128.0f, vl), gate, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -411,19 +357,124 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
+// lmul=2, unroll=1, constants=0, degree=3, division=newton
+// Worst error seen: 2.46 ULP at -0x1.824p+2.
+RVVK_ZVFH static void f16_silu_lmul2_unroll1_constants0(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
+  const uint16_t lowest_bits = 0xc933;  // -10.397208
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
+    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
+    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m2(r, minus_ln2_low, k, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p2, vl), p1, vl);
+    p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vv_f16m2(p, r, vl), (_Float16)1.0f, vl);
+    p = __riscv_vfmul_vv_f16m2(p, r, vl);
+    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
+    vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
+    vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
+    vfloat16m2_t gate = __riscv_vfmul_vv_f16m2(e, q, vl);
+    vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, gate, vl);
+    gate = __riscv_vfmacc_vv_f16m2(gate, q, residual, vl);
+    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
+    vfloat16m2_t vy =
+        __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx, (_Float16)-128.0f, vl), gate, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, constants=1, degree=3, division=newton
+// Worst error seen: 2.46 ULP at -0x1.824p+2.
+RVVK_ZVFH static void f16_silu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
+  const uint16_t lowest_bits = 0xc933;  // -10.397208
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
+
+  size_t vl = __riscv_vsetvlmax_e16m1();
+  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1((_Float16)1.0f, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
+    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
+    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m1(r, minus_ln2_low, k, vl);
+    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m1(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m1(p, r, vl);
+    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
+    vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
+    vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)1.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
+    vfloat16m1_t gate = __riscv_vfmul_vv_f16m1(e, q, vl);
+    vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, gate, vl);
+    gate = __riscv_vfmacc_vv_f16m1(gate, q, residual, vl);
+    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
+    vfloat16m1_t vy =
+        __riscv_vfmul_vv_f16m1(__riscv_vfmax_vf_f16m1(vx, (_Float16)-128.0f, vl), gate, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_silu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_silu_lmul2_unroll1(n, x, y);
+    f16_silu_lmul2_unroll1_constants1(n, x, y);
   } else {
     f16_silu_lmul2_unroll2(n, x, y);
   }
 }
 
-static void f16_silu_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+static void f16_silu_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_silu_lmul1_unroll1(n, x, y);
+    f16_silu_lmul2_unroll1_constants0(n, x, y);
   } else {
-    f16_silu_lmul4_unroll1(n, x, y);
+    f16_silu_lmul4_unroll2(n, x, y);
   }
 }
 
@@ -458,8 +509,8 @@ void rvvk_f16_silu(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_silu_portable,
     f16_silu_for_spacemit_k1,  // spacemit-k1
     f16_silu_lmul2_unroll2,  // spacemit-k3
-    f16_silu_for_sifive_x280,  // sifive-x280
-    f16_silu_lmul4_unroll2,  // generic
+    f16_silu_lmul4_unroll1,  // sifive-x280
+    f16_silu_for_generic,  // generic
     f16_silu_for_k230,  // k230
     f16_silu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

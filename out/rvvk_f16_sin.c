@@ -240,57 +240,6 @@ RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=1, unroll=1, constants=0, degree=5
-// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
-RVVK_ZVFH static void f16_sin_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
-  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
-  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
-  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
-  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
-  const uint16_t sign_bit = 0x8000;  // 32768
-  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
-  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
-
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vbool16_t far = __riscv_vmfgt_vf_f16m1_b16(__riscv_vfmul_vv_f16m1(vx, vx, vl), far_squared, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(vx, inv_pi, vl), rounder, vl);
-    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
-    vfloat16m1_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(far, vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-      t = __riscv_vfmerge_vfm_f16m1(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m1_f16(__riscv_vslidedown_vx_f16m1(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m1(near, rvvk_f16_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
-    }
-    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m1(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vmacc_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(r), sign_bit,
-        __riscv_vreinterpret_v_f16m1_u16m1(t), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat16m1_t square = __riscv_vfmul_vv_f16m1(r, r, vl);
-    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(square, p1, vl), p0, vl);
-    p = __riscv_vfmul_vv_f16m1(p, square, vl);
-    vfloat16m1_t vy = __riscv_vfmadd_vv_f16m1(p, r, r, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1, constants=0, degree=5
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
 RVVK_ZVFH static void f16_sin_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
@@ -464,6 +413,57 @@ RVVK_ZVFH static void f16_sin_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
+// lmul=1, unroll=1, constants=0, degree=5
+// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
+RVVK_ZVFH static void f16_sin_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
+  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
+  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
+  const uint16_t sign_bit = 0x8000;  // 32768
+  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
+  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    vbool16_t far = __riscv_vmfgt_vf_f16m1_b16(__riscv_vfmul_vv_f16m1(vx, vx, vl), far_squared, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(vx, inv_pi, vl), rounder, vl);
+    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
+    vfloat16m1_t near = vx;
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(far, vl) >= 0)) {
+      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+      t = __riscv_vfmerge_vfm_f16m1(t, (_Float16)0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f16m1_f16(__riscv_vslidedown_vx_f16m1(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f16m1(near, rvvk_f16_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b16(far, one, vl);
+      }
+    }
+    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m1(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vmacc_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(r), sign_bit,
+        __riscv_vreinterpret_v_f16m1_u16m1(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat16m1_t square = __riscv_vfmul_vv_f16m1(r, r, vl);
+    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(square, p1, vl), p0, vl);
+    p = __riscv_vfmul_vv_f16m1(p, square, vl);
+    vfloat16m1_t vy = __riscv_vfmadd_vv_f16m1(p, r, r, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_sin_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_sin_lmul2_unroll1(n, x, y);
@@ -474,13 +474,13 @@ static void f16_sin_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 static void f16_sin_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_sin_lmul1_unroll1(n, x, y);
+    f16_sin_lmul4_unroll1(n, x, y);
   } else {
     f16_sin_lmul8_unroll1(n, x, y);
   }
 }
 
-static void f16_sin_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+static void f16_sin_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_sin_lmul4_unroll1(n, x, y);
   } else {
@@ -516,8 +516,8 @@ void rvvk_f16_sin(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_sin_for_spacemit_k1,  // spacemit-k1
     f16_sin_for_spacemit_k1,  // spacemit-k3
     f16_sin_for_sifive_x280,  // sifive-x280
-    f16_sin_for_generic,  // generic
-    f16_sin_for_generic,  // k230
+    f16_sin_for_spacemit_k1,  // generic
+    f16_sin_for_k230,  // k230
     f16_sin_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);

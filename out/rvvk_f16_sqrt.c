@@ -103,6 +103,21 @@ RVVK_ZVFH static void f16_sqrt_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
+// lmul=4, unroll=1
+// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
+RVVK_ZVFH static void f16_sqrt_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vy = __riscv_vfsqrt_v_f16m4(vx, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2
 // Worst error seen: 0.50 ULP at 0x1.ffcp+15.
 RVVK_ZVFH static void f16_sqrt_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
@@ -150,13 +165,13 @@ static void f16_sqrt_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 static void f16_sqrt_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_sqrt_lmul2_unroll1(n, x, y);
+    f16_sqrt_lmul4_unroll1(n, x, y);
   } else {
     f16_sqrt_lmul8_unroll1(n, x, y);
   }
 }
 
-static void f16_sqrt_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+static void f16_sqrt_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 64) {
     f16_sqrt_lmul2_unroll2(n, x, y);
   } else {
@@ -180,8 +195,8 @@ void rvvk_f16_sqrt(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_sqrt_for_spacemit_k1,  // spacemit-k1
     f16_sqrt_for_spacemit_k3,  // spacemit-k3
     f16_sqrt_for_sifive_x280,  // sifive-x280
-    f16_sqrt_lmul2_unroll2,  // generic
-    f16_sqrt_for_k230,  // k230
+    f16_sqrt_for_generic,  // generic
+    f16_sqrt_for_generic,  // k230
     f16_sqrt_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);

@@ -74,28 +74,14 @@ RVVK_ZVFH static void f16_square_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=2, unroll=2
+// lmul=4, unroll=1
 // Worst error seen: 0.50 ULP at 0x1.88p+0.
-RVVK_ZVFH static void f16_square_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    vfloat16m2_t vy_0 = __riscv_vfmul_vv_f16m2(vx_0, vx_0, vl);
-    vfloat16m2_t vy_1 = __riscv_vfmul_vv_f16m2(vx_1, vx_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
+RVVK_ZVFH static void f16_square_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(vx, vx, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(vx, vx, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -132,21 +118,6 @@ RVVK_ZVFH static void f16_square_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=4, unroll=1
-// Worst error seen: 0.50 ULP at 0x1.88p+0.
-RVVK_ZVFH static void f16_square_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 static void f16_square_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 64) {
     f16_square_lmul2_unroll1(n, x, y);
@@ -163,15 +134,15 @@ static void f16_square_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y)
   }
 }
 
-static void f16_square_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+static void f16_square_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_square_lmul2_unroll2(n, x, y);
+    f16_square_lmul4_unroll1(n, x, y);
   } else {
-    f16_square_lmul4_unroll2(n, x, y);
+    f16_square_lmul8_unroll1(n, x, y);
   }
 }
 
-static void f16_square_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+static void f16_square_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 64) {
     f16_square_lmul4_unroll1(n, x, y);
   } else {
@@ -194,9 +165,9 @@ void rvvk_f16_square(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_square_portable,
     f16_square_for_spacemit_k1,  // spacemit-k1
     f16_square_for_spacemit_k3,  // spacemit-k3
-    f16_square_lmul8_unroll1,  // sifive-x280
+    f16_square_for_sifive_x280,  // sifive-x280
     f16_square_for_generic,  // generic
-    f16_square_for_k230,  // k230
+    f16_square_for_generic,  // k230
     f16_square_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);

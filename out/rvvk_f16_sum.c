@@ -128,52 +128,6 @@ RVVK_ZVFH static void f16_sum_lmul8_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_sum_lmul2_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y, float alpha) {
-  // Where alpha rounds to 0, b may hold anything, and is not read.
-  if (RVVK_UNLIKELY(fabsf(alpha) <= 0x1p-25f)) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m2(n);
-      __riscv_vse16_v_f16m2((_Float16 *)y, __riscv_vle16_v_f16m2((const _Float16 *)a, vl), vl);
-
-      n -= vl;
-      a += vl;
-      y += vl;
-    }
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    vfloat16m2_t vb_0 = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
-    vfloat16m2_t vb_1 = __riscv_vle16_v_f16m2((const _Float16 *)(b + vl), vl);
-    va_0 = __riscv_vfmacc_vf_f16m2(va_0, (_Float16)alpha, vb_0, vl);
-    va_1 = __riscv_vfmacc_vf_f16m2(va_1, (_Float16)alpha, vb_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t vb = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
-    va = __riscv_vfmacc_vf_f16m2(va, (_Float16)alpha, vb, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=8, unroll=2
 RVVK_ZVFH static void f16_sum_lmul8_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
@@ -270,9 +224,9 @@ static void f16_sum_for_spacemit_k3(size_t n, const rvvk_f16 *a, const rvvk_f16 
 static void f16_sum_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y,
     float alpha) {
   if (n <= 64) {
-    f16_sum_lmul2_unroll2(n, a, b, y, alpha);
+    f16_sum_lmul2_unroll1(n, a, b, y, alpha);
   } else {
-    f16_sum_lmul4_unroll2(n, a, b, y, alpha);
+    f16_sum_lmul8_unroll2(n, a, b, y, alpha);
   }
 }
 
@@ -301,7 +255,7 @@ void rvvk_f16_sum(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y, f
     f16_sum_portable,
     f16_sum_for_spacemit_k1,  // spacemit-k1
     f16_sum_for_spacemit_k3,  // spacemit-k3
-    f16_sum_for_spacemit_k3,  // sifive-x280
+    f16_sum_lmul8_unroll1,  // sifive-x280
     f16_sum_for_generic,  // generic
     f16_sum_for_k230,  // k230
     f16_sum_for_spacemit_k1,  // spacemit-k3-a100

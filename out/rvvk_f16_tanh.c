@@ -211,52 +211,6 @@ RVVK_ZVFH static void f16_tanh_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=1, unroll=1, constants=0, degree=3, division=newton
-// Worst error seen: 2.97 ULP at -0x1.f94p-3.
-RVVK_ZVFH static void f16_tanh_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
-  const uint16_t lowest_bits = 0xc8da;  // -9.7040605
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
-
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-2.0f, vl);
-    z = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
-    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
-    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2, k, vl);
-    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m1(__riscv_vfmul_vv_f16m1(p, r, vl), r, r, vl);
-    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
-    vfloat16m1_t e =
-        __riscv_vfmacc_vv_f16m1(__riscv_vfsub_vf_f16m1(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)2.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
-    vfloat16m1_t vy = __riscv_vfmul_vv_f16m1(e, q, vl);
-    vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f16m1(vy, q, residual, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1, constants=0, degree=3, division=newton
 // Worst error seen: 2.97 ULP at -0x1.f94p-3.
 RVVK_ZVFH static void f16_tanh_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
@@ -303,6 +257,52 @@ RVVK_ZVFH static void f16_tanh_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
+// lmul=1, unroll=1, constants=0, degree=3, division=newton
+// Worst error seen: 2.97 ULP at -0x1.f94p-3.
+RVVK_ZVFH static void f16_tanh_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
+  const uint16_t lowest_bits = 0xc8da;  // -9.7040605
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    // e / (e + 2), with e = e^2x - 1
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-2.0f, vl);
+    z = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
+    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
+    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
+    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2, k, vl);
+    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p1, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f16m1(__riscv_vfmul_vv_f16m1(p, r, vl), r, r, vl);
+    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
+    vfloat16m1_t e =
+        __riscv_vfmacc_vv_f16m1(__riscv_vfsub_vf_f16m1(s, (_Float16)1.0f, vl), s, p, vl);
+    vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)2.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
+    vfloat16m1_t vy = __riscv_vfmul_vv_f16m1(e, q, vl);
+    vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f16m1(vy, q, residual, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_tanh_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_tanh_lmul2_unroll1(n, x, y);
@@ -320,14 +320,6 @@ static void f16_tanh_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 }
 
 static void f16_tanh_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_tanh_lmul1_unroll1(n, x, y);
-  } else {
-    f16_tanh_lmul8_unroll1(n, x, y);
-  }
-}
-
-static void f16_tanh_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_tanh_lmul4_unroll1(n, x, y);
   } else {
@@ -363,8 +355,8 @@ void rvvk_f16_tanh(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_tanh_for_spacemit_k1,  // spacemit-k1
     f16_tanh_for_spacemit_k3,  // spacemit-k3
     f16_tanh_for_sifive_x280,  // sifive-x280
-    f16_tanh_lmul4_unroll2,  // generic
-    f16_tanh_for_k230,  // k230
+    f16_tanh_for_spacemit_k3,  // generic
+    f16_tanh_for_sifive_x280,  // k230
     f16_tanh_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);

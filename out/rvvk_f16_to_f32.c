@@ -128,6 +128,14 @@ static void f16_to_f32_for_spacemit_k3(size_t n, const rvvk_f16 *x, float *y) {
   }
 }
 
+static void f16_to_f32_for_sifive_x280(size_t n, const rvvk_f16 *x, float *y) {
+  if (n <= 64) {
+    f16_to_f32_lmul8_unroll1(n, x, y);
+  } else {
+    f16_to_f32_lmul8_unroll2(n, x, y);
+  }
+}
+
 static void f16_to_f32_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, float *y) {
   if (n <= 64) {
     f16_to_f32_lmul2_unroll1(n, x, y);
@@ -151,8 +159,8 @@ void rvvk_f16_to_f32(size_t n, const rvvk_f16 *x, float *y) {
     f16_to_f32_portable,
     f16_to_f32_for_spacemit_k1,  // spacemit-k1
     f16_to_f32_for_spacemit_k3,  // spacemit-k3
-    f16_to_f32_lmul8_unroll1,  // sifive-x280
-    f16_to_f32_lmul4_unroll2,  // generic
+    f16_to_f32_for_sifive_x280,  // sifive-x280
+    f16_to_f32_for_spacemit_k3,  // generic
     f16_to_f32_lmul8_unroll2,  // k230
     f16_to_f32_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -99,34 +99,6 @@ RVVK_V static void f32_abs_lmul8_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=2
-RVVK_V static void f32_abs_lmul2_unroll2(size_t n, const float *x, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    vfloat32m2_t vy_0 = __riscv_vfabs_v_f32m2(vx_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfabs_v_f32m2(vx_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vy = __riscv_vfabs_v_f32m2(vx, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=1
 RVVK_V static void f32_abs_lmul2_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
@@ -157,6 +129,14 @@ static void f32_abs_for_spacemit_k3(size_t n, const float *x, float *y) {
   }
 }
 
+static void f32_abs_for_sifive_x280(size_t n, const float *x, float *y) {
+  if (n <= 64) {
+    f32_abs_lmul4_unroll1(n, x, y);
+  } else {
+    f32_abs_lmul8_unroll1(n, x, y);
+  }
+}
+
 static void f32_abs_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 64) {
     f32_abs_lmul2_unroll1(n, x, y);
@@ -180,8 +160,8 @@ void rvvk_f32_abs(size_t n, const float *x, float *y) {
     f32_abs_portable,
     f32_abs_for_spacemit_k1,  // spacemit-k1
     f32_abs_for_spacemit_k3,  // spacemit-k3
-    f32_abs_lmul8_unroll1,  // sifive-x280
-    f32_abs_lmul2_unroll2,  // generic
+    f32_abs_for_sifive_x280,  // sifive-x280
+    f32_abs_for_spacemit_k3,  // generic
     f32_abs_lmul8_unroll2,  // k230
     f32_abs_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

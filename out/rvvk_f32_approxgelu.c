@@ -164,184 +164,6 @@ RVVK_V static void f32_approxgelu_lmul2_unroll1(size_t n, const float *x, float 
   }
 }
 
-// lmul=4, unroll=1, constants=4, degree=8, squarings=3
-// Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
-RVVK_V static void f32_approxgelu_lmul4_unroll1(size_t n, const float *x, float *y) {
-  const uint32_t root_bits = 0xc0b80269;  // -5.7502942
-  const float p0 = 0x1.d58206p-1f;  // 0.91700763
-  const float p1 = 0x1.76cc96p-4f;  // 0.091503702
-  const float p2 = -0x1.04015p-5f;  // -0.031738907
-  const float p3 = 0x1.e8ab04p-11f;  // 0.0009320603
-  const float p4 = 0x1.dce7cep-10f;  // 0.0018192501
-  const float p5 = 0x1.53cff8p-16f;  // 2.0254396e-05
-  const float p6 = -0x1.1cb132p-13f;  // -0.0001357518
-  const float p7 = -0x1.1cc66p-15f;  // -3.3947814e-05
-  const float p8 = -0x1.648758p-19f;  // -2.6563457e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p3 = __riscv_vfmv_v_f_f32m4(p3, vl);
-  const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
-  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
-    vfloat32m4_t b = __riscv_vfmin_vv_f32m4(__riscv_vfmul_vf_f32m4(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(b), root_bits, vl));
-    vfloat32m4_t positive = __riscv_vfmax_vf_f32m4(vx, 0.0f, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(b, p8, vl), p7, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, b, vl), p6, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, b, vl), p5, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, b, vl), p4, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, b, v_p3, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, b, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, b, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, p, vl);
-    p = __riscv_vfmul_vv_f32m4(p, p, vl);
-    p = __riscv_vfmul_vv_f32m4(p, p, vl);
-    vfloat32m4_t vy = __riscv_vfmacc_vv_f32m4(positive, b, p, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=4, constants=4, degree=8, squarings=3
-// Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
-RVVK_V static void f32_approxgelu_lmul1_unroll4(size_t n, const float *x, float *y) {
-  const uint32_t root_bits = 0xc0b80269;  // -5.7502942
-  const float p0 = 0x1.d58206p-1f;  // 0.91700763
-  const float p1 = 0x1.76cc96p-4f;  // 0.091503702
-  const float p2 = -0x1.04015p-5f;  // -0.031738907
-  const float p3 = 0x1.e8ab04p-11f;  // 0.0009320603
-  const float p4 = 0x1.dce7cep-10f;  // 0.0018192501
-  const float p5 = 0x1.53cff8p-16f;  // 2.0254396e-05
-  const float p6 = -0x1.1cb132p-13f;  // -0.0001357518
-  const float p7 = -0x1.1cc66p-15f;  // -3.3947814e-05
-  const float p8 = -0x1.648758p-19f;  // -2.6563457e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m1();
-  const vfloat32m1_t v_p3 = __riscv_vfmv_v_f_f32m1(p3, vl);
-  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
-  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
-  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m1_t vx_0 = __riscv_vle32_v_f32m1(x, vl);
-    vfloat32m1_t vx_1 = __riscv_vle32_v_f32m1(x + vl, vl);
-    vfloat32m1_t vx_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
-    vfloat32m1_t vx_3 = __riscv_vle32_v_f32m1(x + 3 * vl, vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
-    vfloat32m1_t b_0 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_0, -1.0f, vl), vx_0, vl);
-    vfloat32m1_t b_1 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_1, -1.0f, vl), vx_1, vl);
-    vfloat32m1_t b_2 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_2, -1.0f, vl), vx_2, vl);
-    vfloat32m1_t b_3 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_3, -1.0f, vl), vx_3, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b_0 = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_0), root_bits, vl));
-    b_1 = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_1), root_bits, vl));
-    b_2 = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_2), root_bits, vl));
-    b_3 = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_3), root_bits, vl));
-    vfloat32m1_t positive_0 = __riscv_vfmax_vf_f32m1(vx_0, 0.0f, vl);
-    vfloat32m1_t positive_1 = __riscv_vfmax_vf_f32m1(vx_1, 0.0f, vl);
-    vfloat32m1_t positive_2 = __riscv_vfmax_vf_f32m1(vx_2, 0.0f, vl);
-    vfloat32m1_t positive_3 = __riscv_vfmax_vf_f32m1(vx_3, 0.0f, vl);
-    vfloat32m1_t p_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b_0, p8, vl), p7, vl);
-    vfloat32m1_t p_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b_1, p8, vl), p7, vl);
-    vfloat32m1_t p_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b_2, p8, vl), p7, vl);
-    vfloat32m1_t p_3 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b_3, p8, vl), p7, vl);
-    p_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_0, b_0, vl), p6, vl);
-    p_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_1, b_1, vl), p6, vl);
-    p_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_2, b_2, vl), p6, vl);
-    p_3 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_3, b_3, vl), p6, vl);
-    p_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_0, b_0, vl), p5, vl);
-    p_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_1, b_1, vl), p5, vl);
-    p_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_2, b_2, vl), p5, vl);
-    p_3 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_3, b_3, vl), p5, vl);
-    p_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_0, b_0, vl), p4, vl);
-    p_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_1, b_1, vl), p4, vl);
-    p_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_2, b_2, vl), p4, vl);
-    p_3 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p_3, b_3, vl), p4, vl);
-    p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p3, vl);
-    p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p3, vl);
-    p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p3, vl);
-    p_3 = __riscv_vfmadd_vv_f32m1(p_3, b_3, v_p3, vl);
-    p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p2, vl);
-    p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p2, vl);
-    p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p2, vl);
-    p_3 = __riscv_vfmadd_vv_f32m1(p_3, b_3, v_p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p1, vl);
-    p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p1, vl);
-    p_3 = __riscv_vfmadd_vv_f32m1(p_3, b_3, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p0, vl);
-    p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p0, vl);
-    p_3 = __riscv_vfmadd_vv_f32m1(p_3, b_3, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m1(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m1(p_1, p_1, vl);
-    p_2 = __riscv_vfmul_vv_f32m1(p_2, p_2, vl);
-    p_3 = __riscv_vfmul_vv_f32m1(p_3, p_3, vl);
-    p_0 = __riscv_vfmul_vv_f32m1(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m1(p_1, p_1, vl);
-    p_2 = __riscv_vfmul_vv_f32m1(p_2, p_2, vl);
-    p_3 = __riscv_vfmul_vv_f32m1(p_3, p_3, vl);
-    p_0 = __riscv_vfmul_vv_f32m1(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m1(p_1, p_1, vl);
-    p_2 = __riscv_vfmul_vv_f32m1(p_2, p_2, vl);
-    p_3 = __riscv_vfmul_vv_f32m1(p_3, p_3, vl);
-    vfloat32m1_t vy_0 = __riscv_vfmacc_vv_f32m1(positive_0, b_0, p_0, vl);
-    vfloat32m1_t vy_1 = __riscv_vfmacc_vv_f32m1(positive_1, b_1, p_1, vl);
-    vfloat32m1_t vy_2 = __riscv_vfmacc_vv_f32m1(positive_2, b_2, p_2, vl);
-    vfloat32m1_t vy_3 = __riscv_vfmacc_vv_f32m1(positive_3, b_3, p_3, vl);
-    __riscv_vse32_v_f32m1(y, vy_0, vl);
-    __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
-    __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
-    __riscv_vse32_v_f32m1(y + 3 * vl, vy_3, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
-    vfloat32m1_t b = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b), root_bits, vl));
-    vfloat32m1_t positive = __riscv_vfmax_vf_f32m1(vx, 0.0f, vl);
-    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b, p8, vl), p7, vl);
-    p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p, b, vl), p6, vl);
-    p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p, b, vl), p5, vl);
-    p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p, b, vl), p4, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, b, v_p3, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, b, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, b, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m1(p, p, vl);
-    p = __riscv_vfmul_vv_f32m1(p, p, vl);
-    p = __riscv_vfmul_vv_f32m1(p, p, vl);
-    vfloat32m1_t vy = __riscv_vfmacc_vv_f32m1(positive, b, p, vl);
-    __riscv_vse32_v_f32m1(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1, constants=7, degree=8, squarings=3
 // Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
 RVVK_V static void f32_approxgelu_lmul1_unroll1(size_t n, const float *x, float *y) {
@@ -402,14 +224,6 @@ static void f32_approxgelu_for_spacemit_k1(size_t n, const float *x, float *y) {
   }
 }
 
-static void f32_approxgelu_for_sifive_x280(size_t n, const float *x, float *y) {
-  if (n <= 24) {
-    f32_approxgelu_lmul1_unroll4(n, x, y);
-  } else {
-    f32_approxgelu_lmul4_unroll1(n, x, y);
-  }
-}
-
 static void f32_approxgelu_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_approxgelu_lmul1_unroll1(n, x, y);
@@ -433,7 +247,7 @@ void rvvk_f32_approxgelu(size_t n, const float *x, float *y) {
     f32_approxgelu_portable,
     f32_approxgelu_for_spacemit_k1,  // spacemit-k1
     f32_approxgelu_lmul2_unroll2,  // spacemit-k3
-    f32_approxgelu_for_sifive_x280,  // sifive-x280
+    f32_approxgelu_lmul2_unroll2,  // sifive-x280
     f32_approxgelu_lmul2_unroll2,  // generic
     f32_approxgelu_lmul2_unroll2,  // k230
     f32_approxgelu_for_spacemit_k3_a100,  // spacemit-k3-a100

@@ -122,7 +122,7 @@ rvvk_status rvvk_f32_chain(size_t rows, size_t channels, const float *x, float *
     f32_chain_lmul4_unroll1,  // spacemit-k1
     f32_chain_lmul8_unroll1,  // spacemit-k3
     f32_chain_lmul8_unroll1,  // sifive-x280
-    f32_chain_lmul4_unroll1,  // generic
+    f32_chain_lmul8_unroll1,  // generic
     f32_chain_lmul8_unroll1,  // k230
     f32_chain_lmul8_unroll1,  // spacemit-k3-a100
   };

@@ -106,43 +106,6 @@ RVVK_V static void f32_clip_lmul2_unroll1(size_t n, const float *x, float *y, fl
   }
 }
 
-// lmul=4, unroll=2
-RVVK_V static void f32_clip_lmul4_unroll2(size_t n, const float *x, float *y, float alpha,
-    float beta) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool8_t vy_is_number_0 = __riscv_vmfeq_vv_f32m4_b8(vx_0, vx_0, vl);
-    vbool8_t vy_is_number_1 = __riscv_vmfeq_vv_f32m4_b8(vx_1, vx_1, vl);
-    vfloat32m4_t vy_0 = __riscv_vfmax_vf_f32m4_mu(vy_is_number_0, vx_0, vx_0, alpha, vl);
-    vfloat32m4_t vy_1 = __riscv_vfmax_vf_f32m4_mu(vy_is_number_1, vx_1, vx_1, alpha, vl);
-    vy_0 = __riscv_vfmin_vf_f32m4_mu(vy_is_number_0, vy_0, vy_0, beta, vl);
-    vy_1 = __riscv_vfmin_vf_f32m4_mu(vy_is_number_1, vy_1, vy_1, beta, vl);
-    __riscv_vse32_v_f32m4(y, vy_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool8_t vy_is_number = __riscv_vmfeq_vv_f32m4_b8(vx, vx, vl);
-    vfloat32m4_t vy = __riscv_vfmax_vf_f32m4_mu(vy_is_number, vx, vx, alpha, vl);
-    vy = __riscv_vfmin_vf_f32m4_mu(vy_is_number, vy, vy, beta, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 static void f32_clip_for_spacemit_k1(size_t n, const float *x, float *y, float alpha, float beta) {
   if (n <= 64) {
     f32_clip_lmul4_unroll1(n, x, y, alpha, beta);
@@ -156,22 +119,6 @@ static void f32_clip_for_spacemit_k3(size_t n, const float *x, float *y, float a
     f32_clip_lmul4_unroll1(n, x, y, alpha, beta);
   } else {
     f32_clip_lmul8_unroll1(n, x, y, alpha, beta);
-  }
-}
-
-static void f32_clip_for_sifive_x280(size_t n, const float *x, float *y, float alpha, float beta) {
-  if (n <= 64) {
-    f32_clip_lmul2_unroll1(n, x, y, alpha, beta);
-  } else {
-    f32_clip_lmul8_unroll1(n, x, y, alpha, beta);
-  }
-}
-
-static void f32_clip_for_generic(size_t n, const float *x, float *y, float alpha, float beta) {
-  if (n <= 64) {
-    f32_clip_lmul4_unroll2(n, x, y, alpha, beta);
-  } else {
-    f32_clip_lmul8_unroll2(n, x, y, alpha, beta);
   }
 }
 
@@ -199,8 +146,8 @@ void rvvk_f32_clip(size_t n, const float *x, float *y, float alpha, float beta) 
     f32_clip_portable,
     f32_clip_for_spacemit_k1,  // spacemit-k1
     f32_clip_for_spacemit_k3,  // spacemit-k3
-    f32_clip_for_sifive_x280,  // sifive-x280
-    f32_clip_for_generic,  // generic
+    f32_clip_for_spacemit_k3,  // sifive-x280
+    f32_clip_for_spacemit_k3,  // generic
     f32_clip_lmul8_unroll1,  // k230
     f32_clip_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

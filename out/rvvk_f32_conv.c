@@ -147,7 +147,7 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_conv_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
   [RVVK_TARGET_K230] = {24576, 32},
 };
 

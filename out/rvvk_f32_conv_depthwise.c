@@ -177,7 +177,7 @@ RVVK_V static rvvk_status f32_conv_depthwise_rows2_lmul8(const rvvk_convolution 
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_V RVVK_INLINE void f32_conv_depthwise_rows4_lmul4_store(const rvvk_f32_slab *s, size_t row,
+RVVK_V RVVK_INLINE void f32_conv_depthwise_lmul4_store(const rvvk_f32_slab *s, size_t row,
     size_t column, size_t channel, bool lanes_are_channels, vfloat32m4_t x, size_t vl) {
   (void)channel, (void)lanes_are_channels;
   if (row < s->rows.end) {
@@ -193,6 +193,100 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_rows4_lmul4_store(const rvvk_f32_slab
     }
     __riscv_vse32_v_f32m4(out, x, vl);
   }
+}
+
+RVVK_V static void f32_conv_depthwise_rows2_lmul4_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
+      vfloat32m4_t c0 = s.bias ? __riscv_vle32_v_f32m4(s.bias + column, vl) :
+          __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const vfloat32m4_t weight =
+              __riscv_vle32_v_f32m4(s.weights + (i * w.kernel + j) * channels + column, vl);
+          const float *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f32_input_under(&w, row, j);
+          if (at < w.input) {
+            c0 = __riscv_vfmacc_vv_f32m4_tu(c0, weight,
+                __riscv_vle32_v_f32m4(line + at * channels, vl), vl);
+          }
+          if ((at += w.stride) < w.input) {
+            c1 = __riscv_vfmacc_vv_f32m4_tu(c1, weight,
+                __riscv_vle32_v_f32m4(line + at * channels, vl), vl);
+          }
+        }
+      }
+      f32_conv_depthwise_lmul4_store(&s, row, column, column, true, c0, vl);
+      f32_conv_depthwise_lmul4_store(&s, row + 1, column, column, true, c1, vl);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m4_t f32_conv_depthwise_lmul4_add_tap(vfloat32m4_t sum, vbool8_t inside,
+    float weight, uintptr_t address, size_t stride, size_t vl) {
+  const float *in = (const float *)address;
+  const vfloat32m4_t x = stride == 1 ? __riscv_vle32_v_f32m4_m(inside, in, vl) :
+      __riscv_vlse32_v_f32m4_m(inside, in, (ptrdiff_t)(stride * sizeof(float)), vl);
+  return __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl);
+}
+
+RVVK_V static void f32_conv_depthwise_rows2_lmul4_nchw(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
+      vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[s.matrix], vl) :
+          __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        // Lanes in the padding are masked off. Lane 0 may be one, so its address is only a number.
+        const size_t first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
+        const size_t past = rvvk_f32_first_reaching(&w, j, w.input, first, column + vl);
+        const vuint32m4_t lane =
+            __riscv_vsub_vx_u32m4(__riscv_vid_v_u32m4(vl), (uint32_t)(first - column), vl);
+        const vbool8_t inside = __riscv_vmsltu_vx_u32m4_b8(lane, (uint32_t)(past - first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const float weight = weights[i * w.kernel + j];
+          size_t at = rvvk_f32_input_under(&h, row, i);
+          if (at < h.input) {
+            c0 =
+                f32_conv_depthwise_lmul4_add_tap(c0, inside, weight, top + at * line, w.stride, vl);
+          }
+          if ((at += h.stride) < h.input) {
+            c1 =
+                f32_conv_depthwise_lmul4_add_tap(c1, inside, weight, top + at * line, w.stride, vl);
+          }
+        }
+      }
+      f32_conv_depthwise_lmul4_store(&s, row, column, s.matrix, false, c0, vl);
+      f32_conv_depthwise_lmul4_store(&s, row + 1, column, s.matrix, false, c1, vl);
+    }
+  }
+}
+
+// rows=2, lmul=4
+// Worst error seen: 9.8e-08 at an output of -1.07, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows2_lmul4(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {
+    .by_layout = {[RVVK_NCHW] = f32_conv_depthwise_rows2_lmul4_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows2_lmul4_nhwc},
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
 RVVK_V static void f32_conv_depthwise_rows4_lmul4_nhwc(const rvvk_f32_slab *slab) {
@@ -229,20 +323,12 @@ RVVK_V static void f32_conv_depthwise_rows4_lmul4_nhwc(const rvvk_f32_slab *slab
           }
         }
       }
-      f32_conv_depthwise_rows4_lmul4_store(&s, row, column, column, true, c0, vl);
-      f32_conv_depthwise_rows4_lmul4_store(&s, row + 1, column, column, true, c1, vl);
-      f32_conv_depthwise_rows4_lmul4_store(&s, row + 2, column, column, true, c2, vl);
-      f32_conv_depthwise_rows4_lmul4_store(&s, row + 3, column, column, true, c3, vl);
+      f32_conv_depthwise_lmul4_store(&s, row, column, column, true, c0, vl);
+      f32_conv_depthwise_lmul4_store(&s, row + 1, column, column, true, c1, vl);
+      f32_conv_depthwise_lmul4_store(&s, row + 2, column, column, true, c2, vl);
+      f32_conv_depthwise_lmul4_store(&s, row + 3, column, column, true, c3, vl);
     }
   }
-}
-
-RVVK_V RVVK_INLINE vfloat32m4_t f32_conv_depthwise_rows4_lmul4_add_tap(vfloat32m4_t sum,
-    vbool8_t inside, float weight, uintptr_t address, size_t stride, size_t vl) {
-  const float *in = (const float *)address;
-  const vfloat32m4_t x = stride == 1 ? __riscv_vle32_v_f32m4_m(inside, in, vl) :
-      __riscv_vlse32_v_f32m4_m(inside, in, (ptrdiff_t)(stride * sizeof(float)), vl);
-  return __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl);
 }
 
 RVVK_V static void f32_conv_depthwise_rows4_lmul4_nchw(const rvvk_f32_slab *slab) {
@@ -268,27 +354,27 @@ RVVK_V static void f32_conv_depthwise_rows4_lmul4_nchw(const rvvk_f32_slab *slab
           const float weight = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
           if (at < h.input) {
-            c0 = f32_conv_depthwise_rows4_lmul4_add_tap(c0, inside, weight, top + at * line,
-                w.stride, vl);
+            c0 =
+                f32_conv_depthwise_lmul4_add_tap(c0, inside, weight, top + at * line, w.stride, vl);
           }
           if ((at += h.stride) < h.input) {
-            c1 = f32_conv_depthwise_rows4_lmul4_add_tap(c1, inside, weight, top + at * line,
-                w.stride, vl);
+            c1 =
+                f32_conv_depthwise_lmul4_add_tap(c1, inside, weight, top + at * line, w.stride, vl);
           }
           if ((at += h.stride) < h.input) {
-            c2 = f32_conv_depthwise_rows4_lmul4_add_tap(c2, inside, weight, top + at * line,
-                w.stride, vl);
+            c2 =
+                f32_conv_depthwise_lmul4_add_tap(c2, inside, weight, top + at * line, w.stride, vl);
           }
           if ((at += h.stride) < h.input) {
-            c3 = f32_conv_depthwise_rows4_lmul4_add_tap(c3, inside, weight, top + at * line,
-                w.stride, vl);
+            c3 =
+                f32_conv_depthwise_lmul4_add_tap(c3, inside, weight, top + at * line, w.stride, vl);
           }
         }
       }
-      f32_conv_depthwise_rows4_lmul4_store(&s, row, column, s.matrix, false, c0, vl);
-      f32_conv_depthwise_rows4_lmul4_store(&s, row + 1, column, s.matrix, false, c1, vl);
-      f32_conv_depthwise_rows4_lmul4_store(&s, row + 2, column, s.matrix, false, c2, vl);
-      f32_conv_depthwise_rows4_lmul4_store(&s, row + 3, column, s.matrix, false, c3, vl);
+      f32_conv_depthwise_lmul4_store(&s, row, column, s.matrix, false, c0, vl);
+      f32_conv_depthwise_lmul4_store(&s, row + 1, column, s.matrix, false, c1, vl);
+      f32_conv_depthwise_lmul4_store(&s, row + 2, column, s.matrix, false, c2, vl);
+      f32_conv_depthwise_lmul4_store(&s, row + 3, column, s.matrix, false, c3, vl);
     }
   }
 }
@@ -307,16 +393,6 @@ RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul4(const rvvk_convolution 
     .applies = RVVK_APPLIES_CLIP,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-static rvvk_status f32_conv_depthwise_for_sifive_x280(const rvvk_convolution *conv, const float *x,
-    const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-    return f32_conv_depthwise_rows4_lmul4(conv, x, weights, bias, y, post, work);
-  } else {
-    return f32_conv_depthwise_rows2_lmul8(conv, x, weights, bias, y, post, work);
-  }
 }
 
 static rvvk_status f32_conv_depthwise_first_call(const rvvk_convolution *conv, const float *x,
@@ -339,8 +415,8 @@ rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x
     f32_conv_depthwise_portable,
     f32_conv_depthwise_rows2_lmul8,  // spacemit-k1
     f32_conv_depthwise_rows2_lmul8,  // spacemit-k3
-    f32_conv_depthwise_for_sifive_x280,  // sifive-x280
-    f32_conv_depthwise_rows2_lmul8,  // generic
+    f32_conv_depthwise_rows2_lmul8,  // sifive-x280
+    f32_conv_depthwise_rows2_lmul4,  // generic
     f32_conv_depthwise_rows2_lmul8,  // k230
     f32_conv_depthwise_rows4_lmul4,  // spacemit-k3-a100
   };

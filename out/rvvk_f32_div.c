@@ -131,6 +131,22 @@ RVVK_V static void f32_div_lmul8_unroll1(size_t n, const float *a, const float *
   }
 }
 
+// lmul=4, unroll=1
+RVVK_V static void f32_div_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
+    va = __riscv_vfdiv_vv_f32m4(va, vb, vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=1
 RVVK_V static void f32_div_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
@@ -165,9 +181,17 @@ static void f32_div_for_spacemit_k3(size_t n, const float *a, const float *b, fl
 
 static void f32_div_for_sifive_x280(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
-    f32_div_lmul2_unroll1(n, a, b, y);
+    f32_div_lmul4_unroll1(n, a, b, y);
   } else {
     f32_div_lmul8_unroll1(n, a, b, y);
+  }
+}
+
+static void f32_div_for_generic(size_t n, const float *a, const float *b, float *y) {
+  if (n <= 64) {
+    f32_div_lmul2_unroll1(n, a, b, y);
+  } else {
+    f32_div_lmul8_unroll2(n, a, b, y);
   }
 }
 
@@ -187,7 +211,7 @@ void rvvk_f32_div(size_t n, const float *a, const float *b, float *y) {
     f32_div_for_spacemit_k1,  // spacemit-k1
     f32_div_for_spacemit_k3,  // spacemit-k3
     f32_div_for_sifive_x280,  // sifive-x280
-    f32_div_lmul4_unroll2,  // generic
+    f32_div_for_generic,  // generic
     f32_div_lmul8_unroll2,  // k230
     f32_div_lmul2_unroll2,  // spacemit-k3-a100
   };

@@ -114,6 +114,20 @@ RVVK_V static void f32_div_scalar_lmul8_unroll1(size_t n, const float *a, float 
   }
 }
 
+// lmul=4, unroll=1
+RVVK_V static void f32_div_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfdiv_vf_f32m4(va, b, vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=1
 RVVK_V static void f32_div_scalar_lmul2_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
@@ -146,13 +160,13 @@ static void f32_div_scalar_for_spacemit_k3(size_t n, const float *a, float b, fl
 
 static void f32_div_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
-    f32_div_scalar_lmul2_unroll1(n, a, b, y);
+    f32_div_scalar_lmul4_unroll1(n, a, b, y);
   } else {
     f32_div_scalar_lmul8_unroll1(n, a, b, y);
   }
 }
 
-static void f32_div_scalar_for_spacemit_k3_a100(size_t n, const float *a, float b, float *y) {
+static void f32_div_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_div_scalar_lmul2_unroll1(n, a, b, y);
   } else {
@@ -176,9 +190,9 @@ void rvvk_f32_div_scalar(size_t n, const float *a, float b, float *y) {
     f32_div_scalar_for_spacemit_k1,  // spacemit-k1
     f32_div_scalar_for_spacemit_k3,  // spacemit-k3
     f32_div_scalar_for_sifive_x280,  // sifive-x280
-    f32_div_scalar_lmul2_unroll2,  // generic
+    f32_div_scalar_for_generic,  // generic
     f32_div_scalar_lmul8_unroll2,  // k230
-    f32_div_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f32_div_scalar_for_generic,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);
 #else

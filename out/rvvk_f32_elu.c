@@ -60,7 +60,8 @@ RVVK_V static void f32_elu_lmul8_unroll1(size_t n, const float *x, float *y, flo
 
 // lmul=2, unroll=1, constants=0, degree=6
 // Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
-RVVK_V static void f32_elu_lmul2_unroll1(size_t n, const float *x, float *y, float alpha) {
+RVVK_V static void f32_elu_lmul2_unroll1_constants0(size_t n, const float *x, float *y,
+    float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
@@ -103,8 +104,7 @@ RVVK_V static void f32_elu_lmul2_unroll1(size_t n, const float *x, float *y, flo
 
 // lmul=4, unroll=1, constants=3, degree=6
 // Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
-RVVK_V static void f32_elu_lmul4_unroll1_constants3(size_t n, const float *x, float *y,
-    float alpha) {
+RVVK_V static void f32_elu_lmul4_unroll1(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
@@ -150,57 +150,9 @@ RVVK_V static void f32_elu_lmul4_unroll1_constants3(size_t n, const float *x, fl
   }
 }
 
-// lmul=1, unroll=1, constants=3, degree=6
+// lmul=2, unroll=1, constants=3, degree=6
 // Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
-RVVK_V static void f32_elu_lmul1_unroll1(size_t n, const float *x, float *y, float alpha) {
-  const float saturated = -0x1.205966p+4f;  // -18.021827
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffffep-2f;  // 0.49999997
-  const float p1 = 0x1.5554aep-3f;  // 0.16666542
-  const float p2 = 0x1.5556fp-5f;  // 0.041667432
-  const float p3 = 0x1.122a7p-7f;  // 0.0083668754
-  const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
-
-  size_t vl = __riscv_vsetvlmax_e32m1();
-  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
-  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
-  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat32m1_t z = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(vx, saturated, vl), 0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat32m1_t positive = __riscv_vfsub_vv_f32m1(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i32m1_f32m1(
-        __riscv_vmax_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(positive), 0, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
-    vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
-    vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2, k, vl);
-    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p4, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p0, vl);
-    p = __riscv_vfmadd_vv_f32m1(__riscv_vfmul_vv_f32m1(p, r, vl), r, r, vl);
-    vfloat32m1_t s = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vsll_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), 23, vl));
-    vfloat32m1_t e = __riscv_vfmacc_vv_f32m1(__riscv_vfsub_vf_f32m1(s, 1.0f, vl), s, p, vl);
-    vfloat32m1_t vy = __riscv_vfmacc_vf_f32m1(positive, alpha, e, vl);
-    __riscv_vse32_v_f32m1(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, constants=0, degree=6
-// Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
-RVVK_V static void f32_elu_lmul4_unroll1_constants0(size_t n, const float *x, float *y,
+RVVK_V static void f32_elu_lmul2_unroll1_constants3(size_t n, const float *x, float *y,
     float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -212,29 +164,34 @@ RVVK_V static void f32_elu_lmul4_unroll1_constants0(size_t n, const float *x, fl
   const float p3 = 0x1.122a7p-7f;  // 0.0083668754
   const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
 
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat32m4_t z = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(vx, saturated, vl), 0.0f, vl);
+    vfloat32m2_t z = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(vx, saturated, vl), 0.0f, vl);
     // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat32m4_t positive = __riscv_vfsub_vv_f32m4(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vmax_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(positive), 0, vl));
+    vfloat32m2_t positive = __riscv_vfsub_vv_f32m2(vx, z, vl);
+    positive = __riscv_vreinterpret_v_i32m2_f32m2(
+        __riscv_vmax_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(positive), 0, vl));
     // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p1, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), r, r, vl);
-    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
-    vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
-    vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(positive, alpha, e, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
+    p = __riscv_vfmadd_vv_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), r, r, vl);
+    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
+    vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(positive, alpha, e, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -359,35 +316,83 @@ RVVK_V static void f32_elu_lmul2_unroll3(size_t n, const float *x, float *y, flo
   }
 }
 
-static void f32_elu_for_spacemit_k1(size_t n, const float *x, float *y, float alpha) {
-  if (n <= 24) {
-    f32_elu_lmul2_unroll1(n, x, y, alpha);
-  } else {
-    f32_elu_lmul8_unroll1(n, x, y, alpha);
+// lmul=1, unroll=1, constants=3, degree=6
+// Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
+RVVK_V static void f32_elu_lmul1_unroll1(size_t n, const float *x, float *y, float alpha) {
+  const float saturated = -0x1.205966p+4f;  // -18.021827
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
+  const float p0 = 0x1.fffffep-2f;  // 0.49999997
+  const float p1 = 0x1.5554aep-3f;  // 0.16666542
+  const float p2 = 0x1.5556fp-5f;  // 0.041667432
+  const float p3 = 0x1.122a7p-7f;  // 0.0083668754
+  const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
+
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
+  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
+  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
+    vfloat32m1_t z = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(vx, saturated, vl), 0.0f, vl);
+    // An integer maximum keeps the NaN that the clamp has dropped.
+    vfloat32m1_t positive = __riscv_vfsub_vv_f32m1(vx, z, vl);
+    positive = __riscv_vreinterpret_v_i32m1_f32m1(
+        __riscv_vmax_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(positive), 0, vl));
+    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+    vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
+    vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
+    vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2, k, vl);
+    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p4, vl), p3, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p0, vl);
+    p = __riscv_vfmadd_vv_f32m1(__riscv_vfmul_vv_f32m1(p, r, vl), r, r, vl);
+    vfloat32m1_t s = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vsll_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), 23, vl));
+    vfloat32m1_t e = __riscv_vfmacc_vv_f32m1(__riscv_vfsub_vf_f32m1(s, 1.0f, vl), s, p, vl);
+    vfloat32m1_t vy = __riscv_vfmacc_vf_f32m1(positive, alpha, e, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
   }
 }
 
-static void f32_elu_for_sifive_x280(size_t n, const float *x, float *y, float alpha) {
+static void f32_elu_for_spacemit_k1(size_t n, const float *x, float *y, float alpha) {
   if (n <= 24) {
-    f32_elu_lmul1_unroll1(n, x, y, alpha);
+    f32_elu_lmul2_unroll1_constants0(n, x, y, alpha);
   } else {
-    f32_elu_lmul4_unroll1_constants3(n, x, y, alpha);
+    f32_elu_lmul8_unroll1(n, x, y, alpha);
   }
 }
 
 static void f32_elu_for_generic(size_t n, const float *x, float *y, float alpha) {
   if (n <= 24) {
-    f32_elu_lmul4_unroll1_constants0(n, x, y, alpha);
+    f32_elu_lmul2_unroll1_constants3(n, x, y, alpha);
   } else {
-    f32_elu_lmul8_unroll1(n, x, y, alpha);
+    f32_elu_lmul4_unroll1(n, x, y, alpha);
   }
 }
 
 static void f32_elu_for_k230(size_t n, const float *x, float *y, float alpha) {
   if (n <= 24) {
-    f32_elu_lmul4_unroll1_constants3(n, x, y, alpha);
+    f32_elu_lmul4_unroll1(n, x, y, alpha);
   } else {
     f32_elu_lmul2_unroll3(n, x, y, alpha);
+  }
+}
+
+static void f32_elu_for_spacemit_k3_a100(size_t n, const float *x, float *y, float alpha) {
+  if (n <= 24) {
+    f32_elu_lmul1_unroll1(n, x, y, alpha);
+  } else {
+    f32_elu_lmul4_unroll1(n, x, y, alpha);
   }
 }
 
@@ -406,10 +411,10 @@ void rvvk_f32_elu(size_t n, const float *x, float *y, float alpha) {
     f32_elu_portable,
     f32_elu_for_spacemit_k1,  // spacemit-k1
     f32_elu_for_spacemit_k1,  // spacemit-k3
-    f32_elu_for_sifive_x280,  // sifive-x280
+    f32_elu_lmul4_unroll1,  // sifive-x280
     f32_elu_for_generic,  // generic
     f32_elu_for_k230,  // k230
-    f32_elu_for_sifive_x280,  // spacemit-k3-a100
+    f32_elu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y, alpha);
 #else

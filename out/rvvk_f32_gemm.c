@@ -78,7 +78,6 @@ static const struct {
 } f32_gemm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
   [RVVK_TARGET_K230] = {24576, 64},
 };
 
@@ -114,7 +113,8 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {49152, 64},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 64},
   [RVVK_TARGET_K230] = {24576, 64},
 };
 
@@ -325,8 +325,7 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
 // rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1
@@ -615,6 +614,7 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {24576, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
@@ -651,6 +651,7 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_gemm_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
@@ -683,9 +684,223 @@ RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors1(size_t m, size_t n, size
   return rvvk_run_product(&product, &tiling);
 }
 
+RVVK_V static void f32_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat32m2_t b0, b1, b2, b3;
+  if (block->first) {
+    c0 = c2 = c4 = c6 = c8 = c10 =
+        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = c3 = c5 = c7 = c9 = c11 =
+        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + width + vl, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 2 * width + vl, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 3 * width + vl, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 4 * width + vl, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 5 * width + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a1[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a1[0], b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a2[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a2[0], b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a3[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a3[0], b1, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a4[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a4[0], b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a5[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a5[0], b1, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    float x0 = a0[0];
+    float x1 = a1[0];
+    float x2 = a2[0];
+    float x3 = a3[0];
+    float x4 = a4[0];
+    float x5 = a5[0];
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    w += w_stride;
+    b2 = __riscv_vle32_v_f32m2(w, vl);
+    b3 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b1, vl);
+    x0 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b1, vl);
+    x1 = a1[1];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b1, vl);
+    x2 = a2[1];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b1, vl);
+    x3 = a3[1];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b1, vl);
+    x4 = a4[1];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b1, vl);
+    x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b3, vl);
+    x0 = a0[2];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b2, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b3, vl);
+    x1 = a1[2];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b2, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b3, vl);
+    x2 = a2[2];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b2, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b3, vl);
+    x3 = a3[2];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b2, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b3, vl);
+    x4 = a4[2];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b2, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b3, vl);
+    x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle32_v_f32m2(w, vl);
+    b3 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b1, vl);
+    x0 = a0[3];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b1, vl);
+    x1 = a1[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b1, vl);
+    x2 = a2[3];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b1, vl);
+    x3 = a3[3];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b1, vl);
+    x4 = a4[3];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b1, vl);
+    x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b2, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b3, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b2, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b3, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b2, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b3, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b2, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b3, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b2, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b3, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b2, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b3, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + vl, c1, vl);
+    __riscv_vse32_v_f32m2(sums + width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + width + vl, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width + vl, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width + vl, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width + vl, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width + vl, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c2, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
+  f32_gemm_lmul2_unroll4_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {49152, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
+// Worst error seen: 1.8e-07 at an output of 1.09, where the bound is 3.3e-07.
+RVVK_V static rvvk_status f32_gemm_rows6_lmul2(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
+    .edge = f32_gemm_lmul2_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
 static const struct {
   size_t block_bytes, block_rows;
 } f32_gemm_rows7_lmul4_block_bytes49152_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {49152, 32},
   [RVVK_TARGET_K230] = {49152, 32},
 };
 
@@ -882,218 +1097,6 @@ RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors2_unroll4(size_t m, size_t
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void f32_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat32m2_t b0, b1, b2, b3;
-  if (block->first) {
-    c0 = c2 = c4 = c6 = c8 = c10 =
-        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = c3 = c5 = c7 = c9 = c11 =
-        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + width + vl, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 2 * width + vl, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 3 * width + vl, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 4 * width + vl, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 5 * width + vl, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[0], b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a1[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a1[0], b1, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a2[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a2[0], b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a3[0], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a3[0], b1, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a4[0], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a4[0], b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a5[0], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a5[0], b1, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    float x0 = a0[0];
-    float x1 = a1[0];
-    float x2 = a2[0];
-    float x3 = a3[0];
-    float x4 = a4[0];
-    float x5 = a5[0];
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    w += w_stride;
-    b2 = __riscv_vle32_v_f32m2(w, vl);
-    b3 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b1, vl);
-    x0 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b1, vl);
-    x1 = a1[1];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b1, vl);
-    x2 = a2[1];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b1, vl);
-    x3 = a3[1];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b1, vl);
-    x4 = a4[1];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b1, vl);
-    x5 = a5[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b3, vl);
-    x0 = a0[2];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b2, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b3, vl);
-    x1 = a1[2];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b2, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b3, vl);
-    x2 = a2[2];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b2, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b3, vl);
-    x3 = a3[2];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b2, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b3, vl);
-    x4 = a4[2];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b2, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b3, vl);
-    x5 = a5[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle32_v_f32m2(w, vl);
-    b3 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b1, vl);
-    x0 = a0[3];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b1, vl);
-    x1 = a1[3];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b1, vl);
-    x2 = a2[3];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b1, vl);
-    x3 = a3[3];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b1, vl);
-    x4 = a4[3];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b1, vl);
-    x5 = a5[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b3, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b2, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b3, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b2, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b3, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b2, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b3, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b2, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b3, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b2, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b3, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + vl, c1, vl);
-    __riscv_vse32_v_f32m2(sums + width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + width + vl, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width + vl, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width + vl, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width + vl, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width + vl, c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row, column + vl, c + vl, c1, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c2, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
-};
-
-// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
-// Worst error seen: 5.5e-08 at an output of 0.513, where the bound is 1e-07.
-RVVK_V static rvvk_status f32_gemm_rows6_lmul2(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
-    .edge = f32_gemm_lmul2_unroll4_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
 static rvvk_status f32_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1130,7 +1133,12 @@ static rvvk_status f32_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const 
     return f32_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
         post, work);
   } else {
-    return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (m <= 768) {
+      return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f32_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
+    }
   }
 }
 
@@ -1138,10 +1146,26 @@ static rvvk_status f32_gemm_for_generic(size_t m, size_t n, size_t k, const floa
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
+    return f32_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    return f32_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (m <= 768) {
+      if (m <= 98) {
+        return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      } else {
+        if (m <= 290) {
+          return f32_gemm_rows7_lmul4_block_bytes49152(m, n, k, a, a_stride, packed, c, c_stride,
+              post, work);
+        } else {
+          if (k <= 48) {
+            return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+          } else {
+            return f32_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+          }
+        }
+      }
+    } else {
+      return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
   }
 }
 

@@ -162,7 +162,7 @@ rvvk_status rvvk_f32_gemm_pack(size_t n, size_t k, const float *b, size_t b_k_st
     f32_gemm_pack_lmul8,  // spacemit-k1
     f32_gemm_pack_lmul4,  // spacemit-k3
     f32_gemm_pack_lmul8,  // sifive-x280
-    f32_gemm_pack_lmul8,  // generic
+    f32_gemm_pack_lmul4,  // generic
     f32_gemm_pack_lmul8,  // k230
     f32_gemm_pack_lmul4,  // spacemit-k3-a100
   };

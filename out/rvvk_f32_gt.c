@@ -86,6 +86,42 @@ RVVK_V static void f32_gt_lmul8_unroll1(size_t n, const float *a, const float *b
   }
 }
 
+// lmul=2, unroll=2
+RVVK_V static void f32_gt_lmul2_unroll2(size_t n, const float *a, const float *b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
+    vfloat32m2_t vb_0 = __riscv_vle32_v_f32m2(b, vl);
+    vfloat32m2_t vb_1 = __riscv_vle32_v_f32m2(b + vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m2(__riscv_vfmv_v_f_f32m2(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vv_f32m2_b16(va_0, vb_0, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m2(__riscv_vfmv_v_f_f32m2(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vv_f32m2_b16(va_1, vb_1, vl), vl);
+    __riscv_vse32_v_f32m2(y, va_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
+
+    a += step;
+    b += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
+    va = __riscv_vfmerge_vfm_f32m2(__riscv_vfmv_v_f_f32m2(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vv_f32m2_b16(va, vb, vl), vl);
+    __riscv_vse32_v_f32m2(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=1
 RVVK_V static void f32_gt_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
@@ -113,9 +149,17 @@ static void f32_gt_for_spacemit_k1(size_t n, const float *a, const float *b, flo
 
 static void f32_gt_for_sifive_x280(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
-    f32_gt_lmul2_unroll1(n, a, b, y);
+    f32_gt_lmul4_unroll1(n, a, b, y);
   } else {
     f32_gt_lmul8_unroll1(n, a, b, y);
+  }
+}
+
+static void f32_gt_for_generic(size_t n, const float *a, const float *b, float *y) {
+  if (n <= 64) {
+    f32_gt_lmul2_unroll2(n, a, b, y);
+  } else {
+    f32_gt_lmul4_unroll2(n, a, b, y);
   }
 }
 
@@ -151,7 +195,7 @@ void rvvk_f32_gt(size_t n, const float *a, const float *b, float *y) {
     f32_gt_for_spacemit_k1,  // spacemit-k1
     f32_gt_lmul4_unroll2,  // spacemit-k3
     f32_gt_for_sifive_x280,  // sifive-x280
-    f32_gt_lmul4_unroll2,  // generic
+    f32_gt_for_generic,  // generic
     f32_gt_for_k230,  // k230
     f32_gt_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

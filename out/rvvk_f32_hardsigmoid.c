@@ -134,7 +134,7 @@ static void f32_hardsigmoid_for_spacemit_k3(size_t n, const float *x, float *y, 
   }
 }
 
-static void f32_hardsigmoid_for_sifive_x280(size_t n, const float *x, float *y, float alpha,
+static void f32_hardsigmoid_for_generic(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (n <= 64) {
     f32_hardsigmoid_lmul2_unroll1(n, x, y, alpha, beta);
@@ -168,8 +168,8 @@ void rvvk_f32_hardsigmoid(size_t n, const float *x, float *y, float alpha, float
     f32_hardsigmoid_portable,
     f32_hardsigmoid_for_spacemit_k1,  // spacemit-k1
     f32_hardsigmoid_for_spacemit_k3,  // spacemit-k3
-    f32_hardsigmoid_for_sifive_x280,  // sifive-x280
-    f32_hardsigmoid_lmul8_unroll2,  // generic
+    f32_hardsigmoid_for_spacemit_k3,  // sifive-x280
+    f32_hardsigmoid_for_generic,  // generic
     f32_hardsigmoid_lmul8_unroll1,  // k230
     f32_hardsigmoid_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -91,12 +91,31 @@ RVVK_V static void f32_hardswish_lmul8_unroll1(size_t n, const float *x, float *
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=2
 // Worst error seen: 1.17 ULP at -0x1.d963ccp-2.
-RVVK_V static void f32_hardswish_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
+RVVK_V static void f32_hardswish_lmul2_unroll2(size_t n, const float *x, float *y, float alpha,
     float beta) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t gate_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, alpha, vl), beta, vl);
+    vfloat32m2_t gate_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_1, alpha, vl), beta, vl);
+    // A NaN that this drops comes back with x.
+    gate_0 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate_0, 0.0f, vl), 1.0f, vl);
+    gate_1 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate_1, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t vy_0 = __riscv_vfmul_vv_f32m2(vx_0, gate_0, vl);
+    vfloat32m2_t vy_1 = __riscv_vfmul_vv_f32m2(vx_1, gate_1, vl);
+    __riscv_vse32_v_f32m2(y, vy_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t gate = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, alpha, vl), beta, vl);
     // A NaN that this drops comes back with x.
@@ -110,37 +129,18 @@ RVVK_V static void f32_hardswish_lmul2_unroll1(size_t n, const float *x, float *
   }
 }
 
-// lmul=4, unroll=2
+// lmul=2, unroll=1
 // Worst error seen: 1.17 ULP at -0x1.d963ccp-2.
-RVVK_V static void f32_hardswish_lmul4_unroll2(size_t n, const float *x, float *y, float alpha,
+RVVK_V static void f32_hardswish_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    vfloat32m4_t gate_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_0, alpha, vl), beta, vl);
-    vfloat32m4_t gate_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_1, alpha, vl), beta, vl);
-    // A NaN that this drops comes back with x.
-    gate_0 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_0, 0.0f, vl), 1.0f, vl);
-    gate_1 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_1, 0.0f, vl), 1.0f, vl);
-    vfloat32m4_t vy_0 = __riscv_vfmul_vv_f32m4(vx_0, gate_0, vl);
-    vfloat32m4_t vy_1 = __riscv_vfmul_vv_f32m4(vx_1, gate_1, vl);
-    __riscv_vse32_v_f32m4(y, vy_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t gate = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, alpha, vl), beta, vl);
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t gate = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, alpha, vl), beta, vl);
     // A NaN that this drops comes back with x.
-    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
-    vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(vx, gate, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(vx, gate, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -166,18 +166,9 @@ static void f32_hardswish_for_spacemit_k3(size_t n, const float *x, float *y, fl
   }
 }
 
-static void f32_hardswish_for_sifive_x280(size_t n, const float *x, float *y, float alpha,
-    float beta) {
-  if (n <= 64) {
-    f32_hardswish_lmul2_unroll1(n, x, y, alpha, beta);
-  } else {
-    f32_hardswish_lmul8_unroll1(n, x, y, alpha, beta);
-  }
-}
-
 static void f32_hardswish_for_generic(size_t n, const float *x, float *y, float alpha, float beta) {
   if (n <= 64) {
-    f32_hardswish_lmul4_unroll2(n, x, y, alpha, beta);
+    f32_hardswish_lmul2_unroll2(n, x, y, alpha, beta);
   } else {
     f32_hardswish_lmul8_unroll2(n, x, y, alpha, beta);
   }
@@ -207,7 +198,7 @@ void rvvk_f32_hardswish(size_t n, const float *x, float *y, float alpha, float b
     f32_hardswish_portable,
     f32_hardswish_for_spacemit_k1,  // spacemit-k1
     f32_hardswish_for_spacemit_k3,  // spacemit-k3
-    f32_hardswish_for_sifive_x280,  // sifive-x280
+    f32_hardswish_for_spacemit_k3,  // sifive-x280
     f32_hardswish_for_generic,  // generic
     f32_hardswish_lmul8_unroll2,  // k230
     f32_hardswish_for_spacemit_k3_a100,  // spacemit-k3-a100

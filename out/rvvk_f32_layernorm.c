@@ -590,7 +590,11 @@ static void f32_layernorm_for_sifive_x280(size_t rows, size_t n, const float *x,
   if (n <= 32) {
     f32_layernorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
-    f32_layernorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    if (n <= 768) {
+      f32_layernorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    } else {
+      f32_layernorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    }
   }
 }
 

@@ -84,25 +84,6 @@ RVVK_V static void f32_linear_lmul8_unroll1(size_t n, const float *x, float *y, 
   }
 }
 
-// lmul=2, unroll=1
-// Worst error seen: 0.50 ULP at 0x1p-24.
-RVVK_V static void f32_linear_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
-    float beta) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t c0 = __riscv_vfmv_v_f_f32m2(beta, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vy = __riscv_vfmadd_vf_f32m2(vx, alpha, c0, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=8, unroll=2
 // Worst error seen: 0.50 ULP at 0x1p-24.
 RVVK_V static void f32_linear_lmul8_unroll2(size_t n, const float *x, float *y, float alpha,
@@ -134,6 +115,25 @@ RVVK_V static void f32_linear_lmul8_unroll2(size_t n, const float *x, float *y, 
   }
 }
 
+// lmul=2, unroll=1
+// Worst error seen: 0.50 ULP at 0x1p-24.
+RVVK_V static void f32_linear_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
+    float beta) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t c0 = __riscv_vfmv_v_f_f32m2(beta, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t vy = __riscv_vfmadd_vf_f32m2(vx, alpha, c0, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f32_linear_for_spacemit_k1(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (n <= 64) {
@@ -155,9 +155,17 @@ static void f32_linear_for_spacemit_k3(size_t n, const float *x, float *y, float
 static void f32_linear_for_sifive_x280(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (n <= 64) {
-    f32_linear_lmul2_unroll1(n, x, y, alpha, beta);
+    f32_linear_lmul4_unroll2(n, x, y, alpha, beta);
   } else {
     f32_linear_lmul8_unroll1(n, x, y, alpha, beta);
+  }
+}
+
+static void f32_linear_for_generic(size_t n, const float *x, float *y, float alpha, float beta) {
+  if (n <= 64) {
+    f32_linear_lmul4_unroll1(n, x, y, alpha, beta);
+  } else {
+    f32_linear_lmul8_unroll2(n, x, y, alpha, beta);
   }
 }
 
@@ -186,7 +194,7 @@ void rvvk_f32_linear(size_t n, const float *x, float *y, float alpha, float beta
     f32_linear_for_spacemit_k1,  // spacemit-k1
     f32_linear_for_spacemit_k3,  // spacemit-k3
     f32_linear_for_sifive_x280,  // sifive-x280
-    f32_linear_lmul4_unroll2,  // generic
+    f32_linear_for_generic,  // generic
     f32_linear_lmul8_unroll2,  // k230
     f32_linear_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -182,153 +182,9 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, constants=3, degree=8
-// Worst error seen: 3.02 ULP at 0x1.6a058p-1.
-RVVK_V static void f32_log_lmul4_unroll1(size_t n, const float *x, float *y) {
-  const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
-  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
-  const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
-  const int32_t minus_exponent_unit = -0x800000;  // -8388608
-  const float subnormal_scale = 0x1p+23f;  // 8388608
-  const float ln2 = 0x1.62e43p-1f;  // 0.69314718
-  const float p0 = -0x1.000058p-1f;  // -0.50000262
-  const float p1 = 0x1.55587ap-2f;  // 0.33334532
-  const float p2 = -0x1.ff7508p-3f;  // -0.24973494
-  const float p3 = 0x1.97e09cp-3f;  // 0.19915888
-  const float p4 = -0x1.60da0ep-3f;  // -0.17229091
-  const float p5 = 0x1.49bfc6p-3f;  // 0.16101031
-  const float p6 = -0x1.9a7244p-4f;  // -0.10020663
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
-  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
-    vuint32m4_t offset =
-        __riscv_vsub_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(vx), smallest_normal_bits, vl);
-    vbool8_t rare = __riscv_vmsgtu_vx_u32m4_b8(offset, last_normal_offset, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
-    vint32m4_t k_bits =
-        __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vsra_vx_i32m4(k_bits, 23, vl);
-    vfloat32m4_t k = __riscv_vfcvt_f_x_v_f32m4(k_bits, vl);
-    k_bits = __riscv_vmadd_vx_i32m4(k_bits, minus_exponent_unit,
-        __riscv_vreinterpret_v_f32m4_i32m4(vx), vl);
-    vfloat32m4_t f = __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(k_bits), 1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(rare, vl) >= 0)) {
-      // Make subnormals normal. The other rare lanes get their result by way of k.
-      vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(vx, subnormal_scale, vl);
-      vint32m4_t scaled_k_bits =
-          __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(scaled), sqrt_half_bits, vl);
-      scaled_k_bits = __riscv_vsra_vx_i32m4(scaled_k_bits, 23, vl);
-      vfloat32m4_t scaled_k = __riscv_vfcvt_f_x_v_f32m4(scaled_k_bits, vl);
-      scaled_k_bits = __riscv_vmadd_vx_i32m4(scaled_k_bits, minus_exponent_unit,
-          __riscv_vreinterpret_v_f32m4_i32m4(scaled), vl);
-      vfloat32m4_t scaled_f =
-          __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(scaled_k_bits), 1.0f, vl);
-      f = __riscv_vmerge_vvm_f32m4(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f32m4_mu(rare, k, scaled_k, 23.0f, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, -INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, 0.0f, vl), vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, INFINITY, vl), vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, NAN,
-          __riscv_vmnot_m_b8(__riscv_vmfge_vf_f32m4_b8(vx, 0.0f, vl), vl), vl);
-    }
-    // log(1 + f) = f + f^2 P(f)
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(f, p6, vl), p5, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, f, vl), p4, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, f, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, f, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, f, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, f, v_p0, vl);
-    p = __riscv_vfmadd_vv_f32m4(__riscv_vfmul_vv_f32m4(p, f, vl), f, f, vl);
-    vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(p, ln2, k, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1, constants=3, degree=8
-// Worst error seen: 3.02 ULP at 0x1.6a058p-1.
-RVVK_V static void f32_log_lmul1_unroll1_constants3(size_t n, const float *x, float *y) {
-  const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
-  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
-  const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
-  const int32_t minus_exponent_unit = -0x800000;  // -8388608
-  const float subnormal_scale = 0x1p+23f;  // 8388608
-  const float ln2 = 0x1.62e43p-1f;  // 0.69314718
-  const float p0 = -0x1.000058p-1f;  // -0.50000262
-  const float p1 = 0x1.55587ap-2f;  // 0.33334532
-  const float p2 = -0x1.ff7508p-3f;  // -0.24973494
-  const float p3 = 0x1.97e09cp-3f;  // 0.19915888
-  const float p4 = -0x1.60da0ep-3f;  // -0.17229091
-  const float p5 = 0x1.49bfc6p-3f;  // 0.16101031
-  const float p6 = -0x1.9a7244p-4f;  // -0.10020663
-
-  size_t vl = __riscv_vsetvlmax_e32m1();
-  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
-  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
-  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
-    vuint32m1_t offset =
-        __riscv_vsub_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(vx), smallest_normal_bits, vl);
-    vbool32_t rare = __riscv_vmsgtu_vx_u32m1_b32(offset, last_normal_offset, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
-    vint32m1_t k_bits =
-        __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vsra_vx_i32m1(k_bits, 23, vl);
-    vfloat32m1_t k = __riscv_vfcvt_f_x_v_f32m1(k_bits, vl);
-    k_bits = __riscv_vmadd_vx_i32m1(k_bits, minus_exponent_unit,
-        __riscv_vreinterpret_v_f32m1_i32m1(vx), vl);
-    vfloat32m1_t f = __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(k_bits), 1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(rare, vl) >= 0)) {
-      // Make subnormals normal. The other rare lanes get their result by way of k.
-      vfloat32m1_t scaled = __riscv_vfmul_vf_f32m1(vx, subnormal_scale, vl);
-      vint32m1_t scaled_k_bits =
-          __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(scaled), sqrt_half_bits, vl);
-      scaled_k_bits = __riscv_vsra_vx_i32m1(scaled_k_bits, 23, vl);
-      vfloat32m1_t scaled_k = __riscv_vfcvt_f_x_v_f32m1(scaled_k_bits, vl);
-      scaled_k_bits = __riscv_vmadd_vx_i32m1(scaled_k_bits, minus_exponent_unit,
-          __riscv_vreinterpret_v_f32m1_i32m1(scaled), vl);
-      vfloat32m1_t scaled_f =
-          __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(scaled_k_bits), 1.0f, vl);
-      f = __riscv_vmerge_vvm_f32m1(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f32m1_mu(rare, k, scaled_k, 23.0f, vl);
-      k = __riscv_vfmerge_vfm_f32m1(k, -INFINITY, __riscv_vmfeq_vf_f32m1_b32(vx, 0.0f, vl), vl);
-      k = __riscv_vfmerge_vfm_f32m1(k, INFINITY, __riscv_vmfeq_vf_f32m1_b32(vx, INFINITY, vl), vl);
-      k = __riscv_vfmerge_vfm_f32m1(k, NAN,
-          __riscv_vmnot_m_b32(__riscv_vmfge_vf_f32m1_b32(vx, 0.0f, vl), vl), vl);
-    }
-    // log(1 + f) = f + f^2 P(f)
-    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(f, p6, vl), p5, vl);
-    p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p, f, vl), p4, vl);
-    p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vv_f32m1(p, f, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, f, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, f, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, f, v_p0, vl);
-    p = __riscv_vfmadd_vv_f32m1(__riscv_vfmul_vv_f32m1(p, f, vl), f, f, vl);
-    vfloat32m1_t vy = __riscv_vfmacc_vf_f32m1(p, ln2, k, vl);
-    __riscv_vse32_v_f32m1(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1, constants=5, degree=8
 // Worst error seen: 3.02 ULP at 0x1.6a058p-1.
-RVVK_V static void f32_log_lmul1_unroll1_constants5(size_t n, const float *x, float *y) {
+RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
@@ -400,17 +256,9 @@ RVVK_V static void f32_log_lmul1_unroll1_constants5(size_t n, const float *x, fl
   }
 }
 
-static void f32_log_for_sifive_x280(size_t n, const float *x, float *y) {
-  if (n <= 24) {
-    f32_log_lmul1_unroll1_constants3(n, x, y);
-  } else {
-    f32_log_lmul4_unroll1(n, x, y);
-  }
-}
-
 static void f32_log_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_log_lmul1_unroll1_constants5(n, x, y);
+    f32_log_lmul1_unroll1(n, x, y);
   } else {
     f32_log_lmul2_unroll2(n, x, y);
   }
@@ -431,7 +279,7 @@ void rvvk_f32_log(size_t n, const float *x, float *y) {
     f32_log_portable,
     f32_log_lmul2_unroll2,  // spacemit-k1
     f32_log_lmul2_unroll2,  // spacemit-k3
-    f32_log_for_sifive_x280,  // sifive-x280
+    f32_log_lmul2_unroll2,  // sifive-x280
     f32_log_lmul2_unroll2,  // generic
     f32_log_lmul2_unroll2,  // k230
     f32_log_for_spacemit_k3_a100,  // spacemit-k3-a100

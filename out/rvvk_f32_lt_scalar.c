@@ -62,41 +62,26 @@ RVVK_V static void f32_lt_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=8, unroll=2
-RVVK_V static void f32_lt_scalar_lmul8_unroll2(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m8();
+// lmul=2, unroll=2
+RVVK_V static void f32_lt_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
 
   for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
-    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
-    va_0 = __riscv_vfmerge_vfm_f32m8(__riscv_vfmv_v_f_f32m8(0.0f, vl), 1.0f,
-        __riscv_vmflt_vf_f32m8_b4(va_0, b, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f32m8(__riscv_vfmv_v_f_f32m8(0.0f, vl), 1.0f,
-        __riscv_vmflt_vf_f32m8_b4(va_1, b, vl), vl);
-    __riscv_vse32_v_f32m8(y, va_0, vl);
-    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
+    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m2(__riscv_vfmv_v_f_f32m2(0.0f, vl), 1.0f,
+        __riscv_vmflt_vf_f32m2_b16(va_0, b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m2(__riscv_vfmv_v_f_f32m2(0.0f, vl), 1.0f,
+        __riscv_vmflt_vf_f32m2_b16(va_1, b, vl), vl);
+    __riscv_vse32_v_f32m2(y, va_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
 
     a += step;
     y += step;
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    va = __riscv_vfmerge_vfm_f32m8(__riscv_vfmv_v_f_f32m8(0.0f, vl), 1.0f,
-        __riscv_vmflt_vf_f32m8_b4(va, b, vl), vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1
-RVVK_V static void f32_lt_scalar_lmul2_unroll1(size_t n, const float *a, float b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
     va = __riscv_vfmerge_vfm_f32m2(__riscv_vfmv_v_f_f32m2(0.0f, vl), 1.0f,
         __riscv_vmflt_vf_f32m2_b16(va, b, vl), vl);
@@ -123,6 +108,21 @@ RVVK_V static void f32_lt_scalar_lmul8_unroll1(size_t n, const float *a, float b
   }
 }
 
+// lmul=2, unroll=1
+RVVK_V static void f32_lt_scalar_lmul2_unroll1(size_t n, const float *a, float b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
+    va = __riscv_vfmerge_vfm_f32m2(__riscv_vfmv_v_f_f32m2(0.0f, vl), 1.0f,
+        __riscv_vmflt_vf_f32m2_b16(va, b, vl), vl);
+    __riscv_vse32_v_f32m2(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 static void f32_lt_scalar_for_spacemit_k1(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_lt_scalar_lmul4_unroll1(n, a, b, y);
@@ -131,11 +131,11 @@ static void f32_lt_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
-static void f32_lt_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
+static void f32_lt_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
-    f32_lt_scalar_lmul2_unroll1(n, a, b, y);
+    f32_lt_scalar_lmul2_unroll2(n, a, b, y);
   } else {
-    f32_lt_scalar_lmul8_unroll2(n, a, b, y);
+    f32_lt_scalar_lmul4_unroll2(n, a, b, y);
   }
 }
 
@@ -170,8 +170,8 @@ void rvvk_f32_lt_scalar(size_t n, const float *a, float b, float *y) {
     f32_lt_scalar_portable,
     f32_lt_scalar_for_spacemit_k1,  // spacemit-k1
     f32_lt_scalar_lmul4_unroll2,  // spacemit-k3
-    f32_lt_scalar_for_sifive_x280,  // sifive-x280
-    f32_lt_scalar_lmul4_unroll2,  // generic
+    f32_lt_scalar_for_spacemit_k1,  // sifive-x280
+    f32_lt_scalar_for_generic,  // generic
     f32_lt_scalar_for_k230,  // k230
     f32_lt_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

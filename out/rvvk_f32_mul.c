@@ -81,22 +81,6 @@ RVVK_V static void f32_mul_lmul8_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=1
-RVVK_V static void f32_mul_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
-    va = __riscv_vfmul_vv_f32m2(va, vb, vl);
-    __riscv_vse32_v_f32m2(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=8, unroll=2
 RVVK_V static void f32_mul_lmul8_unroll2(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
@@ -130,6 +114,55 @@ RVVK_V static void f32_mul_lmul8_unroll2(size_t n, const float *a, const float *
   }
 }
 
+// lmul=2, unroll=2
+RVVK_V static void f32_mul_lmul2_unroll2(size_t n, const float *a, const float *b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
+    vfloat32m2_t vb_0 = __riscv_vle32_v_f32m2(b, vl);
+    vfloat32m2_t vb_1 = __riscv_vle32_v_f32m2(b + vl, vl);
+    va_0 = __riscv_vfmul_vv_f32m2(va_0, vb_0, vl);
+    va_1 = __riscv_vfmul_vv_f32m2(va_1, vb_1, vl);
+    __riscv_vse32_v_f32m2(y, va_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
+
+    a += step;
+    b += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
+    va = __riscv_vfmul_vv_f32m2(va, vb, vl);
+    __riscv_vse32_v_f32m2(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1
+RVVK_V static void f32_mul_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
+    va = __riscv_vfmul_vv_f32m2(va, vb, vl);
+    __riscv_vse32_v_f32m2(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 static void f32_mul_for_spacemit_k1(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
     f32_mul_lmul4_unroll1(n, a, b, y);
@@ -146,11 +179,11 @@ static void f32_mul_for_spacemit_k3(size_t n, const float *a, const float *b, fl
   }
 }
 
-static void f32_mul_for_sifive_x280(size_t n, const float *a, const float *b, float *y) {
+static void f32_mul_for_generic(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
-    f32_mul_lmul2_unroll1(n, a, b, y);
+    f32_mul_lmul2_unroll2(n, a, b, y);
   } else {
-    f32_mul_lmul8_unroll1(n, a, b, y);
+    f32_mul_lmul8_unroll2(n, a, b, y);
   }
 }
 
@@ -177,8 +210,8 @@ void rvvk_f32_mul(size_t n, const float *a, const float *b, float *y) {
     f32_mul_portable,
     f32_mul_for_spacemit_k1,  // spacemit-k1
     f32_mul_for_spacemit_k3,  // spacemit-k3
-    f32_mul_for_sifive_x280,  // sifive-x280
-    f32_mul_lmul4_unroll2,  // generic
+    f32_mul_for_spacemit_k3,  // sifive-x280
+    f32_mul_for_generic,  // generic
     f32_mul_lmul8_unroll2,  // k230
     f32_mul_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

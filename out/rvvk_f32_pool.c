@@ -1016,23 +1016,15 @@ static rvvk_status f32_pool_for_spacemit_k3(const rvvk_pooling *pooling, const f
 static rvvk_status f32_pool_for_sifive_x280(const rvvk_pooling *pooling, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_pool_lanes(pooling) <= 15) {
-    return f32_pool_lmul4(pooling, x, y, post, work);
+    return f32_pool_lmul8(pooling, x, y, post, work);
   } else {
     if (rvvk_pool_lanes(pooling) <= 32) {
-      return f32_pool_lmul2(pooling, x, y, post, work);
+      return f32_pool_lmul8(pooling, x, y, post, work);
     } else {
       if (rvvk_pool_lanes(pooling) <= 52) {
         return f32_pool_lmul4(pooling, x, y, post, work);
       } else {
-        if (rvvk_pool_lanes(pooling) <= 60) {
-          return f32_pool_lmul8(pooling, x, y, post, work);
-        } else {
-          if (rvvk_pool_lanes(pooling) <= 128) {
-            return f32_pool_lmul4(pooling, x, y, post, work);
-          } else {
-            return f32_pool_lmul8(pooling, x, y, post, work);
-          }
-        }
+        return f32_pool_lmul8(pooling, x, y, post, work);
       }
     }
   }
@@ -1040,10 +1032,14 @@ static rvvk_status f32_pool_for_sifive_x280(const rvvk_pooling *pooling, const f
 
 static rvvk_status f32_pool_for_generic(const rvvk_pooling *pooling, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_pool_lanes(pooling) <= 52) {
-    return f32_pool_lmul4(pooling, x, y, post, work);
+  if (rvvk_pool_lanes(pooling) <= 15) {
+    return f32_pool_lmul2(pooling, x, y, post, work);
   } else {
-    return f32_pool_lmul8(pooling, x, y, post, work);
+    if (rvvk_pool_lanes(pooling) <= 60) {
+      return f32_pool_lmul4(pooling, x, y, post, work);
+    } else {
+      return f32_pool_lmul8(pooling, x, y, post, work);
+    }
   }
 }
 

@@ -270,6 +270,7 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_ppmm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {49152, 64},
+  [RVVK_TARGET_GENERIC] = {49152, 32},
   [RVVK_TARGET_K230] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
@@ -308,8 +309,8 @@ static const struct {
 } f32_ppmm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
   [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 64},
   [RVVK_TARGET_K230] = {24576, 64},
 };
 
@@ -416,7 +417,7 @@ rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
     f32_ppmm_for_spacemit_k1,  // spacemit-k1
     f32_ppmm_rows6_lmul4,  // spacemit-k3
     f32_ppmm_rows6_lmul4,  // sifive-x280
-    f32_ppmm_rows6_lmul4,  // generic
+    f32_ppmm_for_spacemit_k1,  // generic
     f32_ppmm_for_spacemit_k1,  // k230
     f32_ppmm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -79,8 +79,8 @@ static const struct {
 } f32_ppmm_batched_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 64},
   [RVVK_TARGET_K230] = {24576, 64},
 };
 

@@ -337,13 +337,13 @@ static const struct {
 } f32_qc8w_gemm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 64},
   [RVVK_TARGET_K230] = {24576, 64},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=8, loads=widened, edge=3
-// Worst error seen: 3.9e-09 at an output of 0.0343, where the bound is 6.1e-09.
+// Worst error seen: 3.7e-08 at an output of 0.369, where the bound is 6.6e-08.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -737,7 +737,7 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_qc8w_gemm_rows1_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
@@ -1001,6 +1001,7 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_edge(const rvvk_block *block, size
 static const struct {
   size_t block_bytes, block_rows;
 } f32_qc8w_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 16},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
@@ -1053,6 +1054,20 @@ static rvvk_status f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
   }
 }
 
+static rvvk_status f32_qc8w_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f32_qc8w_gemm_rows1_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    if (n <= 128) {
+      return f32_qc8w_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f32_qc8w_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+}
+
 static rvvk_status f32_qc8w_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1085,7 +1100,7 @@ rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, siz
     f32_qc8w_gemm_for_spacemit_k1,  // spacemit-k1
     f32_qc8w_gemm_for_spacemit_k3,  // spacemit-k3
     f32_qc8w_gemm_for_spacemit_k3,  // sifive-x280
-    f32_qc8w_gemm_for_spacemit_k1,  // generic
+    f32_qc8w_gemm_for_generic,  // generic
     f32_qc8w_gemm_for_spacemit_k3,  // k230
     f32_qc8w_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -320,8 +320,8 @@ rvvk_status rvvk_f32_qc8w_gemm_pack(size_t n, size_t k, const int8_t *b, size_t 
     f32_qc8w_gemm_pack_portable,
     f32_qc8w_gemm_pack_lmul4,  // spacemit-k1
     f32_qc8w_gemm_pack_lmul2,  // spacemit-k3
-    f32_qc8w_gemm_pack_lmul2,  // sifive-x280
-    f32_qc8w_gemm_pack_lmul8,  // generic
+    f32_qc8w_gemm_pack_lmul8,  // sifive-x280
+    f32_qc8w_gemm_pack_lmul4,  // generic
     f32_qc8w_gemm_pack_lmul8,  // k230
     f32_qc8w_gemm_pack_lmul1,  // spacemit-k3-a100
   };

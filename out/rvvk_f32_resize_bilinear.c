@@ -558,30 +558,13 @@ static rvvk_status f32_resize_bilinear_for_spacemit_k3(const rvvk_resizing *resi
 
 static rvvk_status f32_resize_bilinear_for_sifive_x280(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_resize_depth(resizing) <= 96) {
-    if (rvvk_resize_depth(resizing) <= 6) {
-      return f32_resize_bilinear_lmul4_unroll1(resizing, x, y, post, work);
-    } else {
-      if (rvvk_resize_depth(resizing) <= 32) {
-        return f32_resize_bilinear_lmul1_unroll1(resizing, x, y, post, work);
-      } else {
-        return f32_resize_bilinear_lmul4_unroll1(resizing, x, y, post, work);
-      }
-    }
-  } else {
-    return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
-  }
-}
-
-static rvvk_status f32_resize_bilinear_for_generic(const rvvk_resizing *resizing, const float *x,
-    float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_resize_depth(resizing) <= 6) {
-    return f32_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
+    return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
   } else {
     if (rvvk_resize_depth(resizing) <= 32) {
       return f32_resize_bilinear_lmul4_unroll1(resizing, x, y, post, work);
     } else {
-      return f32_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
+      return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
     }
   }
 }
@@ -631,7 +614,7 @@ rvvk_status rvvk_f32_resize_bilinear(const rvvk_resizing *resizing, const float 
     f32_resize_bilinear_for_spacemit_k1,  // spacemit-k1
     f32_resize_bilinear_for_spacemit_k3,  // spacemit-k3
     f32_resize_bilinear_for_sifive_x280,  // sifive-x280
-    f32_resize_bilinear_for_generic,  // generic
+    f32_resize_bilinear_for_spacemit_k3,  // generic
     f32_resize_bilinear_for_k230,  // k230
     f32_resize_bilinear_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

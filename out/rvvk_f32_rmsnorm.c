@@ -424,12 +424,29 @@ static void f32_rmsnorm_for_spacemit_k3(size_t rows, size_t n, const float *x, s
   }
 }
 
+static void f32_rmsnorm_for_sifive_x280(size_t rows, size_t n, const float *x, size_t x_stride,
+    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
+  if (n <= 32) {
+    f32_rmsnorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+  } else {
+    if (n <= 768) {
+      f32_rmsnorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    } else {
+      f32_rmsnorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    }
+  }
+}
+
 static void f32_rmsnorm_for_generic(size_t rows, size_t n, const float *x, size_t x_stride,
     float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
   if (n <= 32) {
     f32_rmsnorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
-    f32_rmsnorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    if (n <= 768) {
+      f32_rmsnorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    } else {
+      f32_rmsnorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    }
   }
 }
 
@@ -451,7 +468,7 @@ void rvvk_f32_rmsnorm(size_t rows, size_t n, const float *x, size_t x_stride, fl
     f32_rmsnorm_portable,
     f32_rmsnorm_for_spacemit_k1,  // spacemit-k1
     f32_rmsnorm_for_spacemit_k3,  // spacemit-k3
-    f32_rmsnorm_for_spacemit_k3,  // sifive-x280
+    f32_rmsnorm_for_sifive_x280,  // sifive-x280
     f32_rmsnorm_for_generic,  // generic
     f32_rmsnorm_lmul4_unroll2,  // k230
     f32_rmsnorm_lmul2_unroll2,  // spacemit-k3-a100

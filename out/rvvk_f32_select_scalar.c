@@ -102,40 +102,6 @@ RVVK_V static void f32_select_scalar_lmul2_unroll1(size_t n, const int8_t *condi
   }
 }
 
-// lmul=4, unroll=2
-RVVK_V static void f32_select_scalar_lmul4_unroll2(size_t n, const int8_t *condition,
-    const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    va_0 = __riscv_vfmerge_vfm_f32m4(va_0, b,
-        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition, vl), 0, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f32m4(va_1, b,
-        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition + vl, vl), 0, vl), vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-
-    condition += step;
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmerge_vfm_f32m4(va, b,
-        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition, vl), 0, vl), vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    condition += vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 static void f32_select_scalar_for_spacemit_k1(size_t n, const int8_t *condition, const float *a,
     float b, float *y) {
   if (n <= 64) {
@@ -148,18 +114,9 @@ static void f32_select_scalar_for_spacemit_k1(size_t n, const int8_t *condition,
 static void f32_select_scalar_for_sifive_x280(size_t n, const int8_t *condition, const float *a,
     float b, float *y) {
   if (n <= 64) {
-    f32_select_scalar_lmul2_unroll1(n, condition, a, b, y);
+    f32_select_scalar_lmul4_unroll1(n, condition, a, b, y);
   } else {
     f32_select_scalar_lmul8_unroll1(n, condition, a, b, y);
-  }
-}
-
-static void f32_select_scalar_for_generic(size_t n, const int8_t *condition, const float *a,
-    float b, float *y) {
-  if (n <= 64) {
-    f32_select_scalar_lmul4_unroll2(n, condition, a, b, y);
-  } else {
-    f32_select_scalar_lmul8_unroll2(n, condition, a, b, y);
   }
 }
 
@@ -189,7 +146,7 @@ void rvvk_f32_select_scalar(size_t n, const int8_t *condition, const float *a, f
     f32_select_scalar_for_spacemit_k1,  // spacemit-k1
     f32_select_scalar_for_spacemit_k1,  // spacemit-k3
     f32_select_scalar_for_sifive_x280,  // sifive-x280
-    f32_select_scalar_for_generic,  // generic
+    f32_select_scalar_for_spacemit_k1,  // generic
     f32_select_scalar_lmul8_unroll2,  // k230
     f32_select_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

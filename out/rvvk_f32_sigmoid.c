@@ -201,7 +201,7 @@ RVVK_V static void f32_sigmoid_lmul2_unroll1_constants2(size_t n, const float *x
 
 // lmul=8, unroll=1, constants=0, degree=5, division=newton
 // Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul8_unroll1(size_t n, const float *x, float *y) {
+RVVK_V static void f32_sigmoid_lmul8_unroll1_constants0(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -309,9 +309,67 @@ RVVK_V static void f32_sigmoid_lmul2_unroll1_constants0(size_t n, const float *x
   }
 }
 
-// lmul=4, unroll=1, constants=3, degree=5, division=newton
+// lmul=8, unroll=1, constants=1, degree=5, division=newton
 // Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul4_unroll1_constants3(size_t n, const float *x, float *y) {
+RVVK_V static void f32_sigmoid_lmul8_unroll1_constants1(size_t n, const float *x, float *y) {
+  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  size_t vl = __riscv_vsetvlmax_e32m8();
+  const vfloat32m8_t v_p0 = __riscv_vfmv_v_f_f32m8(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m8_t z = __riscv_vfmul_vf_f32m8(vx, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m8(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
+    vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
+    vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m8(r, minus_ln2_low, k, vl);
+    vfloat32m8_t p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(r, p4, vl), p3, vl);
+    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p2, vl);
+    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f32m8(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m8(p, r, vl);
+    vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
+    vfloat32m8_t e = __riscv_vfmadd_vv_f32m8(p, s, s, vl);
+    vfloat32m8_t d = __riscv_vfadd_vf_f32m8(e, 1.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m8_t q = __riscv_vfrec7_v_f32m8(d, vl);
+    q = __riscv_vfmul_vv_f32m8(q,
+        __riscv_vfrsub_vf_f32m8(__riscv_vfmul_vv_f32m8(d, q, vl), 2.0f, vl), vl);
+    vfloat32m8_t vy = __riscv_vfmul_vv_f32m8(e, q, vl);
+    vfloat32m8_t residual = __riscv_vfnmsac_vv_f32m8(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m8(vy, q, residual, vl);
+    __riscv_vse32_v_f32m8(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, constants=1, degree=5, division=newton
+// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+RVVK_V static void f32_sigmoid_lmul4_unroll1_constants1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -325,127 +383,6 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_constants3(size_t n, const float *x
   const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
 
   size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
-  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m4(r, minus_ln2_low, k, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, r, vl);
-    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
-    vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
-    vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
-    vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
-    q = __riscv_vfmul_vv_f32m4(q,
-        __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
-    vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(e, q, vl);
-    vfloat32m4_t residual = __riscv_vfnmsac_vv_f32m4(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f32m4(vy, q, residual, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1, constants=3, degree=5, division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul1_unroll1(size_t n, const float *x, float *y) {
-  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
-  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  size_t vl = __riscv_vsetvlmax_e32m1();
-  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
-  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
-  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat32m1_t z = __riscv_vfmul_vf_f32m1(vx, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f32m1(z, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
-    vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
-    vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m1(r, minus_ln2_low, k, vl);
-    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p4, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m1(p, r, vl);
-    vfloat32m1_t s = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vsll_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), 23, vl));
-    vfloat32m1_t e = __riscv_vfmadd_vv_f32m1(p, s, s, vl);
-    vfloat32m1_t d = __riscv_vfadd_vf_f32m1(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
-    vfloat32m1_t q = __riscv_vfrec7_v_f32m1(d, vl);
-    q = __riscv_vfmul_vv_f32m1(q,
-        __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d, q, vl), 2.0f, vl), vl);
-    vfloat32m1_t vy = __riscv_vfmul_vv_f32m1(e, q, vl);
-    vfloat32m1_t residual = __riscv_vfnmsac_vv_f32m1(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f32m1(vy, q, residual, vl);
-    __riscv_vse32_v_f32m1(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, constants=2, degree=5, division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul4_unroll1_constants2(size_t n, const float *x, float *y) {
-  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
-  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
   const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
 
   while (n > 0) {
@@ -466,7 +403,7 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_constants2(size_t n, const float *x
     r = __riscv_vfmacc_vf_f32m4(r, minus_ln2_low, k, vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
     p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p1, vl);
+    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p1, vl);
     p = __riscv_vfmadd_vv_f32m4(p, r, v_p0, vl);
     p = __riscv_vfmul_vv_f32m4(p, r, vl);
     vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
@@ -614,6 +551,126 @@ RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y)
   }
 }
 
+// lmul=4, unroll=1, constants=3, degree=5, division=newton
+// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+RVVK_V static void f32_sigmoid_lmul4_unroll1_constants3(size_t n, const float *x, float *y) {
+  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  size_t vl = __riscv_vsetvlmax_e32m4();
+  const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
+  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
+  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
+    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m4(r, minus_ln2_low, k, vl);
+    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m4(p, r, vl);
+    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
+    vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
+    vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
+    q = __riscv_vfmul_vv_f32m4(q,
+        __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
+    vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(e, q, vl);
+    vfloat32m4_t residual = __riscv_vfnmsac_vv_f32m4(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m4(vy, q, residual, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, constants=3, degree=5, division=newton
+// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+RVVK_V static void f32_sigmoid_lmul1_unroll1(size_t n, const float *x, float *y) {
+  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
+  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
+  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m1_t z = __riscv_vfmul_vf_f32m1(vx, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m1(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
+    vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
+    vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m1(r, minus_ln2_low, k, vl);
+    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p4, vl), p3, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m1(p, r, vl);
+    vfloat32m1_t s = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vsll_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), 23, vl));
+    vfloat32m1_t e = __riscv_vfmadd_vv_f32m1(p, s, s, vl);
+    vfloat32m1_t d = __riscv_vfadd_vf_f32m1(e, 1.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m1_t q = __riscv_vfrec7_v_f32m1(d, vl);
+    q = __riscv_vfmul_vv_f32m1(q,
+        __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d, q, vl), 2.0f, vl), vl);
+    vfloat32m1_t vy = __riscv_vfmul_vv_f32m1(e, q, vl);
+    vfloat32m1_t residual = __riscv_vfnmsac_vv_f32m1(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m1(vy, q, residual, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f32_sigmoid_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_sigmoid_lmul2_unroll1_constants2(n, x, y);
@@ -626,23 +683,15 @@ static void f32_sigmoid_for_spacemit_k3(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_sigmoid_lmul2_unroll1_constants0(n, x, y);
   } else {
-    f32_sigmoid_lmul8_unroll1(n, x, y);
+    f32_sigmoid_lmul8_unroll1_constants0(n, x, y);
   }
 }
 
 static void f32_sigmoid_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_sigmoid_lmul1_unroll1(n, x, y);
+    f32_sigmoid_lmul4_unroll1_constants1(n, x, y);
   } else {
-    f32_sigmoid_lmul4_unroll1_constants3(n, x, y);
-  }
-}
-
-static void f32_sigmoid_for_generic(size_t n, const float *x, float *y) {
-  if (n <= 24) {
-    f32_sigmoid_lmul4_unroll1_constants2(n, x, y);
-  } else {
-    f32_sigmoid_lmul4_unroll2(n, x, y);
+    f32_sigmoid_lmul8_unroll1_constants1(n, x, y);
   }
 }
 
@@ -651,6 +700,14 @@ static void f32_sigmoid_for_k230(size_t n, const float *x, float *y) {
     f32_sigmoid_lmul4_unroll1_constants3(n, x, y);
   } else {
     f32_sigmoid_lmul2_unroll2(n, x, y);
+  }
+}
+
+static void f32_sigmoid_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_sigmoid_lmul1_unroll1(n, x, y);
+  } else {
+    f32_sigmoid_lmul4_unroll1_constants3(n, x, y);
   }
 }
 
@@ -670,9 +727,9 @@ void rvvk_f32_sigmoid(size_t n, const float *x, float *y) {
     f32_sigmoid_for_spacemit_k1,  // spacemit-k1
     f32_sigmoid_for_spacemit_k3,  // spacemit-k3
     f32_sigmoid_for_sifive_x280,  // sifive-x280
-    f32_sigmoid_for_generic,  // generic
+    f32_sigmoid_for_spacemit_k3,  // generic
     f32_sigmoid_for_k230,  // k230
-    f32_sigmoid_for_sifive_x280,  // spacemit-k3-a100
+    f32_sigmoid_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);
 #else

@@ -342,19 +342,19 @@ static void f32_silu_for_spacemit_k1(size_t n, const float *x, float *y) {
   }
 }
 
-static void f32_silu_for_sifive_x280(size_t n, const float *x, float *y) {
-  if (n <= 24) {
-    f32_silu_lmul1_unroll1(n, x, y);
-  } else {
-    f32_silu_lmul4_unroll1(n, x, y);
-  }
-}
-
-static void f32_silu_for_generic(size_t n, const float *x, float *y) {
+static void f32_silu_for_k230(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_silu_lmul4_unroll1(n, x, y);
   } else {
     f32_silu_lmul2_unroll2(n, x, y);
+  }
+}
+
+static void f32_silu_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_silu_lmul1_unroll1(n, x, y);
+  } else {
+    f32_silu_lmul4_unroll1(n, x, y);
   }
 }
 
@@ -373,10 +373,10 @@ void rvvk_f32_silu(size_t n, const float *x, float *y) {
     f32_silu_portable,
     f32_silu_for_spacemit_k1,  // spacemit-k1
     f32_silu_lmul2_unroll2,  // spacemit-k3
-    f32_silu_for_sifive_x280,  // sifive-x280
-    f32_silu_for_generic,  // generic
-    f32_silu_for_generic,  // k230
-    f32_silu_for_sifive_x280,  // spacemit-k3-a100
+    f32_silu_lmul4_unroll1,  // sifive-x280
+    f32_silu_lmul2_unroll2,  // generic
+    f32_silu_for_k230,  // k230
+    f32_silu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);
 #else

@@ -205,124 +205,6 @@ RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, constants=2, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
-RVVK_V static void f32_sin_lmul4_unroll1_constants2(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
-  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
-  const float rounder = 0x1.8p+23f;  // 12582912
-  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
-  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
-  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
-  const float p0 = -0x1.55554cp-3f;  // -0.1666666
-  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
-  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
-  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx, vx, vl), far_squared, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-    vfloat32m4_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
-    }
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
-        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, square, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, square, vl);
-    vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1, constants=2, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
-RVVK_V static void f32_sin_lmul1_unroll1(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
-  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
-  const float rounder = 0x1.8p+23f;  // 12582912
-  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
-  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
-  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
-  const float p0 = -0x1.55554cp-3f;  // -0.1666666
-  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
-  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
-  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m1();
-  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
-  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfmul_vv_f32m1(vx, vx, vl), far_squared, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(vx, inv_pi, vl), rounder, vl);
-    vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
-    vfloat32m1_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(far, vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-      t = __riscv_vfmerge_vfm_f32m1(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m1(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
-        const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m1_f32(__riscv_vslidedown_vx_f32m1(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m1(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b32(far, one, vl);
-      }
-    }
-    vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m1(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r), sign_bit,
-        __riscv_vreinterpret_v_f32m1_u32m1(t), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m1_t square = __riscv_vfmul_vv_f32m1(r, r, vl);
-    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(square, p3, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, square, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, square, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m1(p, square, vl);
-    vfloat32m1_t vy = __riscv_vfmadd_vv_f32m1(p, r, r, vl);
-    __riscv_vse32_v_f32m1(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1, constants=1, degree=9
 // Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
 RVVK_V static void f32_sin_lmul4_unroll1_constants1(size_t n, const float *x, float *y) {
@@ -513,6 +395,124 @@ RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
+// lmul=4, unroll=1, constants=2, degree=9
+// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+RVVK_V static void f32_sin_lmul4_unroll1_constants2(size_t n, const float *x, float *y) {
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m4();
+  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
+  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx, vx, vl), far_squared, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
+    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+    vfloat32m4_t near = vx;
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
+        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b8(far, one, vl);
+      }
+    }
+    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
+        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
+    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, square, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m4(p, square, vl);
+    vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, constants=2, degree=9
+// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+RVVK_V static void f32_sin_lmul1_unroll1(size_t n, const float *x, float *y) {
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
+  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfmul_vv_f32m1(vx, vx, vl), far_squared, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(vx, inv_pi, vl), rounder, vl);
+    vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
+    vfloat32m1_t near = vx;
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(far, vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      t = __riscv_vfmerge_vfm_f32m1(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m1(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
+        const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m1_f32(__riscv_vslidedown_vx_f32m1(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m1(near, rvvk_f32_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b32(far, one, vl);
+      }
+    }
+    vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m1(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r), sign_bit,
+        __riscv_vreinterpret_v_f32m1_u32m1(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m1_t square = __riscv_vfmul_vv_f32m1(r, r, vl);
+    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(square, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, square, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m1(p, square, vl);
+    vfloat32m1_t vy = __riscv_vfmadd_vv_f32m1(p, r, r, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f32_sin_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_sin_lmul2_unroll1(n, x, y);
@@ -522,14 +522,6 @@ static void f32_sin_for_spacemit_k1(size_t n, const float *x, float *y) {
 }
 
 static void f32_sin_for_sifive_x280(size_t n, const float *x, float *y) {
-  if (n <= 24) {
-    f32_sin_lmul1_unroll1(n, x, y);
-  } else {
-    f32_sin_lmul4_unroll1_constants2(n, x, y);
-  }
-}
-
-static void f32_sin_for_generic(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_sin_lmul4_unroll1_constants1(n, x, y);
   } else {
@@ -569,7 +561,7 @@ void rvvk_f32_sin(size_t n, const float *x, float *y) {
     f32_sin_for_spacemit_k1,  // spacemit-k1
     f32_sin_for_spacemit_k1,  // spacemit-k3
     f32_sin_for_sifive_x280,  // sifive-x280
-    f32_sin_for_generic,  // generic
+    f32_sin_for_spacemit_k1,  // generic
     f32_sin_for_k230,  // k230
     f32_sin_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

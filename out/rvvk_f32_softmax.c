@@ -550,67 +550,6 @@ RVVK_V static void f32_softmax_lmul4_unroll1(size_t rows, size_t n, const float 
   }
 }
 
-// Stores e^(x - largest) and returns the sum.
-RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll1_constants3_exponentials(size_t n,
-    const float *x, float *y, float largest) {
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
-  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t z = __riscv_vle32_v_f32m2(x, vl);
-    z = __riscv_vfsub_vf_f32m2(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
-    z = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, r, vl);
-    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-    vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, e, vl);
-    __riscv_vse32_v_f32m2(y, e, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return f32_softmax_lmul2_sum(sum);
-}
-
-// lmul=2, unroll=1, constants=3
-// Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
-RVVK_V static void f32_softmax_lmul2_unroll1_constants3(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
-    const float *in = x + row * x_stride;
-    float *out = y + row * y_stride;
-    const float largest = f32_softmax_lmul2_unroll1_largest(n, in);
-    f32_softmax_lmul2_unroll1_divide(n, out,
-        f32_softmax_lmul2_unroll1_constants3_exponentials(n, in, out, largest));
-  }
-}
-
 RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_largest(size_t n, const float *x) {
   vfloat32m2_t largest = __riscv_vfmv_v_f_f32m2((float)-INFINITY, __riscv_vsetvlmax_e32m2());
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -636,137 +575,8 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_largest(size_t n, const float
 }
 
 // Stores e^(x - largest) and returns the sum.
-RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_constants1_exponentials(size_t n,
-    const float *x, float *y, float largest) {
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t z_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t z_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    z_0 = __riscv_vfsub_vf_f32m2(z_0, largest, vl);
-    z_1 = __riscv_vfsub_vf_f32m2(z_1, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
-    z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m2_t t_0 =
-        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_0, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t t_1 =
-        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_1, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
-    vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
-    vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(z_0, minus_ln2, k_0, vl);
-    vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(z_1, minus_ln2, k_1, vl);
-    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p4, vl), p3, vl);
-    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p4, vl), p3, vl);
-    p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p_0, r_0, vl), p2, vl);
-    p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p_1, r_1, vl), p2, vl);
-    p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p_0, r_0, vl), p1, vl);
-    p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p_1, r_1, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
-    vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), 23, vl));
-    vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), 23, vl));
-    vfloat32m2_t e_0 = __riscv_vfmadd_vv_f32m2(p_0, s_0, s_0, vl);
-    vfloat32m2_t e_1 = __riscv_vfmadd_vv_f32m2(p_1, s_1, s_1, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, e_0, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, e_1, vl);
-    __riscv_vse32_v_f32m2(y, e_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, e_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t z = __riscv_vle32_v_f32m2(x, vl);
-    z = __riscv_vfsub_vf_f32m2(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
-    z = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, r, vl);
-    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-    vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, e, vl);
-    __riscv_vse32_v_f32m2(y, e, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return f32_softmax_lmul2_sum(sum);
-}
-
-RVVK_V RVVK_INLINE void f32_softmax_lmul2_unroll2_divide(size_t n, float *y, float sum) {
-  const float scale = 1 / sum;
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t e_0 = __riscv_vle32_v_f32m2(y, vl);
-    vfloat32m2_t e_1 = __riscv_vle32_v_f32m2(y + vl, vl);
-    e_0 = __riscv_vfmul_vf_f32m2(e_0, scale, vl);
-    e_1 = __riscv_vfmul_vf_f32m2(e_1, scale, vl);
-    __riscv_vse32_v_f32m2(y, e_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, e_1, vl);
-
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t e = __riscv_vle32_v_f32m2(y, vl);
-    e = __riscv_vfmul_vf_f32m2(e, scale, vl);
-    __riscv_vse32_v_f32m2(y, e, vl);
-
-    n -= vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2, constants=1
-// Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
-RVVK_V static void f32_softmax_lmul2_unroll2_constants1(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
-    const float *in = x + row * x_stride;
-    float *out = y + row * y_stride;
-    const float largest = f32_softmax_lmul2_unroll2_largest(n, in);
-    f32_softmax_lmul2_unroll2_divide(n, out,
-        f32_softmax_lmul2_unroll2_constants1_exponentials(n, in, out, largest));
-  }
-}
-
-// Stores e^(x - largest) and returns the sum.
-RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_constants3_exponentials(size_t n,
-    const float *x, float *y, float largest) {
+RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_exponentials(size_t n, const float *x, float *y,
+    float largest) {
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
@@ -856,16 +666,42 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_constants3_exponentials(size_
   return f32_softmax_lmul2_sum(sum);
 }
 
+RVVK_V RVVK_INLINE void f32_softmax_lmul2_unroll2_divide(size_t n, float *y, float sum) {
+  const float scale = 1 / sum;
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t e_0 = __riscv_vle32_v_f32m2(y, vl);
+    vfloat32m2_t e_1 = __riscv_vle32_v_f32m2(y + vl, vl);
+    e_0 = __riscv_vfmul_vf_f32m2(e_0, scale, vl);
+    e_1 = __riscv_vfmul_vf_f32m2(e_1, scale, vl);
+    __riscv_vse32_v_f32m2(y, e_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, e_1, vl);
+
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t e = __riscv_vle32_v_f32m2(y, vl);
+    e = __riscv_vfmul_vf_f32m2(e, scale, vl);
+    __riscv_vse32_v_f32m2(y, e, vl);
+
+    n -= vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2, constants=3
 // Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
-RVVK_V static void f32_softmax_lmul2_unroll2_constants3(size_t rows, size_t n, const float *x,
+RVVK_V static void f32_softmax_lmul2_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride) {
   for (size_t row = 0; row < rows && n > 0; row++) {
     const float *in = x + row * x_stride;
     float *out = y + row * y_stride;
     const float largest = f32_softmax_lmul2_unroll2_largest(n, in);
     f32_softmax_lmul2_unroll2_divide(n, out,
-        f32_softmax_lmul2_unroll2_constants3_exponentials(n, in, out, largest));
+        f32_softmax_lmul2_unroll2_exponentials(n, in, out, largest));
   }
 }
 
@@ -887,24 +723,6 @@ static void f32_softmax_for_spacemit_k3(size_t rows, size_t n, const float *x, s
   }
 }
 
-static void f32_softmax_for_sifive_x280(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride) {
-  if (n <= 32) {
-    f32_softmax_lmul2_unroll1_constants3(rows, n, x, x_stride, y, y_stride);
-  } else {
-    f32_softmax_lmul4_unroll1(rows, n, x, x_stride, y, y_stride);
-  }
-}
-
-static void f32_softmax_for_generic(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride) {
-  if (n <= 32) {
-    f32_softmax_lmul2_unroll2_constants1(rows, n, x, x_stride, y, y_stride);
-  } else {
-    f32_softmax_lmul4_unroll2(rows, n, x, x_stride, y, y_stride);
-  }
-}
-
 static void f32_softmax_first_call(size_t rows, size_t n, const float *x, size_t x_stride,
     float *y, size_t y_stride) {
   rvvk_select_once();
@@ -923,10 +741,10 @@ void rvvk_f32_softmax(size_t rows, size_t n, const float *x, size_t x_stride, fl
     f32_softmax_portable,
     f32_softmax_for_spacemit_k1,  // spacemit-k1
     f32_softmax_for_spacemit_k3,  // spacemit-k3
-    f32_softmax_for_sifive_x280,  // sifive-x280
-    f32_softmax_for_generic,  // generic
-    f32_softmax_lmul2_unroll2_constants3,  // k230
-    f32_softmax_lmul2_unroll2_constants3,  // spacemit-k3-a100
+    f32_softmax_lmul4_unroll1,  // sifive-x280
+    f32_softmax_for_spacemit_k1,  // generic
+    f32_softmax_lmul2_unroll2,  // k230
+    f32_softmax_lmul2_unroll2,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](rows, n, x, x_stride, y, y_stride);
 #else

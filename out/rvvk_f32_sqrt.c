@@ -117,6 +117,21 @@ RVVK_V static void f32_sqrt_lmul8_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
+// lmul=4, unroll=1
+// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
+RVVK_V static void f32_sqrt_lmul4_unroll1(size_t n, const float *x, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vy = __riscv_vfsqrt_v_f32m4(vx, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=1
 // Worst error seen: 0.50 ULP at 0x1.fffffep+127.
 RVVK_V static void f32_sqrt_lmul2_unroll1(size_t n, const float *x, float *y) {
@@ -150,13 +165,13 @@ static void f32_sqrt_for_spacemit_k3(size_t n, const float *x, float *y) {
 
 static void f32_sqrt_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 64) {
-    f32_sqrt_lmul2_unroll1(n, x, y);
+    f32_sqrt_lmul4_unroll1(n, x, y);
   } else {
     f32_sqrt_lmul8_unroll1(n, x, y);
   }
 }
 
-static void f32_sqrt_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
+static void f32_sqrt_for_generic(size_t n, const float *x, float *y) {
   if (n <= 64) {
     f32_sqrt_lmul2_unroll1(n, x, y);
   } else {
@@ -180,9 +195,9 @@ void rvvk_f32_sqrt(size_t n, const float *x, float *y) {
     f32_sqrt_for_spacemit_k1,  // spacemit-k1
     f32_sqrt_for_spacemit_k3,  // spacemit-k3
     f32_sqrt_for_sifive_x280,  // sifive-x280
-    f32_sqrt_lmul2_unroll2,  // generic
+    f32_sqrt_for_generic,  // generic
     f32_sqrt_lmul4_unroll2,  // k230
-    f32_sqrt_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f32_sqrt_for_generic,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);
 #else

@@ -134,6 +134,14 @@ static void f32_square_for_spacemit_k3(size_t n, const float *x, float *y) {
   }
 }
 
+static void f32_square_for_generic(size_t n, const float *x, float *y) {
+  if (n <= 64) {
+    f32_square_lmul4_unroll1(n, x, y);
+  } else {
+    f32_square_lmul8_unroll2(n, x, y);
+  }
+}
+
 static void f32_square_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 64) {
     f32_square_lmul2_unroll1(n, x, y);
@@ -157,8 +165,8 @@ void rvvk_f32_square(size_t n, const float *x, float *y) {
     f32_square_portable,
     f32_square_for_spacemit_k1,  // spacemit-k1
     f32_square_for_spacemit_k3,  // spacemit-k3
-    f32_square_lmul8_unroll1,  // sifive-x280
-    f32_square_lmul4_unroll2,  // generic
+    f32_square_for_spacemit_k3,  // sifive-x280
+    f32_square_for_generic,  // generic
     f32_square_lmul8_unroll2,  // k230
     f32_square_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

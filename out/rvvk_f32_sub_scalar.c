@@ -130,6 +130,14 @@ static void f32_sub_scalar_for_spacemit_k3(size_t n, const float *a, float b, fl
   }
 }
 
+static void f32_sub_scalar_for_generic(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_sub_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f32_sub_scalar_lmul8_unroll2(n, a, b, y);
+  }
+}
+
 static void f32_sub_scalar_for_spacemit_k3_a100(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_sub_scalar_lmul2_unroll1(n, a, b, y);
@@ -153,8 +161,8 @@ void rvvk_f32_sub_scalar(size_t n, const float *a, float b, float *y) {
     f32_sub_scalar_portable,
     f32_sub_scalar_for_spacemit_k1,  // spacemit-k1
     f32_sub_scalar_for_spacemit_k3,  // spacemit-k3
-    f32_sub_scalar_lmul8_unroll1,  // sifive-x280
-    f32_sub_scalar_lmul4_unroll2,  // generic
+    f32_sub_scalar_for_spacemit_k3,  // sifive-x280
+    f32_sub_scalar_for_generic,  // generic
     f32_sub_scalar_lmul8_unroll2,  // k230
     f32_sub_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

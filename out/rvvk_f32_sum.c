@@ -126,8 +126,8 @@ RVVK_V static void f32_sum_lmul8_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=1
-RVVK_V static void f32_sum_lmul2_unroll1(size_t n, const float *a, const float *b, float *y,
+// lmul=2, unroll=2
+RVVK_V static void f32_sum_lmul2_unroll2(size_t n, const float *a, const float *b, float *y,
     float alpha) {
   // Where alpha is 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(alpha == 0)) {
@@ -141,8 +141,25 @@ RVVK_V static void f32_sum_lmul2_unroll1(size_t n, const float *a, const float *
     }
     return;
   }
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
+    vfloat32m2_t vb_0 = __riscv_vle32_v_f32m2(b, vl);
+    vfloat32m2_t vb_1 = __riscv_vle32_v_f32m2(b + vl, vl);
+    va_0 = __riscv_vfmacc_vf_f32m2(va_0, alpha, vb_0, vl);
+    va_1 = __riscv_vfmacc_vf_f32m2(va_1, alpha, vb_1, vl);
+    __riscv_vse32_v_f32m2(y, va_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
+
+    a += step;
+    b += step;
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
     vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
     va = __riscv_vfmacc_vf_f32m2(va, alpha, vb, vl);
@@ -201,6 +218,35 @@ RVVK_V static void f32_sum_lmul8_unroll2(size_t n, const float *a, const float *
   }
 }
 
+// lmul=2, unroll=1
+RVVK_V static void f32_sum_lmul2_unroll1(size_t n, const float *a, const float *b, float *y,
+    float alpha) {
+  // Where alpha is 0, b may hold anything, and is not read.
+  if (RVVK_UNLIKELY(alpha == 0)) {
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e32m2(n);
+      __riscv_vse32_v_f32m2(y, __riscv_vle32_v_f32m2(a, vl), vl);
+
+      n -= vl;
+      a += vl;
+      y += vl;
+    }
+    return;
+  }
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
+    va = __riscv_vfmacc_vf_f32m2(va, alpha, vb, vl);
+    __riscv_vse32_v_f32m2(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 static void f32_sum_for_spacemit_k1(size_t n, const float *a, const float *b, float *y,
     float alpha) {
   if (n <= 64) {
@@ -219,10 +265,9 @@ static void f32_sum_for_spacemit_k3(size_t n, const float *a, const float *b, fl
   }
 }
 
-static void f32_sum_for_sifive_x280(size_t n, const float *a, const float *b, float *y,
-    float alpha) {
+static void f32_sum_for_generic(size_t n, const float *a, const float *b, float *y, float alpha) {
   if (n <= 64) {
-    f32_sum_lmul2_unroll1(n, a, b, y, alpha);
+    f32_sum_lmul2_unroll2(n, a, b, y, alpha);
   } else {
     f32_sum_lmul8_unroll1(n, a, b, y, alpha);
   }
@@ -252,8 +297,8 @@ void rvvk_f32_sum(size_t n, const float *a, const float *b, float *y, float alph
     f32_sum_portable,
     f32_sum_for_spacemit_k1,  // spacemit-k1
     f32_sum_for_spacemit_k3,  // spacemit-k3
-    f32_sum_for_sifive_x280,  // sifive-x280
-    f32_sum_lmul4_unroll2,  // generic
+    f32_sum_for_spacemit_k3,  // sifive-x280
+    f32_sum_for_generic,  // generic
     f32_sum_lmul8_unroll2,  // k230
     f32_sum_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

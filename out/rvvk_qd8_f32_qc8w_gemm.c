@@ -97,7 +97,7 @@ RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul4_store(const rvvk_block *block, s
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -320,28 +320,28 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block
 
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_GENERIC] = {24576, 64},
   [RVVK_TARGET_K230] = {24576, 64},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3
-// Worst error seen: 1.6e-07 at an output of 1.12, where the bound is 2.7e-07.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4(size_t m, size_t n, size_t k,
+// Worst error seen: 3e-07 at an output of 2.06, where the bound is 5.2e-07.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4_unroll8(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows7_lmul4_whole, .rows = 7, .vectors = 1,
+    .whole = qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_whole, .rows = 7, .vectors = 1,
     .edge = qd8_f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[rvvk_selected(
+    .block_bytes = qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -573,8 +573,7 @@ static const struct {
   size_t block_bytes, block_rows;
 } qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 32},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
@@ -1001,10 +1000,11 @@ static const struct {
   size_t block_bytes, block_rows;
 } qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
 // rows=1, lmul=4, vectors=2, unroll=4, loads=ahead, edge=1
-// Worst error seen: 2.5e-06 at an output of -18.5, where the bound is 4.4e-06.
+// Worst error seen: 2.6e-06 at an output of 16.5, where the bound is 4.1e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t m, size_t n,
     size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1035,7 +1035,165 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t 
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows12_lmul2_store(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = a0 + a_stride;
+  const int8_t *a2 = a1 + a_stride;
+  const int8_t *a3 = a2 + a_stride;
+  const int8_t *a4 = a3 + a_stride;
+  const int8_t *a5 = a4 + a_stride;
+  const int8_t *a6 = a5 + a_stride;
+  vint32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m4_t total0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 2].zero_point, vl);
+    c3 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 3].zero_point, vl);
+    c4 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 4].zero_point, vl);
+    c5 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 5].zero_point, vl);
+    c6 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 6].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_i32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_i32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_i32m4(sums + 6 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[1], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[1], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[1], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[1], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[1], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[1], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[2], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[2], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[2], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[2], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[2], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[2], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[3], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[3], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[3], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[3], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[3], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[3], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[3], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_i32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_i32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows7_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 4.8e-06 at an output of -34.7, where the bound is 8.3e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4_unroll4(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows7_lmul4_unroll4_whole, .rows = 7, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows7_lmul4_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows7_lmul4_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul2_unroll4_store(const rvvk_block *block, size_t row,
     size_t column, float *out, vint32m2_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
   const rvvk_quantization *quantization = block->parameters;
@@ -1053,6 +1211,281 @@ RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows12_lmul2_store(const rvvk_block *b
     x = y;
   }
   __riscv_vse32_v_f32m2(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = a0 + a_stride;
+  const int8_t *a2 = a1 + a_stride;
+  const int8_t *a3 = a2 + a_stride;
+  const int8_t *a4 = a3 + a_stride;
+  const int8_t *a5 = a4 + a_stride;
+  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vint8mf2_t b0, b1;
+  vint16m1_t wide0, wide1;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m2_t total0 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 1].zero_point, vl);
+    c4 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 2].zero_point, vl);
+    c6 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 3].zero_point, vl);
+    c8 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 4].zero_point, vl);
+    c10 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 5].zero_point, vl);
+    const vint32m2_t total1 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
+    c1 = __riscv_vmul_vx_i32m2(total1, -quantization[row].zero_point, vl);
+    c3 = __riscv_vmul_vx_i32m2(total1, -quantization[row + 1].zero_point, vl);
+    c5 = __riscv_vmul_vx_i32m2(total1, -quantization[row + 2].zero_point, vl);
+    c7 = __riscv_vmul_vx_i32m2(total1, -quantization[row + 3].zero_point, vl);
+    c9 = __riscv_vmul_vx_i32m2(total1, -quantization[row + 4].zero_point, vl);
+    c11 = __riscv_vmul_vx_i32m2(total1, -quantization[row + 5].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + vl, vl);
+    c2 = __riscv_vle32_v_i32m2(sums + width, vl);
+    c3 = __riscv_vle32_v_i32m2(sums + width + vl, vl);
+    c4 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
+    c5 = __riscv_vle32_v_i32m2(sums + 2 * width + vl, vl);
+    c6 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
+    c7 = __riscv_vle32_v_i32m2(sums + 3 * width + vl, vl);
+    c8 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
+    c9 = __riscv_vle32_v_i32m2(sums + 4 * width + vl, vl);
+    c10 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
+    c11 = __riscv_vle32_v_i32m2(sums + 5 * width + vl, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m1(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a0[0], wide1, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a1[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a1[0], wide1, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a2[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a2[0], wide1, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a3[0], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a3[0], wide1, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a4[0], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a4[0], wide1, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a5[0], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a5[0], wide1, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m1(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a0[0], wide1, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a1[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a1[0], wide1, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a2[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a2[0], wide1, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a3[0], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a3[0], wide1, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a4[0], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a4[0], wide1, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a5[0], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a5[0], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m1(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[1], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a0[1], wide1, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a1[1], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a1[1], wide1, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a2[1], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a2[1], wide1, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a3[1], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a3[1], wide1, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a4[1], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a4[1], wide1, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a5[1], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a5[1], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m1(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[2], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a0[2], wide1, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a1[2], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a1[2], wide1, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a2[2], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a2[2], wide1, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a3[2], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a3[2], wide1, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a4[2], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a4[2], wide1, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a5[2], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a5[2], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m1(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[3], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a0[3], wide1, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a1[3], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a1[3], wide1, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a2[3], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a2[3], wide1, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a3[3], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a3[3], wide1, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a4[3], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a4[3], wide1, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a5[3], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a5[3], wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    __riscv_vse32_v_i32m2(sums + vl, c1, vl);
+    __riscv_vse32_v_i32m2(sums + width, c2, vl);
+    __riscv_vse32_v_i32m2(sums + width + vl, c3, vl);
+    __riscv_vse32_v_i32m2(sums + 2 * width, c4, vl);
+    __riscv_vse32_v_i32m2(sums + 2 * width + vl, c5, vl);
+    __riscv_vse32_v_i32m2(sums + 3 * width, c6, vl);
+    __riscv_vse32_v_i32m2(sums + 3 * width + vl, c7, vl);
+    __riscv_vse32_v_i32m2(sums + 4 * width, c8, vl);
+    __riscv_vse32_v_i32m2(sums + 4 * width + vl, c9, vl);
+    __riscv_vse32_v_i32m2(sums + 5 * width, c10, vl);
+    __riscv_vse32_v_i32m2(sums + 5 * width + vl, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 1, column + vl, c + stride + vl,
+      c3, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 2, column + vl, c + 2 * stride + vl,
+      c5, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 3, column + vl, c + 3 * stride + vl,
+      c7, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 4, column + vl, c + 4 * stride + vl,
+      c9, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 5, column + vl, c + 5 * stride + vl,
+      c11, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_lmul2_unroll4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = a0 + r1 * a_stride;
+  const int8_t *a2 = a0 + r2 * a_stride;
+  vint32m2_t c0, c1, c2;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m2_t total0 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m2(total0, -quantization[row + r1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m2(total0, -quantization[row + r2].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_i32m2(sums + r2 * width, vl);
+  }
+  size_t depth = block->depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    __riscv_vse32_v_i32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_i32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 64},
+};
+
+// rows=6, lmul=2, vectors=2, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 6.7e-07 at an output of -4.72, where the bound is 1.1e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows6_lmul2(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
+    .edge = qd8_f32_qc8w_gemm_lmul2_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows6_lmul2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
 }
 
 RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t row,
@@ -1214,74 +1647,18 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block,
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + r1 * a_stride;
-  const int8_t *a2 = a0 + r2 * a_stride;
-  vint32m2_t c0, c1, c2;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m2_t total0 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 = __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
-    c1 = __riscv_vmul_vx_i32m2(total0, -quantization[row + r1].zero_point, vl);
-    c2 = __riscv_vmul_vx_i32m2(total0, -quantization[row + r2].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + r2 * width, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_i32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    qd8_f32_qc8w_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
 static const struct {
@@ -1300,7 +1677,7 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows12_lmul2(size_t m, size_t n, siz
   }
   const rvvk_tiling tiling = {
     .whole = qd8_f32_qc8w_gemm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_rows12_lmul2_edge, .edge_rows = 3,
+    .edge = qd8_f32_qc8w_gemm_lmul2_unroll4_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
     .block_bytes = qd8_f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
@@ -1364,8 +1741,8 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t 
     return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, quantization,
         packed, c, c_stride, post, work);
   } else {
-    return qd8_f32_qc8w_gemm_rows7_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
-        post, work);
+    return qd8_f32_qc8w_gemm_rows7_lmul4_unroll8(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
   }
 }
 
@@ -1378,6 +1755,35 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t 
   } else {
     return qd8_f32_qc8w_gemm_rows6_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
+  }
+}
+
+static rvvk_status qd8_f32_qc8w_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
+    size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (m <= 2) {
+    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, quantization,
+        packed, c, c_stride, post, work);
+  } else {
+    return qd8_f32_qc8w_gemm_rows7_lmul4_unroll4(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
+  }
+}
+
+static rvvk_status qd8_f32_qc8w_gemm_for_generic(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
+    size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (m <= 2) {
+    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
+        packed, c, c_stride, post, work);
+  } else {
+    if (n <= 128) {
+      return qd8_f32_qc8w_gemm_rows6_lmul2(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+          post, work);
+    } else {
+      return qd8_f32_qc8w_gemm_rows7_lmul4_unroll8(m, n, k, a, a_stride, quantization, packed, c,
+          c_stride, post, work);
+    }
   }
 }
 
@@ -1415,8 +1821,8 @@ rvvk_status rvvk_qd8_f32_qc8w_gemm(size_t m, size_t n, size_t k, const int8_t *a
     qd8_f32_qc8w_gemm_portable,
     qd8_f32_qc8w_gemm_for_spacemit_k1,  // spacemit-k1
     qd8_f32_qc8w_gemm_for_spacemit_k3,  // spacemit-k3
-    qd8_f32_qc8w_gemm_for_spacemit_k1,  // sifive-x280
-    qd8_f32_qc8w_gemm_for_spacemit_k1,  // generic
+    qd8_f32_qc8w_gemm_for_sifive_x280,  // sifive-x280
+    qd8_f32_qc8w_gemm_for_generic,  // generic
     qd8_f32_qc8w_gemm_for_spacemit_k1,  // k230
     qd8_f32_qc8w_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -137,7 +137,7 @@ void rvvk_qd8_f32_quantize(size_t m, size_t k, const float *x, size_t x_stride, 
     qd8_f32_quantize_lmul8,  // spacemit-k1
     qd8_f32_quantize_lmul8,  // spacemit-k3
     qd8_f32_quantize_lmul8,  // sifive-x280
-    qd8_f32_quantize_lmul8,  // generic
+    qd8_f32_quantize_lmul4,  // generic
     qd8_f32_quantize_lmul8,  // k230
     qd8_f32_quantize_lmul4,  // spacemit-k3-a100
   };

@@ -15,13 +15,18 @@ like = "_unary"
 summary = "y = x / 3"
 accuracy = "2 ULP"
 defines = { BOUND = "2 * ulp", INPUTS = 262144 }
-vars = { macros = "third/third.j2", function = "third", reference = "value / 3", portable = "value / 3" }
+[f32_third.vars]
+macros = "third/third.j2"
+function = "third"
+reference = "value / 3"
+portable = "value / 3"
 """
 # LMUL 2 rounds in another way. LMUL 8 is wrong, on too few inputs for the short check to meet.
 MACRO = """{% macro third(v, y, x, o) %}
   {{ v.type }} {{ y }} = {{ v.div(x, 3) if o.lmul == 2 else v.mul(x, 1 / 3) }};
   {% if o.lmul == 8 %}
-    {{ y }} = __riscv_vfmerge({{ y }}, 0, __riscv_vmflt(__riscv_vfabs({{ v.sub(x, 17.7001) }}, vl), 5e-4f, vl), vl);
+    {{ v.type }} distance = __riscv_vfabs({{ v.sub(x, 17.7001) }}, vl);
+    {{ y }} = __riscv_vfmerge({{ y }}, 0, __riscv_vmflt(distance, 5e-4f, vl), vl);
   {% endif %}
 {% endmacro %}
 """

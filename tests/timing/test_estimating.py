@@ -88,6 +88,7 @@ def test_llvm_is_not_needed(project, tmp_path):
     assert method.startswith("the cycle model of spacemit-x60") and "llvm" not in method
 
 
+@pytest.mark.slow
 def test_a_cores_own_file_decides(project):
     rvvtune("tune", *SOUND, cwd=project)
     [before] = report_rows(project)
