@@ -1,6 +1,8 @@
 """The committed winners were ranked with clang 22, and must not lose much with GCC 14."""
 
-from support import WORK_DIR
+import re
+
+from support import ROOT, WORK_DIR
 
 from rvvtune.generator.variants import Variant
 from rvvtune.tuning.config import Config
@@ -33,10 +35,17 @@ def slowdowns(backends, spec, timers):
             subjects = [winners[outcome.winner]]
             times = timers[target.name].cycles(checker.harness, subjects, workload)
             place = f"{spec.name} {outcome.name} on {target.name}: {outcome.winner}"
-            yield place, times[outcome.winner] / outcome.time
+            yield (spec.name, place), times[outcome.winner] / outcome.time
 
 
-def test_no_winner_is_estimated_over_15_percent_slower_with_gcc_14(debian13):
+def exceptions():
+    """By kernel, the slowdown that the manual owns up to."""
+    section = (ROOT / "docs/performance.md").read_text().split("## With GCC 14")[1].split("##")[0]
+    rows = re.findall(r"\| (`.*`) \| ([\d.]+)x \|", section)
+    return {name: float(worst) for names, worst in rows for name in re.findall(r"\w+", names)}
+
+
+def test_the_manual_lists_each_winner_estimated_over_15_percent_slower_with_gcc_14(debian13):
     gcc = debian13.bin / "riscv64-linux-gnu-gcc-14"
     ratios = {}
     with Backends(Project(Config(cc=str(gcc), work_dir=str(WORK_DIR / "gcc")), print)) as backends:
@@ -46,5 +55,7 @@ def test_no_winner_is_estimated_over_15_percent_slower_with_gcc_14(debian13):
         assert backends.store and backends.builder  # made once, before there are threads
         in_parallel(lambda spec: ratios.update(slowdowns(backends, spec, timers)), specs)
     assert len(ratios) > 400
-    slow = [f"{ratio:.2f} {place}" for place, ratio in sorted(ratios.items()) if ratio > 1.15]
-    assert not slow, "\n".join(slow)
+    listed = exceptions()
+    slow = [f"{x:.2f} {place}" for (name, place), x in ratios.items() if x > listed.get(name, 1.15)]
+    assert not slow, "\n".join(sorted(slow))
+    assert listed.keys() == {name for (name, _), ratio in ratios.items() if ratio > 1.15}
