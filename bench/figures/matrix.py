@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from rvvtune.bench.figures.meter import Cost, Figure, Meter, combined, geometric_mean
+from rvvtune.generator.variants import Variant
 
 # By the name that the peers' figures have.
 ATTENTION = {
@@ -57,7 +58,13 @@ def gemm_over_xnnpack(meter: Meter) -> Cost:
 def band(meter: Meter, kernel: str, shape: str) -> Cost:
     """The yardstick gets 84 rows, which are whole tiles, as they were for the peers."""
     rows, rest = shape.split("x", 1)
-    return meter.public(kernel, shape, f"{min(int(rows), 84)}x{rest}")
+    if rows == "1":
+        return meter.public(kernel, shape)
+    # The public function might choose another winner for so few.
+    result = meter.backends.project.results[meter.target.name].kernels[kernel]
+    name = next(outcome.winner for outcome in result.workloads if outcome.name == shape)
+    checker = meter.checker(kernel)
+    return meter.cost(checker, checker.sources.variant(Variant.parse(name)), shape, f"84x{rest}")
 
 
 def _speed(name: str, cost: Cost) -> Figure:
