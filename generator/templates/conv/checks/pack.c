@@ -1,7 +1,7 @@
 // Each group must be packed as a GEMM's weights are, with K in the order of OHWI, under a header
 // that says what it was packed for.
 
-#include "cases.h"
+#include "conv/checks/cases.h"
 #include "matrix/checks/float.h"
 
 struct filter_header {

@@ -1,7 +1,7 @@
-// Checks convolution, general or depthwise, against double precision in both layouts, and that the
-// split into parts and scratch change no bit.
+// What the checks of every kind of convolution share. Each is compared with double precision, and
+// the split into parts and the scratch must change no bit.
 
-#include "cases.h"
+#include "conv/checks/cases.h"
 #include "conv/reference.h"
 #include "matrix/checks/scratch.h"
 #include "postops/reference.h"
@@ -16,30 +16,26 @@ struct problem {
 
 static any_function *subject;
 
-static rvvk_status convolve(const struct problem *p, const rvvk_work *work) {
-#if DEPTHWISE
-  return ((kernel_function *)subject)(&p->conv, p->x, p->weights, p->bias, p->y, p->post, work);
-#else
-  return ((kernel_function *)subject)(&p->conv, p->x, p->weights, p->y, p->post, work);
-#endif
-}
+// Of one output.
+struct terms {
+  size_t count;
+  double magnitudes;  // their sum, with the bias's
+  double most;        // what that would be if every input were the largest
+  bool are_whole;
+};
 
+// A check defines these five.
+static rvvk_status convolve(const struct problem *p, const rvvk_work *work);
 // From OIHW or OHWI.
-static const void *arrange(const struct problem *p, const element *weights) {
-#if DEPTHWISE
-  const size_t taps = p->conv.height.kernel * p->conv.width.kernel;
-  element *arranged = guarded_elements(weight_count(&p->conv));
-  for (size_t i = 0; i < weight_count(&p->conv); i++) {
-    arranged[p->conv.layout == RVVK_NHWC ? (i % taps * p->conv.groups) + (i / taps) : i] =
-        weights[i];
-  }
-#else
-  void *arranged = guarded_aligned(CONV_FUNCTION(packed_size)(&p->conv));
-  if (CONV_FUNCTION(pack)(&p->conv, weights, p->bias, arranged) != RVVK_OK) {
-    fail("packing is refused");
-  }
-#endif
-  return arranged;
+static const void *arrange(const struct problem *p, const element *weights);
+static size_t scratch_size(const rvvk_convolution *conv);
+static double allowed_error(struct terms terms);
+static rvvk_convolution small_convolution(void);
+
+// That of a sum in any order.
+static inline double error_of_a_sum(struct terms terms) {
+  const double error = ((double)terms.count + 1) * ELEMENT_EPSILON / 2 * terms.magnitudes;
+  return terms.are_whole ? 0 : error + ELEMENT_MIN;
 }
 
 struct tensor {
@@ -64,21 +60,11 @@ static struct conv_axis reference_axis(rvvk_conv_axis a) {
   return (struct conv_axis){a.input, a.output, a.kernel, a.stride, a.dilation, a.padding};
 }
 
-static rvvk_work work_for(const rvvk_convolution *conv, size_t parts, bool with_scratch) {
-#if DEPTHWISE
-  (void)conv, (void)with_scratch;
-#else
-  if (with_scratch) {
-    return work_with_scratch(CONV_FUNCTION(scratch_size)(conv), parts);
-  }
-#endif
-  return work_without_scratch(parts);
-}
-
 static element *run(struct problem p, const element *old, size_t parts, bool with_scratch) {
   const size_t count = output_count(&p.conv);
   p.y = memcpy(guarded_elements(count), old, count * sizeof(element));
-  rvvk_work work = work_for(&p.conv, parts, with_scratch);
+  rvvk_work work =
+      with_scratch ? work_with_scratch(scratch_size(&p.conv), parts) : work_without_scratch(parts);
   for (work.part = parts; work.part-- > 0;) {
     if (convolve(&p, parts > 1 || work.scratch ? &work : NULL) != RVVK_OK) {
       fail("a good convolution is refused");
@@ -117,32 +103,25 @@ static void check_convolution(rvvk_convolution conv, enum values values, bool ma
                                        reference_axis(conv.width)};
   double *exact = guarded(2 * count * sizeof(double));
   conv_reference(&problem, x.exact, weights.exact, bias.exact, exact, exact + count);
+  double *most = guarded(conv.out_channels * sizeof(double));
+  for (size_t channel = 0; channel < conv.out_channels; channel++) {
+    most[channel] = bias.exact ? fabs(bias.exact[channel]) : 0;
+    for (size_t i = 0; i < terms; i++) {
+      most[channel] += factor * fabs(weights.exact[(channel * terms) + i]);
+    }
+  }
   const size_t plane = conv.height.output * conv.width.output;
   for (size_t i = 0; i < count; i++) {
-    const double bound =
-        (((double)terms + 1) * ELEMENT_EPSILON / 2 * exact[count + i]) + ELEMENT_MIN;
     const size_t channel = (channels_last ? i : i / plane) % conv.out_channels;
-    expect_output(p.post, (struct output){exact[i], whole ? 0 : bound, value_of(old[i]),
-                                          value_of(y[i]), i, channel});
+    const double bound = allowed_error((struct terms){terms, exact[count + i], most[channel], whole});
+    expect_output(p.post,
+                  (struct output){exact[i], bound, value_of(old[i]), value_of(y[i]), i, channel});
     if (!identical(y[i], split[i])) {
       fail("element %zu depends on the split into parts", i);
     }
   }
   release_buffers();
   count_cases(1);
-}
-
-// Depthwise, `outputs` gives the channels.
-static rvvk_convolution random_convolution(rvvk_layout layout, size_t groups, size_t inputs,
-                                           size_t outputs, size_t height, size_t width) {
-  groups = DEPTHWISE ? outputs : groups;
-  return (rvvk_convolution){layout,
-                            1,
-                            groups,
-                            groups * (DEPTHWISE ? 1 : inputs),
-                            groups * (DEPTHWISE ? 1 : outputs),
-                            random_axis(height, 3),
-                            random_axis(width, 3)};
 }
 
 static struct problem refused;
@@ -172,33 +151,19 @@ static void check_conventions(void) {
   p.conv.batch = p.conv.groups = p.conv.in_channels = p.conv.out_channels = INT32_MAX;
   p.conv.height.input = p.conv.height.output = 0;
   expect_call(p, RVVK_OK, "a huge empty convolution");
-  if (!DEPTHWISE) {
-    p = refused;
-    p.conv.height.kernel = 1;
-    p.conv.width.kernel = 3;
-    p.weights = arrange(&p, random_elements(weight_count(&p.conv), -1, 1));
-    struct problem other = p;
-    other.conv.height.kernel = 3;
-    other.conv.width.kernel = 1;
-    expect_call(other, RVVK_BAD_WEIGHTS, "1x3 used as 3x1");
-    p.conv.groups /= 2;
-    p.conv.in_channels /= 2;
-    p.conv.out_channels /= 2;
-    expect_call(p, RVVK_BAD_WEIGHTS, "one group of two");
-  }
 }
 
-// The output is an unmapped page, so a refusal that comes late crashes.
-static void check_refusals(void) {
+// The output is an unmapped page, so a refusal that comes late crashes. `more` tries others.
+static void check_refusals(void (*more)(void)) {
   guard_starts(false);
-  refused = (struct problem){.conv = random_convolution(RVVK_NHWC, 2, 1, 2, 2, 2), .y = guarded(0)};
+  refused = (struct problem){.conv = small_convolution(), .y = guarded(0)};
   refused.x = refused.y;
   refused.weights = arrange(&refused, random_elements(weight_count(&refused.conv), -1, 1));
   refused.post = make_chain(1, 1, false);
   check_bad_chains(refuses_chain);
   struct problem bad[] = {refused, refused, refused, refused, refused};
   bad[0].conv.width.stride = 0;
-  bad[1].conv.out_channels++;
+  bad[1].conv.groups = bad[1].conv.out_channels + 1;
   bad[2].conv.height.padding = PTRDIFF_MIN;
   bad[3].conv.batch = bad[3].conv.height.output = bad[3].conv.width.output = INT32_MAX;
   bad[4].conv.in_channels *= 2;
@@ -215,63 +180,13 @@ static void check_refusals(void) {
   }
   if (conventions_apply()) {
     check_conventions();
+    more();
   }
   release_buffers();
 }
 
-static void check_layout(rvvk_layout layout) {
-  const size_t lanes = (size_t)job_value("axis_lmul", 4) * vector_bytes() / sizeof(element);
-  // Inputs, outputs, height and width: the edges of vectors, and then several blocks of each.
-  const size_t sizes[][4] = {{lanes + 1, 3, 2, 4},
-                             {2, lanes + 1, 1, 7},
-                             {1, (2 * lanes) - 1, 2, 2},
-                             {1, 2, 2, lanes + 1},
-                             {2, 1, 1, (2 * lanes) - 1},
-                             {0, 2, 1, 2},
-                             {2, 2, 0, 3},
-                             {131, 2, 3, 3},
-                             {1, 520, 1, 5},
-                             {2, 1, 5, 520}};
-  for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
-    const size_t *s = sizes[i];
-    check_convolution(random_convolution(layout, 1, s[0], s[1], s[2], s[3]), s[0] > 8 ? WHOLE : ANY,
-                      s[1] * s[3] < 512 || job_effort() != QUICK);
-  }
-  for (size_t i = 0; i < 8; i++) {
-    rvvk_convolution conv = random_convolution(layout, 1 + random_below(3), 1 + random_below(4),
-                                               1 + random_below(4), 1 + random_below(5), 1 + i);
-    conv.batch += i % 2;
-    check_convolution(conv, i % 3 == 0 ? WHOLE : ANY, true);
-  }
-  // A fused chain's own range is not the convolution's.
-  if (conventions_apply() && !job_has("steps")) {
-    check_convolution(random_convolution(layout, 1, 1, 3, 2, 3), HUGE_SUMS, false);
-    check_convolution(random_convolution(layout, 1, 1, 3, 2, 3), TINY_SUMS, false);
-  }
-}
-
-void check(any_function *kernel) {
-  subject = kernel;
-  if (job_effort() == GIVEN) {
-    check_convolution(given_convolution(RVVK_NCHW), ANY, false);
-    check_convolution(given_convolution(RVVK_NHWC), ANY, false);
-    return;
-  }
-  check_refusals();
-  for (size_t round = 0; round < (job_effort() == QUICK ? 1 : 4); round++) {
-    check_layout(RVVK_NCHW);
-    check_layout(RVVK_NHWC);
-  }
-  if (job_effort() != QUICK) {
-    // Several blocks of pixels, channels and K at once.
-    const rvvk_layout layout = job_takes(0) ? RVVK_NCHW : RVVK_NHWC;
-    rvvk_convolution conv = random_convolution(layout, 1, 33, 133, 7, 9);
-    conv.height.kernel = conv.width.kernel = 2;
-    check_convolution(conv, WHOLE, true);
-  }
-}
-
 static struct problem timed;
+static rvvk_work timed_work;
 
 void prepare(void) {
   const rvvk_convolution conv = given_convolution(timed_layout());
@@ -280,11 +195,12 @@ void prepare(void) {
   timed.y = workload_elements(output_count(&conv), -1, 1);
   timed.weights = arrange(&timed, workload_elements(weight_count(&conv), -1, 1));
   timed.post = make_chain(output_count(&conv), conv.out_channels, false);
+  timed_work = (rvvk_work){guarded_aligned(scratch_size(&conv)), scratch_size(&conv), 0, 1};
 }
 
 void call(any_function *kernel) {
   subject = kernel;
-  if (convolve(&timed, NULL) != RVVK_OK) {
+  if (convolve(&timed, &timed_work) != RVVK_OK) {
     fail("the workload is refused");
   }
 }

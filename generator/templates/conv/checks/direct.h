@@ -1,0 +1,97 @@
+// The shapes on which general and depthwise convolution are checked.
+
+#include "conv/checks/problem.h"
+
+static double allowed_error(struct terms terms) { return error_of_a_sum(terms); }
+
+// Depthwise, `outputs` gives the channels.
+static rvvk_convolution random_convolution(rvvk_layout layout, size_t groups, size_t inputs,
+                                           size_t outputs, size_t height, size_t width) {
+  groups = DEPTHWISE ? outputs : groups;
+  return (rvvk_convolution){layout,
+                            1,
+                            groups,
+                            groups * (DEPTHWISE ? 1 : inputs),
+                            groups * (DEPTHWISE ? 1 : outputs),
+                            random_axis(height, 3),
+                            random_axis(width, 3)};
+}
+
+static rvvk_convolution small_convolution(void) { return random_convolution(RVVK_NHWC, 2, 1, 2, 2, 2); }
+
+static void check_layout(rvvk_layout layout) {
+  const size_t lanes = (size_t)job_value("axis_lmul", 4) * vector_bytes() / sizeof(element);
+  // Inputs, outputs, height and width: the edges of vectors, and then several blocks of each.
+  const size_t sizes[][4] = {{lanes + 1, 3, 2, 4},
+                             {2, lanes + 1, 1, 7},
+                             {1, (2 * lanes) - 1, 2, 2},
+                             {1, 2, 2, lanes + 1},
+                             {2, 1, 1, (2 * lanes) - 1},
+                             {0, 2, 1, 2},
+                             {2, 2, 0, 3},
+                             {131, 2, 3, 3},
+                             {1, 520, 1, 5},
+                             {2, 1, 5, 520}};
+  for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
+    const size_t *s = sizes[i];
+    check_convolution(random_convolution(layout, 1, s[0], s[1], s[2], s[3]), s[0] > 8 ? WHOLE : ANY,
+                      s[1] * s[3] < 512 || job_effort() != QUICK);
+  }
+  for (size_t i = 0; i < 8; i++) {
+    rvvk_convolution conv = random_convolution(layout, 1 + random_below(3), 1 + random_below(4),
+                                               1 + random_below(4), 1 + random_below(5), 1 + i);
+    conv.batch += i % 2;
+    check_convolution(conv, i % 3 == 0 ? WHOLE : ANY, true);
+  }
+  // A fused chain's own range is not the convolution's.
+  if (conventions_apply() && !job_has("steps")) {
+    check_convolution(random_convolution(layout, 1, 1, 3, 2, 3), HUGE_SUMS, false);
+    check_convolution(random_convolution(layout, 1, 1, 3, 2, 3), TINY_SUMS, false);
+  }
+}
+
+// `own` tries the shapes that take paths of their own.
+static void check_direct(any_function *kernel, void (*refusals)(void), void (*own)(rvvk_layout)) {
+  subject = kernel;
+  if (job_effort() == GIVEN) {
+    check_convolution(given_convolution(RVVK_NCHW), ANY, false);
+    check_convolution(given_convolution(RVVK_NHWC), ANY, false);
+    return;
+  }
+  check_refusals(refusals);
+  for (size_t round = 0; round < (job_effort() == QUICK ? 1 : 4); round++) {
+    check_layout(RVVK_NCHW);
+    check_layout(RVVK_NHWC);
+    own(RVVK_NCHW);
+    own(RVVK_NHWC);
+  }
+  if (job_effort() != QUICK) {
+    // Several blocks of pixels, channels and K at once.
+    const rvvk_layout layout = job_takes(0) ? RVVK_NCHW : RVVK_NHWC;
+    rvvk_convolution conv = random_convolution(layout, 1, 33, 133, 7, 9);
+    conv.height.kernel = conv.width.kernel = 2;
+    check_convolution(conv, WHOLE, true);
+  }
+}
+
+// An infinite weight lies over the padding for the first output of each channel, and no other.
+static void check_padding(rvvk_layout layout, size_t channels, size_t kernel, bool gives_nan) {
+  const rvvk_conv_axis height = {kernel + 1, 2, kernel, 1, 1, 0};
+  const rvvk_conv_axis width = {kernel + 1, 3, kernel, 1, 1, 1};
+  const rvvk_convolution conv = {layout, 1, DEPTHWISE ? channels : 1, channels, channels, height, width};
+  element *weights = random_elements(weight_count(&conv), 0.5, 1);
+  for (size_t channel = 0; channel < channels; channel++) {
+    weights[channel * weight_count(&conv) / channels] = element_of(INFINITY);
+  }
+  struct problem p = {.conv = conv, .x = random_elements(input_count(&conv), 0.5, 1)};
+  p.weights = arrange(&p, weights);
+  const element *y = run(p, random_elements(output_count(&conv), 0, 1), 1, true);
+  for (size_t i = 0; i < output_count(&conv); i++) {
+    const double value = value_of(y[i]);
+    const bool is_padded = (layout == RVVK_NHWC ? i / channels : i) % width.output == 0;
+    if (!(!is_padded ? isinf(value) : gives_nan ? isnan(value) : isfinite(value))) {
+      fail("with an infinite weight, element %zu is %g", i, value);
+    }
+  }
+  release_buffers();
+}
