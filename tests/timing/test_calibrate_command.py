@@ -36,4 +36,4 @@ def test_an_emulator_yields_guesses_and_an_edited_file_is_kept(project):
     assert {figure.basis for figure in read_core(path).figures.values()} == {"guessed"}
 
     rvvtune("tune", "--target", "mine", "--where", "flaw=none", cwd=project)
-    assert stored(project, "mine")["u32_total"]["method"] == "the cycle model of mine"
+    assert stored(project, "mine")["u32_total"]["method"].startswith("the cycle model of mine (")

@@ -61,7 +61,8 @@ def with_model(project, cpu):
 def assert_is_calibrated_by_tune(project, cpu):
     done = rvvtune(*with_model(project, cpu), cwd=project)
     assert f"Calibrating against llvm-mca's {cpu}" in done.stderr
-    assert f"{cpu}; near ties go by llvm-mca" in stored(project, "mine")["u32_total"]["method"]
+    method = stored(project, "mine")["u32_total"]["method"]
+    assert method.startswith(f"the cycle model of {cpu} (") and "near ties go by llvm-mca" in method
 
 
 @pytest.mark.parametrize(
