@@ -25,7 +25,8 @@ def environment(prefix):
     """For a program that is linked with it."""
     libraries = prefix / "lib"
     own = {"LD_LIBRARY_PATH": str(libraries), "OCL_ICD_FILENAMES": f"{libraries}/libintelocl.so"}
-    return os.environ | own
+    # With AVX-512, its NCHW pooling misplaces a per-element operand, unlike its own reference code.
+    return os.environ | own | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
 
 
 def set_up():
