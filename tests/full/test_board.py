@@ -156,10 +156,9 @@ def test_the_tuner_runs_on_the_board_itself(board, tmp_path):
         shutil.copytree(ROOT / name, tmp_path / "rvvtune" / name, ignore=skip)
     board.put(tmp_path, "/opt/site")
     tool = "PYTHONPATH=/opt/site python3 -c 'from rvvtune.tuning.commands.main import main; main()'"
-    done = board.run(
-        f"mkdir /opt/work && cd /opt/work && {tool} tune --kernel f32_abs {' '.join(SMALL)}",
-        timeout=1500,
-    )
+    # A built-in winner would have been checked at every VLEN already.
+    options = "--kernel f32_abs --where lmul=2,unroll=2 --workload n=256 --forget all"
+    done = board.run(f"mkdir /opt/work && cd /opt/work && {tool} tune {options}", timeout=1500)
     assert "spacemit-k1: emulated by" in done.stdout
     assert "with qemu closes the gap" in done.stderr
     assert "gcc" in board.run("grep compiler /opt/work/tuning/results/spacemit-k1.json").stdout
