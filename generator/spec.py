@@ -51,6 +51,7 @@ class Spec:
     # The search
     axes: dict[str, tuple[Value, ...]] = field(default_factory=dict)
     schedule: tuple[str, ...] = ()
+    families: tuple[str, ...] | None = None  # None for `lmul`, if that is an axis
     constraints: tuple[str, ...] = ()
     registers: str = "0"
     requires: tuple[str, ...] | None = None  # None for what the type requires

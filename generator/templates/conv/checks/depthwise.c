@@ -51,11 +51,12 @@ static void check_windows(rvvk_layout layout) {
     conv.height = i % 7 == 6 ? conv.height : usual_axis(height, kernel, stride);
     conv.width = i % 7 == 4 ? conv.width : usual_axis(conv.width.output, kernel, stride);
     conv.height.kernel = conv.width.kernel = kernel;
-    check_convolution(conv, i % 3 == 0 ? ANY : WHOLE, i % 4 > 1);
+    check_convolution(conv, i % 3 == 0 ? ANY : WHOLE, (enum chain)random_below(3));
   }
   if (conventions_apply() && !job_has("steps")) {
-    check_padding(layout, 2, 3, false);
-    check_padding(layout, 2, 5, false);
+    check_padding(layout, 2, 3, INFINITY, false);
+    check_padding(layout, 2, 3, NAN, false);
+    check_padding(layout, 2, 5, INFINITY, false);
   }
 }
 

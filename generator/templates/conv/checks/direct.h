@@ -35,18 +35,18 @@ static void check_layout(rvvk_layout layout) {
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
     const size_t *s = sizes[i];
     check_convolution(random_convolution(layout, 1, s[0], s[1], s[2], s[3]), s[0] > 8 ? WHOLE : ANY,
-                      s[1] * s[3] < 512 || job_effort() != QUICK);
+                      s[1] * s[3] < 512 || job_effort() != QUICK ? ANY_CHAIN : NO_CHAIN);
   }
   for (size_t i = 0; i < 8; i++) {
     rvvk_convolution conv = random_convolution(layout, 1 + random_below(3), 1 + random_below(4),
                                                1 + random_below(4), 1 + random_below(5), 1 + i);
     conv.batch += i % 2;
-    check_convolution(conv, i % 3 == 0 ? WHOLE : ANY, true);
+    check_convolution(conv, i % 3 == 0 ? WHOLE : ANY, ANY_CHAIN);
   }
   // A fused chain's own range is not the convolution's.
   if (conventions_apply() && !job_has("steps")) {
-    check_convolution(random_convolution(layout, 1, 1, 3, 2, 3), HUGE_SUMS, false);
-    check_convolution(random_convolution(layout, 1, 1, 3, 2, 3), TINY_SUMS, false);
+    check_convolution(random_convolution(layout, 1, 1, 3, 2, 3), HUGE_SUMS, NO_CHAIN);
+    check_convolution(random_convolution(layout, 1, 1, 3, 2, 3), TINY_SUMS, NO_CHAIN);
   }
 }
 
@@ -54,8 +54,8 @@ static void check_layout(rvvk_layout layout) {
 static void check_direct(any_function *kernel, void (*refusals)(void), void (*own)(rvvk_layout)) {
   subject = kernel;
   if (job_effort() == GIVEN) {
-    check_convolution(given_convolution(RVVK_NCHW), ANY, false);
-    check_convolution(given_convolution(RVVK_NHWC), ANY, false);
+    check_convolution(given_convolution(RVVK_NCHW), ANY, NO_CHAIN);
+    check_convolution(given_convolution(RVVK_NHWC), ANY, NO_CHAIN);
     return;
   }
   check_refusals(refusals);
@@ -70,27 +70,31 @@ static void check_direct(any_function *kernel, void (*refusals)(void), void (*ow
     const rvvk_layout layout = job_takes(0) ? RVVK_NCHW : RVVK_NHWC;
     rvvk_convolution conv = random_convolution(layout, 1, 33, 133, 7, 9);
     conv.height.kernel = conv.width.kernel = 2;
-    check_convolution(conv, WHOLE, true);
+    check_convolution(conv, WHOLE, ANY_CHAIN);
   }
 }
 
-// An infinite weight lies over the padding for the first output of each channel, and no other.
-static void check_padding(rvvk_layout layout, size_t channels, size_t kernel, bool gives_nan) {
+// A `weight` that is not finite lies over the padding for the first output of each row.
+static void check_padding(rvvk_layout layout, size_t channels, size_t kernel, double weight, bool gives_nan) {
   const rvvk_conv_axis height = {kernel + 1, 2, kernel, 1, 1, 0};
   const rvvk_conv_axis width = {kernel + 1, 3, kernel, 1, 1, 1};
   const rvvk_convolution conv = {layout, 1, DEPTHWISE ? channels : 1, channels, channels, height, width};
   element *weights = random_elements(weight_count(&conv), 0.5, 1);
   for (size_t channel = 0; channel < channels; channel++) {
-    weights[channel * weight_count(&conv) / channels] = element_of(INFINITY);
+    weights[channel * weight_count(&conv) / channels] = element_of(weight);
   }
   struct problem p = {.conv = conv, .x = random_elements(input_count(&conv), 0.5, 1)};
   p.weights = arrange(&p, weights);
+  // A clip leaves a NaN as it is.
+  const rvvk_postop clip = {.op = RVVK_OP_CLIP, .alpha = -1, .beta = INFINITY};
+  p.post = &(rvvk_postops){1, &clip};
   const element *y = run(p, random_elements(output_count(&conv), 0, 1), 1, true);
   for (size_t i = 0; i < output_count(&conv); i++) {
     const double value = value_of(y[i]);
     const bool is_padded = (layout == RVVK_NHWC ? i / channels : i) % width.output == 0;
-    if (!(!is_padded ? isinf(value) : gives_nan ? isnan(value) : isfinite(value))) {
-      fail("with an infinite weight, element %zu is %g", i, value);
+    const int over_padding = gives_nan ? FP_NAN : FP_NORMAL;
+    if (fpclassify(value) != (is_padded ? over_padding : fpclassify(weight))) {
+      fail("with a weight of %g, element %zu is %g", weight, i, value);
     }
   }
   release_buffers();

@@ -39,11 +39,11 @@ static void check_runs(rvvk_layout layout) {
     conv.height.kernel = s[2];
     conv.width.kernel = s[3];
     conv.width.dilation = i < 3 ? 1 : conv.width.dilation;
-    check_convolution(conv, WHOLE, false);
+    check_convolution(conv, WHOLE, NO_CHAIN);
   }
   if (conventions_apply() && !job_has("steps")) {
-    check_padding(layout, 3, 3, true);
-    check_padding(layout, 22, 3, true);
+    check_padding(layout, 3, 3, INFINITY, true);
+    check_padding(layout, 22, 3, INFINITY, true);
   }
 }
 

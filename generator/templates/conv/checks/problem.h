@@ -73,7 +73,20 @@ static element *run(struct problem p, const element *old, size_t parts, bool wit
   return p.y;
 }
 
-static void check_convolution(rvvk_convolution conv, enum values values, bool may_invent) {
+// Unless the job names one.
+enum chain { NO_CHAIN, ANY_CHAIN, LONE_CLIP };
+
+static const rvvk_postops *chain_for(const rvvk_convolution *conv, enum chain chain) {
+  static rvvk_postop clip;
+  static const rvvk_postops clipping = {1, &clip};
+  if (chain == LONE_CLIP && !job_has("steps")) {
+    clip = invented_step(RVVK_OP_CLIP);
+    return &clipping;
+  }
+  return make_chain(output_count(conv), conv->out_channels, chain == ANY_CHAIN);
+}
+
+static void check_convolution(rvvk_convolution conv, enum values values, enum chain chain) {
   const bool whole = values == WHOLE;
   const size_t terms = conv.height.kernel * conv.width.kernel * conv.in_channels / conv.groups;
   const double huge = 0.98 * ELEMENT_MAX / ((double)terms + 1);
@@ -88,7 +101,7 @@ static void check_convolution(rvvk_convolution conv, enum values values, bool ma
   fill_floats(old, count, sizeof(element), -1, 1);
   struct problem p = {conv, x.stored, bias.stored, NULL, NULL, NULL};
   p.weights = arrange(&p, weights.stored);
-  p.post = make_chain(count, conv.out_channels, may_invent);
+  p.post = chain_for(&conv, chain);
   const bool scratch_first = random_below(2);
   const element *y = run(p, old, 1, scratch_first);
   const element *split = run(p, old, 2 + random_below(5), !scratch_first);
