@@ -75,6 +75,11 @@ class Spec:
         return {"type": self.type, "t": ELEMENTS[self.type], **self.vars}
 
     @property
+    def family_axes(self) -> tuple[str, ...]:
+        """Each combination of their values is tried, however little it promises."""
+        return tuple({"lmul"} & self.axes.keys()) if self.families is None else self.families
+
+    @property
     def arguments(self) -> str:
         """The parameters' names, to pass a call on."""
         if self.parameters == "void":
@@ -162,3 +167,6 @@ def _validate(spec: Spec) -> None:
     for axis in spec.schedule:
         if axis not in spec.axes:
             raise unknown("axis in schedule", axis, spec.axes)
+    for axis in spec.family_axes:
+        if axis not in spec.axes:
+            raise unknown("axis in families", axis, spec.axes)

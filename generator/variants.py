@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -67,10 +68,15 @@ def enumerate_variants(spec: Spec, machine: Mapping[str, int]) -> tuple[list[Var
         return fitting, len(allowed) - len(fitting)
 
 
-def block_neighbours(spec: Spec, variant: Variant) -> list[Variant]:
-    """The variant with one cache block halved or doubled."""
+def block_neighbours(
+    spec: Spec, variant: Variant, away_from: Variant | None = None
+) -> list[Variant]:
+    """The variant with one cache block halved or doubled: any, or on the way from another."""
     sizes = {block: int(variant.params[block]) for block in spec.blocks}
     changes = [{block: x} for block, size in sizes.items() for x in (-(-size // 2), 2 * size)]
+    if away_from:
+        moves = {block: size - int(away_from.params[block]) for block, size in sizes.items()}
+        changes = [x for x in changes if any((y - sizes[b]) * moves[b] > 0 for b, y in x.items())]
     return [variant.changed(change) for change in changes]
 
 
@@ -95,16 +101,33 @@ def conform(spec: Spec, variant: Variant) -> Variant | None:
 
 
 def _meets_constraints(spec: Spec, variant: Variant) -> bool:
-    names = spec.names | variant.params
-    return all(evaluate(constraint, names) for constraint in spec.constraints)
+    return all(_formula(spec, constraint)(variant) for constraint in spec.constraints)
 
 
 def _fits(spec: Spec, variant: Variant) -> bool:
-    return evaluate(spec.registers, spec.names | variant.params) <= VECTOR_REGISTERS
+    return register_counter(spec)(variant) <= VECTOR_REGISTERS
+
+
+def register_counter(spec: Spec) -> Callable[[Variant], float]:
+    return _formula(spec, spec.registers)
 
 
 def with_blocks(spec: Spec, variant: Variant, machine: Mapping[str, int]) -> Variant:
     for block, size in spec.blocks.items():
-        names = spec.names | variant.params | dict(machine)
-        variant = variant.changed({block: max(1, int(evaluate(size, names)))})
+        value = _formula(spec, size, tuple(machine.items()))(variant)
+        variant = variant.changed({block: max(1, int(value))})
     return variant
+
+
+@cache
+def _formula(
+    spec: Spec, expression: str, machine: tuple[tuple[str, int], ...] = ()
+) -> Callable[[Variant], float]:
+    """Evaluates it only once for all the variants that agree on the axes that it names."""
+    words = set(re.findall(r"\w+", expression))
+
+    @cache
+    def value(named: tuple[tuple[str, Value], ...]) -> float:
+        return evaluate(expression, spec.names | dict(named) | dict(machine))
+
+    return lambda variant: value(tuple(x for x in variant.values if x[0] in words))

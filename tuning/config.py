@@ -44,6 +44,7 @@ class Config:
     shape: tuple[str, ...] = ()
     batch: tuple[str, ...] = ()
     match: str = ""
+    try_all: bool = False
     forget: tuple[str, ...] = ()
     attr_post_ops: str = ""
     baseline: str = ""
@@ -55,6 +56,7 @@ class Config:
     compile_on: Literal["host", "target"] = "host"
     sweeps: Literal["target", "qemu"] = "target"
     cc: str = ""
+    also_cc: str = ""
     cflags: str = "-O2"
     qemu: str = ""
     llvm_mca: str = ""

@@ -71,11 +71,13 @@ checking = group(
     _one("--qemu", "PATH", "qemu-riscv64, if it is not on PATH."),
     click.option("--sweeps", type=choice("target", "qemu"), help="Where long checks run [target]."),
     _one("--timeout", "SECONDS", "For one check or timing of one variant [60].", float),
-    _one("--budget", "SECONDS", "For the whole run; a rerun continues.", float),
+    _one("--budget", "SECONDS", "For the whole run; a rerun continues. Tuning spends it.", float),
     _one("--jobs", "N", "Compilers, emulators and models at once [the usable CPUs].", int),
 )
 tuning = group(
     _many("--where", "AXIS=VALUE", "Only these variants."),
+    click.option("--try-all", is_flag=True, default=None, help="Every variant, not a search."),
+    _one("--also-cc", "CC", "Of near ties, prefer one that this compiler builds well too."),
     _many("--forget", "WORKLOAD|all", "Drop this stored workload and its winner, or all of them."),
     _one("--baseline", "FILE.c:SYMBOL", "Check and time your present kernel too."),
     _one("--llvm-mca", "PATH", "llvm-mca, if it is not on PATH."),

@@ -16,6 +16,7 @@ from rvvtune.tuning.records.winners import find_winners
 from rvvtune.tuning.run.probe import Core, core_for
 from rvvtune.tuning.search.checks import Checker, CheckRunners
 from rvvtune.tuning.search.modelling import Models
+from rvvtune.tuning.search.other_compiler import OtherCompiler
 from rvvtune.tuning.search.sources import HarnessSources, TargetSources
 from rvvtune.tuning.timing.estimate import Estimator
 from rvvtune.tuning.timing.measure import Measurer
@@ -42,6 +43,14 @@ class Backends(Machines):
         sources = HarnessSources(spec, self._target_sources(target))
         harness = Harness(sources, self.builder, self.config.timeout, tick)
         return Checker(harness, sources, self._check_runners(target), self.store)
+
+    def other_compiler(self, checker: Checker, timer: Timer) -> OtherCompiler | None:
+        if not (self.config.also_cc and isinstance(timer, Estimator)):
+            return None
+        harness = Harness(
+            checker.sources, self.other_builder, self.config.timeout, checker.harness.tick
+        )
+        return OtherCompiler(Checker(harness, checker.sources, checker.runners, self.store), timer)
 
     def timer(self, target: Target) -> Estimator | Measurer:
         if self.has_board:

@@ -15,8 +15,7 @@ from rvvtune.tuning.records.winners import compatibility, own_winners, present_w
 from rvvtune.tuning.search.checks import Checker
 from rvvtune.tuning.search.kernel import KernelSearch, Question
 from rvvtune.tuning.search.plan import Task
-from rvvtune.tuning.timing.estimate import Estimator
-from rvvtune.tuning.timing.ranking import Timer
+from rvvtune.tuning.search.trials import Judges
 from rvvtune.tuning.toolchain.subjects import Subject
 
 
@@ -25,8 +24,7 @@ class KernelTuning:
     task: Task
     target: Target
     checker: Checker
-    timer: Timer
-    estimator: Estimator | None
+    judges: Judges
     baseline: Subject | None
     warn: Callable[[str], None]
 
@@ -58,7 +56,9 @@ class KernelTuning:
         return replace(merged, workloads=_in_order(merged.workloads, order))
 
     def _may_time(self, outcome: Outcome | None) -> bool:
-        return self.timer.evidence == "measured" or not (outcome and outcome.timing.is_measured)
+        return self.judges.timer.evidence == "measured" or not (
+            outcome and outcome.timing.is_measured
+        )
 
     def _checked_again(self, known: KernelResult, kept: Sequence[Outcome]) -> KernelResult:
         """Winners that stay without being timed must pass as their C now stands."""
@@ -87,24 +87,27 @@ class KernelTuning:
                 earlier[x].name for x in (outcome.winners if outcome else ()) if x in earlier
             )
 
-        # In the spec's order, which settles exact ties.
-        wanted = {*task.wanted, *earlier.values()}
-        variants = [x for x in dict.fromkeys([*task.variants, *earlier.values()]) if x in wanted]
+        variants, always = task.wanted, [*dict.fromkeys(earlier.values())]
         if settled := self._settled(known, kept):
-            variants = [x for x in variants if compatibility(self.spec, x) in settled] or variants
+            fitting = [
+                [x for x in each if compatibility(self.spec, x) in settled]
+                for each in (variants, always)
+            ]
+            variants, always = fitting if any(fitting) else (variants, always)
         question = Question(
             variants,
             workloads,
             [winners_of(_outcome_of(workload, known)) for workload in workloads],
             [name for outcome in kept for name in winners_of(outcome)],
+            always,
         )
-        found = KernelSearch(self.checker, self.timer, self.estimator, question).run(self.baseline)
+        found = KernelSearch(self.checker, self.judges, question).run(self.baseline)
         return replace(found, pruned=task.pruned, baseline=task.baseline, forgotten=task.forgotten)
 
     def _earlier_winners(self, known: KernelResult, kept: Sequence[Outcome]) -> dict[str, Variant]:
         """By stored name. Estimates start from the same cache blocks whatever has won before."""
         present = present_winners(self.spec, known)
-        if self.timer.evidence == "estimated" and not known.has_measurements:
+        if self.judges.timer.evidence == "estimated" and not known.has_measurements:
             for name in present.keys() - {name for outcome in kept for name in outcome.winners}:
                 present[name] = with_blocks(self.spec, present[name], self.target.machine)
         return {k: v for k, v in present.items() if self.task.can_try(requirements(self.spec, v))}
@@ -115,7 +118,7 @@ class KernelTuning:
         if serving is None or serving.outcomes[0] not in kept:
             return set()
         lead = serving.outcomes[0]
-        outranked = self.timer.evidence != "estimated" and not lead.timing.is_measured
+        outranked = self.judges.timer.evidence != "estimated" and not lead.timing.is_measured
         if self._may_time(lead) and (outranked or not self.spec.choose_by):
             return set()
         return {compatibility(self.spec, serving.variants[name]) for name in lead.winners}

@@ -24,8 +24,7 @@ EVERYTHING = "all"
 @dataclass(frozen=True)
 class Task:
     spec: Spec
-    variants: Sequence[Variant]  # all that can be tried
-    wanted: Sequence[Variant]  # those that meet --where
+    wanted: Sequence[Variant]  # those that can be tried, and meet --where
     pruned: int
     workloads: Sequence[Workload]
     known: KernelResult | None  # less what is to be forgotten
@@ -55,20 +54,16 @@ def plan_tasks(
         if not wanted:
             cause = f"--where {' '.join(config.where)}" if conditions else "its constraints"
             raise UserError(f"no variant of {spec.name} meets {cause} and fits in the registers")
-        able = {x: can_try(x) for x in {requirements(spec, y) for y in variants}}
+        able = {x: can_try(x) for x in {requirements(spec, y) for y in wanted}}
         if not any(able[requirements(spec, x)] for x in wanted):
             obstacles.append(backends.obstacle(requirements(spec, wanted[0]), target))
             continue
         known, forgotten = _forget(library.result(target.name, spec.name), unwanted)
         given = {workload.problem: workload for workload in shares.get(spec.name, [])}
         workloads = [*given.values()] or _default_workloads(spec, known, unwanted)
-        variants, wanted = (
-            [x for x in y if able[requirements(spec, x)]] for y in (variants, wanted)
-        )
+        wanted = [x for x in wanted if able[requirements(spec, x)]]
         baseline = config.baseline.rpartition(":")[2]
-        tasks.append(
-            Task(spec, variants, wanted, pruned, workloads, known, forgotten, baseline, can_try)
-        )
+        tasks.append(Task(spec, wanted, pruned, workloads, known, forgotten, baseline, can_try))
     backends.report_skipped(obstacles, len(specs))
     return tasks
 

@@ -15,10 +15,12 @@ from rvvtune.tuning.problems.workloads import assign_workloads
 from rvvtune.tuning.records.results import KernelResult, Results
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, Target
 from rvvtune.tuning.search.backends import Backends
+from rvvtune.tuning.search.candidates import NoWinnerError
+from rvvtune.tuning.search.exploring import Thoroughness
 from rvvtune.tuning.search.extending import KernelTuning
-from rvvtune.tuning.search.kernel import NoWinnerError
 from rvvtune.tuning.search.plan import Task, plan_tasks
 from rvvtune.tuning.search.sources import HarnessSources
+from rvvtune.tuning.search.trials import Judges
 from rvvtune.tuning.search.verifier import check_common, check_xnnpack
 from rvvtune.tuning.timing.measure import Measurer
 from rvvtune.tuning.timing.ranking import Timer
@@ -43,6 +45,8 @@ def tune(backends: Backends) -> Tuned:
         raise UserError(refusals[0])
     if config.baseline and len(specs) > 1:
         raise UserError("--baseline stands for one kernel; name that with --kernel")
+    if config.also_cc and backends.has_board:
+        raise UserError("--also-cc goes by estimates; on a board, tune with the --cc that you use")
     targets = list(dict.fromkeys(project.target(name) for name in config.target))
     targets = targets or (
         backends.board_targets() if backends.has_board else [project.target(DEFAULT_TARGET)]
@@ -64,22 +68,24 @@ def _tune_target(
     tuned: Tuned,
     progress: Progress,
 ) -> None:
-    project, option = backends.project, backends.config.baseline
+    project, config = backends.project, backends.config
     kernels: dict[str, KernelResult] = {}
     estimator = backends.estimator_beside(timer, target)
     try:
         for task in tasks:
             name = task.spec.name
             progress.start(f"{target.name} {name}")
+            # Of this kernel's share, a third may go on further variants, and up to a half on
+            # telling the best apart. The rest is for checking them.
+            spare = backends.budget.share(3 * tuned.unfinished) if config.budget else None
             if isinstance(timer, Measurer):
-                # Half of this kernel's share; the rest is for building and checking.
                 timer.patience = backends.budget.share(2 * tuned.unfinished)
             checker = backends.checker(task.spec, target, progress.tick)
-            baseline = _baseline(checker.sources, option) if option else None
+            other = backends.other_compiler(checker, timer)
+            judges = Judges(timer, estimator, Thoroughness(config.try_all, spare), other)
+            baseline = _baseline(checker.sources, config.baseline) if config.baseline else None
             try:
-                tuning = KernelTuning(
-                    task, target, checker, timer, estimator, baseline, project.warn
-                )
+                tuning = KernelTuning(task, target, checker, judges, baseline, project.warn)
                 found = tuning.run() or task.known
                 assert found
                 kernels[name] = project.library.add(target, name, found)

@@ -38,7 +38,13 @@ class Estimator:
     clock: Literal["cycles"] = "cycles"
     board_seen: None = None
 
-    def rank(self, harness: Harness, subjects: Sequence[Subject], workload: Workload) -> Ranking:
+    def rank(
+        self,
+        harness: Harness,
+        subjects: Sequence[Subject],
+        workload: Workload,
+        is_rough: bool = False,
+    ) -> Ranking:
         """The best variant is the one whose worst loss is least, over cores or over doubts."""
         is_choice = len(self.cores) == 1 and any(subject.variant for subject in subjects)
         views, failures = self._views(harness, subjects, workload, with_doubts=is_choice)
@@ -59,7 +65,7 @@ class Estimator:
             times,
             failures=failures,
             merits=merits,
-            opinions=self._opinions(harness, near, workload),
+            opinions={} if is_rough else self._opinions(harness, near, workload),
             favourites=tuple(min(names, key=view.__getitem__) for view in views),
         )
 

@@ -65,7 +65,13 @@ class Measurer:
     def method(self) -> str:
         return "perf's cycle counter" if self.clock == "cycles" else "the monotonic clock"
 
-    def rank(self, harness: Harness, subjects: Sequence[Subject], workload: Workload) -> Ranking:
+    def rank(
+        self,
+        harness: Harness,
+        subjects: Sequence[Subject],
+        workload: Workload,
+        is_rough: bool = False,
+    ) -> Ranking:
         by_name = {subject.name: subject for subject in subjects}
         setting = (self.board.identity, self.core.kernel, workload.job)
         keys = {subject.name: harness.key(subject, setting) for subject in subjects}
@@ -107,7 +113,7 @@ class Measurer:
                 if x not in failures
             }
 
-        times, tied = race(list(by_name), sample, lambda: self.patience.left > 0)
+        times, tied = race(list(by_name), sample, lambda: not is_rough and self.patience.left > 0)
         for warning in disturbances([each for samples in kept.values() for each in samples]):
             self.warn(f"{self.board.host.name}: {warning}")
         return Ranking(times, tuple(tied), failures)

@@ -1,6 +1,7 @@
 """What the search asks of a way of timing, be it a board or a model."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -29,6 +30,15 @@ class Ranking:
         """What to choose by."""
         return self.merits or self.times
 
+    def finalists(self, spilling: Collection[str]) -> list[str]:
+        """The best and those near it: by second opinion, then those that do not spill."""
+        scores, opinions = self.scores, self.opinions
+        best = min(self.tied or scores, key=scores.__getitem__)
+        near = (name for name, score in scores.items() if score <= FINALIST * scores[best])
+        return sorted(
+            near, key=lambda x: (opinions.get(x, math.inf), x in spilling, x != best, scores[x])
+        )
+
 
 class Timer(Protocol):
     @property
@@ -44,5 +54,10 @@ class Timer(Protocol):
     def board_seen(self) -> BoardSeen | None: ...
 
     def rank(
-        self, harness: Harness, subjects: Sequence[Subject], workload: Workload
-    ) -> Ranking: ...
+        self,
+        harness: Harness,
+        subjects: Sequence[Subject],
+        workload: Workload,
+        is_rough: bool = False,
+    ) -> Ranking:
+        """A rough ranking spends nothing on telling near ties apart."""

@@ -9,6 +9,7 @@ import os
 import shlex
 import tarfile
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,6 +72,17 @@ class Builder:
             for name, unit in zip(names, units, strict=True)
         }
         return self._build(steps, sources)
+
+    def remember(self, key: str, built: Path) -> None:
+        """Notes the object that holds something among other things."""
+        with suppress(OSError):  # It is noted already, or else is only built again.
+            self._note(key).symlink_to(built.name)
+
+    def recall(self, key: str) -> Path | None:
+        return note.resolve() if (note := self._note(key)).exists() else None
+
+    def _note(self, key: str) -> Path:
+        return self._folder / f"{digest(self.compiler, key)}.in"
 
     def link(self, objects: Sequence[Path], libraries: Sequence[str] = ("-static",)) -> Path:
         flags = (*self.compiler.flags, *link_flags(self.compiler), *libraries, "-lm")

@@ -47,9 +47,16 @@ class Machines(ExitStack):
 
     @cached_property
     def builder(self) -> Builder:
+        return self._builder(self.config.cc)
+
+    @cached_property
+    def other_builder(self) -> Builder:
+        return self._builder(self.config.also_cc)
+
+    def _builder(self, cc: str) -> Builder:
         config = self.config
         host = self.board.host if config.compile_on == "target" else Host()
-        compiler = find_compiler(config.cc, config.cflags, host, self.budget)
+        compiler = find_compiler(cc, config.cflags, host, self.budget)
         return Builder(compiler, Path(config.work_dir) / "objects", host, config.ninja, self.budget)
 
     @cached_property

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Protocol
 
+from rvvtune.generator.render import digest
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.toolchain.blame import blame_template
 from rvvtune.tuning.toolchain.builder import Builder, Failure, Unit
@@ -70,12 +71,15 @@ def _compile(builder: Builder, sources: KernelSources, units: list[Unit]) -> lis
 def _compile_subjects(
     builder: Builder, sources: KernelSources, subjects: Sequence[Subject]
 ) -> tuple[dict[str, Path], dict[str, str]]:
-    variants = [subject for subject in subjects if subject.variant]
+    around = sources.unit("")
+    setting = digest(around, sources.outside.hash(included_names(around.text)))
+    notes = {x.key: digest(x.key, setting) for x in subjects if x.variant}
+    objects = {key: path for key, note in notes.items() if (path := builder.recall(note))}
+    variants = [x for x in subjects if x.variant and x.key not in objects]
     # An even count keeps two cores busy to the end.
     count = min(len(variants), 2 * -(-len(variants) // (2 * VARIANTS_PER_FILE)))
     groups = [variants[first::count] for first in range(count)]
     groups += [[subject] for subject in subjects if not subject.variant]
-    objects: dict[str, Path] = {}
     failures: dict[str, str] = {}
     while groups:
         units = [_unit(sources, group) for group in groups]
@@ -89,13 +93,17 @@ def _compile_subjects(
             else:
                 cause = blame_template(outcome.cause, unit.text, sources.templates(group[0]))
                 failures[group[0].key] = cause.replace(group[0].symbol, sources.spec.name)
+    for subject in (x for x in variants if x.key in objects):
+        builder.remember(notes[subject.key], objects[subject.key])
     return objects, failures
 
 
 def _unit(sources: KernelSources, group: Sequence[Subject]) -> Unit:
     lines = []
     for subject in group:
-        pointer = f"void (*const subject_{subject.key})(void) = (void (*)(void)){subject.symbol};"
+        # Weak, since two runs at once may each have put it in a file.
+        pointer = f"__attribute__((weak)) void (*const subject_{subject.key})(void)"
+        pointer += f" = (void (*)(void)){subject.symbol};"
         lines += [subject.define(subject.symbol), pointer]
     unit = sources.unit("\n".join(lines) + "\n")
     return replace(unit, flags=unit.flags + group[0].flags)

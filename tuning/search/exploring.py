@@ -1,0 +1,67 @@
+"""Goes through a space from coarse to fine, as far as the options ask."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from rvvtune.generator.variants import Variant
+from rvvtune.tuning.budget import Budget
+from rvvtune.tuning.search.space import FEW, Scores, Space
+
+_FAMILIES_REFINED = 2
+
+# Tries those that are new to it, in this order, and scores them all.
+Judge = Callable[[Sequence[Variant]], Scores]
+
+
+@dataclass(frozen=True)
+class Thoroughness:
+    tries_all: bool = False
+    spare: Budget | None = None  # to go on with, once the usual search has ended
+
+    @property
+    def has_time(self) -> bool:
+        return self.spare is not None and self.spare.left > 0
+
+
+def explore(
+    space: Space,
+    judge: Judge,
+    thoroughness: Thoroughness,
+    known: Sequence[Variant] = (),
+    guide: Judge | None = None,
+) -> list[Variant]:
+    """All that the judge has tried. `known` are built already, and are tried first.
+
+    A `guide` is a model beside a board. It says where to start, and in which order to go on; but
+    the best of each family goes to the judge, whatever the guide makes of it.
+    """
+    if thoroughness.tries_all or len(space.variants) <= FEW:
+        return [*judge(space.variants)]
+    start = [*dict.fromkeys([*known, *space.seeds()])]
+    if guide:
+        guessed = _refined(space, guide, start)
+        leaders = sorted(guessed, key=guessed.__getitem__)[:_FAMILIES_REFINED]
+        start = [*dict.fromkeys([*leaders, *space.best_of_each_family(guessed)])] or start
+        judge = _in_order_of(guide, judge)
+    scores = _refined(space, judge, start)
+    while thoroughness.has_time and (
+        more := space.refinements(scores, len(scores), math.inf) or space.untried(scores)
+    ):
+        scores = judge([*scores, *more[:FEW]])
+    return [*scores]
+
+
+def _refined(space: Space, judge: Judge, start: Sequence[Variant]) -> Scores:
+    scores = judge(start)
+    while more := space.refinements(scores, _FAMILIES_REFINED):
+        scores = judge([*scores, *more])
+    # That all of a few have failed says little of the rest.
+    return scores if space.best_of_each_family(scores) else judge(space.variants)
+
+
+def _in_order_of(guide: Judge, judge: Judge) -> Judge:
+    def ordered(variants: Sequence[Variant]) -> Scores:
+        return judge(sorted(variants, key=guide(variants).__getitem__))
+
+    return ordered

@@ -1,0 +1,124 @@
+"""Times variants: roughly while a space is explored, and then those that may win."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from rvvtune.generator.variants import Variant, block_neighbours
+from rvvtune.tuning.problems.workloads import Workload
+from rvvtune.tuning.search.candidates import Candidates
+from rvvtune.tuning.search.exploring import Thoroughness, explore
+from rvvtune.tuning.search.other_compiler import OtherCompiler
+from rvvtune.tuning.search.space import Scores, Space
+from rvvtune.tuning.timing.estimate import Estimator
+from rvvtune.tuning.timing.ranking import Ranking, Timer
+from rvvtune.tuning.toolchain.harness import Harness
+from rvvtune.tuning.toolchain.subjects import Subject
+
+# A cache block is halved or doubled again while that gains this much, but not without end.
+_BLOCK_GAIN, _MOST_BLOCK_STEPS = 1.005, 3
+
+
+@dataclass(frozen=True)
+class Judges:
+    timer: Timer
+    estimator: Estimator | None  # the timer itself, or the model beside a board
+    thoroughness: Thoroughness = field(default_factory=Thoroughness)
+    other_compiler: OtherCompiler | None = None
+
+    @property
+    def model_beside_board(self) -> Estimator | None:
+        return None if self.estimator is self.timer else self.estimator
+
+
+class Trials:
+    def __init__(self, harness: Harness, candidates: Candidates, judges: Judges) -> None:
+        self._harness, self._candidates, self._judges = harness, candidates, judges
+        self._spec = harness.spec
+        self._explored: dict[Variant, None] = {}
+        self._centres: dict[str, Variant] = {}  # whose cache blocks each has come from
+
+    def explore(self, space: Space, workload: Workload) -> list[Variant]:
+        judges, inside = self._judges, set(space.variants)
+        model = judges.model_beside_board
+        tried = explore(
+            space,
+            partial(self._scores, judges.timer, workload),
+            judges.thoroughness,
+            [x for x in self._explored if x in inside],
+            partial(self._scores, model, workload) if model else None,
+        )
+        self._explored |= dict.fromkeys(tried)
+        # The spec's order settles exact ties.
+        return sorted(tried, key={x: place for place, x in enumerate(space.variants)}.__getitem__)
+
+    def leaders(self, space: Space, screens: Sequence[Workload]) -> list[Variant]:
+        """The best on short runs, of which no two have the same shape."""
+        names: set[str] = set()
+        for screen in screens:
+            subjects = self._alive(self.explore(space, screen))
+            ranking = self._ranking(self._judges.timer, subjects, screen, is_rough=True)
+            self._candidates.note_screen(screen.name, ranking.times)
+            by_shape: dict[object, str] = {}
+            for name in sorted(ranking.scores, key=ranking.scores.__getitem__):
+                by_shape.setdefault(space.shape(Variant.parse(name)), name)
+            names |= {*[*by_shape.values()][: self._spec.leaders], *ranking.favourites}
+        return [Variant.parse(name) for name in sorted(names)]
+
+    def rank(self, variants: Iterable[Variant], workload: Workload) -> Ranking:
+        subjects = self._alive(variants)
+        ranking = self._ranking(self._judges.timer, subjects, workload)
+        subjects = self._candidates.require_some(subjects)
+        self._candidates.note_times(workload.name, ranking.times)
+        if model := self._judges.model_beside_board:
+            cycles = model.cycles(self._harness, subjects, workload)
+            self._candidates.note_estimates(workload.name, cycles)
+        return ranking
+
+    def rank_with_blocks(self, variants: Sequence[Variant], workload: Workload) -> Ranking:
+        """The best tile is tried with other cache blocks too."""
+        ranking = self.rank(variants, workload)
+        if not self._spec.blocks:
+            return ranking
+        first = ranking.finalists(self._candidates.spilling)[0]
+        centre = best = self._centres.get(first, Variant.parse(first))
+        near, blocked = block_neighbours(self._spec, centre), [centre]
+        for _ in range(_MOST_BLOCK_STEPS):
+            self._centres |= {x.name: centre for x in near if x not in self._explored}
+            blocked += near
+            scores = self._scores(self._judges.timer, workload, blocked)
+            before, best = best, min(blocked, key=scores.__getitem__)
+            if scores[before] < _BLOCK_GAIN * scores[best]:
+                break
+            near = block_neighbours(self._spec, best, away_from=before)
+        return self.rank([*variants, *blocked], workload)
+
+    def best(self, ranking: Ranking, workload: Workload) -> str:
+        names = ranking.finalists(self._candidates.spilling)
+        if not (other := self._judges.other_compiler):
+            return names[0]
+        # Cache blocks are data, and a compiler makes the same of any.
+        tiles = {self._centres.get(x, Variant.parse(x)): x for x in reversed(names)}
+        names = [name for name in names if name in tiles.values()]
+        finalists = [self._candidates[name] for name in names]
+        return other.first_that_holds(finalists, [ranking.times[x] for x in names], workload).name
+
+    def _scores(self, timer: Timer, workload: Workload, variants: Sequence[Variant]) -> Scores:
+        subjects = self._candidates.build(variants)
+        scores = self._ranking(timer, subjects, workload, is_rough=True).scores if subjects else {}
+        return {x: scores.get(self._candidates.subject(x).name, math.inf) for x in variants}
+
+    def _ranking(
+        self, timer: Timer, subjects: Sequence[Subject], workload: Workload, is_rough: bool = False
+    ) -> Ranking:
+        ranking = timer.rank(self._harness, subjects, workload, is_rough)
+        # What a model cannot price may yet run well on the board.
+        if timer is self._judges.timer:
+            self._candidates.rejected |= ranking.failures
+        return ranking
+
+    def _alive(self, variants: Iterable[Variant]) -> list[Subject]:
+        return self._candidates.require_some(
+            [*dict.fromkeys(map(self._candidates.subject, variants))]
+        )
