@@ -20,7 +20,15 @@ enum action { CHECK, TIME, TRACE, MARK };
 static const uint64_t BATCH_NS = 250000;
 static const int BATCHES = 3;
 
-static any_function *subject(void) { return *subjects[job_size("subject")]; }
+size_t harness_cache_blocks[MAX_CACHE_BLOCKS];
+
+static any_function *subject(void) {
+  char key[] = "cache_block0";
+  for (size_t i = 0; i < MAX_CACHE_BLOCKS; i++, key[sizeof key - 2]++) {
+    harness_cache_blocks[i] = (size_t)job_value(key, 0);
+  }
+  return *subjects[job_size("subject")];
+}
 
 static void run_check(void) {
   check(with_stack_limit(subject()));

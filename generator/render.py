@@ -123,10 +123,10 @@ class Renderer:
         halves = any(ELEMENTS[spec.type].is_half for spec in specs)
         return {name: text for name, text in self._runtime.items() if halves or "half" not in name}
 
-    def source_hash(self, spec: Spec, variant: Variant) -> str:
+    def source_hash(self, spec: Spec, variant: Variant, with_blocks: bool = True) -> str:
         """Of all the C that a variant is compiled from, whatever its comments and layout."""
         text = self.variant(spec, variant)
-        blocks = [variant.params[x] for x in spec.blocks if BLOCKS_TABLE in text]
+        blocks = [variant.params[x] for x in spec.blocks if with_blocks and BLOCKS_TABLE in text]
         return digest(_code_hash(text), blocks, self._support_hash(spec))
 
     def common_hash(self, spec: Spec) -> str:

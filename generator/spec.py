@@ -11,6 +11,7 @@ from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.expressions import expand
 
 FORMAT = 1
+MAX_BLOCKS = 8  # as in bench/job.h
 BUILT_IN = Path(__file__).resolve().parent / "templates"
 Value = int | str
 Table = dict[str, Any]
@@ -164,6 +165,8 @@ def _validate(spec: Spec) -> None:
     for axis, values in spec.axes.items():
         if not values or not all(re.fullmatch(r"\w+", str(x), re.ASCII) for x in (axis, *values)):
             raise UserError(f"axes.{axis} must list whole numbers or plain words")
+    if len(spec.blocks) > MAX_BLOCKS:
+        raise UserError(f"blocks has {len(spec.blocks)} entries; the limit is {MAX_BLOCKS}")
     for axis in spec.schedule:
         if axis not in spec.axes:
             raise unknown("axis in schedule", axis, spec.axes)

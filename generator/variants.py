@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache
 
@@ -14,7 +14,7 @@ from rvvtune.generator.extensions import Extensions, extensions_for, find_extens
 from rvvtune.generator.spec import Spec, Value
 
 VECTOR_REGISTERS = 32
-MAX_VARIANTS = 10_000
+MAX_VARIANTS = 20_000
 
 
 @dataclass(frozen=True)
@@ -68,15 +68,10 @@ def enumerate_variants(spec: Spec, machine: Mapping[str, int]) -> tuple[list[Var
         return fitting, len(allowed) - len(fitting)
 
 
-def block_neighbours(
-    spec: Spec, variant: Variant, away_from: Variant | None = None
-) -> list[Variant]:
-    """The variant with one cache block halved or doubled: any, or on the way from another."""
+def block_neighbours(spec: Spec, variant: Variant) -> list[Variant]:
+    """The variant with one cache block halved, doubled or doubled twice."""
     sizes = {block: int(variant.params[block]) for block in spec.blocks}
-    changes = [{block: x} for block, size in sizes.items() for x in (-(-size // 2), 2 * size)]
-    if away_from:
-        moves = {block: size - int(away_from.params[block]) for block, size in sizes.items()}
-        changes = [x for x in changes if any((y - sizes[b]) * moves[b] > 0 for b, y in x.items())]
+    changes = [{block: x} for block, n in sizes.items() for x in (-(-n // 2), 2 * n, 4 * n)]
     return [variant.changed(change) for change in changes]
 
 
@@ -124,10 +119,19 @@ def _formula(
     spec: Spec, expression: str, machine: tuple[tuple[str, int], ...] = ()
 ) -> Callable[[Variant], float]:
     """Evaluates it only once for all the variants that agree on the axes that it names."""
-    words = set(re.findall(r"\w+", expression))
 
     @cache
     def value(named: tuple[tuple[str, Value], ...]) -> float:
         return evaluate(expression, spec.names | dict(named) | dict(machine))
 
-    return lambda variant: value(tuple(x for x in variant.values if x[0] in words))
+    return lambda variant: value(named_in(expression, variant.values))
+
+
+def named_in(expression: str, values: Iterable[tuple[str, Value]]) -> tuple[tuple[str, Value], ...]:
+    words = _words(expression)
+    return tuple(x for x in values if x[0] in words)
+
+
+@cache
+def _words(expression: str) -> frozenset[str]:
+    return frozenset(re.findall(r"\w+", expression))

@@ -53,6 +53,10 @@ class Workload:
     def work(self, spec: Spec) -> float:
         return evaluate(spec.work, {**spec.names, **self.values})
 
+    def features(self, spec: Spec) -> dict[str, int]:
+        """By which a bundle chooses a winner."""
+        return {x: int(evaluate(x, {**spec.names, **self.values})) for x in spec.choose_by}
+
     def largest_tensor(self, spec: Spec) -> float:
         """In elements, roughly."""
         return max(_largest_tensor(self.values), 0 if spec.unit == "MAC" else self.work(spec))

@@ -19,6 +19,7 @@ class Candidates:
         self._checker = checker
         self.rejected: dict[str, str] = {}
         self._passed: dict[str, tuple[Subject, Verdict]] = {}
+        self._subjects: dict[Variant, Subject] = {}
         self._by_key: dict[str, Subject] = {}
         # By variant, and then by workload
         self._times: dict[str, dict[str, float]] = {}
@@ -34,8 +35,10 @@ class Candidates:
 
     def subject(self, variant: Variant) -> Subject:
         """Of variants that render the same C, the first stands for all."""
-        subject = self._checker.sources.variant(variant)
-        return self._by_key.setdefault(subject.key, subject)
+        if variant not in self._subjects:
+            subject = self._checker.sources.variant(variant)
+            self._subjects[variant] = self._by_key.setdefault(subject.key, subject)
+        return self._subjects[variant]
 
     def build(self, variants: Iterable[Variant]) -> list[Subject]:
         """Those that pass."""

@@ -135,13 +135,13 @@ class Checker:
         if missing := [pair for pair, verdict in verdicts.items() if verdict is None]:
             program = harness.program(subjects)
             for pair in missing:
-                if pair[0].key in program.failures:
-                    verdicts[pair] = Verdict(f"compile error: {program.failures[pair[0].key]}")
+                if pair[0].function in program.failures:
+                    verdicts[pair] = Verdict(f"compile error: {program.failures[pair[0].function]}")
             runnable = [pair for pair in missing if verdicts[pair] is None]
 
             def receive(answer: Answer) -> None:
                 pair = runnable[answer.job]
-                verdict = verdicts[pair] = _verdict(answer, program.spills[pair[0].key])
+                verdict = verdicts[pair] = _verdict(answer, program.spills[pair[0].function])
                 # A lost link says nothing lasting about a variant.
                 if answer.kind != "lost":
                     hang = (harness.timeout_ms,) if answer.text == "timeout" else ()

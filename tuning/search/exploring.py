@@ -8,7 +8,8 @@ from rvvtune.generator.variants import Variant
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.search.space import FEW, Scores, Space
 
-_FAMILIES_REFINED = 2
+# Besides the best, so many families are refined, if they are within this of it.
+_OTHER_FAMILIES, _PROMISING = 2, 1.08
 
 # Tries those that are new to it, in this order, and scores them all.
 Judge = Callable[[Sequence[Variant]], Scores]
@@ -31,7 +32,7 @@ def explore(
     known: Sequence[Variant] = (),
     guide: Judge | None = None,
 ) -> list[Variant]:
-    """All that the judge has tried. `known` are built already, and are tried first.
+    """All that the judge has tried. `known` have done well elsewhere, and are tried first.
 
     A `guide` is a model beside a board. It says where to start, and in which order to go on; but
     the best of each family goes to the judge, whatever the guide makes of it.
@@ -40,9 +41,7 @@ def explore(
         return [*judge(space.variants)]
     start = [*dict.fromkeys([*known, *space.seeds()])]
     if guide:
-        guessed = _refined(space, guide, start)
-        leaders = sorted(guessed, key=guessed.__getitem__)[:_FAMILIES_REFINED]
-        start = [*dict.fromkeys([*leaders, *space.best_of_each_family(guessed)])] or start
+        start = space.best_of_each_family(_refined(space, guide, start)) or start
         judge = _in_order_of(guide, judge)
     scores = _refined(space, judge, start)
     while thoroughness.has_time and (
@@ -54,7 +53,7 @@ def explore(
 
 def _refined(space: Space, judge: Judge, start: Sequence[Variant]) -> Scores:
     scores = judge(start)
-    while more := space.refinements(scores, _FAMILIES_REFINED):
+    while more := space.refinements(scores, _OTHER_FAMILIES, _PROMISING):
         scores = judge([*scores, *more])
     # That all of a few have failed says little of the rest.
     return scores if space.best_of_each_family(scores) else judge(space.variants)
@@ -62,6 +61,7 @@ def _refined(space: Space, judge: Judge, start: Sequence[Variant]) -> Scores:
 
 def _in_order_of(guide: Judge, judge: Judge) -> Judge:
     def ordered(variants: Sequence[Variant]) -> Scores:
-        return judge(sorted(variants, key=guide(variants).__getitem__))
+        scores = judge(sorted(variants, key=guide(variants).__getitem__))
+        return {variant: scores[variant] for variant in variants}
 
     return ordered

@@ -5,7 +5,6 @@ import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from rvvtune.generator.expressions import evaluate
 from rvvtune.generator.variants import Variant, algorithm, requirements
 from rvvtune.tuning.problems.workloads import Workload, own_workloads
 from rvvtune.tuning.records.results import KernelResult, Outcome, Timing, Winner
@@ -100,13 +99,10 @@ class KernelSearch:
     def _choose(self, space: Space, always: Sequence[Variant]) -> tuple[list[str], list[Ranking]]:
         """A winner for each workload. The first workload settles the algorithm for them all."""
         spec, question, trials = self._spec, self._question, self._trials
-        screens = own_workloads(spec, spec.screens)
-        leaders = trials.leaders(space, screens) if screens else []
         rankings: list[Ranking] = []
         chosen: list[str] = []
         for workload, names in zip(question.workloads, question.earlier, strict=True):
-            tried = leaders if screens else trials.explore(space, workload)
-            variants = [*tried, *always, *map(Variant.parse, chosen)]
+            variants = [*trials.leaders(space, workload), *always, *map(Variant.parse, chosen)]
             ranking = trials.rank_with_blocks(variants, workload)
             rankings.append(ranking)
             # An estimate has no ties, and so is the same whatever has won before.
@@ -122,8 +118,7 @@ class KernelSearch:
                 return algorithm(spec, variant) == algorithm(spec, Variant.parse(chosen[0]))
 
             if not chosen[1:]:
-                space = space.where(is_alike)
-                leaders, always = ([*filter(is_alike, x)] for x in (leaders, always))
+                space, always = space.where(is_alike), [*filter(is_alike, always)]
         if not spec.choose_by:
             if len(set(chosen)) > 1:
                 finalists = [*map(Variant.parse, chosen)]
@@ -160,9 +155,7 @@ class KernelSearch:
             portable=portable,
             baseline=baseline,
             tie=len(ranking.tied) > 1,
-            features={
-                x: int(evaluate(x, {**spec.names, **workload.values})) for x in spec.choose_by
-            },
+            features=workload.features(spec),
             fallbacks=tuple(winners[1:]),
             problem=workload.problem * (workload.problem != workload.name),
             estimate=estimator.describe(harness, winner, workload) if estimator else None,

@@ -13,7 +13,6 @@ from rvvtune.generator.render import BLOCKS_TABLE, VARIANT_NAME, Renderer, diges
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, requirements
 from rvvtune.tuning.bundle.contents import Bundle, headers_of
-from rvvtune.tuning.bundle.dispatch import enumerator
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import Serving
 from rvvtune.tuning.run.store import Store
@@ -22,6 +21,7 @@ from rvvtune.tuning.toolchain.headers import OutsideHeaders, included_names
 from rvvtune.tuning.toolchain.subjects import Subject
 from rvvtune.tuning.toolchain.units import HARNESS, SCALAR_FLAGS, harness_core
 
+_CACHE_BLOCK = re.compile(rf"{BLOCKS_TABLE}\[[^]]*\]\.(\w+)")
 _VECTOR_FLAGS = ("-DRVVK_REQUIRE_VECTOR",)
 _SELECT = """int rvvk_select(const char *name);
 _Noreturn void abort(void);
@@ -47,7 +47,7 @@ class TargetSources:
         self.target = Target("tuned", 128, extensions=tuple(x.name for x in extensions))
         self._store = store
         self._kernel_units: dict[object, Unit] = {}
-        self._hashes: dict[str, tuple[str, str]] = {}
+        self._hashes: dict[str, tuple[str, str, str]] = {}
 
     def bundle(self, spec: Spec, with_winners: bool = False) -> Bundle:
         def find(kernel: Spec, _: Target) -> Serving | None:
@@ -73,8 +73,9 @@ class TargetSources:
         choices = [(x.features, x.winners) for x in chosen.outcomes] if chosen else []
         return digest(choices, [self.hashes(spec, variant) for variant in self.winners(spec)])
 
-    def hashes(self, spec: Spec, variant: Variant | None) -> tuple[str, str]:
-        """Of a variant's C, or else of the rest of the kernel's; and of that with outside headers.
+    def hashes(self, spec: Spec, variant: Variant | None) -> tuple[str, str, str]:
+        """Of a variant's C, or else of the rest of the kernel's; of that with outside headers; and
+        of that without its cache blocks.
 
         Rendering takes most of a rerun's time, so the store remembers what it gave.
         """
@@ -90,9 +91,12 @@ class TargetSources:
                 else:
                     source, text = renderer.common_hash(spec), renderer.portable(spec, "f")
                 texts = (text, *renderer.sources(spec).values(), *renderer.declarations(spec))
-                kept = [source, included_names("\n".join(texts))]
+                code = renderer.source_hash(spec, variant, with_blocks=False) if variant else source
+                kept = [source, code, included_names("\n".join(texts))]
                 self._store.put({} if renderer.has_read_elsewhere else {memo: kept})
-            self._hashes[memo] = kept[0], digest(kept[0], self.outside.hash(kept[1]))
+            source, code, included = kept
+            outside = self.outside.hash(included)
+            self._hashes[memo] = source, digest(source, outside), digest(code, outside)
         return self._hashes[memo]
 
 
@@ -112,15 +116,22 @@ class HarnessSources:
     def variant(self, variant: Variant) -> Subject:
         def define(name: str) -> str:
             text = self._renderer.variant(self.spec, variant)
-            if BLOCKS_TABLE in text:
-                sizes = [variant.params[block] for block in self.spec.blocks]
-                rows = {enumerator(self._shared.target): sizes}
-                names = {"table": BLOCKS_TABLE, "names": self.spec.blocks, "rows": rows}
-                text = self._renderer.render("bundle/cache_blocks.c.j2", names) + "\n" + text
+            places = {block: place for place, block in enumerate(self.spec.blocks)}
+            text, count = _CACHE_BLOCK.subn(lambda x: f"harness_cache_blocks[{places[x[1]]}]", text)
+            text = "extern size_t harness_cache_blocks[];\n\n" * bool(count) + text
             return tidy(text.replace(VARIANT_NAME, name))
 
-        source, key = self._shared.hashes(self.spec, variant)
-        return Subject(variant.name, source, key, define, variant, requirements(self.spec, variant))
+        source, key, shared_key = self._shared.hashes(self.spec, variant)
+        return Subject(
+            variant.name,
+            source,
+            key,
+            define,
+            variant,
+            requirements(self.spec, variant),
+            shared_key=shared_key,
+            blocks=tuple(int(variant.params[block]) for block in self.spec.blocks),
+        )
 
     def xnnpack_forms(self) -> list[Subject]:
         """The winners' forms, each behind the kernel's own signature."""
@@ -133,7 +144,9 @@ class HarnessSources:
                 return f"{plain.define(f'{name}_variant')}\n{caller}"
 
             key = digest(plain.key, define("f"))
-            return Subject(plain.name, key, key, define, None, plain.requires, ships=False)
+            return Subject(
+                plain.name, key, key, define, None, plain.requires, ships=False, blocks=plain.blocks
+            )
 
         winners = map(form, self._shared.winners(self.spec))
         return [
@@ -145,7 +158,7 @@ class HarnessSources:
             return self._renderer.portable(self.spec, name)
 
         return Subject(
-            "portable", *self._shared.hashes(self.spec, None), define, flags=SCALAR_FLAGS
+            "portable", *self._shared.hashes(self.spec, None)[:2], define, flags=SCALAR_FLAGS
         )
 
     def public(self) -> Subject:
@@ -195,9 +208,13 @@ class HarnessSources:
         return [*harness_core(), Unit(check, flags)]
 
     def support_units(self) -> list[Unit]:
+        return [*self._fixed_units, *map(self._shared.kernel_unit, self._callees)]
+
+    @cached_property
+    def _fixed_units(self) -> list[Unit]:
         texts = [text for name, text in self._files.items() if name.endswith(".c")]
         shipped = [Unit(joined(text, self._files), _VECTOR_FLAGS) for text in (*texts, _SELECT)]
-        return [*self.check_units(), *shipped, *map(self._shared.kernel_unit, self._callees)]
+        return [*self.check_units(), *shipped]
 
     @cached_property
     def _files(self) -> dict[str, str]:

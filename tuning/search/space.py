@@ -1,7 +1,7 @@
-"""Which variants to try next: one or two of each family, and then steps from the best."""
+"""Which variants to try next: a few of each family, and then steps from the best."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from rvvtune.generator.spec import Spec
@@ -9,12 +9,11 @@ from rvvtune.generator.variants import Variant, register_counter
 
 # So few are tried at once, which takes less time than several rounds of building.
 FEW = 16
-# A family is refined only if its best is within this of the best of all.
-PROMISING = 1.25
+_REAL_GAIN = 1.005
 _CLEAR_LOSS = 1.15
 
 Point = tuple[int, ...]  # the place of each axis's value
-Scores = Mapping[Variant, float]  # of those tried; infinite for one that has failed
+Scores = Mapping[Variant, float]  # in the order of trial; infinite for one that has failed
 
 
 class Space:
@@ -23,54 +22,40 @@ class Space:
     def __init__(self, spec: Spec, variants: Sequence[Variant]) -> None:
         self.spec, self.variants = spec, variants
         self._values = list(spec.axes.values())
-        self._families = [i for i, axis in enumerate(spec.axes) if axis in spec.family_axes]
-        self._words = [i for i, x in enumerate(self._values) if isinstance(x[0], str)]
+        self._family_axes = [i for i, axis in enumerate(spec.axes) if axis in spec.family_axes]
+        words = (i for i, values in enumerate(self._values) if isinstance(values[0], str))
+        self._words = [axis for axis in words if axis not in self._family_axes]
         self._registers = register_counter(spec)
-        self._steps: dict[tuple[Point, int, int], Point | None] = {}
 
     def where(self, condition: Callable[[Variant], bool]) -> "Space":
         return Space(self.spec, [x for x in self.variants if condition(x)])
 
-    def family(self, variant: Variant) -> Point:
-        return self._family(self._point(variant))
-
-    def shape(self, variant: Variant) -> object:
-        """The same for variants that differ in no way that takes registers."""
-        return self.family(variant), self._registers(variant)
-
     def seeds(self) -> list[Variant]:
-        """In each family, the variant that takes the fewest registers, and for each of the words
-        in turn the one that takes the most. Their other values are in the middle."""
+        """In each family, the variants that take the fewest registers and the most. They have the
+        first words, and numbers from the middle. One more has the longest axis's last word."""
         if len(self.variants) <= FEW:
             return list(self.variants)
-        families: dict[Point, list[Point]] = {}
-        for point in self._at:
-            families.setdefault(self._family(point), []).append(point)
-        turns = max((len(self._values[axis]) for axis in self._words), default=1)
-        seeds = []
-        for points in families.values():
-            seeds.append(min(points, key=lambda x: self._as_seed(x, 0, fullest=False)))
-            seeds += (min(points, key=lambda x: self._as_seed(x, n)) for n in range(turns))
-        return self._variants_at(seeds)
+        plain = tuple(0 if i in self._words else len(x) // 2 for i, x in enumerate(self._values))
+        longest = sorted(self._words, key=lambda axis: -len(self._values[axis]))[:1]
+        other = [_with(plain, axis, len(self._values[axis]) - 1) for axis in longest]
+        return self._variants_at(
+            self._seed(points, like, sign)
+            for points in self._families.values()
+            for like, sign in ((plain, 1), (plain, -1), *((x, -1) for x in other))
+        )
 
-    def refinements(
-        self, scores: Scores, families: int, within: float = PROMISING
-    ) -> list[Variant]:
-        """The untried steps from the best of each of so many families."""
+    def refinements(self, scores: Scores, families: int, within: float) -> list[Variant]:
+        """Untried variants that may beat the best: the first kind of which there are any. So many
+        other `families` are refined too, if they are `within` that factor of the best."""
         tried = {self._point(variant): score for variant, score in scores.items()}
-        bests = [self._point(variant) for variant in self.best_of_each_family(scores)]
-        steps: list[Point] = []
-        for best in (x for x in bests[:families] if tried[x] <= within * tried[bests[0]]):
-            steps += self._steps_from(best, tried, changes_family=best == bests[0])
-        return self._variants_at(x for x in steps if x not in tried)
+        for points in self._kinds_of_step(tried, families, within):
+            if untried := [x for x in points if x not in tried]:
+                return self._variants_at(untried)
+        return []
 
     def best_of_each_family(self, scores: Scores) -> list[Variant]:
         """The best first."""
-        bests: dict[Point, Variant] = {}
-        for variant in sorted(scores, key=lambda x: (scores[x], self._point(x))):
-            if math.isfinite(scores[variant]):
-                bests.setdefault(self.family(variant), variant)
-        return list(bests.values())
+        return self._variants_at(self._bests({self._point(x): y for x, y in scores.items()}))
 
     def untried(self, scores: Scores) -> list[Variant]:
         """Those nearest to the best first."""
@@ -78,64 +63,90 @@ class Space:
         best = [self._point(x) for x in self.best_of_each_family(scores)[:1]]
         return sorted(rest, key=lambda x: sum(self._distance(self._point(x), y) for y in best))
 
-    def _steps_from(
-        self, centre: Point, tried: Mapping[Point, float], changes_family: bool
+    def _kinds_of_step(
+        self, tried: Mapping[Point, float], families: int, within: float
+    ) -> Iterator[list[Point]]:
+        if not (bests := self._bests(tried)):
+            return
+        best, *others = bests
+        yield self._joined(best, tried)
+        yield self._steps(best, tried, range(len(best)))
+        # What has won in one family may be what another has lacked.
+        yield [self._nearest(_taking(x, best, self._words), self._words) for x in others]
+        inside = [axis for axis in range(len(best)) if axis not in self._family_axes]
+        for other in (x for x in others[:families] if tried[x] <= within * tried[best]):
+            yield self._joined(other, tried)
+            yield self._steps(other, tried, inside)
+
+    def _bests(self, tried: Mapping[Point, float]) -> list[Point]:
+        """A later one must be really better, or the search would wander along an idle axis."""
+        bests: dict[Point, Point] = {}
+        for point, score in tried.items():
+            held = bests.get(self._family(point))
+            if score * _REAL_GAIN < (math.inf if held is None else tried[held]):
+                bests[self._family(point)] = point
+        return sorted(bests.values(), key=tried.__getitem__)
+
+    def _steps(
+        self, centre: Point, tried: Mapping[Point, float], axes: Iterable[int]
     ) -> list[Point]:
-        steps = []
-        for axis, values in enumerate(self._values):
-            if axis in self._families and not changes_family:
-                continue
-            places = {point[axis] for point in self._at}
-            if axis not in self._words:
-                below, above = ([x for x in places if y * x > y * centre[axis]] for y in (-1, 1))
-                places = {*sorted(below)[-1:], *sorted(above)[:1]}
-            for place in (x for x in range(len(values)) if x in places and x != centre[axis]):
-                step = self._step(centre, axis, place)
-                if step and not (axis in self._words and self._has_lost(centre, step, axis, tried)):
-                    steps.append(step)
+        steps: list[Point] = []
+        for axis in axes:
+            points = self._at if axis in self._family_axes else self._families[self._family(centre)]
+            places = sorted({point[axis] for point in points})
+            here = places.index(centre[axis])
+            if axis in self._words:
+                places = [x for x in places if not self._has_lost(tried, axis, x, centre[axis])]
+            else:
+                places = places[max(here - 1, 0) : here + 2]
+            steps += (self._nearest(_with(centre, axis, place), [axis]) for place in places)
         return steps
 
-    def _step(self, centre: Point, axis: int, place: int) -> Point | None:
-        """With that value, and as little else changed as makes a variant."""
-        if (key := (centre, axis, place)) not in self._steps:
-            fixed = [x for x in self._families if x != axis]
-            able = (
-                x for x in self._at if x[axis] == place and all(x[i] == centre[i] for i in fixed)
-            )
-            self._steps[key] = min(
-                able, key=lambda x: (self._distance(x, centre), -self._fullness(x)), default=None
-            )
-        return self._steps[key]
+    def _joined(self, best: Point, tried: Mapping[Point, float]) -> list[Point]:
+        """The best, with every other step that has gained from the point that it is a step from."""
+        origin = next((x for x in tried if len(_differences(x, best)) == 1), best)
+        joined = best
+        for point in sorted(tried, key=tried.__getitem__, reverse=True):
+            axes = _differences(point, origin)
+            if len(axes) == 1 and tried[point] * _REAL_GAIN < tried[origin]:
+                joined = _taking(joined, point, axes)
+        return [joined] if joined in self._at and self._family(joined) == self._family(best) else []
 
-    def _has_lost(
-        self, centre: Point, step: Point, axis: int, tried: Mapping[Point, float]
-    ) -> bool:
-        """Whether this word has clearly lost in the family, each time and at least twice."""
-        losses = [
-            tried[other] > _CLEAR_LOSS * score
-            for point, score in tried.items()
-            if point[axis] == centre[axis]
-            and (other := (*point[:axis], step[axis], *point[axis + 1 :])) in tried
-        ]
+    def _has_lost(self, tried: Mapping[Point, float], axis: int, word: int, rival: int) -> bool:
+        """Clearly, each time that the two have met, and more than once."""
+        meetings = ((x, _with(x, axis, word)) for x in tried if x[axis] == rival)
+        losses = [tried[y] > _CLEAR_LOSS * tried[x] for x, y in meetings if y in tried]
         return len(losses) > 1 and all(losses)
 
-    def _as_seed(self, point: Point, turn: int, fullest: bool = True) -> tuple[float, ...]:
-        other_words = sum(point[x] != min(turn, len(self._values[x]) - 1) for x in self._words)
-        from_middle = sum(abs(x - len(y) // 2) for x, y in zip(point, self._values, strict=True))
-        return other_words, self._fullness(point) * (-1 if fullest else 1), from_middle
+    def _nearest(self, wanted: Point, axes: Sequence[int]) -> Point:
+        """A variant of that family, with those axes' values if it can. Of two, the fuller."""
+        if wanted in self._at:
+            return wanted
+        return min(
+            self._families.get(self._family(wanted)) or self._at,
+            key=lambda x: (
+                sum(x[axis] != wanted[axis] for axis in axes),
+                self._distance(x, wanted),
+                -self._registers(self._at[x]),
+            ),
+        )
 
-    def _fullness(self, point: Point) -> float:
-        return self._registers(self._at[point])
+    def _seed(self, points: Sequence[Point], like: Point, sign: int) -> Point:
+        return min(
+            points,
+            key=lambda x: (
+                sum(abs(x[axis] - like[axis]) for axis in self._words),
+                sign * self._registers(self._at[x]),
+                self._distance(x, like),
+            ),
+        )
 
     def _distance(self, a: Point, b: Point) -> int:
         """Another word is a long way."""
-        return sum(
-            3 * (x != y) if axis in self._words else abs(x - y)
-            for axis, (x, y) in enumerate(zip(a, b, strict=True))
-        )
+        return sum(3 if x in self._words else abs(a[x] - b[x]) for x in _differences(a, b))
 
     def _family(self, point: Point) -> Point:
-        return tuple(point[axis] for axis in self._families)
+        return tuple(point[axis] for axis in self._family_axes)
 
     def _point(self, variant: Variant) -> Point:
         return tuple(x.index(y) for x, (_, y) in zip(self._values, variant.values, strict=False))
@@ -146,3 +157,22 @@ class Space:
     @cached_property
     def _at(self) -> dict[Point, Variant]:
         return {self._point(variant): variant for variant in self.variants}
+
+    @cached_property
+    def _families(self) -> dict[Point, list[Point]]:
+        families: dict[Point, list[Point]] = {}
+        for point in self._at:
+            families.setdefault(self._family(point), []).append(point)
+        return families
+
+
+def _with(point: Point, axis: int, place: int) -> Point:
+    return (*point[:axis], place, *point[axis + 1 :])
+
+
+def _taking(point: Point, source: Point, axes: Sequence[int]) -> Point:
+    return tuple(source[axis] if axis in axes else place for axis, place in enumerate(point))
+
+
+def _differences(a: Point, b: Point) -> list[int]:
+    return [axis for axis in range(len(a)) if a[axis] != b[axis]]

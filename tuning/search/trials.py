@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from rvvtune.generator.variants import Variant, block_neighbours
-from rvvtune.tuning.problems.workloads import Workload
+from rvvtune.generator.spec import Spec
+from rvvtune.generator.variants import Variant, block_neighbours, named_in
+from rvvtune.tuning.problems.workloads import Workload, own_workloads
 from rvvtune.tuning.search.candidates import Candidates
 from rvvtune.tuning.search.exploring import Thoroughness, explore
 from rvvtune.tuning.search.other_compiler import OtherCompiler
@@ -16,8 +17,7 @@ from rvvtune.tuning.timing.ranking import Ranking, Timer
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
-# A cache block is halved or doubled again while that gains this much, but not without end.
-_BLOCK_GAIN, _MOST_BLOCK_STEPS = 1.005, 3
+_TILES_WITH_BLOCKS = 2
 
 
 @dataclass(frozen=True)
@@ -36,35 +36,44 @@ class Trials:
     def __init__(self, harness: Harness, candidates: Candidates, judges: Judges) -> None:
         self._harness, self._candidates, self._judges = harness, candidates, judges
         self._spec = harness.spec
-        self._explored: dict[Variant, None] = {}
+        self._promising: list[Variant] = []
         self._centres: dict[str, Variant] = {}  # whose cache blocks each has come from
 
-    def explore(self, space: Space, workload: Workload) -> list[Variant]:
+    def _explore(self, space: Space, workload: Workload) -> list[Variant]:
         judges, inside = self._judges, set(space.variants)
         model = judges.model_beside_board
         tried = explore(
             space,
             partial(self._scores, judges.timer, workload),
             judges.thoroughness,
-            [x for x in self._explored if x in inside],
+            [x for x in self._promising if x in inside],
             partial(self._scores, model, workload) if model else None,
         )
-        self._explored |= dict.fromkeys(tried)
+        self._promising += space.best_of_each_family(self._scores(judges.timer, workload, tried))[
+            :2
+        ]
         # The spec's order settles exact ties.
         return sorted(tried, key={x: place for place, x in enumerate(space.variants)}.__getitem__)
 
-    def leaders(self, space: Space, screens: Sequence[Workload]) -> list[Variant]:
-        """The best on short runs, of which no two have the same shape."""
-        names: set[str] = set()
-        for screen in screens:
-            subjects = self._alive(self.explore(space, screen))
-            ranking = self._ranking(self._judges.timer, subjects, screen, is_rough=True)
-            self._candidates.note_screen(screen.name, ranking.times)
-            by_shape: dict[object, str] = {}
-            for name in sorted(ranking.scores, key=ranking.scores.__getitem__):
-                by_shape.setdefault(space.shape(Variant.parse(name)), name)
-            names |= {*[*by_shape.values()][: self._spec.leaders], *ranking.favourites}
-        return [Variant.parse(name) for name in sorted(names)]
+    def leaders(self, space: Space, workload: Workload) -> list[Variant]:
+        """Those worth timing on it: all that are tried on it, or the best on a shorter run."""
+        if not self._spec.screens:
+            return self._explore(space, workload)
+        return [
+            x for screen in _screens_for(self._spec, workload) for x in self._screen(space, screen)
+        ]
+
+    def _screen(self, space: Space, screen: Workload) -> list[Variant]:
+        """No two of the best use the registers in the same way."""
+        subjects = self._alive(self._explore(space, screen))
+        ranking = self._ranking(self._judges.timer, subjects, screen, is_rough=True)
+        self._candidates.note_screen(screen.name, ranking.times)
+        by_shape: dict[object, str] = {}
+        for name in sorted(ranking.scores, key=ranking.scores.__getitem__):
+            values = Variant.parse(name).values
+            by_shape.setdefault(named_in(self._spec.registers, values) or values, name)
+        names = [*[*by_shape.values()][: self._spec.leaders], *ranking.favourites]
+        return [*map(Variant.parse, dict.fromkeys(names))]
 
     def rank(self, variants: Iterable[Variant], workload: Workload) -> Ranking:
         subjects = self._alive(variants)
@@ -77,21 +86,18 @@ class Trials:
         return ranking
 
     def rank_with_blocks(self, variants: Sequence[Variant], workload: Workload) -> Ranking:
-        """The best tile is tried with other cache blocks too."""
+        """The best tile, and one near it, are tried with other cache blocks too."""
         ranking = self.rank(variants, workload)
         if not self._spec.blocks:
             return ranking
-        first = ranking.finalists(self._candidates.spilling)[0]
-        centre = best = self._centres.get(first, Variant.parse(first))
-        near, blocked = block_neighbours(self._spec, centre), [centre]
-        for _ in range(_MOST_BLOCK_STEPS):
-            self._centres |= {x.name: centre for x in near if x not in self._explored}
-            blocked += near
-            scores = self._scores(self._judges.timer, workload, blocked)
-            before, best = best, min(blocked, key=scores.__getitem__)
-            if scores[before] < _BLOCK_GAIN * scores[best]:
-                break
-            near = block_neighbours(self._spec, best, away_from=before)
+        near = sorted(ranking.finalists(()), key=ranking.scores.__getitem__)
+        centres = dict.fromkeys(self._centres.get(x, Variant.parse(x)) for x in near)
+        blocked = {
+            variant: centre
+            for centre in [*centres][:_TILES_WITH_BLOCKS]
+            for variant in block_neighbours(self._spec, centre)
+        }
+        self._centres |= {variant.name: centre for variant, centre in blocked.items()}
         return self.rank([*variants, *blocked], workload)
 
     def best(self, ranking: Ranking, workload: Workload) -> str:
@@ -122,3 +128,15 @@ class Trials:
         return self._candidates.require_some(
             [*dict.fromkeys(map(self._candidates.subject, variants))]
         )
+
+
+def _screens_for(spec: Spec, workload: Workload) -> list[Workload]:
+    """The one that is most like it in the sizes that the bundle chooses by, or else all."""
+    wanted = workload.features(spec)
+
+    def distance(screen: Workload) -> float:
+        sizes = screen.features(spec).items()
+        return sum(abs(math.log((abs(x) + 1) / (abs(wanted[name]) + 1))) for name, x in sizes)
+
+    screens = own_workloads(spec, spec.screens)
+    return [min(screens, key=distance)] if wanted else screens

@@ -94,13 +94,13 @@ class Builder:
         return program
 
     def _build(self, steps: list[_Step], sources: dict[str, bytes]) -> list[Path | Failure]:
-        distinct = list(dict.fromkeys(steps))
         with locked(self._folder, self._budget):
-            replace_files(self._folder, sources, durable=False)
-            if self._host.is_remote:
-                self._run_remotely([x for x in distinct if not (self._folder / x.output).exists()])
-            else:
-                self._run_ninja(distinct)
+            if missing := [
+                x for x in dict.fromkeys(steps) if not (self._folder / x.output).exists()
+            ]:
+                needed = {x: sources[x] for step in missing for x in step.inputs if x in sources}
+                replace_files(self._folder, needed, durable=False)
+                (self._run_remotely if self._host.is_remote else self._run_ninja)(missing)
             return [self._outcome(step) for step in steps]
 
     def _outcome(self, step: _Step) -> Path | Failure:
@@ -143,8 +143,6 @@ class Builder:
             raise UserError(f"Ninja stopped in {self._folder}: {last_line(output)}")
 
     def _run_remotely(self, steps: list[_Step]) -> None:
-        if not steps:
-            return
         files = {name: (self._folder / name).read_bytes() for x in steps for name in x.inputs}
         for step in steps:
             files[f"{step.output}.sh"] = os.fsencode(self._command(step, Path(), Path("built")))

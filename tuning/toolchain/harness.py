@@ -45,7 +45,7 @@ class Harness:
 
     def program(self, subjects: Sequence[Subject]) -> Program:
         for program in self._programs:
-            if all(x.key in program.index or x.key in program.failures for x in subjects):
+            if all(x.function in program.index or x.function in program.failures for x in subjects):
                 return program
         self.tick("compiling")
         self._programs.append(build_program(self._builder, self._sources, subjects))
@@ -55,10 +55,11 @@ class Harness:
         axes = subject.variant.values if subject.variant else ()
         return {
             "action": int(action),
-            "subject": program.index[subject.key],
+            "subject": program.index[subject.function],
             "timeout_ms": self.timeout_ms,
             "conventions": int(subject.ships),
             **{f"axis_{axis}": value for axis, value in axes if isinstance(value, int)},
+            **{f"cache_block{place}": size for place, size in enumerate(subject.blocks)},
             **chain_job(parse_chain(self.spec.chain)),
             **values,
         }

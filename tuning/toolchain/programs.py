@@ -43,22 +43,25 @@ class KernelSources(Protocol):
 @dataclass(frozen=True)
 class Program:
     path: Path
-    index: Mapping[str, int]  # of each subject, by key
+    index: Mapping[str, int]  # of each subject, by its function
     failures: Mapping[str, str]
     spills: Mapping[str, int]
 
 
 def build_program(builder: Builder, sources: KernelSources, subjects: Sequence[Subject]) -> Program:
+    subjects = [*{subject.function: subject for subject in subjects}.values()]
     objects, failures = _compile_subjects(builder, sources, subjects)
-    built = [subject for subject in subjects if subject.key in objects]
+    built = [subject for subject in subjects if subject.function in objects]
     extra = [unit for subject in built for unit in subject.units]
     units = [*sources.support_units(), *extra, _table(built)]
     support = require_built(_compile(builder, sources, units), f"the check of {sources.spec.name}")
     libraries = [library for subject in built for library in subject.libraries]
     path = builder.link([*objects.values(), *support], libraries or ["-static"])
     counts = {k: v for file in set(objects.values()) for k, v in count_spills(file).items()}
-    spills = {x.key: sum(v for k, v in counts.items() if k.startswith(x.symbol)) for x in built}
-    return Program(path, {x.key: index for index, x in enumerate(built)}, failures, spills)
+    spills = {
+        x.function: sum(v for k, v in counts.items() if k.startswith(x.symbol)) for x in built
+    }
+    return Program(path, {x.function: index for index, x in enumerate(built)}, failures, spills)
 
 
 def _compile(builder: Builder, sources: KernelSources, units: list[Unit]) -> list[Path | Failure]:
@@ -73,9 +76,9 @@ def _compile_subjects(
 ) -> tuple[dict[str, Path], dict[str, str]]:
     around = sources.unit("")
     setting = digest(around, sources.outside.hash(included_names(around.text)))
-    notes = {x.key: digest(x.key, setting) for x in subjects if x.variant}
+    notes = {x.function: digest(x.function, setting) for x in subjects if x.variant}
     objects = {key: path for key, note in notes.items() if (path := builder.recall(note))}
-    variants = [x for x in subjects if x.variant and x.key not in objects]
+    variants = [x for x in subjects if x.variant and x.function not in objects]
     # An even count keeps two cores busy to the end.
     count = min(len(variants), 2 * -(-len(variants) // (2 * VARIANTS_PER_FILE)))
     groups = [variants[first::count] for first in range(count)]
@@ -87,14 +90,14 @@ def _compile_subjects(
         groups = []
         for group, unit, outcome in outcomes:
             if not isinstance(outcome, Failure):
-                objects |= {subject.key: outcome for subject in group}
+                objects |= {subject.function: outcome for subject in group}
             elif len(group) > 1:
                 groups += [[subject] for subject in group]
             else:
                 cause = blame_template(outcome.cause, unit.text, sources.templates(group[0]))
-                failures[group[0].key] = cause.replace(group[0].symbol, sources.spec.name)
-    for subject in (x for x in variants if x.key in objects):
-        builder.remember(notes[subject.key], objects[subject.key])
+                failures[group[0].function] = cause.replace(group[0].symbol, sources.spec.name)
+    for subject in (x for x in variants if x.function in objects):
+        builder.remember(notes[subject.function], objects[subject.function])
     return objects, failures
 
 
@@ -102,7 +105,7 @@ def _unit(sources: KernelSources, group: Sequence[Subject]) -> Unit:
     lines = []
     for subject in group:
         # Weak, since two runs at once may each have put it in a file.
-        pointer = f"__attribute__((weak)) void (*const subject_{subject.key})(void)"
+        pointer = f"__attribute__((weak)) void (*const subject_{subject.function})(void)"
         pointer += f" = (void (*)(void)){subject.symbol};"
         lines += [subject.define(subject.symbol), pointer]
     unit = sources.unit("\n".join(lines) + "\n")
@@ -110,7 +113,7 @@ def _unit(sources: KernelSources, group: Sequence[Subject]) -> Unit:
 
 
 def _table(subjects: Sequence[Subject]) -> Unit:
-    names = [f"subject_{subject.key}" for subject in subjects]
+    names = [f"subject_{subject.function}" for subject in subjects]
     externs = "".join(f"extern void (*const {name})(void);\n" for name in names)
     addresses = "".join(f"&{name}, " for name in names)
     return Unit(f"{externs}void (*const *const subjects[])(void) = {{{addresses}0}};\n")

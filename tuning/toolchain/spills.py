@@ -1,5 +1,6 @@
 """Counts the vector spills in compiled functions."""
 
+from functools import cache
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
@@ -9,6 +10,7 @@ from elftools.elf.sections import SymbolTableSection
 _MASK, _WHOLE_REGISTER_STORE = 0x1FF0707F, 0x02800027
 
 
+@cache  # An object is named by its contents.
 def count_spills(path: Path) -> dict[str, int]:
     """By function name."""
     counts = {}

@@ -23,7 +23,15 @@ class Subject:
     flags: tuple[str, ...] = ()
     units: tuple[Unit, ...] = ()
     libraries: tuple[str, ...] = ()
+    # Variants that differ only in cache blocks share one function, and the job gives the blocks.
+    shared_key: str = ""
+    blocks: tuple[int, ...] = ()
+
+    @property
+    def function(self) -> str:
+        """The key of what is compiled."""
+        return self.shared_key or self.key
 
     @property
     def symbol(self) -> str:
-        return f"s{self.key}"
+        return f"s{self.function}"

@@ -54,7 +54,8 @@ static void check_other_windows(void) {
 
 static void check_layout(rvvk_layout layout) {
   const size_t lanes = 4 * vector_bytes() / sizeof(element);
-  // Inputs, outputs, height and width: edges, several runs and blocks of tiles, and parts by columns.
+  // Inputs, outputs, height and width: edges, several runs and blocks of tiles, and parts by
+  // columns.
   const size_t sizes[][4] = {{0, 2, 1, 2},         {2, 2, 0, 3},  {1, 1, 9, 6},  {35, 3, 3, 5},
                              {2, lanes + 1, 2, 5}, {1, 2, 3, 37}, {1, 200, 1, 2}};
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {

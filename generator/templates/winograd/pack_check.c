@@ -39,7 +39,7 @@ static void transform(const rvvk_convolution *conv, size_t tile, size_t position
 
 static void check_packing(kernel_function *pack, rvvk_convolution conv, size_t tile) {
   const float *weights = random_elements(weight_count(&conv), -1, 1);
-  const float *bias = random_below(4) ? random_elements(conv.out_channels, -1, 1) : NULL;
+  float *bias = random_below(4) ? random_elements(conv.out_channels, -1, 1) : NULL;
   float *transformed = guarded_elements(weight_count(&conv) / 9);
   struct operand matrix = WEIGHTS;
   matrix.n = conv.out_channels;
@@ -61,9 +61,10 @@ static void check_packing(kernel_function *pack, rvvk_convolution conv, size_t t
     transform(&conv, tile, position, weights, transformed);
     matrix.bias = position == tile + 3 ? bias : NULL;
     pack_by_hand(&matrix, ((const uint64_t *)own)[3], expected);
-    bool agrees = memcmp(own, expected, 32) == 0;
+    bool agrees = memcmp(own, (const void *)expected, 32) == 0;
     for (size_t i = 8; i < size / sizeof(float); i++) {
-      agrees &= fabsf(((const float *)own)[i] - expected[i]) <= (0x1p-23F * fabsf(expected[i])) + 0x1p-50F;
+      agrees &= fabsf(((const float *)own)[i] - expected[i]) <=
+                (0x1p-23F * fabsf(expected[i])) + 0x1p-50F;
     }
     if (!agrees) {
       fail("n=%zu k=%zu: wrong values at position %zu", matrix.n, matrix.k, position);

@@ -1,4 +1,5 @@
-// Any tile that can be packed is right. What is timed is the convolution with the tile that is named.
+// Any tile that can be packed is right. What is timed is the convolution with the tile that is
+// named.
 
 #include "conv/checks/cases.h"
 

@@ -17,7 +17,9 @@ static rvvk_convolution random_convolution(rvvk_layout layout, size_t groups, si
                             random_axis(width, 3)};
 }
 
-static rvvk_convolution small_convolution(void) { return random_convolution(RVVK_NHWC, 2, 1, 2, 2, 2); }
+static rvvk_convolution small_convolution(void) {
+  return random_convolution(RVVK_NHWC, 2, 1, 2, 2, 2);
+}
 
 static void check_layout(rvvk_layout layout) {
   const size_t lanes = (size_t)job_value("axis_lmul", 4) * vector_bytes() / sizeof(element);
@@ -75,10 +77,12 @@ static void check_direct(any_function *kernel, void (*refusals)(void), void (*ow
 }
 
 // A `weight` that is not finite lies over the padding for the first output of each row.
-static void check_padding(rvvk_layout layout, size_t channels, size_t kernel, double weight, bool gives_nan) {
+static void check_padding(rvvk_layout layout, size_t channels, size_t kernel, double weight,
+                          bool gives_nan) {
   const rvvk_conv_axis height = {kernel + 1, 2, kernel, 1, 1, 0};
   const rvvk_conv_axis width = {kernel + 1, 3, kernel, 1, 1, 1};
-  const rvvk_convolution conv = {layout, 1, DEPTHWISE ? channels : 1, channels, channels, height, width};
+  const rvvk_convolution conv = {layout, 1,    DEPTHWISE ? channels : 1, channels, channels,
+                                 height, width};
   element *weights = random_elements(weight_count(&conv), 0.5, 1);
   for (size_t channel = 0; channel < channels; channel++) {
     weights[channel * weight_count(&conv) / channels] = element_of(weight);

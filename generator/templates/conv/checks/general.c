@@ -12,27 +12,30 @@ static const void *arrange(const struct problem *p, const element *weights) {
   return packed;
 }
 
-static size_t scratch_size(const rvvk_convolution *conv) { return CONV_FUNCTION(scratch_size)(conv); }
+static size_t scratch_size(const rvvk_convolution *conv) {
+  return CONV_FUNCTION(scratch_size)(conv);
+}
 
 static void check_other_filters(void) {
   struct problem p = refused;
-    p.conv.height.kernel = 1;
-    p.conv.width.kernel = 3;
-    p.weights = arrange(&p, random_elements(weight_count(&p.conv), -1, 1));
-    struct problem other = p;
-    other.conv.height.kernel = 3;
-    other.conv.width.kernel = 1;
-    expect_call(other, RVVK_BAD_WEIGHTS, "1x3 used as 3x1");
-    p.conv.groups /= 2;
-    p.conv.in_channels /= 2;
-    p.conv.out_channels /= 2;
-    expect_call(p, RVVK_BAD_WEIGHTS, "one group of two");
+  p.conv.height.kernel = 1;
+  p.conv.width.kernel = 3;
+  p.weights = arrange(&p, random_elements(weight_count(&p.conv), -1, 1));
+  struct problem other = p;
+  other.conv.height.kernel = 3;
+  other.conv.width.kernel = 1;
+  expect_call(other, RVVK_BAD_WEIGHTS, "1x3 used as 3x1");
+  p.conv.groups /= 2;
+  p.conv.in_channels /= 2;
+  p.conv.out_channels /= 2;
+  expect_call(p, RVVK_BAD_WEIGHTS, "one group of two");
 }
 
 // Patches that are read in place: whole rows of the window, taps, and parts of taps.
 static void check_runs(rvvk_layout layout) {
   // Groups, inputs, and the window's height and width.
-  const size_t sizes[][4] = {{1, 3, 3, 3}, {1, 2, 6, 5}, {1, 21, 3, 3}, {2, 9, 2, 3}, {1, 8, 1, 1}, {1, 270, 1, 2}};
+  const size_t sizes[][4] = {{1, 3, 3, 3}, {1, 2, 6, 5}, {1, 21, 3, 3},
+                             {2, 9, 2, 3}, {1, 8, 1, 1}, {1, 270, 1, 2}};
   for (size_t i = 0; layout == RVVK_NHWC && i < sizeof sizes / sizeof *sizes; i++) {
     const size_t *s = sizes[i];
     rvvk_convolution conv = random_convolution(layout, s[0], s[1], 2, 2, i == 0 ? 37 : 5);

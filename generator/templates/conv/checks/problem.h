@@ -126,7 +126,8 @@ static void check_convolution(rvvk_convolution conv, enum values values, enum ch
   const size_t plane = conv.height.output * conv.width.output;
   for (size_t i = 0; i < count; i++) {
     const size_t channel = (channels_last ? i : i / plane) % conv.out_channels;
-    const double bound = allowed_error((struct terms){terms, exact[count + i], most[channel], whole});
+    const double bound =
+        allowed_error((struct terms){terms, exact[count + i], most[channel], whole});
     expect_output(p.post,
                   (struct output){exact[i], bound, value_of(old[i]), value_of(y[i]), i, channel});
     if (!identical(y[i], split[i])) {
