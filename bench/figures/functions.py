@@ -6,7 +6,7 @@ from functools import cache
 from rvvtune.bench.figures.meter import Cost, Figure, Meter, combined, geometric_mean
 
 NINE = ("exp", "log", "sin", "cos", "tanh", "sigmoid", "elu", "gelu", "approxgelu")
-_SETS = (("f32", "", (2.55, 2.55)), ("f32", "_fast", (2.9, 2.9)), ("f16", "", (1.7, 1.9)))
+_SETS = (("f32", "", (2.7, 2.7)), ("f32", "_fast", (2.9, 2.9)), ("f16", "", (1.7, 1.9)))
 _LENGTHS = {"f32": "3840", "f16": "7680"}
 
 

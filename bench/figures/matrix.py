@@ -13,6 +13,7 @@ ATTENTION = {
     "n32 k384": "384x384:384x32",
     "n384 k32": "384x32:32x384",
 }
+CLIP = "post=clip:0:6"  # XNNPACK's kernels always clamp.
 _TALL, _ONE_ROW = ATTENTION["n64 k384"], "1x384:384x64"
 _LARGE = ("12544x32:32x64", "196x512:512x512", "49x1024:1024x1024", "1x2048:2048x2048")
 _PREPARATIONS = (
@@ -33,9 +34,9 @@ def figures(meter: Meter) -> Iterator[Figure]:
         best = combined(min, meter.peers("f32_gemm", name).values())
         yield Figure("  over its best peer", best / cost, goal=(1, 0))
     gain = gemm_over_xnnpack(meter)
-    yield Figure("f32_gemm over XNNPACK, geometric mean", gain, goal=(1.2, 0.95))
+    yield Figure("f32_gemm over XNNPACK, geometric mean", gain, goal=(1.1, 0.98))
     for shape in _LARGE:
-        cost = meter.public("f32_gemm", shape, band="")
+        cost = meter.public("f32_gemm", f"{shape},{CLIP}", band="")
         yield _speed(f"f32_gemm {shape}", cost)
         yield Figure("  over XNNPACK", meter.peers("f32_gemm", shape)["xnnpack"] / cost)
     yield from _against_xnnpack(meter)
@@ -59,12 +60,13 @@ def band(meter: Meter, kernel: str, shape: str) -> Cost:
     """The yardstick gets 84 rows, which are whole tiles, as they were for the peers."""
     rows, rest = shape.split("x", 1)
     if rows == "1":
-        return meter.public(kernel, shape)
+        return meter.public(kernel, f"{shape},{CLIP}")
     # The public function might choose another winner for so few.
     result = meter.backends.project.results[meter.target.name].kernels[kernel]
     name = next(outcome.winner for outcome in result.workloads if outcome.name == shape)
     checker = meter.checker(kernel)
-    return meter.cost(checker, checker.sources.variant(Variant.parse(name)), shape, f"84x{rest}")
+    subject = checker.sources.variant(Variant.parse(name))
+    return meter.cost(checker, subject, f"{shape},{CLIP}", f"84x{rest},{CLIP}")
 
 
 def _speed(name: str, cost: Cost) -> Figure:

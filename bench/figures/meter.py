@@ -95,13 +95,19 @@ class Meter:
 
     def cost(self, checker: Checker, subject: Subject, text: str, band: str | None = None) -> Cost:
         """The yardstick is slow, so it gets the part `band`. If that is empty, it is left out."""
-        spec, harness = checker.spec, checker.harness
         [verdict] = checker.check([subject])
+        if verdict.cause:
+            raise UserError(f"{checker.spec.name}, {subject.name}: {verdict.cause}")
+        return self.unchecked_cost(checker, subject, text, band)
+
+    def unchecked_cost(
+        self, checker: Checker, subject: Subject, text: str, band: str | None = None
+    ) -> Cost:
+        spec, harness = checker.spec, checker.harness
         workload = parse_workload(spec, text)
-        ranking = None if verdict.cause else self._estimator.rank(harness, [subject], workload)
-        if ranking is None or ranking.failures:
-            cause = ranking.failures[subject.name] if ranking else verdict.cause
-            raise UserError(f"{spec.name}, {subject.name}: {cause}")
+        ranking = self._estimator.rank(harness, [subject], workload)
+        if ranking.failures:
+            raise UserError(f"{spec.name}, {subject.name}: {ranking.failures[subject.name]}")
         model = ranking.times[subject.name] / workload.work(spec)
         if not self._yardstick or band == "":
             return Cost(model)

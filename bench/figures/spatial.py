@@ -8,8 +8,10 @@ from rvvtune.generator.errors import UserError
 from rvvtune.generator.includes import joined
 from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.problems.workloads import parse_workload
+from rvvtune.tuning.search.checks import Checker
 from rvvtune.tuning.toolchain.builder import Unit
 from rvvtune.tuning.toolchain.harness import Effort
+from rvvtune.tuning.toolchain.subjects import Subject
 from rvvtune.tuning.toolchain.units import SCALAR_FLAGS
 
 _POOL = "mb1ic64_ih112oh56kh3sh2ph1,layout={},mode=0"
@@ -20,6 +22,7 @@ _DOUBLING = "ih={},iw={},c={},percent=200,layout=1,coordinates=0"
 
 def figures(meter: Meter) -> Iterator[Figure]:
     yield from _pooling(meter)
+    yield from _global_pooling(meter)
     yield from _resizing(meter)
 
 
@@ -33,13 +36,30 @@ def _pooling(meter: Meter) -> Iterator[Figure]:
             yield Figure(f"  over {rival}", gain, goal=(goal, goal))
 
 
-def _plain(meter: Meter, flags: tuple[str, ...], workload: str, band: str) -> Cost:
+def _global_pooling(meter: Meter) -> Iterator[Figure]:
+    """Reading is a loop of the widest loads over the same input, which stores nothing."""
+    for channels, side in ((2048, 7), (512, 14)):
+        workload = f"mb1ic{channels}_ih{side}oh1kh{side},layout=0,mode=1"
+        ours = meter.public("f32_pool", workload)
+        yield Figure(
+            f"global average pooling of {channels}x{side}x{side}, NCHW", ours, "cycles/output"
+        )
+        checker, subject = _rival(meter, "only_reading", ("-march=rv64gcv",))
+        yield Figure(
+            "  over reading its input", ours / meter.unchecked_cost(checker, subject, workload)
+        )
+
+
+def _rival(meter: Meter, name: str, flags: tuple[str, ...]) -> tuple[Checker, Subject]:
     checker = meter.checker("f32_pool")
     header = Bundle(meter.backends.project.renderer, [checker.spec]).support_files()["rvvk.h"]
-    source = Path(__file__).with_name("plain_pool.c").read_text()
-    text = joined(source, {"rvvk.h": header})
+    text = joined(Path(__file__).with_name(f"{name}.c").read_text(), {"rvvk.h": header})
     units = (Unit(text, ("-O3", *flags)), *checker.sources.public().units)
-    subject = checker.sources.external("plain", "plain_pool", *units)
+    return checker, checker.sources.external(name, name, *units)
+
+
+def _plain(meter: Meter, flags: tuple[str, ...], workload: str, band: str) -> Cost:
+    checker, subject = _rival(meter, "plain_pool", flags)
     job = parse_workload(checker.spec, "ic19_ih40oh20kh3sh2ph1").job | {"effort": int(Effort.GIVEN)}
     [[verdict]] = checker.run_jobs([subject], [job])
     if verdict.cause:

@@ -71,12 +71,12 @@ int main(int argc, char **argv) {
 
 @pytest.fixture(scope="module")
 def bundle(tmp_path_factory):
-    kernels = ("f32_gemm", "*_qc8w_gemm", "f32_ppmm_batched", "f32_conv", "f32_conv_depthwise")
+    kernels = ("f32_gemm", "*_qc8w_gemm", "f32_ppmm_batched", "f32_conv*")
     options = ("--target", K1, "--postops", "clip,sum")
     return library(tmp_path_factory.mktemp("matrix"), *kernels, options=options)
 
 
-@pytest.mark.parametrize("family", ["matrix", "conv"])
+@pytest.mark.parametrize("family", ["matrix", "conv", "winograd"])
 def test_hard_cases_and_real_threads(bundle, family):
     program = bundle.link(C / f"{family}.c")
     run(*qemu(), program, "portable")
@@ -85,6 +85,11 @@ def test_hard_cases_and_real_threads(bundle, family):
     calls = marked_instructions(program, K1, "trace")
     assert calls
     assert all(any(map(is_vector, instructions)) for instructions in calls)
+
+
+def test_every_targets_convolutions_give_the_same_bits(tmp_path):
+    kernels = library(tmp_path, "f32_conv", "f32_conv_depthwise", options=("--postops", "clip"))
+    run(*qemu(), kernels.link(C / "same_bits.c"), "generic", *find_target("generic").serves)
 
 
 def test_a_small_stack_is_enough_or_faults_on_its_guard_page(bundle):

@@ -25,7 +25,7 @@ def slowdowns(backends, spec, timers):
         workloads = own_workloads(spec, [outcome.name for outcome in result.workloads])
         # One program serves every target. A run-time chain in it calls the first target's winners;
         # those of the others are timed as kernels of their own.
-        if checker and any(workload.chain for workload in workloads):
+        if checker and spec.name.endswith("_chain"):
             continue
         if checker is None:
             checker = backends.checker(spec, target)

@@ -12,7 +12,7 @@ from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.cores import core_files
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.search.backends import Backends
-from rvvtune.tuning.search.kernel import prefer
+from rvvtune.tuning.search.space import Space
 from rvvtune.tuning.timing.estimate import Estimator
 
 
@@ -43,10 +43,12 @@ def test_the_calibrated_core_picks_winners_near_llvm_mcas_best(project, monkeypa
         for name, text in short_workloads(vlen).items():
             spec = backends.project.catalog.specs[name]
             checker, workload = backends.checker(spec, target), parse_workload(spec, text)
-            subjects = checker.sources.variants(enumerate_variants(spec, target.machine)[0])
+            # Some of every family, since llvm-mca would take hours over them all.
+            variants, _ = enumerate_variants(spec, target.machine)
+            subjects = checker.sources.variants([*Space(spec, variants).seeds(), *variants[::53]])
             spills = checker.harness.program(subjects).spills
             ranking = alone.rank(checker.harness, subjects, workload)
-            winner = prefer(ranking, {x.name for x in subjects if spills[x.key]})
+            winner = ranking.finalists({x.name for x in subjects if spills[x.function]})[0]
             costs = both.tracer.costs(checker.harness, subjects, workload, [both.second_opinion])
             cycles = {subject.name: cost.cycles for subject, [cost] in costs.items()}
             losses[name] = cycles[winner] / min(cycles.values())

@@ -13,7 +13,6 @@ from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.cores import BUILT_IN
 from rvvtune.tuning.records.targets import find_target
 from rvvtune.tuning.search.backends import Backends
-from rvvtune.tuning.search.kernel import prefer
 from rvvtune.tuning.timing import traces
 from rvvtune.tuning.timing.ranking import Ranking
 
@@ -61,7 +60,8 @@ def test_a_call_too_long_to_trace_keeps_its_working_set(backends, monkeypatch, s
 def test_generic_has_the_least_worst_loss(backends):
     generic = find_target("generic")
     checker = backends.checker(backends.project.catalog.specs["f16_sin"], generic)
-    subjects = checker.sources.variants(enumerate_variants(checker.spec, generic.machine)[0])
+    variants, _ = enumerate_variants(checker.spec, generic.machine)
+    subjects = checker.sources.variants(x for x in variants if "in_turn,scheme=horner" in x.name)
     workload = parse_workload(checker.spec, "n=1000")
 
     def rank(target):
@@ -70,13 +70,13 @@ def test_generic_has_the_least_worst_loss(backends):
     own = [rank(find_target(name)).times for name in generic.serves]
     losses = {x.name: max(y[x.name] / min(y.values()) for y in own) for x in subjects}
     assert len({min(times, key=times.get) for times in own}) > 1
-    assert losses[prefer(rank(generic), ())] == min(losses.values())
+    assert losses[rank(generic).finalists()[0]] == min(losses.values())
 
 
 def test_a_near_tie_goes_by_the_second_opinion():
     times, opinions = {"a": 100, "b": 102, "c": 104}, {"a": 90, "b": 80, "c": 70}
-    assert prefer(Ranking(times, opinions=opinions), ()) == "b"
-    assert prefer(Ranking(times, merits=times | {"a": 110, "b": 110}), ()) == "c"
+    assert Ranking(times, opinions=opinions).finalists() == ["b", "a"]
+    assert Ranking(times, merits=times | {"a": 110, "b": 110}).finalists() == ["c"]
 
 
 def test_llvm_is_not_needed(project, tmp_path):
@@ -118,7 +118,7 @@ def test_a_board_keeps_the_estimate_beside_each_time(project):
 
 @pytest.mark.slow
 def test_cache_blocks_are_searched_without_a_board(tmp_path):
-    where = ("--where", "rows=6,lmul=4,unroll=4", "--forget", "all")
+    where = ("--where", "rows=6,lmul=4,unroll=4,loads=ahead,edge=3", "--forget", "all")
     rvvtune(
         "tune",
         "--kernel",
@@ -131,5 +131,5 @@ def test_cache_blocks_are_searched_without_a_board(tmp_path):
     )
     trials = stored(tmp_path)["f32_gemm"]["variants"]
     times = {x.split("block_bytes=")[1]: y["times"] for x, y in trials.items() if y.get("times")}
-    assert len(times) == 5
+    assert len(times) == 7
     assert len({time for each in times.values() for time in each.values()}) > 1

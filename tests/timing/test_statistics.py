@@ -3,7 +3,6 @@
 import random
 from collections import Counter
 
-from rvvtune.tuning.search.kernel import prefer
 from rvvtune.tuning.timing.measure import Sample, disturbances
 from rvvtune.tuning.timing.race import FIRST_SAMPLES, race
 from rvvtune.tuning.timing.ranking import Ranking
@@ -26,7 +25,7 @@ def noisy_race(truth, seed, has_time=lambda: True):
 
 
 def winners(truth, earlier=""):
-    return Counter(prefer(noisy_race(truth, seed)[0], (), earlier) for seed in range(100))
+    return Counter(noisy_race(truth, seed)[0].finalists((), earlier)[0] for seed in range(100))
 
 
 FIELD = {"best": 100, "second": 103, "third": 104, "slow": 120, "hopeless": 300}
@@ -57,8 +56,8 @@ def test_a_spent_budget_ends_the_race_in_a_tie():
 
 
 def test_a_finalist_that_does_not_spill_is_preferred():
-    assert prefer(Ranking({"spills": 100, "clean": 102.9}), {"spills"}) == "clean"
-    assert prefer(Ranking({"spills": 100, "clean": 103.1}), {"spills"}) == "spills"
+    assert Ranking({"spills": 100, "clean": 102.9}).finalists({"spills"}) == ["clean", "spills"]
+    assert Ranking({"spills": 100, "clean": 103.1}).finalists({"spills"}) == ["spills"]
 
 
 def test_a_busy_core_and_a_changing_clock_are_noticed():

@@ -107,7 +107,7 @@ class KernelSearch:
             rankings.append(ranking)
             # An estimate has no ties, and so is the same whatever has won before.
             earlier = next((x for x in names if x in ranking.tied), "")
-            best, scores = earlier or trials.best(ranking, workload), ranking.scores
+            best, scores = trials.best(ranking, workload, earlier), ranking.scores
             present = [x for x in (*chosen, *question.in_bundle) if x in scores]
             kept = min(present, key=scores.__getitem__, default=best)
             views = (x for x in (scores, ranking.opinions) if kept in x and best in x)

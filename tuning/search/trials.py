@@ -57,7 +57,7 @@ class Trials:
 
     def leaders(self, space: Space, workload: Workload) -> list[Variant]:
         """Those worth timing on it: all that are tried on it, or the best on a shorter run."""
-        if not self._spec.screens:
+        if not (self._spec.screens and space.variants):
             return self._explore(space, workload)
         return [
             x for screen in _screens_for(self._spec, workload) for x in self._screen(space, screen)
@@ -90,7 +90,7 @@ class Trials:
         ranking = self.rank(variants, workload)
         if not self._spec.blocks:
             return ranking
-        near = sorted(ranking.finalists(()), key=ranking.scores.__getitem__)
+        near = sorted(ranking.finalists(), key=ranking.scores.__getitem__)
         centres = dict.fromkeys(self._centres.get(x, Variant.parse(x)) for x in near)
         blocked = {
             variant: centre
@@ -100,8 +100,8 @@ class Trials:
         self._centres |= {variant.name: centre for variant, centre in blocked.items()}
         return self.rank([*variants, *blocked], workload)
 
-    def best(self, ranking: Ranking, workload: Workload) -> str:
-        names = ranking.finalists(self._candidates.spilling)
+    def best(self, ranking: Ranking, workload: Workload, earlier: str) -> str:
+        names = ranking.finalists(self._candidates.spilling, earlier)
         if not (other := self._judges.other_compiler):
             return names[0]
         # Cache blocks are data, and a compiler makes the same of any.

@@ -30,8 +30,11 @@ class Ranking:
         """What to choose by."""
         return self.merits or self.times
 
-    def finalists(self, spilling: Collection[str]) -> list[str]:
-        """The best and those near it: by second opinion, then those that do not spill."""
+    def finalists(self, spilling: Collection[str] = (), earlier: str = "") -> list[str]:
+        """The earlier winner in a tie. Else the best and those near it: by second opinion, and then
+        those that do not spill."""
+        if earlier in self.tied:
+            return [earlier]
         scores, opinions = self.scores, self.opinions
         best = min(self.tied or scores, key=scores.__getitem__)
         near = (name for name, score in scores.items() if score <= FINALIST * scores[best])
