@@ -69,9 +69,9 @@ def test_a_wrong_model_hides_no_family_and_no_winner(name, seed):
     space, measured = SPACES[name], []
     truth, belief = bowl(space, seed), bowl(space, seed + 1)
     explore(space, judging(truth, measured), USUAL, guide=judging(belief))
-    families = {family(space, x) for x in space.variants}
-    first = measured[: len(families)]
-    assert {family(space, x) for x in first} == families
+    first = measured[: len(space.seeds())]
+    assert belief(first[0]) == 1
+    assert {family(space, x) for x in measured} == {family(space, x) for x in space.variants}
     assert first == sorted(first, key=belief)
     assert min(map(truth, measured)) == 1
 

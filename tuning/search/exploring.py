@@ -9,7 +9,7 @@ from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.search.space import FEW, Scores, Space
 
 # Besides the best, so many families are refined, if they are within this of it.
-_OTHER_FAMILIES, _PROMISING = 2, 1.08
+_OTHER_FAMILIES, _PROMISING = 2, 1.1
 
 # Tries those that are new to it, in this order, and scores them all.
 Judge = Callable[[Sequence[Variant]], Scores]
@@ -34,14 +34,14 @@ def explore(
 ) -> list[Variant]:
     """All that the judge has tried. `known` have done well elsewhere, and are tried first.
 
-    A `guide` is a model beside a board. It says where to start, and in which order to go on; but
-    the best of each family goes to the judge, whatever the guide makes of it.
+    A `guide` is a model beside a board. It adds its best of each family to the seeds, however
+    poor it thinks them, and orders the trials. It drops none.
     """
     if thoroughness.tries_all or len(space.variants) <= FEW:
         return [*judge(space.variants)]
     start = [*dict.fromkeys([*known, *space.seeds()])]
     if guide:
-        start = space.best_of_each_family(_refined(space, guide, start)) or start
+        start = [*dict.fromkeys([*space.best_of_each_family(_refined(space, guide, start)), *start])]
         judge = _in_order_of(guide, judge)
     scores = _refined(space, judge, start)
     while thoroughness.has_time and (

@@ -9,6 +9,7 @@ from rvvtune.generator.variants import Variant, register_counter
 
 # So few are tried at once, which takes less time than several rounds of building.
 FEW = 16
+_LONG_AXIS = 8
 _REAL_GAIN = 1.005
 _CLEAR_LOSS = 1.15
 
@@ -71,12 +72,14 @@ class Space:
         best, *others = bests
         yield self._joined(best, tried)
         yield self._steps(best, tried, range(len(best)))
+        yield self._leaps(best)
         # What has won in one family may be what another has lacked.
         yield [self._nearest(_taking(x, best, self._words), self._words) for x in others]
         inside = [axis for axis in range(len(best)) if axis not in self._family_axes]
         for other in (x for x in others[:families] if tried[x] <= within * tried[best]):
             yield self._joined(other, tried)
             yield self._steps(other, tried, inside)
+            yield self._leaps(other)
 
     def _bests(self, tried: Mapping[Point, float]) -> list[Point]:
         """A later one must be really better, or the search would wander along an idle axis."""
@@ -99,8 +102,17 @@ class Space:
                 places = [x for x in places if not self._has_lost(tried, axis, x, centre[axis])]
             else:
                 places = places[max(here - 1, 0) : here + 2]
-            steps += (self._nearest(_with(centre, axis, place), [axis]) for place in places)
+            moved = [self._nearest(_with(centre, axis, place), [axis]) for place in places]
+            if axis in self._family_axes:
+                moved += [self._as_full_as(centre, point) for point in moved]
+            steps += moved
         return steps
+
+    def _leaps(self, centre: Point) -> list[Point]:
+        """Along a long axis, where the numbers that divide the problem make ripples."""
+        axes = (axis for axis, values in enumerate(self._values) if len(values) >= _LONG_AXIS)
+        leaps = (_with(centre, axis, centre[axis] + by) for axis in axes for by in (-2, 2, 4))
+        return [point for point in leaps if point in self._at]
 
     def _joined(self, best: Point, tried: Mapping[Point, float]) -> list[Point]:
         """The best, with every other step that has gained from the point that it is a step from."""
@@ -129,6 +141,18 @@ class Space:
                 self._distance(x, wanted),
                 -self._registers(self._at[x]),
             ),
+        )
+
+    def _as_full_as(self, model: Point, point: Point) -> Point:
+        """With one number changed, so as to take as many registers as the model."""
+        wanted = self._registers(self._at[model])
+        return min(
+            (
+                x
+                for x in self._families[self._family(point)]
+                if len(axes := _differences(x, point)) < 2 and not {*axes} & {*self._words}
+            ),
+            key=lambda x: (abs(self._registers(self._at[x]) - wanted), self._distance(x, point)),
         )
 
     def _seed(self, points: Sequence[Point], like: Point, sign: int) -> Point:

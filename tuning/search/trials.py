@@ -64,14 +64,14 @@ class Trials:
         ]
 
     def _screen(self, space: Space, screen: Workload) -> list[Variant]:
-        """No two of the best use the registers in the same way."""
+        """No two of the best have the same shape: the numbers that its registers depend on."""
         subjects = self._alive(self._explore(space, screen))
         ranking = self._ranking(self._judges.timer, subjects, screen, is_rough=True)
         self._candidates.note_screen(screen.name, ranking.times)
         by_shape: dict[object, str] = {}
         for name in sorted(ranking.scores, key=ranking.scores.__getitem__):
-            values = Variant.parse(name).values
-            by_shape.setdefault(named_in(self._spec.registers, values) or values, name)
+            counts = (x for x in Variant.parse(name).values if isinstance(x[1], int))
+            by_shape.setdefault(named_in(self._spec.registers, counts) or name, name)
         names = [*[*by_shape.values()][: self._spec.leaders], *ranking.favourites]
         return [*map(Variant.parse, dict.fromkeys(names))]
 
