@@ -8,7 +8,12 @@ import re
 from collections.abc import Iterator
 
 _DECLARATION = re.compile(r"(?:const )?\w+ \**(?:const )?(\w+)(?: =|;)")
-_RARE = re.compile(r"if \(RVVK_UNLIKELY\(__riscv_vfirst_m_(b\d+)\((\w+), (\w+)\) >= 0\)\) \{")
+# Whether any lane of a mask is set, or any lane of a vector is above a scalar.
+_RARE = re.compile(
+    r"if \(RVVK_UNLIKELY\(__riscv_vfirst_m_(?P<width>b\d+)\("
+    r"(?:__riscv_vm(?:sgtu_vx|fgt_vf)_(?P<type>\w+)_b\d+\()?"
+    r"(?P<tested>\w+), (?:.*, )?(?P<vl>\w+)\) >= 0\)\) \{"
+)
 
 
 def interleave(block: str, copies: int) -> str:
@@ -33,16 +38,21 @@ def interleave(block: str, copies: int) -> str:
 
 
 def _under_one_branch(copies: list[str]) -> list[str]:
-    """Blocks for a mask's rare lanes share one branch, which leaves the common path in one piece.
+    """Blocks for rare lanes share one branch, which leaves the common path in one piece.
 
-    So such a block must do no harm when its mask is empty.
+    So such a block must do no harm when it has no such lane. Vectors share one compare too,
+    which costs more than a maximum.
     """
-    tests = [test for text in copies if (test := _RARE.match(text))]
-    width, union, vl = tests[0].groups()
-    for test in tests[1:]:
-        union = f"__riscv_vmor_mm_{width}({union}, {test[2]}, {vl})"
+    first, *others = tests = [test for text in copies if (test := _RARE.match(text))]
+    union, vector = first["tested"], first["type"]
+    join = f"vmor_mm_{first['width']}"
+    if vector:
+        join = f"{'vfmax' if vector[0] == 'f' else 'vmaxu'}_vv_{vector}"
+    for test in others:
+        union = f"__riscv_{join}({union}, {test['tested']}, {first['vl']})"
+    start, end = first.span("tested")
     bodies = ("{" + test.string[test.end() :] for test in tests)
-    return [tests[0][0].replace(tests[0][2], union), *bodies, "}"]
+    return [first[0][:start] + union + first[0][end:], *bodies, "}"]
 
 
 def _statements(block: str) -> Iterator[str]:
