@@ -47,6 +47,20 @@ def test_unrolling_interleaves_and_renames_only_locals():
     ]
 
 
+@pytest.mark.parametrize(
+    ("test", "union"),
+    [
+        ("{}", "__riscv_vmor_mm_b16(a_0, a_1, vl)"),
+        ("__riscv_vmsgtu_vx_u32m2_b16({}, 9, vl)", "__riscv_vmaxu_vv_u32m2(a_0, a_1, vl)"),
+        ("__riscv_vmfgt_vf_f32m2_b16({}, 9.0f, vl)", "__riscv_vfmax_vv_f32m2(a_0, a_1, vl)"),
+    ],
+)
+def test_unrolled_strips_share_one_test_for_rare_lanes(test, union):
+    branch = f"if (RVVK_UNLIKELY(__riscv_vfirst_m_b16({test}, vl) >= 0)) {{{{".format
+    lines = interleave(f"T a = load();\n{branch('a')}\nmend(a);\n}}\n", 2).splitlines()
+    assert lines[2:] == [branch(union), "{", "mend(a_0);", "}", "{", "mend(a_1);", "}", "}"]
+
+
 NAMES = st.from_regex(r"[a-z]{1,20}", fullmatch=True)
 CALLS = st.recursive(
     NAMES,
