@@ -68,6 +68,26 @@ def enumerate_variants(spec: Spec, machine: Mapping[str, int]) -> tuple[list[Var
         return fitting, len(allowed) - len(fitting)
 
 
+def most_like(
+    spec: Spec, model: Variant | None, wanted: Mapping[str, Value], machine: Mapping[str, int]
+) -> list[Variant]:
+    """The variants that have the wanted values, by how many axes differ from the model's."""
+    axes = {axis: value for axis, value in wanted.items() if axis in spec.axes}
+    matching = [x for x in enumerate_variants(spec, machine)[0] if axes.items() <= x.params.items()]
+    if not matching:
+        cause = Variant(tuple(axes.items())).name if axes else "its constraints"
+        raise UserError(f"{spec.name} has no variant that meets {cause} and fits in the registers")
+    if model:
+        held = model.params
+
+        def differences(variant: Variant) -> int:
+            return sum(variant.params[axis] != held[axis] for axis in spec.axes)
+
+        # The model's cache blocks suit only its own tile.
+        matching = [x if differences(x) else model for x in sorted(matching, key=differences)]
+    return [x.changed(wanted) for x in matching]
+
+
 def block_neighbours(spec: Spec, variant: Variant) -> list[Variant]:
     """The variant with one cache block halved, doubled or doubled twice."""
     sizes = {block: int(variant.params[block]) for block in spec.blocks}

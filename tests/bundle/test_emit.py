@@ -217,6 +217,21 @@ def test_xnnpack_signatures_take_bytes_and_parameter_structs(tmp_path):
     assert "has no variant" in refusal("emit", *EXP, "--variant", "lmul=8,unroll=4", cwd=tmp_path)
 
 
+def test_any_variant_can_be_asked_for_though_the_search_tries_only_some(tmp_path):
+    def emitted(variant):
+        asked = ("--format", "xnnpack", "--target", "spacemit-k1", "--variant", variant)
+        rvvtune("emit", *EXP, *asked, cwd=tmp_path)
+        return (tmp_path / "out/rvvk_xnnpack.h").read_text()
+
+    # Release 1's manual has the first. The winner's unrolling does not fit beside the second.
+    for variant in ("lmul=8,unroll=1,constants=0", "lmul=8"):
+        assert "xnn_f32_vexp_ukernel__rvv_u8v(" in emitted(variant)
+        assert not (tmp_path / "build").exists()
+    untried = "lmul=1,unroll=2,loads=ahead,scheme=pairs,shifts=multiply,constants=1"
+    assert untried.replace(",", ", ") in " ".join(emitted(untried).replace("//", "").split())
+    assert (tmp_path / "build").exists()
+
+
 def test_every_xnnpack_kernel_compiles(tmp_path):
     rvvtune("emit", "--format", "xnnpack", "--single-file", "--target", "spacemit-k1", cwd=tmp_path)
     header = (tmp_path / "out/rvvk_xnnpack.h").read_text()

@@ -12,7 +12,7 @@ from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.bundle.freshness import require_checked, require_checked_xnnpack
 from rvvtune.tuning.bundle.manifest import drift, install, read_manifest, with_manifest
 from rvvtune.tuning.bundle.vendoring import as_single_file, check_prefix, finished, with_cmake
-from rvvtune.tuning.bundle.xnnpack import xnnpack_files
+from rvvtune.tuning.bundle.xnnpack import VariantCheck, xnnpack_files
 from rvvtune.tuning.config import Selection
 from rvvtune.tuning.files import locked
 from rvvtune.tuning.project import Project
@@ -21,11 +21,11 @@ from rvvtune.tuning.records.targets import in_selector_order
 from rvvtune.tuning.records.winners import find_winners
 
 
-def emit(project: Project, asked: Selection) -> int:
+def emit(project: Project, asked: Selection, check: VariantCheck) -> int:
     """Returns the number of files."""
     out = Path(project.config.out)
     # Rendered before the folder is made, so that a mistake leaves none behind.
-    files = _render(project, _selection(project, asked))
+    files = _render(project, _selection(project, asked), check)
     with locked(out):
         install(out, files)
     return len(files)
@@ -42,13 +42,13 @@ def check_before_tuning(project: Project) -> None:
     check_prefix(selection.prefix)
 
 
-def emit_tuned(project: Project, tuned: Sequence[Results]) -> int:
+def emit_tuned(project: Project, tuned: Sequence[Results], check: VariantCheck) -> int:
     """Adds what was just tuned to the bundle, unless rvvtune.toml pins that."""
     out = Path(project.config.out)
     with locked(out):
         # Another tuner may have added to both since this one started.
         project.reload_results()
-        files = _render(project, _grown(project, tuned))
+        files = _render(project, _grown(project, tuned), check)
         install(out, files)
     return len(files)
 
@@ -76,8 +76,8 @@ def _grown(project: Project, tuned: Sequence[Results]) -> Selection:
     return project.config.bundle.over(grown)
 
 
-def find_drift(project: Project, asked: Selection) -> str:
-    return drift(Path(project.config.out), _render(project, _selection(project, asked)))
+def find_drift(project: Project, asked: Selection, check: VariantCheck) -> str:
+    return drift(Path(project.config.out), _render(project, _selection(project, asked), check))
 
 
 def _selection(project: Project, asked: Selection) -> Selection:
@@ -98,7 +98,7 @@ def _postops(selection: Selection) -> list[str]:
     return [name for name in POSTOPS if name in allowed]
 
 
-def _render(project: Project, selection: Selection) -> dict[str, str]:
+def _render(project: Project, selection: Selection, check: VariantCheck) -> dict[str, str]:
     prefix = check_prefix(selection.prefix)
     preferred = [project.target(name).name for name in selection.prefer]
     targets = in_selector_order(project.tuned_targets(selection.targets), preferred)
@@ -111,7 +111,7 @@ def _render(project: Project, selection: Selection) -> dict[str, str]:
         bundle = Bundle(project.renderer, _with_xnnpack(specs, selection), targets, winners, ())
         require_checked(project, bundle)
         require_checked_xnnpack(project, bundle)
-        files = xnnpack_files(bundle, selection.variant or "", project.warn)
+        files = xnnpack_files(bundle, selection.variant or "", project.warn, check)
     elif selection.variant:
         raise UserError("--variant is for --format xnnpack; use `rvvtune tune --where` otherwise")
     else:

@@ -8,19 +8,24 @@ from rvvtune.generator.expressions import expand
 from rvvtune.generator.extensions import guard
 from rvvtune.generator.layout import tidy
 from rvvtune.generator.spec import Spec
-from rvvtune.generator.variants import Variant, conform, requirements
+from rvvtune.generator.variants import Variant, conform, most_like, requirements
 from rvvtune.tuning.bundle.contents import Bundle, headers_of
-from rvvtune.tuning.records.targets import GENERIC
+from rvvtune.tuning.records.targets import GENERIC, Target
+
+# Raises an error unless a variant that no tune has tried passes now.
+VariantCheck = Callable[[Spec, Target, Variant], None]
 
 
-def xnnpack_files(bundle: Bundle, wanted: str, warn: Callable[[str], None]) -> dict[str, str]:
+def xnnpack_files(
+    bundle: Bundle, wanted: str, warn: Callable[[str], None], check: VariantCheck
+) -> dict[str, str]:
     """A file for each winner, or for each with the axes in `wanted` changed."""
     renderer = bundle.renderer
     files = {name: text for name, text in bundle.support_files().items() if name.endswith(".h")}
     names: list[str] = []
     prototypes = []
     for spec in bundle.specs:
-        for variant, targets in _variants(bundle, spec, wanted, warn).items():
+        for variant, targets in _variants(bundle, spec, wanted, warn, check).items():
             name = _unused_name(_name(spec, variant), names)
             names.append(name)
             text = renderer.xnnpack(spec, variant, name)
@@ -41,7 +46,7 @@ def xnnpack_files(bundle: Bundle, wanted: str, warn: Callable[[str], None]) -> d
 
 
 def _variants(
-    bundle: Bundle, spec: Spec, wanted: str, warn: Callable[[str], None]
+    bundle: Bundle, spec: Spec, wanted: str, warn: Callable[[str], None], check: VariantCheck
 ) -> dict[Variant, list[str]]:
     """With the targets on which each has won."""
     changes = Variant.parse("".join(wanted.lower().split())).params
@@ -49,21 +54,24 @@ def _variants(
         raise UserError(f"variant is {wanted!r}; it must read AXIS=VALUE, such as lmul=4,unroll=2")
     for axis in changes.keys() - {*spec.axes, *spec.blocks}:
         raise unknown(f"axis of {spec.name}", axis, spec.axes)
+    for block in changes.keys() & spec.blocks.keys():
+        if not (isinstance(changes[block], int) and changes[block]):
+            raise UserError(f"{block} is {changes[block]}; it must be a number above 0")
     variants: dict[Variant, list[str]] = {}
     # By name, with generic last: the order decides which of two alike gets the plain name.
     for target in sorted(bundle.targets, key=lambda x: (x.name == GENERIC, x.name)):
         chosen = bundle.serving[spec][target]
         for winner in chosen.variants.values() if chosen else ():
             assert chosen
-            variant = conform(spec, winner.changed(changes))
-            if variant is None:
-                raise UserError(
-                    f"{spec.name} has no variant {winner.changed(changes).name}; see `rvvtune list`"
-                )
-            if cause := chosen.result.rejected.get(variant.name):
-                raise UserError(f"{spec.name} {variant.name} was rejected: {cause}")
-            if variant != winner:
-                _require_tried(bundle, spec, variant)
+            variant = winner
+            if not changes.items() <= winner.params.items():
+                candidates = most_like(spec, winner, changes, target.machine)
+                if cause := chosen.result.rejected.get(candidates[0].name):
+                    raise UserError(f"{spec.name} {candidates[0].name} was rejected: {cause}")
+                passed = _first_that_has_passed(bundle, spec, candidates)
+                variant = passed or candidates[0]
+                if not passed:
+                    check(spec, target, variant)
                 warn(
                     "only winners get the long checks; `rvvtune tune --where` gives them to others"
                 )
@@ -71,15 +79,20 @@ def _variants(
     return variants
 
 
-def _require_tried(bundle: Bundle, spec: Spec, variant: Variant) -> None:
+def _first_that_has_passed(
+    bundle: Bundle, spec: Spec, candidates: Sequence[Variant]
+) -> Variant | None:
+    """In a tune for any target, as it now stands. Cache blocks are no part of its text."""
+
+    def axes(variant: Variant) -> tuple[object, ...]:
+        return tuple(x for x in variant.values if x[0] in spec.axes)
+
     results = (chosen.result for chosen in bundle.serving[spec].values() if chosen)
-    passed = {trial.source for result in results for trial in result.variants.values()}
-    if bundle.renderer.source_hash(spec, variant) not in passed:
-        axes = ",".join(f"{axis}={x}" for axis, x in variant.values if axis in spec.axes)
-        raise UserError(
-            f"{spec.name} {variant.name} has not been checked as it now stands; "
-            f"run `rvvtune tune --kernel {spec.name} --where {axes}`"
-        )
+    trials = [x for result in results for x in result.variants.items()]
+    tried = {axes(x) for name, _ in trials if (x := conform(spec, Variant.parse(name)))}
+    passed, renderer = {trial.source for _, trial in trials}, bundle.renderer
+    likely = (x for x in candidates if axes(x) in tried)
+    return next((x for x in likely if renderer.source_hash(spec, x) in passed), None)
 
 
 def _unused_name(stem: str, taken: Sequence[str]) -> str:

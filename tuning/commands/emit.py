@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from functools import partial
 from typing import Any
 
 import click
@@ -11,6 +12,7 @@ from rvvtune.tuning.bundle.emit import emit, find_drift
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.config import Selection
 from rvvtune.tuning.console import say
+from rvvtune.tuning.search.verifier import check_untried
 
 
 @click.command("emit")
@@ -47,9 +49,10 @@ def emit_command(check: bool, postops: str | None, **given: Any) -> None:
     )
     project = options.open_project(given)
     project.require_results_exist()
+    untried = partial(check_untried, project)
     if not check:
-        say(f"Emitted {emit(project, asked)} files in {project.config.out}.")
-    elif changes := find_drift(project, asked):
+        say(f"Emitted {emit(project, asked, untried)} files in {project.config.out}.")
+    elif changes := find_drift(project, asked, untried):
         command = shlex.join(["rvvtune", *(word for word in sys.argv[1:] if word != "--check")])
         raise UserError(f"the bundle is out of date:\n{changes}\nRun `{command}` to mend it.")
     else:

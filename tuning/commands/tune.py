@@ -1,5 +1,6 @@
 """rvvtune tune"""
 
+from functools import partial
 from typing import Any
 
 import click
@@ -12,7 +13,7 @@ from rvvtune.tuning.console import say, warn
 from rvvtune.tuning.report.rows import show_results
 from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.tuner import tune
-from rvvtune.tuning.search.verifier import check_untuned
+from rvvtune.tuning.search.verifier import check_untried, check_untuned
 
 
 @click.command("tune")
@@ -46,7 +47,7 @@ def tune_command(**given: Any) -> None:
             say("These are estimates from a cycle model. To measure, tune on a board with --ssh.")
         elif emulator:
             warn(f"this is an emulator, not a board ({emulator}), so its times mean nothing")
-        count = emit_tuned(project, tuned.results)
+        count = emit_tuned(project, tuned.results, partial(check_untried, project))
         config = project.config
         say(f"Results are in {config.results[-1]}, and {count} files in {config.out}.")
     elif tuned.unfinished:

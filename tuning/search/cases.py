@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.expressions import evaluate
 from rvvtune.generator.spec import Spec, Value
-from rvvtune.generator.variants import Variant, enumerate_variants
+from rvvtune.generator.variants import Variant, most_like
 from rvvtune.tuning.bundle.choice import Branch, decide
 from rvvtune.tuning.problems.workloads import (
     MAX_SIZE,
@@ -131,23 +131,10 @@ def _nearest(
     spec: Spec, target: Target, wanted: Mapping[str, Value], winner: Variant | None
 ) -> Variant:
     """Of the variants that have those values, the one most like the winner."""
-    axes = {axis: value for axis, value in wanted.items() if axis in spec.axes}
-    variants, _ = enumerate_variants(spec, target.machine)
-    matching = [x for x in variants if axes.items() <= x.params.items()]
-    if not matching:
-        cause = Variant(tuple(axes.items())).name if axes else "its constraints"
-        raise UserError(f"no variant of {spec.name} meets {cause} and fits in the registers")
+    matching = most_like(spec, winner, wanted, target.machine)
     if not (winner or wanted) and matching[1:]:
         raise UserError(
             f"{spec.name} has no winner for {target.name}; run `rvvtune tune --kernel {spec.name}`,"
             f" or name a variant, as in --variant {matching[0].name}"
         )
-    if winner is None:
-        return matching[0].changed(wanted)
-
-    def differences(variant: Variant) -> int:
-        return sum(variant.params[axis] != winner.params[axis] for axis in spec.axes)
-
-    nearest = min(matching, key=differences)
-    # The winner's cache blocks suit only its own tile.
-    return (nearest if differences(nearest) else winner).changed(wanted)
+    return matching[0]

@@ -41,7 +41,9 @@ def explore(
         return [*judge(space.variants)]
     start = [*dict.fromkeys([*known, *space.seeds()])]
     if guide:
-        start = [*dict.fromkeys([*space.best_of_each_family(_refined(space, guide, start)), *start])]
+        start = [
+            *dict.fromkeys([*space.best_of_each_family(_refined(space, guide, start)), *start])
+        ]
         judge = _in_order_of(guide, judge)
     scores = _refined(space, judge, start)
     while thoroughness.has_time and (

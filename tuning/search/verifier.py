@@ -8,7 +8,7 @@ from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.extensions import Extensions, V
 from rvvtune.generator.spec import Spec
-from rvvtune.generator.variants import requirements
+from rvvtune.generator.variants import Variant, requirements
 from rvvtune.tuning.console import Progress
 from rvvtune.tuning.problems.workloads import Workload, assign_workloads, chain_job
 from rvvtune.tuning.project import Project
@@ -94,6 +94,20 @@ def check_xnnpack(project: Project, checker: Checker, target: Target) -> str:
     if causes and not any(causes):
         project.library.add_pass(target, f"{checker.spec.name} for XNNPACK", form_hash)
     return next(filter(None, causes), "")
+
+
+def check_untried(project: Project, spec: Spec, target: Target, variant: Variant) -> None:
+    """The short check, of a variant that is asked for by name and that the search passed over."""
+    try:
+        with Backends(project) as backends:
+            checker = backends.checker(spec, target)
+            [verdict] = checker.check([checker.sources.variant(variant)])
+    except UserError as error:
+        raise UserError(
+            f"no tune has checked {spec.name} {variant.name}, and it cannot be now: {error}"
+        ) from None
+    if verdict.cause:
+        raise UserError(f"{spec.name} {variant.name} was rejected: {verdict.cause}")
 
 
 def check_untuned(backends: Backends, specs: Sequence[Spec], target: Target) -> None:
