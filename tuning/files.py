@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,22 +14,24 @@ from rvvtune.tuning.console import note
 
 _STAGED = ".rvvtune-staged"
 _NOTICE_SECONDS = 10
+_turns: dict[Path, threading.Lock] = {}
 
 
 @contextmanager
 def locked(folder: Path, budget: Budget | None = None) -> Iterator[None]:
-    """Waits for any other process that holds the folder. The lock leaves no file behind."""
+    """Waits for any other thread or process that holds the folder. Leaves no file behind."""
     folder.mkdir(parents=True, exist_ok=True)
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        quiet = Budget(_NOTICE_SECONDS)
-        while not _try_lock(descriptor):
-            if quiet.left < 0:
-                note(f"Waiting for another rvvtune, which is using {folder}.")
-            time.sleep((budget or Budget()).timeout(0.02))
-        yield
-    finally:
-        os.close(descriptor)
+    with _turns.setdefault(folder, threading.Lock()):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            quiet = Budget(_NOTICE_SECONDS)
+            while not _try_lock(descriptor):
+                if quiet.left < 0:
+                    note(f"Waiting for another rvvtune, which is using {folder}.")
+                time.sleep((budget or Budget()).timeout(0.02))
+            yield
+        finally:
+            os.close(descriptor)
 
 
 def _try_lock(descriptor: int) -> bool:

@@ -1,5 +1,6 @@
 """All the results that a run knows, from the built-in ones to those that it has just found."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from rvvtune.tuning.records.results import KernelResult, Results
 from rvvtune.tuning.records.targets import Target
 
 BUILT_IN = Path(__file__).resolve().parents[1] / "results"
+_adding = threading.Lock()
 
 
 class ResultsLibrary:
@@ -65,7 +67,8 @@ class ResultsLibrary:
 
 def _add(known: dict[str, Results], results: Results) -> None:
     name = results.target.name
-    known[name] = merge_results(known[name], results) if name in known else results
+    with _adding:
+        known[name] = merge_results(known[name], results) if name in known else results
 
 
 def _beneath(built_in: Results, own: Results) -> Results:

@@ -23,15 +23,18 @@ def job_count(otherwise: int = CORES) -> int:
     return _limit or otherwise
 
 
-def in_parallel(work: Callable[[T], None], items: Sequence[T]) -> None:
-    pool = ThreadPoolExecutor(job_count())
+def in_parallel(work: Callable[[T], None], items: Sequence[T], threads: int = 0) -> None:
+    """Starts them in their order."""
+    pool = ThreadPoolExecutor(threads or job_count())
+    # From within such work, an error has yet to reach the main thread, and must be there first.
+    stop = cancelled if threading.current_thread() is threading.main_thread() else threading.Event()
     try:
         futures = [pool.submit(work, item) for item in items]
         for future in wait(futures, return_when=FIRST_EXCEPTION).done:
             future.result()
     except BaseException:
-        cancelled.set()
+        stop.set()
         raise
     finally:
         pool.shutdown(cancel_futures=True)
-        cancelled.clear()
+        stop.clear()

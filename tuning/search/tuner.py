@@ -1,11 +1,13 @@
 """Tunes each kernel on each target, and keeps the results."""
 
 import re
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from rvvtune.generator.catalog import Catalog
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.includes import from_folders, inline
@@ -14,6 +16,7 @@ from rvvtune.tuning.console import Progress
 from rvvtune.tuning.problems.workloads import assign_workloads
 from rvvtune.tuning.records.results import KernelResult, Results
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, Target
+from rvvtune.tuning.run.parallel import CORES, in_parallel
 from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.candidates import NoWinnerError
 from rvvtune.tuning.search.exploring import Thoroughness
@@ -71,34 +74,60 @@ def _tune_target(
     project, config = backends.project, backends.config
     kernels: dict[str, KernelResult] = {}
     estimator = backends.estimator_beside(timer, target)
+
+    def tune_kernel(task: Task) -> None:
+        name = task.spec.name
+        progress.start(f"{target.name} {name}")
+        # Of this kernel's share, a third may go on further variants, and up to a half on
+        # telling the best apart. The rest is for checking them.
+        spare = backends.budget.share(3 * tuned.unfinished) if config.budget else None
+        if isinstance(timer, Measurer):
+            timer.patience = backends.budget.share(2 * tuned.unfinished)
+        checker = backends.checker(task.spec, target, progress.tick)
+        other = backends.other_compiler(checker, timer)
+        judges = Judges(timer, estimator, Thoroughness(config.try_all, spare), other)
+        baseline = _baseline(checker.sources, config.baseline) if config.baseline else None
+        try:
+            tuning = KernelTuning(task, target, checker, judges, baseline, project.warn)
+            found = tuning.run() or task.known
+            assert found
+            kernels[name] = project.library.add(target, name, found)
+            if cause := check_common(project, checker, target).cause:
+                tuned.failures.append(f"{name}: {cause}")
+            # `verify` names the cause, for those who want that form.
+            check_xnnpack(project, checker, target)
+        except NoWinnerError as error:
+            tuned.failures.append(str(error))
+        tuned.unfinished -= 1
+
     try:
-        for task in tasks:
-            name = task.spec.name
-            progress.start(f"{target.name} {name}")
-            # Of this kernel's share, a third may go on further variants, and up to a half on
-            # telling the best apart. The rest is for checking them.
-            spare = backends.budget.share(3 * tuned.unfinished) if config.budget else None
-            if isinstance(timer, Measurer):
-                timer.patience = backends.budget.share(2 * tuned.unfinished)
-            checker = backends.checker(task.spec, target, progress.tick)
-            other = backends.other_compiler(checker, timer)
-            judges = Judges(timer, estimator, Thoroughness(config.try_all, spare), other)
-            baseline = _baseline(checker.sources, config.baseline) if config.baseline else None
-            try:
-                tuning = KernelTuning(task, target, checker, judges, baseline, project.warn)
-                found = tuning.run() or task.known
-                assert found
-                kernels[name] = project.library.add(target, name, found)
-                if cause := check_common(project, checker, target).cause:
-                    tuned.failures.append(f"{name}: {cause}")
-                # `verify` names the cause, for those who want that form.
-                check_xnnpack(project, checker, target)
-            except NoWinnerError as error:
-                tuned.failures.append(str(error))
-            tuned.unfinished -= 1
+        if backends.has_board or config.budget or config.jobs or CORES == 1 or not tasks[1:]:
+            for task in tasks:
+                tune_kernel(task)
+        else:
+            _two_at_a_time(tune_kernel, tasks, project.catalog)
     finally:
-        tuned.results.append(Results(target, kernels))
+        names = (task.spec.name for task in tasks)
+        tuned.results.append(Results(target, {x: kernels[x] for x in names if x in kernels}))
         project.library.save()
+
+
+def _two_at_a_time(work: Callable[[Task], None], tasks: Sequence[Task], catalog: Catalog) -> None:
+    """A search's rounds are too small to fill the CPUs. A kernel waits for those it calls."""
+    ended = {task.spec: threading.Event() for task in tasks}
+    succeeded = set()
+
+    def after_callees(task: Task) -> None:
+        try:
+            earlier = [*ended][: [*ended].index(task.spec)]
+            callees = [x for x in catalog.with_needs([task.spec]) if x in earlier]
+            if all(ended[x].wait() and x in succeeded for x in callees):
+                work(task)
+                succeeded.add(task.spec)
+        finally:
+            ended[task.spec].set()
+
+    in_parallel(after_callees, tasks, threads=2)
 
 
 def _baseline(sources: HarnessSources, option: str) -> Subject:
