@@ -1,13 +1,9 @@
 // What a pooling cannot do without: it loads the whole input, in the widest vectors.
 // lint: -march=rv64gcv
 
-#include <riscv_vector.h>
-
 #include "rvvk.h"
 
-rvvk_status only_reading(const rvvk_pooling *pooling, const float *x, const float *y,
-                         const rvvk_postops *post, const rvvk_work *work);
-
+// NOLINTNEXTLINE(misc-use-internal-linkage): the harness links to it.
 rvvk_status only_reading(const rvvk_pooling *pooling, const float *x, const float *y,
                          const rvvk_postops *post, const rvvk_work *work) {
   (void)y, (void)post, (void)work;
@@ -16,8 +12,11 @@ rvvk_status only_reading(const rvvk_pooling *pooling, const float *x, const floa
     n *= pooling->axes[i].input;
   }
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    __asm__ volatile("" : : "vr"(__riscv_vle32_v_f32m8(x, vl)));
+    size_t vl = 0;
+    __asm__ volatile("vsetvli %0, %1, e32, m8, ta, ma\n\tvle32.v v8, (%2)"
+                     : "=&r"(vl)
+                     : "r"(n), "r"(x)
+                     : "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
     n -= vl;
     x += vl;
   }

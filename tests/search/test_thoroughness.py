@@ -55,6 +55,20 @@ def test_a_second_compiler_breaks_a_near_tie_and_no_more(project):
     assert "goes by estimates" in refusal("tune", *other, *on_mock_k1(), cwd=project)
 
 
+def test_two_kernels_at_once_end_as_they_do_in_turn(project):
+    spec = project / "kernels/total/spec.toml"
+    apart = '[u32_apart]\nlike = "u32_total"\n'
+    caller = '[u32_caller]\nlike = "u32_total"\nneeds = ["u32_total"]\n'
+    spec.write_text(spec.read_text() + caller + apart)
+    found = []
+    for name, jobs in (("together", ()), ("in_turn", ("--jobs", 2))):
+        places = ("--results", name, "--out", f"build/{name}")
+        rvvtune("tune", "--kernel", "u32_*", *SOUND, *places, *jobs, "--fresh", cwd=project)
+        found.append((project / name / "spacemit-k1.json").read_text())
+    assert found[0] == found[1]
+    assert all(f'"u32_{name}"' in found[0] for name in ("total", "caller", "apart"))
+
+
 @pytest.mark.slow
 def test_where_reaches_a_tile_that_the_search_passes_by(tmp_path):
     tile = "rows=15,lmul=1,vectors=2,unroll=2,loads=in_turn,edge=3"
