@@ -72,10 +72,13 @@ def _resnet(meter: Meter) -> Iterator[Figure]:
 
 
 def _winograd(meter: Meter) -> Iterator[Figure]:
-    """Whole layers, with the tile that has won each, counted as a direct convolution's MACs."""
+    """With the tile that has won each layer, counted as a direct convolution's MACs. The yardstick
+    gets at most 16 rows of 56, which are one block of tiles."""
     tiles = meter.backends.project.results[meter.target.name].kernels["f32_conv_winograd_tile"]
     for (channels, size), outcome in zip(_LAYERS, tiles.workloads, strict=False):
         tile = Variant.parse(outcome.winner).params["tile"]
-        cost = meter.public("f32_conv_winograd", f"{outcome.name},nhwc=1,tile={tile},{CLIP}")
+        height, rest = min(16 * 56 // size, size), f"nhwc=1,tile={tile},{CLIP}"
+        part = f"mb1ic{channels}oc{channels}ih{height}oh{height}kh3ph1iw{size}ow{size}kw3pw1,{rest}"
+        cost = meter.public("f32_conv_winograd", f"{outcome.name},{rest}", part if size > 7 else "")
         name = f"f32_conv_winograd, {channels} channels of {size}x{size}, tiles of {tile}"
         yield Figure(name, cost.per_cycle, "MACs/cycle", (9.5, 9) if size >= 14 else (0, 0))
