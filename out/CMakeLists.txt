@@ -8,6 +8,7 @@ project(rvvk C)
 
 add_library(rvvk STATIC
   rvvk_conv_nest.c
+  rvvk_conv_patches.c
   rvvk_f16_abs.c
   rvvk_f16_add.c
   rvvk_f16_add_scalar.c
@@ -87,6 +88,9 @@ add_library(rvvk STATIC
   rvvk_f32_conv_depthwise.c
   rvvk_f32_conv_pack.c
   rvvk_f32_conv_size.c
+  rvvk_f32_conv_winograd.c
+  rvvk_f32_conv_winograd_pack.c
+  rvvk_f32_conv_winograd_tile.c
   rvvk_f32_cos.c
   rvvk_f32_div.c
   rvvk_f32_div_scalar.c
@@ -151,6 +155,8 @@ add_library(rvvk STATIC
   rvvk_qd8_f32_quantize.c
   rvvk_scratch.c
   rvvk_select.c
+  rvvk_winograd_filter.c
+  rvvk_winograd_nest.c
 )
 target_include_directories(rvvk PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_features(rvvk PRIVATE c_std_11)

@@ -126,7 +126,7 @@ void rvvk_f32_hardswish(size_t n, const float *x, float *y, float alpha, float b
 void rvvk_f32_exp(size_t n, const float *x, float *y);
 
 // y = the natural logarithm of x
-// Bound: 3.5 ULP. Worst seen: 3.02 ULP at 0x1.6a058p-1.
+// Bound: 3.5 ULP. Worst seen: 3.10 ULP at 0x1.628c8p+0.
 void rvvk_f32_log(size_t n, const float *x, float *y);
 
 // y = sin x
@@ -146,7 +146,7 @@ void rvvk_f32_tanh(size_t n, const float *x, float *y);
 void rvvk_f32_sigmoid(size_t n, const float *x, float *y);
 
 // y = x where x > 0, and alpha (e^x - 1) elsewhere
-// Bound: 3.5 ULP. Worst seen: 1.86 ULP at -0x1.8ffff2p-2.
+// Bound: 3.5 ULP. Worst seen: 1.93 ULP at -0x1.81204p-2.
 void rvvk_f32_elu(size_t n, const float *x, float *y, float alpha);
 
 // y = x (1 + erf(x / sqrt 2)) / 2
@@ -154,7 +154,7 @@ void rvvk_f32_elu(size_t n, const float *x, float *y, float alpha);
 void rvvk_f32_gelu(size_t n, const float *x, float *y);
 
 // y = x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2
-// Bound: max(1e-6, 5e-7 abs(y)). Worst seen: 4.9e-07 at 0x1.6cdc0cp+0.
+// Bound: max(1e-6, 5e-7 abs(y)). Worst seen: 5.1e-07 at 0x1.f68b58p-1.
 void rvvk_f32_approxgelu(size_t n, const float *x, float *y);
 
 // Post-ops, with oneDNN's meanings. Each acts on the value x that the one before has left.
@@ -315,8 +315,8 @@ typedef struct {
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f32_conv_pack. y must not
 // overlap x.
 // The padding is zeros that are multiplied, so an infinite or NaN weight over it gives NaN.
-// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 1.2e-07 at an output of
-// -1.21, where the bound is 2.2e-07.
+// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 1.1e-07 at an output of
+// -1.09, where the bound is 1.9e-07.
 // Stack: under 8 KiB given scratch, and at most 80 KiB without.
 rvvk_status rvvk_f32_conv(const rvvk_convolution *conv, const float *x, const void *packed,
     float *y, const rvvk_postops *post, const rvvk_work *work);
@@ -479,8 +479,8 @@ void rvvk_f16_silu(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f16_conv_pack. y must not
 // overlap x.
 // The padding is zeros that are multiplied, so an infinite or NaN weight over it gives NaN.
-// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.0009 at an output of
-// -1.01, where the bound is 0.0015.
+// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.00092 at an output of
+// -1.05, where the bound is 0.0016.
 // Stack: under 8 KiB given scratch, and at most 58 KiB without.
 rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const void *packed,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work);
@@ -489,8 +489,8 @@ rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const
 // taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL. It skips the taps
 // in
 // the padding, so an infinite or NaN weight there changes nothing. It needs no scratch.
-// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 1.1e-07 at an output of
-// -1.04, where the bound is 1.9e-07.
+// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 8.6e-08 at an output of
+// -0.621, where the bound is 1.5e-07.
 rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work);
@@ -499,8 +499,8 @@ rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x
 // taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL. It skips the taps
 // in
 // the padding, so an infinite or NaN weight there changes nothing. It needs no scratch.
-// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.00089 at an output of
-// 1.04, where the bound is 0.0016.
+// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.0013 at an output of
+// -1.08, where the bound is 0.0022.
 rvvk_status rvvk_f16_conv_depthwise(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work);
@@ -590,15 +590,15 @@ rvvk_status rvvk_f32_gemm(size_t m, size_t n, size_t k, const float *a, size_t a
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f16_gemm_pack.
 // `post` and `work` may be NULL. C must not overlap A.
 // Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f16's range. Worst seen: 0.0015 at an output of -1.08, where the bound is 0.0027.
+// f16's range. Worst seen: 0.00093 at an output of -1.05, where the bound is 0.0016.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_gemm(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work);
 
 // As rvvk_f16_gemm, with the same packed weights, but summing in f32. Post-ops see the sum as f16.
-// Bound: that of rvvk_f32_gemm, and one rounding to f16. Worst seen: 8 at an output of -2.37e+04,
-// where the bound is 8.
+// Bound: that of rvvk_f32_gemm, and one rounding to f16. Worst seen: 4 at an output of 1.22e+04,
+// where the bound is 4.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
@@ -606,8 +606,8 @@ rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a
 
 // As rvvk_f32_gemm, with int8 weights from rvvk_f32_qc8w_gemm_pack.
 // Bound: (k + 2) 2^-24 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f32's range both before and after the column's scale. Worst seen: 8.7e-09 at an output of 0.0713,
-// where the bound is 1.3e-08.
+// f32's range both before and after the column's scale. Worst seen: 1.8e-07 at an output of 1.41,
+// where the bound is 2.5e-07.
 // Stack: under 8 KiB given scratch, and at most 56 KiB without.
 rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
@@ -625,7 +625,7 @@ rvvk_status rvvk_qd8_f32_qc8w_gemm(size_t m, size_t n, size_t k, const int8_t *a
 // As rvvk_f32_gemm, with A too packed, by rvvk_f32_ppmm_pack.
 // Its scratch is that of rvvk_f32_gemm_scratch_size.
 // Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f32's range. Worst seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
+// f32's range. Worst seen: 1.1e-07 at an output of -1.01, where the bound is 1.8e-07.
 // Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
@@ -633,7 +633,7 @@ rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
 // As rvvk_f16_gemm, with A too packed, by rvvk_f16_ppmm_pack.
 // Its scratch is that of rvvk_f16_gemm_scratch_size.
 // Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f16's range. Worst seen: 0.00093 at an output of 1.02, where the bound is 0.0016.
+// f16's range. Worst seen: 0.00092 at an output of 1.07, where the bound is 0.0016.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     rvvk_f16 *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
@@ -643,7 +643,7 @@ rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
 // Post-ops
 // index a dense batch x m x n output.
 // Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f32's range. Worst seen: 5.8e-08 at an output of 0.538, where the bound is 9.6e-08.
+// f32's range. Worst seen: 1.2e-07 at an output of -1.02, where the bound is 1.8e-07.
 // Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_f32_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, float *c, size_t c_stride, size_t c_batch_stride, const rvvk_postops *post,
@@ -654,7 +654,7 @@ rvvk_status rvvk_f32_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, co
 // Post-ops
 // index a dense batch x m x n output.
 // Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f16's range. Worst seen: 0.00094 at an output of -1.05, where the bound is 0.0016.
+// f16's range. Worst seen: 0.00096 at an output of 1.01, where the bound is 0.0015.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
@@ -720,8 +720,8 @@ rvvk_status rvvk_f32_ibilinear(size_t pixels, size_t channels, const float *cons
 // right,
 // then that of the bottom. Its channels go to y + pixel * y_stride.
 // If a corner is not finite, neither is the result, even where its weight is 0.
-// Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0061 at an output of 3.11, where
-// the bound is 0.014.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 96 at an output of -6.55e+04, where
+// the bound is 2.2e+02.
 rvvk_status rvvk_f16_ibilinear(size_t pixels, size_t channels, const rvvk_f16 *const *corners,
     size_t offset, const rvvk_f16 *weights, rvvk_f16 *y, size_t y_stride, const rvvk_postops *post);
 
@@ -753,15 +753,15 @@ typedef struct {
 
 // Bilinear resizing, without antialiasing, of dense images that do not overlap.
 // If a corner is not finite, neither is the result, even where its weight is 0.
-// Bound: 7 ULP of the largest of the four corners. Worst seen: 4.8e-07 at an output of -3.36, where
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 5.2e-07 at an output of -2.93, where
 // the bound is 1.7e-06.
 rvvk_status rvvk_f32_resize_bilinear(const rvvk_resizing *resizing, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work);
 
 // Bilinear resizing, without antialiasing, of dense images that do not overlap.
 // If a corner is not finite, neither is the result, even where its weight is 0.
-// Bound: 7 ULP of the largest of the four corners. Worst seen: 67 at an output of 5.98e+04, where
-// the bound is 2.2e+02.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0045 at an output of 3.76, where
+// the bound is 0.014.
 rvvk_status rvvk_f16_resize_bilinear(const rvvk_resizing *resizing, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work);
 
@@ -810,6 +810,35 @@ void rvvk_f32_rmsnorm(size_t rows, size_t n, const float *x, size_t x_stride, fl
 // 0.00098.
 void rvvk_f16_rmsnorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
     size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon);
+
+// The bytes that rvvk_f32_conv_winograd_pack writes, on any target, or 0 for what it refuses.
+size_t rvvk_f32_conv_winograd_packed_size(const rvvk_convolution *conv, size_t tile);
+// The bytes of scratch that each part of rvvk_f32_conv_winograd needs, with either tile and on any
+// target; or 0
+// for a convolution that it refuses. Without scratch it is slower.
+size_t rvvk_f32_conv_winograd_scratch_size(const rvvk_convolution *conv);
+
+// As rvvk_f32_conv_pack, for rvvk_f32_conv_winograd with tiles of 2 or 4 outputs each way. The
+// weights
+// then take 16 or 36 ninths of their room. The window must be 3x3 and dense, at stride 1, in one
+// group.
+rvvk_status rvvk_f32_conv_winograd_pack(const rvvk_convolution *conv, size_t tile,
+    const float *weights, const float *bias, void *packed);
+
+// As rvvk_f32_conv, by Winograd's minimal filtering, with weights from rvvk_f32_conv_winograd_pack.
+// A NaN or an infinity may turn every output of its tile to NaN.
+// Bound: (in_channels + 16) 2^-24 G of the bias's magnitude plus, over the input channels, the
+// largest input of the tile times the sum of the weights' magnitudes, while G times that stays in
+// range. G is 16 for tiles of 2, and 861 for tiles of 4. Worst seen: 3.7e-07 at an output of
+// -0.742, where the bound is 4e-06.
+// Stack: under 8 KiB given scratch, and at most 80 KiB without.
+rvvk_status rvvk_f32_conv_winograd(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work);
+
+// The tile, 2 or 4, with which rvvk_f32_conv_winograd is likely to be fastest on this CPU. A tile
+// of 2 is
+// the more accurate.
+size_t rvvk_f32_conv_winograd_tile(const rvvk_convolution *conv);
 
 #ifdef __cplusplus
 }

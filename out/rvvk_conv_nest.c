@@ -3,95 +3,47 @@
 
 // Convolution as a matrix product: a row for each output pixel, a column for each channel.
 //
-// The rows of A, the patches, exist only a block at a time, in scratch. Each block serves several
-// strips of weights, whose sums wait for the next block of K.
+// Each block of the rows of A, the patches, serves several strips of weights, whose sums wait for
+// the next
+// block of K.
 
-#include "rvvk_conv_nest.h"
+#include "rvvk_conv_outputs.h"
+#include "rvvk_conv_patches.h"
 #include "rvvk_scratch.h"
 
 // Some outputs of one group of one image, their blocks, and where each array lies in scratch. The
 // sums
 // come first.
 typedef struct {
-  const rvvk_conv_call *call;
+  rvvk_patches patches;
   const rvvk_tiling *tiling;
   rvvk_weights weights;
-  const char *x;
   size_t image, first_channel;
   rvvk_range pixels, columns;
-  size_t height, depth;
+  size_t height;
   bool in_registers, finishes;  // how the post-ops run
   bool direct;  // whether the tiles write y
   size_t patches_at, values_at, scratch_size;
 } conv_rectangle;
 
-// Writes steps `step` to `step + depth` of the patches of `pixels`.
-static void conv_gather(const conv_rectangle *r, rvvk_range pixels, size_t step, size_t depth,
-    char *patches) {
-  const rvvk_convolution *conv = r->call->conv;
-  const rvvk_conv_axis *h = &conv->height, *w = &conv->width;
-  const bool channels_last = conv->layout == RVVK_NHWC;
-  const size_t inputs = conv->in_channels / conv->groups, size = r->call->format->activation_size;
-  const size_t input_stride = channels_last ? conv->in_channels : 1;
-  rvvk_patch_copy copy = {.to_stride = depth, .pixel_stride = w->stride * input_stride,
-      .channel_stride = channels_last ? 1 : h->input * w->input};
-  for (size_t done = 0; done < depth; done += copy.channels) {
-    const size_t tap = (step + done) / inputs, channel = (step + done) % inputs;
-    const size_t tap_row = tap / w->kernel, tap_column = tap % w->kernel;
-    const size_t inside = rvvk_first_reaching(w, tap_column, 0, 0, w->output);
-    const size_t past = rvvk_first_reaching(w, tap_column, w->input, inside, w->output);
-    copy.channels = RVVK_MIN(inputs - channel, depth - done);
-    size_t row = pixels.begin / w->output, column = pixels.begin % w->output;
-    // Each run of pixels is wholly in the input or wholly in the padding.
-    for (size_t pixel = pixels.begin; pixel < pixels.end; pixel += copy.pixels) {
-      const size_t input_row = rvvk_input_under(h, row, tap_row);
-      const size_t end = column < inside ? inside : column < past ? past : w->output;
-      copy.pixels = RVVK_MIN(end - column, pixels.end - pixel);
-      copy.to = patches + ((pixel - pixels.begin) * depth + done) * size;
-      copy.from = NULL;
-      if (input_row < h->input && inside <= column && column < past) {
-        const size_t position = input_row * w->input + rvvk_input_under(w, column, tap_column);
-        copy.from = r->x + (position * input_stride + channel * copy.channel_stride) * size;
-      }
-      r->call->copy(&copy);
-      row += end == w->output;
-      column = end == w->output ? 0 : end;
-    }
-  }
-}
-
 // Runs a strip's last block of K, and stores its outputs in their layout.
 static void conv_last_block(const conv_rectangle *r, rvvk_block *block, rvvk_range pixels,
     char *values) {
-  const rvvk_conv_call *call = r->call;
+  const rvvk_conv_call *call = r->patches.call;
   const rvvk_convolution *conv = call->conv;
-  const size_t channels = conv->out_channels, plane = conv->height.output * conv->width.output;
-  const size_t count = pixels.end - pixels.begin, size = call->format->output_size;
-  const bool channels_last = conv->layout == RVVK_NHWC;
+  const rvvk_conv_outputs outputs =
+      {values, r->image, pixels.begin, pixels.end - pixels.begin, block->channel, block->width};
   const rvvk_postop *steps = r->in_registers ? call->post->steps : NULL;
-  char *y = call->y;
-  block->index = (r->image * plane + pixels.begin) * channels + block->channel;
-  block->index_stride = channels;
-  block->c = r->direct ? y + block->index * size : values;
-  block->c_stride = r->direct ? channels : block->width;
+  block->index = rvvk_first_output(conv, &outputs);
+  block->index_stride = conv->out_channels;
+  block->c = r->direct ? (char *)call->y + block->index * call->format->output_size : values;
+  block->c_stride = r->direct ? conv->out_channels : block->width;
   block->steps = r->direct ? steps : NULL;
-  rvvk_run_tiles(r->tiling, block, 0, count);
-  if (channels_last && r->finishes) {
-    const rvvk_place place = {.index = block->index, .index_stride = channels, .channel =
-        block->channel, .channels = RVVK_ALONG_COLUMNS};
-    call->finish(call->post, values, count, block->width, y + block->index * size,
-        channels, &place);
-  }
-  for (size_t j = 0; !channels_last && j < block->width; j++) {
-    const size_t channel = block->channel + j, index = (r->image * channels + channel) * plane +
-        pixels.begin;
-    char *out = y + index * size, *run = r->finishes ? values + count * block->width * size : out;
-    call->store_channel(count, values + j * size, block->width, run, steps, index, channel);
-    if (r->finishes) {
-      const rvvk_place place =
-          {.index = index, .index_stride = count, .channel = channel, .channels = RVVK_ONE_CHANNEL};
-      call->finish(call->post, run, 1, count, out, count, &place);
-    }
+  rvvk_run_tiles(r->tiling, block, 0, outputs.pixels);
+  if (conv->layout != RVVK_NHWC) {
+    rvvk_store_channels(call, &outputs, steps, r->finishes);
+  } else if (r->finishes) {
+    rvvk_finish_pixels(call, &outputs);
   }
 }
 
@@ -101,16 +53,15 @@ static void conv_run_rectangle(const void *rectangle, char *scratch) {
   char *patches = rvvk_array_at(scratch, r->patches_at, r->values_at);
   char *values = rvvk_array_at(scratch, r->values_at, r->scratch_size);
   rvvk_block block;
-  block.a = k > 0 ? patches : r->call->y;  // The tiles form addresses even from no patches.
-  block.parameters = r->call->parameters;
+  block.parameters = r->patches.call->parameters;
+  const void *starts[RVVK_CONV_RUNS * RVVK_CONV_ROWS];
   for (size_t pixel = r->pixels.begin; pixel < r->pixels.end; pixel += r->height) {
     const rvvk_range pixels = {pixel, RVVK_MIN(pixel + r->height, r->pixels.end)};
     block.step = 0;
     do {
-      block.a_stride = block.depth = RVVK_MIN(r->depth, k - block.step);
+      rvvk_find_patches(&r->patches, pixels, &block, starts, patches);
       block.first = block.step == 0;
-      block.last = block.step + block.depth == k;
-      conv_gather(r, pixels, block.step, block.depth, patches);
+      block.last = block.step + block.runs * block.depth == k;
       for (size_t column = r->columns.begin; column < r->columns.end; column += block.width) {
         rvvk_find_strip(&block, r->tiling, &r->weights, column, r->columns.end);
         rvvk_skip_weights(&block, r->weights.packing, block.step);
@@ -123,14 +74,14 @@ static void conv_run_rectangle(const void *rectangle, char *scratch) {
           rvvk_run_tiles(r->tiling, &block, 0, pixels.end - pixels.begin);
         }
       }
-      block.step += block.depth;
+      block.step += block.runs * block.depth;
     } while (block.step < k);
   }
 }
 
 // Fills in the rectangle from `height` on.
 static void conv_plan_blocks(conv_rectangle *r) {
-  const rvvk_conv_call *call = r->call;
+  const rvvk_conv_call *call = r->patches.call;
   const rvvk_format *format = call->format;
   const size_t columns = r->columns.end - r->columns.begin;
   const size_t widest = RVVK_MIN(rvvk_widest_strip(r->tiling, r->weights.panel), RVVK_CONV_COLUMNS);
@@ -139,16 +90,17 @@ static void conv_plan_blocks(conv_rectangle *r) {
   const size_t depth = rvvk_block_depth(r->tiling, rvvk_step_bytes(format->weights, widest),
       format->activation_size);
   r->height = RVVK_MIN(height, r->pixels.end - r->pixels.begin);
-  r->depth =
-      RVVK_MIN(rvvk_whole_blocks(format->weights, RVVK_MIN(depth, RVVK_CONV_DEPTH)), r->weights.k);
+  const size_t gathered = rvvk_plan_patches(&r->patches, depth), k = r->weights.k;
+  const bool sums_wait = r->patches.depth < k ||
+      (r->patches.run > 0 && RVVK_CONV_RUNS * r->patches.run < k);
   r->in_registers = rvvk_in_registers(r->tiling->applies, call->post);
   r->finishes = !r->in_registers && rvvk_has_postops(call->post);
   r->direct = call->conv->layout == RVVK_NHWC && !r->finishes;
 
   // The outputs are those of a strip, and of one more channel for its post-ops.
   const size_t outputs = r->direct ? 0 : r->height * (RVVK_MIN(widest, columns) + 1);
-  r->patches_at = r->depth < r->weights.k ? rvvk_array_size(r->height * columns, RVVK_SUM_SIZE) : 0;
-  r->values_at = r->patches_at + rvvk_array_size(r->height * r->depth, format->activation_size);
+  r->patches_at = sums_wait ? rvvk_array_size(r->height * columns, RVVK_SUM_SIZE) : 0;
+  r->values_at = r->patches_at + rvvk_array_size(r->height * gathered, format->activation_size);
   r->scratch_size = r->values_at + rvvk_array_size(outputs, format->output_size);
 }
 
@@ -176,7 +128,8 @@ rvvk_status rvvk_run_convolution(const rvvk_conv_call *call, const rvvk_tiling *
   const size_t group_stride =
       conv->in_channels / conv->groups * (conv->layout == RVVK_NHWC ? 1 : input_plane);
   conv_rectangle r;
-  r.call = call;
+  r.patches.call = call;
+  r.patches.k = k;
   r.tiling = tiling;
   r.weights = (rvvk_weights){.packing = packing, .n = n, .k = k, .column_bytes =
       rvvk_column_bytes(packing, k)};
@@ -191,7 +144,7 @@ rvvk_status rvvk_run_convolution(const rvvk_conv_call *call, const rvvk_tiling *
     r.weights.packed = (const char *)call->packed + group * group_bytes;
     r.weights.panel = rvvk_panel_width(r.weights.packed, packing, n, k);
     const size_t input = r.image * conv->in_channels * input_plane + group * group_stride;
-    r.x = input_plane > 0 && k > 0 ? (const char *)call->x +
+    r.patches.x = input_plane > 0 && k > 0 ? (const char *)call->x +
         input * call->format->activation_size : NULL;
     r.pixels =
         (rvvk_range){first * RVVK_ROWS_SHARED, RVVK_MIN((first + count) * RVVK_ROWS_SHARED, plane)};

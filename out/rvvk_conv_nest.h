@@ -28,6 +28,8 @@ typedef struct {
   const rvvk_work *work;
   rvvk_finisher *finish;
   void (*copy)(const rvvk_patch_copy *copy);
+  // Writes `length` zeros, but for `count` values from `first` on.
+  void (*pad)(void *to, size_t length, size_t first, const void *values, size_t count);
   // Stores a column of a block as a run of one channel, through `steps` unless that is NULL.
   void (*store_channel)(size_t n, const void *values, size_t stride, void *run,
       const rvvk_postop *steps, size_t index, size_t channel);

@@ -108,6 +108,113 @@ RVVK_ZVFH static void f16_clip_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
+// lmul=2, unroll=4
+RVVK_ZVFH static void f16_clip_lmul2_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+    float beta) {
+  size_t vl = __riscv_vsetvlmax_e16m2();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vfloat16m2_t vx_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+    vfloat16m2_t vx_3 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 3 * vl), vl);
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t vy_is_number_0 = __riscv_vmfeq_vv_f16m2_b8(vx_0, vx_0, vl);
+    vbool8_t vy_is_number_1 = __riscv_vmfeq_vv_f16m2_b8(vx_1, vx_1, vl);
+    vbool8_t vy_is_number_2 = __riscv_vmfeq_vv_f16m2_b8(vx_2, vx_2, vl);
+    vbool8_t vy_is_number_3 = __riscv_vmfeq_vv_f16m2_b8(vx_3, vx_3, vl);
+    vfloat16m2_t vy_0 = __riscv_vfmax_vf_f16m2_mu(vy_is_number_0, vx_0, vx_0, (_Float16)alpha, vl);
+    vfloat16m2_t vy_1 = __riscv_vfmax_vf_f16m2_mu(vy_is_number_1, vx_1, vx_1, (_Float16)alpha, vl);
+    vfloat16m2_t vy_2 = __riscv_vfmax_vf_f16m2_mu(vy_is_number_2, vx_2, vx_2, (_Float16)alpha, vl);
+    vfloat16m2_t vy_3 = __riscv_vfmax_vf_f16m2_mu(vy_is_number_3, vx_3, vx_3, (_Float16)alpha, vl);
+    vy_0 = __riscv_vfmin_vf_f16m2_mu(vy_is_number_0, vy_0, vy_0, (_Float16)beta, vl);
+    vy_1 = __riscv_vfmin_vf_f16m2_mu(vy_is_number_1, vy_1, vy_1, (_Float16)beta, vl);
+    vy_2 = __riscv_vfmin_vf_f16m2_mu(vy_is_number_2, vy_2, vy_2, (_Float16)beta, vl);
+    vy_3 = __riscv_vfmin_vf_f16m2_mu(vy_is_number_3, vy_3, vy_3, (_Float16)beta, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + 3 * vl), vy_3, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t vy_is_number = __riscv_vmfeq_vv_f16m2_b8(vx, vx, vl);
+    vfloat16m2_t vy = __riscv_vfmax_vf_f16m2_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
+    vy = __riscv_vfmin_vf_f16m2_mu(vy_is_number, vy, vy, (_Float16)beta, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=3
+RVVK_ZVFH static void f16_clip_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+    float beta) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t vy_is_number_0 = __riscv_vmfeq_vv_f16m4_b4(vx_0, vx_0, vl);
+    vbool4_t vy_is_number_1 = __riscv_vmfeq_vv_f16m4_b4(vx_1, vx_1, vl);
+    vbool4_t vy_is_number_2 = __riscv_vmfeq_vv_f16m4_b4(vx_2, vx_2, vl);
+    vfloat16m4_t vy_0 = __riscv_vfmax_vf_f16m4_mu(vy_is_number_0, vx_0, vx_0, (_Float16)alpha, vl);
+    vfloat16m4_t vy_1 = __riscv_vfmax_vf_f16m4_mu(vy_is_number_1, vx_1, vx_1, (_Float16)alpha, vl);
+    vfloat16m4_t vy_2 = __riscv_vfmax_vf_f16m4_mu(vy_is_number_2, vx_2, vx_2, (_Float16)alpha, vl);
+    vy_0 = __riscv_vfmin_vf_f16m4_mu(vy_is_number_0, vy_0, vy_0, (_Float16)beta, vl);
+    vy_1 = __riscv_vfmin_vf_f16m4_mu(vy_is_number_1, vy_1, vy_1, (_Float16)beta, vl);
+    vy_2 = __riscv_vfmin_vf_f16m4_mu(vy_is_number_2, vy_2, vy_2, (_Float16)beta, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t vy_is_number = __riscv_vmfeq_vv_f16m4_b4(vx, vx, vl);
+    vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
+    vy = __riscv_vfmin_vf_f16m4_mu(vy_is_number, vy, vy, (_Float16)beta, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+RVVK_ZVFH static void f16_clip_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+    float beta) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t vy_is_number = __riscv_vmfeq_vv_f16m1_b16(vx, vx, vl);
+    vfloat16m1_t vy = __riscv_vfmax_vf_f16m1_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
+    vy = __riscv_vfmin_vf_f16m1_mu(vy_is_number, vy, vy, (_Float16)beta, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_clip_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
@@ -135,6 +242,24 @@ static void f16_clip_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, f
   }
 }
 
+static void f16_clip_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+    float beta) {
+  if (n <= 64) {
+    f16_clip_lmul2_unroll4(n, x, y, alpha, beta);
+  } else {
+    f16_clip_lmul8_unroll1(n, x, y, alpha, beta);
+  }
+}
+
+static void f16_clip_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+    float beta) {
+  if (n <= 64) {
+    f16_clip_lmul1_unroll1(n, x, y, alpha, beta);
+  } else {
+    f16_clip_lmul4_unroll3(n, x, y, alpha, beta);
+  }
+}
+
 static void f16_clip_first_call(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float beta) {
   rvvk_select_once();
   rvvk_f16_clip(n, x, y, alpha, beta);
@@ -151,9 +276,9 @@ void rvvk_f16_clip(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float 
     f16_clip_for_spacemit_k1,  // spacemit-k1
     f16_clip_for_spacemit_k3,  // spacemit-k3
     f16_clip_for_sifive_x280,  // sifive-x280
-    f16_clip_for_sifive_x280,  // generic
+    f16_clip_for_generic,  // generic
     f16_clip_for_sifive_x280,  // k230
-    f16_clip_for_spacemit_k1,  // spacemit-k3-a100
+    f16_clip_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha, beta);
 #else

@@ -6,6 +6,8 @@
 
 #include "rvvk_conv_filter.h"
 #include "rvvk_conv_nest.h"
+#include "rvvk_conv_outputs.h"
+#include "rvvk_conv_patches.h"
 #include "rvvk_extents.h"
 #include "rvvk_f16_postops.h"
 #include "rvvk_f16_tiles.h"
@@ -24,7 +26,6 @@ static void f16_conv_portable_tile(const rvvk_block *block, size_t row, size_t c
     const void *weights) {
   (void)column;
   const size_t width = block->width;
-  const rvvk_f16 *a = (const rvvk_f16 *)block->a + row * block->a_stride;
   float own_sums[RVVK_WIDEST_STRIP];
   const bool waits = !block->first || !block->last;
   float *restrict sums = waits ? (float *)block->sums + row * width : own_sums;
@@ -32,12 +33,15 @@ static void f16_conv_portable_tile(const rvvk_block *block, size_t row, size_t c
     memset(sums, 0, width * sizeof *sums);
   }
   const rvvk_f16 *w = weights;
-  for (size_t step = 0; step < block->depth; step += 1) {
-    const float factor = rvvk_half_to_float(a[step]);
-    for (size_t j = 0; j < width; j++) {
-      sums[j] += factor * rvvk_half_to_float(w[j]);
+  for (size_t run = 0; run < block->runs; run++) {
+    const rvvk_f16 *a = ((const void *const *)block->a)[run * block->a_stride + row];
+    for (size_t step = 0; step < block->depth; step += 1) {
+      const float factor = rvvk_half_to_float(a[step]);
+      for (size_t j = 0; j < width; j++) {
+        sums[j] += factor * rvvk_half_to_float(w[j]);
+      }
+      w += block->w_stride;
     }
-    w += block->w_stride;
   }
   if (block->last) {
     rvvk_f16 *c = (rvvk_f16 *)block->c + row * block->c_stride;
@@ -69,6 +73,12 @@ static void f16_conv_portable_store_channel(size_t n, const void *values, size_t
   }
 }
 
+static void f16_conv_portable_pad(void *to, size_t length, size_t first, const void *values,
+    size_t count) {
+  rvvk_f16 *out = memset(to, 0, length * sizeof *out);
+  memcpy(out + first, values, count * sizeof *out);
+}
+
 static rvvk_status f16_conv_portable(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -86,15 +96,346 @@ static rvvk_status f16_conv_portable(const rvvk_convolution *conv, const rvvk_f1
     .format = &RVVK_F16_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f16_finish_block,
-    .copy = f16_conv_portable_copy,
-    .store_channel = f16_conv_portable_store_channel,
+    .copy = f16_conv_portable_copy, .store_channel = f16_conv_portable_store_channel, .pad =
+        f16_conv_portable_pad,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH static void f16_conv_lmul4_vectors1_copy(const rvvk_patch_copy *copy) {
+RVVK_ZVFH static void f16_conv_rows7_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m4(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m4(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m4(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m4(c5, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 6 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    const rvvk_tile_half *a1 = starts[1];
+    const rvvk_tile_half *a2 = starts[2];
+    const rvvk_tile_half *a3 = starts[3];
+    const rvvk_tile_half *a4 = starts[4];
+    const rvvk_tile_half *a5 = starts[5];
+    const rvvk_tile_half *a6 = starts[6];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    if (vl == __riscv_vsetvlmax_e16m4()) {
+      register vfloat16m4_t fixed0 __asm__("v4") = c0;
+      register vfloat16m4_t fixed1 __asm__("v8") = c1;
+      register vfloat16m4_t fixed2 __asm__("v12") = c2;
+      register vfloat16m4_t fixed3 __asm__("v16") = c3;
+      register vfloat16m4_t fixed4 __asm__("v20") = c4;
+      register vfloat16m4_t fixed5 __asm__("v24") = c5;
+      register vfloat16m4_t fixed6 __asm__("v28") = c6;
+      register vfloat16m4_t halves __asm__("v0");
+      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vle16.v v0, (%[w])\n"
+            "add t0, %[w], %[half]\n"
+            "vle16.v v2, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            "flh ft0, 0(%[a0])\n"
+            "flh ft1, 0(%[a1])\n"
+            "flh ft2, 0(%[a2])\n"
+            "flh ft3, 0(%[a3])\n"
+            "flh ft4, 0(%[a4])\n"
+            "flh ft5, 0(%[a5])\n"
+            "flh ft6, 0(%[a6])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v8, ft1, v0\n"
+            "vfmacc.vf v12, ft2, v0\n"
+            "vfmacc.vf v16, ft3, v0\n"
+            "vfmacc.vf v20, ft4, v0\n"
+            "vfmacc.vf v24, ft5, v0\n"
+            "vfmacc.vf v28, ft6, v0\n"
+            "vle16.v v0, (%[w])\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            "flh ft0, 2*\\step(%[a0])\n"
+            "vfmacc.vf v10, ft1, v2\n"
+            "flh ft1, 2*\\step(%[a1])\n"
+            "vfmacc.vf v14, ft2, v2\n"
+            "flh ft2, 2*\\step(%[a2])\n"
+            "vfmacc.vf v18, ft3, v2\n"
+            "flh ft3, 2*\\step(%[a3])\n"
+            "vfmacc.vf v22, ft4, v2\n"
+            "flh ft4, 2*\\step(%[a4])\n"
+            "vfmacc.vf v26, ft5, v2\n"
+            "flh ft5, 2*\\step(%[a5])\n"
+            "vfmacc.vf v30, ft6, v2\n"
+            "flh ft6, 2*\\step(%[a6])\n"
+            "vle16.v v2, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v8, ft1, v0\n"
+            "vfmacc.vf v12, ft2, v0\n"
+            "vfmacc.vf v16, ft3, v0\n"
+            "vfmacc.vf v20, ft4, v0\n"
+            "vfmacc.vf v24, ft5, v0\n"
+            "vfmacc.vf v28, ft6, v0\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            "vfmacc.vf v10, ft1, v2\n"
+            "vfmacc.vf v14, ft2, v2\n"
+            "vfmacc.vf v18, ft3, v2\n"
+            "vfmacc.vf v22, ft4, v2\n"
+            "vfmacc.vf v26, ft5, v2\n"
+            "vfmacc.vf v30, ft6, v2\n"
+            : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2),
+            "+&vr"(fixed3), "+&vr"(fixed4), "+&vr"(fixed5), "+&vr"(fixed6)
+            : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+            [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3),
+            [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+        if (w != end) {
+          a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+        }
+      }
+      c0 = fixed0;
+      c1 = fixed1;
+      c2 = fixed2;
+      c3 = fixed3;
+      c4 = fixed4;
+      c5 = fixed5;
+      c6 = fixed6;
+    } else {
+      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+            "vle16.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "flh ft0, 0(%[a0])\n"
+            "flh ft1, 0(%[a1])\n"
+            "flh ft2, 0(%[a2])\n"
+            "flh ft3, 0(%[a3])\n"
+            "flh ft4, 0(%[a4])\n"
+            "flh ft5, 0(%[a5])\n"
+            "flh ft6, 0(%[a6])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "flh ft0, 2*\\step(%[a0])\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "flh ft1, 2*\\step(%[a1])\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            "flh ft2, 2*\\step(%[a2])\n"
+            "vfmacc.vf %[c3], ft3, %[b0]\n"
+            "flh ft3, 2*\\step(%[a3])\n"
+            "vfmacc.vf %[c4], ft4, %[b0]\n"
+            "flh ft4, 2*\\step(%[a4])\n"
+            "vfmacc.vf %[c5], ft5, %[b0]\n"
+            "flh ft5, 2*\\step(%[a5])\n"
+            "vfmacc.vf %[c6], ft6, %[b0]\n"
+            "flh ft6, 2*\\step(%[a6])\n"
+            "vle16.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            "vfmacc.vf %[c3], ft3, %[b0]\n"
+            "vfmacc.vf %[c4], ft4, %[b0]\n"
+            "vfmacc.vf %[c5], ft5, %[b0]\n"
+            "vfmacc.vf %[c6], ft6, %[b0]\n"
+            : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+            [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+            : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+            [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+        if (w != end) {
+          a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+        }
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 6 * width), c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_ZVFH static void f16_conv_rows7_lmul4_edge3_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m4_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    const rvvk_tile_half *a1 = starts[r1];
+    const rvvk_tile_half *a2 = starts[r2];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    if (vl == __riscv_vsetvlmax_e16m4()) {
+      register vfloat16m4_t fixed0 __asm__("v4") = c0;
+      register vfloat16m4_t fixed1 __asm__("v8") = c1;
+      register vfloat16m4_t fixed2 __asm__("v12") = c2;
+      register vfloat16m4_t halves __asm__("v0");
+      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vle16.v v0, (%[w])\n"
+            "add t0, %[w], %[half]\n"
+            "vle16.v v2, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            "flh ft0, 0(%[a0])\n"
+            "flh ft1, 0(%[a1])\n"
+            "flh ft2, 0(%[a2])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v8, ft1, v0\n"
+            "vfmacc.vf v12, ft2, v0\n"
+            "vle16.v v0, (%[w])\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            "flh ft0, 2*\\step(%[a0])\n"
+            "vfmacc.vf v10, ft1, v2\n"
+            "flh ft1, 2*\\step(%[a1])\n"
+            "vfmacc.vf v14, ft2, v2\n"
+            "flh ft2, 2*\\step(%[a2])\n"
+            "vle16.v v2, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v8, ft1, v0\n"
+            "vfmacc.vf v12, ft2, v0\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            "vfmacc.vf v10, ft1, v2\n"
+            "vfmacc.vf v14, ft2, v2\n"
+            : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2)
+            : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+            [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+        if (w != end) {
+          a0 += 16, a1 += 16, a2 += 16;
+        }
+      }
+      c0 = fixed0;
+      c1 = fixed1;
+      c2 = fixed2;
+    } else {
+      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+            "vle16.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "flh ft0, 0(%[a0])\n"
+            "flh ft1, 0(%[a1])\n"
+            "flh ft2, 0(%[a2])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "flh ft0, 2*\\step(%[a0])\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "flh ft1, 2*\\step(%[a1])\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            "flh ft2, 2*\\step(%[a2])\n"
+            "vle16.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+            : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+            [a1] "r"(a1), [a2] "r"(a2)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+        if (w != end) {
+          a0 += 16, a1 += 16, a2 += 16;
+        }
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_vectors1_copy(const rvvk_patch_copy *copy) {
   const rvvk_patch_copy c = *copy;
   rvvk_f16 *to = c.to;
   // Vectors run along the channels, unless there are few of those and many pixels.
@@ -125,7 +466,7 @@ RVVK_ZVFH static void f16_conv_lmul4_vectors1_copy(const rvvk_patch_copy *copy) 
   }
 }
 
-RVVK_ZVFH static void f16_conv_lmul4_vectors1_store_channel(size_t n, const void *values,
+RVVK_ZVFH static void f16_conv_rows7_lmul4_store_channel(size_t n, const void *values,
     size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
   (void)index, (void)channel;
   const rvvk_f16 *column = values;
@@ -145,70 +486,2028 @@ RVVK_ZVFH static void f16_conv_lmul4_vectors1_store_channel(size_t n, const void
   }
 }
 
+RVVK_ZVFH static void f16_conv_vectors1_pad(void *to, size_t length, size_t first,
+    const void *values, size_t count) {
+  const rvvk_f16 *from = values;
+  rvvk_f16 *out = to;
+  for (size_t i = 0, vl; i < length; i += vl) {
+    vl = __riscv_vsetvl_e16m1(length - i);
+    __riscv_vse16_v_f16m1((_Float16 *)(out + i), __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), vl);
+  }
+  for (size_t i = 0, vl; i < count; i += vl) {
+    vl = __riscv_vsetvl_e16m1(count - i);
+    __riscv_vse16_v_f16m1((_Float16 *)(out + first + i),
+        __riscv_vle16_v_f16m1((const _Float16 *)(from + i), vl), vl);
+  }
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} f16_conv_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-  [RVVK_TARGET_K230] = {24576, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+} f16_conv_rows7_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=2, loads=in_turn, edge=3
-// Worst error seen: 0.0009 at an output of -1.01, where the bound is 0.0015.
-RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4(const rvvk_convolution *conv, const rvvk_f16 *x,
-    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=3
+// Worst error seen: 0.00048 at an output of 0.642, where the bound is 0.001.
+RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_edge3(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
     .whole = f16_conv_rows7_lmul4_whole, .rows = 7, .vectors = 1,
-    .edge = f16_conv_lmul4_vectors1_edge, .edge_rows = 3,
+    .edge = f16_conv_rows7_lmul4_edge3_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e16m4(),
-    .block_bytes = f16_conv_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f16_conv_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = f16_conv_rows7_lmul4_edge3_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_conv_rows7_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F16_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f16_finish_block,
-    .copy = f16_conv_lmul4_vectors1_copy,
-    .store_channel = f16_conv_lmul4_vectors1_store_channel,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows7_lmul4_store_channel, .pad =
+        f16_conv_vectors1_pad,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
 
+RVVK_ZVFH static void f16_conv_rows8_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m2(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m2(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m2(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m2(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m2(c6, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 7 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    const rvvk_tile_half *a1 = starts[1];
+    const rvvk_tile_half *a2 = starts[2];
+    const rvvk_tile_half *a3 = starts[3];
+    const rvvk_tile_half *a4 = starts[4];
+    const rvvk_tile_half *a5 = starts[5];
+    const rvvk_tile_half *a6 = starts[6];
+    const rvvk_tile_half *a7 = starts[7];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth % 8 != 0; depth -= 1) {
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[0], b0, vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
+    }
+    for (; depth != 0; depth -= 8) {
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[0], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[1], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[1], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[1], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[1], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[1], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[1], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[1], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[1], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[2], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[2], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[2], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[2], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[2], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[2], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[2], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[2], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[3], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[3], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[3], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[3], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[3], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[3], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[3], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[3], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[4], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[4], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[4], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[4], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[4], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[4], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[4], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[4], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[5], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[5], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[5], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[5], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[5], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[5], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[5], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[5], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[6], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[6], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[6], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[6], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[6], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[6], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[6], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[6], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[7], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[7], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[7], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[7], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[7], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[7], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[7], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[7], b0, vl);
+      RVVK_KEEP_ORDER();
+      a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 7 * width), c7, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+}
+
+RVVK_ZVFH static void f16_conv_lmul2_vectors1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m2_t c0, c1, c2;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    const rvvk_tile_half *a1 = starts[r1];
+    const rvvk_tile_half *a2 = starts[r2];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth != 0; depth -= 1) {
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+      a0 += 1, a1 += 1, a2 += 1;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + r2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_lmul2_vectors1_store_channel(size_t n, const void *values,
+    size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
+  (void)index, (void)channel;
+  const rvvk_f16 *column = values;
+  rvvk_f16 *out = run;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t x = __riscv_vlse16_v_f16m2((const _Float16 *)column,
+        (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
+      vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+      y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
+  }
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} f16_conv_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+} f16_conv_rows8_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_GENERIC] = {24576, 64},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 0.0009 at an output of -1.01, where the bound is 0.0015.
-RVVK_ZVFH static rvvk_status f16_conv_rows6_lmul4(const rvvk_convolution *conv, const rvvk_f16 *x,
+// rows=8, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3
+// Worst error seen: 0.00092 at an output of -1.05, where the bound is 0.0016.
+RVVK_ZVFH static rvvk_status f16_conv_rows8_lmul2(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_conv_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f16_conv_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e16m4(),
-    .block_bytes = f16_conv_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f16_conv_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .whole = f16_conv_rows8_lmul2_whole, .rows = 8, .vectors = 1,
+    .edge = f16_conv_lmul2_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m2(),
+    .block_bytes = f16_conv_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_conv_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F16_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f16_finish_block,
-    .copy = f16_conv_lmul4_vectors1_copy,
-    .store_channel = f16_conv_lmul4_vectors1_store_channel,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_lmul2_vectors1_store_channel, .pad =
+        f16_conv_vectors1_pad,
   };
   return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_ZVFH static void f16_conv_rows7_lmul4_edge1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m4_t c0;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    if (vl == __riscv_vsetvlmax_e16m4()) {
+      register vfloat16m4_t fixed0 __asm__("v4") = c0;
+      register vfloat16m4_t halves __asm__("v0");
+      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vle16.v v0, (%[w])\n"
+            "add t0, %[w], %[half]\n"
+            "vle16.v v2, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            "flh ft0, 0(%[a0])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vle16.v v0, (%[w])\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            "flh ft0, 2*\\step(%[a0])\n"
+            "vle16.v v2, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0)
+            : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+            [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0)
+            : "memory", "vl", "vtype", "t0", "ft0");
+        if (w != end) {
+          a0 += 16;
+        }
+      }
+      c0 = fixed0;
+    } else {
+      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+            "vle16.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "flh ft0, 0(%[a0])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "flh ft0, 2*\\step(%[a0])\n"
+            "vle16.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+            : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+            : "memory", "vl", "vtype", "t0", "ft0");
+        if (w != end) {
+          a0 += 16;
+        }
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_conv_rows7_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
+  [RVVK_TARGET_K230] = {24576, 64},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1
+// Worst error seen: 0.00048 at an output of 0.642, where the bound is 0.001.
+RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_edge1(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_conv_rows7_lmul4_whole, .rows = 7, .vectors = 1,
+    .edge = f16_conv_rows7_lmul4_edge1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e16m4(),
+    .block_bytes = f16_conv_rows7_lmul4_edge1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_conv_rows7_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F16_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f16_finish_block,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows7_lmul4_store_channel, .pad =
+        f16_conv_vectors1_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_ZVFH static void f16_conv_rows7_lmul2_unroll16_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m2(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m2(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m2(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m2(c5, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    const rvvk_tile_half *a1 = starts[1];
+    const rvvk_tile_half *a2 = starts[2];
+    const rvvk_tile_half *a3 = starts[3];
+    const rvvk_tile_half *a4 = starts[4];
+    const rvvk_tile_half *a5 = starts[5];
+    const rvvk_tile_half *a6 = starts[6];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    if (vl == __riscv_vsetvlmax_e16m2()) {
+      register vfloat16m2_t fixed0 __asm__("v2") = c0;
+      register vfloat16m2_t fixed1 __asm__("v4") = c1;
+      register vfloat16m2_t fixed2 __asm__("v6") = c2;
+      register vfloat16m2_t fixed3 __asm__("v8") = c3;
+      register vfloat16m2_t fixed4 __asm__("v10") = c4;
+      register vfloat16m2_t fixed5 __asm__("v12") = c5;
+      register vfloat16m2_t fixed6 __asm__("v14") = c6;
+      register vfloat16m2_t halves __asm__("v0");
+      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vle16.v v0, (%[w])\n"
+            "add t0, %[w], %[half]\n"
+            "vle16.v v1, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            "flh ft0, 0(%[a0])\n"
+            "flh ft1, 0(%[a1])\n"
+            "flh ft2, 0(%[a2])\n"
+            "flh ft3, 0(%[a3])\n"
+            "flh ft4, 0(%[a4])\n"
+            "flh ft5, 0(%[a5])\n"
+            "flh ft6, 0(%[a6])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf v2, ft0, v0\n"
+            "vfmacc.vf v4, ft1, v0\n"
+            "vfmacc.vf v6, ft2, v0\n"
+            "vfmacc.vf v8, ft3, v0\n"
+            "vfmacc.vf v10, ft4, v0\n"
+            "vfmacc.vf v12, ft5, v0\n"
+            "vfmacc.vf v14, ft6, v0\n"
+            "vle16.v v0, (%[w])\n"
+            "vfmacc.vf v3, ft0, v1\n"
+            "flh ft0, 2*\\step(%[a0])\n"
+            "vfmacc.vf v5, ft1, v1\n"
+            "flh ft1, 2*\\step(%[a1])\n"
+            "vfmacc.vf v7, ft2, v1\n"
+            "flh ft2, 2*\\step(%[a2])\n"
+            "vfmacc.vf v9, ft3, v1\n"
+            "flh ft3, 2*\\step(%[a3])\n"
+            "vfmacc.vf v11, ft4, v1\n"
+            "flh ft4, 2*\\step(%[a4])\n"
+            "vfmacc.vf v13, ft5, v1\n"
+            "flh ft5, 2*\\step(%[a5])\n"
+            "vfmacc.vf v15, ft6, v1\n"
+            "flh ft6, 2*\\step(%[a6])\n"
+            "vle16.v v1, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf v2, ft0, v0\n"
+            "vfmacc.vf v4, ft1, v0\n"
+            "vfmacc.vf v6, ft2, v0\n"
+            "vfmacc.vf v8, ft3, v0\n"
+            "vfmacc.vf v10, ft4, v0\n"
+            "vfmacc.vf v12, ft5, v0\n"
+            "vfmacc.vf v14, ft6, v0\n"
+            "vfmacc.vf v3, ft0, v1\n"
+            "vfmacc.vf v5, ft1, v1\n"
+            "vfmacc.vf v7, ft2, v1\n"
+            "vfmacc.vf v9, ft3, v1\n"
+            "vfmacc.vf v11, ft4, v1\n"
+            "vfmacc.vf v13, ft5, v1\n"
+            "vfmacc.vf v15, ft6, v1\n"
+            : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2),
+            "+&vr"(fixed3), "+&vr"(fixed4), "+&vr"(fixed5), "+&vr"(fixed6)
+            : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+            [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3),
+            [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+        if (w != end) {
+          a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+        }
+      }
+      c0 = fixed0;
+      c1 = fixed1;
+      c2 = fixed2;
+      c3 = fixed3;
+      c4 = fixed4;
+      c5 = fixed5;
+      c6 = fixed6;
+    } else {
+      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vle16.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "flh ft0, 0(%[a0])\n"
+            "flh ft1, 0(%[a1])\n"
+            "flh ft2, 0(%[a2])\n"
+            "flh ft3, 0(%[a3])\n"
+            "flh ft4, 0(%[a4])\n"
+            "flh ft5, 0(%[a5])\n"
+            "flh ft6, 0(%[a6])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "flh ft0, 2*\\step(%[a0])\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "flh ft1, 2*\\step(%[a1])\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            "flh ft2, 2*\\step(%[a2])\n"
+            "vfmacc.vf %[c3], ft3, %[b0]\n"
+            "flh ft3, 2*\\step(%[a3])\n"
+            "vfmacc.vf %[c4], ft4, %[b0]\n"
+            "flh ft4, 2*\\step(%[a4])\n"
+            "vfmacc.vf %[c5], ft5, %[b0]\n"
+            "flh ft5, 2*\\step(%[a5])\n"
+            "vfmacc.vf %[c6], ft6, %[b0]\n"
+            "flh ft6, 2*\\step(%[a6])\n"
+            "vle16.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            "vfmacc.vf %[c3], ft3, %[b0]\n"
+            "vfmacc.vf %[c4], ft4, %[b0]\n"
+            "vfmacc.vf %[c5], ft5, %[b0]\n"
+            "vfmacc.vf %[c6], ft6, %[b0]\n"
+            : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+            [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+            : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+            [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+        if (w != end) {
+          a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+        }
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 6 * width), c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_ZVFH static void f16_conv_rows7_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m2_t c0;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    if (vl == __riscv_vsetvlmax_e16m2()) {
+      register vfloat16m2_t fixed0 __asm__("v2") = c0;
+      register vfloat16m2_t halves __asm__("v0");
+      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vle16.v v0, (%[w])\n"
+            "add t0, %[w], %[half]\n"
+            "vle16.v v1, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            "flh ft0, 0(%[a0])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf v2, ft0, v0\n"
+            "vle16.v v0, (%[w])\n"
+            "vfmacc.vf v3, ft0, v1\n"
+            "flh ft0, 2*\\step(%[a0])\n"
+            "vle16.v v1, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf v2, ft0, v0\n"
+            "vfmacc.vf v3, ft0, v1\n"
+            : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0)
+            : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+            [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0)
+            : "memory", "vl", "vtype", "t0", "ft0");
+        if (w != end) {
+          a0 += 16;
+        }
+      }
+      c0 = fixed0;
+    } else {
+      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vle16.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "flh ft0, 0(%[a0])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "flh ft0, 2*\\step(%[a0])\n"
+            "vle16.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+            : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+            : "memory", "vl", "vtype", "t0", "ft0");
+        if (w != end) {
+          a0 += 16;
+        }
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_conv_rows7_lmul2_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+};
+
+// rows=7, lmul=2, vectors=1, unroll=16, loads=halves, edge=1
+// Worst error seen: 0.00092 at an output of -1.05, where the bound is 0.0016.
+RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul2_unroll16(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_conv_rows7_lmul2_unroll16_whole, .rows = 7, .vectors = 1,
+    .edge = f16_conv_rows7_lmul2_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e16m2(),
+    .block_bytes = f16_conv_rows7_lmul2_unroll16_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_conv_rows7_lmul2_unroll16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F16_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f16_finish_block,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_lmul2_vectors1_store_channel, .pad =
+        f16_conv_vectors1_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_ZVFH static void f16_conv_rows7_lmul2_unroll8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m2(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m2(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m2(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m2(c5, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    const rvvk_tile_half *a1 = starts[1];
+    const rvvk_tile_half *a2 = starts[2];
+    const rvvk_tile_half *a3 = starts[3];
+    const rvvk_tile_half *a4 = starts[4];
+    const rvvk_tile_half *a5 = starts[5];
+    const rvvk_tile_half *a6 = starts[6];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth % 8 != 0; depth -= 1) {
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[0], b0, vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+    }
+    for (; depth != 0; depth -= 8) {
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[0], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[1], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[1], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[1], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[1], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[1], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[1], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[1], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[2], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[2], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[2], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[2], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[2], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[2], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[2], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[3], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[3], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[3], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[3], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[3], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[3], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[3], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[4], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[4], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[4], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[4], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[4], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[4], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[4], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[5], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[5], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[5], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[5], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[5], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[5], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[5], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[6], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[6], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[6], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[6], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[6], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[6], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[6], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[7], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[7], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[7], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[7], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[7], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[7], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[7], b0, vl);
+      RVVK_KEEP_ORDER();
+      a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 6 * width), c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_conv_rows7_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=7, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3
+// Worst error seen: 0.00092 at an output of -1.05, where the bound is 0.0016.
+RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul2_unroll8(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_conv_rows7_lmul2_unroll8_whole, .rows = 7, .vectors = 1,
+    .edge = f16_conv_lmul2_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m2(),
+    .block_bytes = f16_conv_rows7_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_conv_rows7_lmul2_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F16_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f16_finish_block,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_lmul2_vectors1_store_channel, .pad =
+        f16_conv_vectors1_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_rows8_lmul1_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m1_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat16m1_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll16_ahead_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m1_t c0, c1, c2, c3, c4, c5, c6, c7;
+  vfloat16m1_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m1(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m1(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m1(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m1(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m1(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m1(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m1(c6, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    const rvvk_tile_half *a1 = starts[1];
+    const rvvk_tile_half *a2 = starts[2];
+    const rvvk_tile_half *a3 = starts[3];
+    const rvvk_tile_half *a4 = starts[4];
+    const rvvk_tile_half *a5 = starts[5];
+    const rvvk_tile_half *a6 = starts[6];
+    const rvvk_tile_half *a7 = starts[7];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth % 16 != 0; depth -= 1) {
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
+    }
+    for (; depth != 0; depth -= 16) {
+      _Float16 x0 = a0[0];
+      _Float16 x1 = a1[0];
+      _Float16 x2 = a2[0];
+      _Float16 x3 = a3[0];
+      _Float16 x4 = a4[0];
+      _Float16 x5 = a5[0];
+      _Float16 x6 = a6[0];
+      _Float16 x7 = a7[0];
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+      x0 = a0[1];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+      x1 = a1[1];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+      x2 = a2[1];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+      x3 = a3[1];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+      x4 = a4[1];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+      x5 = a5[1];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+      x6 = a6[1];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+      x7 = a7[1];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+      x0 = a0[2];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+      x1 = a1[2];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+      x2 = a2[2];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+      x3 = a3[2];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+      x4 = a4[2];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+      x5 = a5[2];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+      x6 = a6[2];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+      x7 = a7[2];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+      x0 = a0[3];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+      x1 = a1[3];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+      x2 = a2[3];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+      x3 = a3[3];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+      x4 = a4[3];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+      x5 = a5[3];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+      x6 = a6[3];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+      x7 = a7[3];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+      x0 = a0[4];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+      x1 = a1[4];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+      x2 = a2[4];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+      x3 = a3[4];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+      x4 = a4[4];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+      x5 = a5[4];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+      x6 = a6[4];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+      x7 = a7[4];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+      x0 = a0[5];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+      x1 = a1[5];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+      x2 = a2[5];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+      x3 = a3[5];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+      x4 = a4[5];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+      x5 = a5[5];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+      x6 = a6[5];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+      x7 = a7[5];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+      x0 = a0[6];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+      x1 = a1[6];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+      x2 = a2[6];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+      x3 = a3[6];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+      x4 = a4[6];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+      x5 = a5[6];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+      x6 = a6[6];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+      x7 = a7[6];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+      x0 = a0[7];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+      x1 = a1[7];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+      x2 = a2[7];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+      x3 = a3[7];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+      x4 = a4[7];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+      x5 = a5[7];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+      x6 = a6[7];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+      x7 = a7[7];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+      x0 = a0[8];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+      x1 = a1[8];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+      x2 = a2[8];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+      x3 = a3[8];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+      x4 = a4[8];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+      x5 = a5[8];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+      x6 = a6[8];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+      x7 = a7[8];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+      x0 = a0[9];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+      x1 = a1[9];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+      x2 = a2[9];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+      x3 = a3[9];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+      x4 = a4[9];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+      x5 = a5[9];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+      x6 = a6[9];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+      x7 = a7[9];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+      x0 = a0[10];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+      x1 = a1[10];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+      x2 = a2[10];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+      x3 = a3[10];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+      x4 = a4[10];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+      x5 = a5[10];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+      x6 = a6[10];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+      x7 = a7[10];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+      x0 = a0[11];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+      x1 = a1[11];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+      x2 = a2[11];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+      x3 = a3[11];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+      x4 = a4[11];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+      x5 = a5[11];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+      x6 = a6[11];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+      x7 = a7[11];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+      x0 = a0[12];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+      x1 = a1[12];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+      x2 = a2[12];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+      x3 = a3[12];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+      x4 = a4[12];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+      x5 = a5[12];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+      x6 = a6[12];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+      x7 = a7[12];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+      x0 = a0[13];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+      x1 = a1[13];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+      x2 = a2[13];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+      x3 = a3[13];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+      x4 = a4[13];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+      x5 = a5[13];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+      x6 = a6[13];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+      x7 = a7[13];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+      x0 = a0[14];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+      x1 = a1[14];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+      x2 = a2[14];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+      x3 = a3[14];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+      x4 = a4[14];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+      x5 = a5[14];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+      x6 = a6[14];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+      x7 = a7[14];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+      x0 = a0[15];
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+      x1 = a1[15];
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+      x2 = a2[15];
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+      x3 = a3[15];
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+      x4 = a4[15];
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+      x5 = a5[15];
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+      x6 = a6[15];
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+      x7 = a7[15];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+      RVVK_KEEP_ORDER();
+      a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 7 * width), c7, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows8_lmul1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+}
+
+RVVK_ZVFH static void f16_conv_rows8_lmul1_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m1_t c0, c1, c2;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m1(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m1(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + r2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    const rvvk_tile_half *a1 = starts[r1];
+    const rvvk_tile_half *a2 = starts[r2];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth != 0; depth -= 1) {
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
+      a0 += 1, a1 += 1, a2 += 1;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + r2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows8_lmul1_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_conv_rows8_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_conv_rows8_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_rows8_lmul1_store_channel(size_t n, const void *values,
+    size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
+  (void)index, (void)channel;
+  const rvvk_f16 *column = values;
+  rvvk_f16 *out = run;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t x = __riscv_vlse16_v_f16m1((const _Float16 *)column,
+        (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+      vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+      y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_conv_rows8_lmul1_unroll16_ahead_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 64},
+};
+
+// rows=8, lmul=1, vectors=1, unroll=16, loads=ahead, edge=3
+// Worst error seen: 0.00092 at an output of -1.05, where the bound is 0.0016.
+RVVK_ZVFH static rvvk_status f16_conv_rows8_lmul1_unroll16_ahead(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_conv_rows8_lmul1_unroll16_ahead_whole, .rows = 8, .vectors = 1,
+    .edge = f16_conv_rows8_lmul1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m1(),
+    .block_bytes = f16_conv_rows8_lmul1_unroll16_ahead_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_conv_rows8_lmul1_unroll16_ahead_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F16_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f16_finish_block,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows8_lmul1_store_channel, .pad =
+        f16_conv_vectors1_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll16_in_turn_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m1_t c0, c1, c2, c3, c4, c5, c6, c7;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m1(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m1(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m1(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m1(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m1(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m1(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m1(c6, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    const rvvk_tile_half *a1 = starts[1];
+    const rvvk_tile_half *a2 = starts[2];
+    const rvvk_tile_half *a3 = starts[3];
+    const rvvk_tile_half *a4 = starts[4];
+    const rvvk_tile_half *a5 = starts[5];
+    const rvvk_tile_half *a6 = starts[6];
+    const rvvk_tile_half *a7 = starts[7];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth % 16 != 0; depth -= 1) {
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
+    }
+    for (; depth != 0; depth -= 16) {
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[1], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[1], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[1], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[1], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[1], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[1], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[1], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[1], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[2], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[2], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[2], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[2], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[2], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[2], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[2], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[2], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[3], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[3], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[3], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[3], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[3], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[3], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[3], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[3], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[4], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[4], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[4], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[4], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[4], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[4], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[4], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[4], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[5], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[5], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[5], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[5], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[5], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[5], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[5], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[5], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[6], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[6], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[6], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[6], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[6], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[6], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[6], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[6], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[7], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[7], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[7], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[7], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[7], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[7], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[7], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[7], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[8], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[8], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[8], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[8], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[8], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[8], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[8], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[8], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[9], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[9], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[9], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[9], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[9], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[9], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[9], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[9], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[10], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[10], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[10], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[10], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[10], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[10], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[10], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[10], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[11], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[11], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[11], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[11], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[11], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[11], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[11], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[11], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[12], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[12], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[12], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[12], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[12], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[12], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[12], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[12], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[13], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[13], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[13], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[13], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[13], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[13], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[13], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[13], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[14], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[14], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[14], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[14], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[14], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[14], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[14], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[14], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[15], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[15], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[15], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[15], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[15], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[15], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[15], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[15], b0, vl);
+      RVVK_KEEP_ORDER();
+      a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 7 * width), c7, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows8_lmul1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_conv_rows8_lmul1_unroll16_in_turn_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=8, lmul=1, vectors=1, unroll=16, loads=in_turn, edge=3
+// Worst error seen: 0.00092 at an output of -1.05, where the bound is 0.0016.
+RVVK_ZVFH static rvvk_status f16_conv_rows8_lmul1_unroll16_in_turn(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_conv_rows8_lmul1_unroll16_in_turn_whole, .rows = 8, .vectors = 1,
+    .edge = f16_conv_rows8_lmul1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m1(),
+    .block_bytes = f16_conv_rows8_lmul1_unroll16_in_turn_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_conv_rows8_lmul1_unroll16_in_turn_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F16_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f16_finish_block,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows8_lmul1_store_channel, .pad =
+        f16_conv_vectors1_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat16m1_t c0, c1, c2, c3, c4, c5, c6, c7;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m1(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m1(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m1(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m1(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m1(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m1(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m1(c6, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = starts[0];
+    const rvvk_tile_half *a1 = starts[1];
+    const rvvk_tile_half *a2 = starts[2];
+    const rvvk_tile_half *a3 = starts[3];
+    const rvvk_tile_half *a4 = starts[4];
+    const rvvk_tile_half *a5 = starts[5];
+    const rvvk_tile_half *a6 = starts[6];
+    const rvvk_tile_half *a7 = starts[7];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth % 8 != 0; depth -= 1) {
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
+    }
+    for (; depth != 0; depth -= 8) {
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[1], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[1], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[1], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[1], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[1], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[1], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[1], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[1], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[2], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[2], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[2], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[2], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[2], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[2], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[2], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[2], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[3], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[3], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[3], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[3], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[3], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[3], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[3], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[3], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[4], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[4], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[4], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[4], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[4], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[4], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[4], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[4], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[5], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[5], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[5], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[5], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[5], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[5], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[5], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[5], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[6], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[6], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[6], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[6], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[6], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[6], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[6], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[6], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[7], b0, vl);
+      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[7], b0, vl);
+      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[7], b0, vl);
+      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[7], b0, vl);
+      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[7], b0, vl);
+      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[7], b0, vl);
+      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[7], b0, vl);
+      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[7], b0, vl);
+      RVVK_KEEP_ORDER();
+      a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 7 * width), c7, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows8_lmul1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_conv_rows8_lmul1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_conv_rows8_lmul1_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=8, lmul=1, vectors=1, unroll=8, loads=in_turn, edge=3
+// Worst error seen: 0.00092 at an output of -1.05, where the bound is 0.0016.
+RVVK_ZVFH static rvvk_status f16_conv_rows8_lmul1_unroll8(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_conv_rows8_lmul1_unroll8_whole, .rows = 8, .vectors = 1,
+    .edge = f16_conv_rows8_lmul1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m1(),
+    .block_bytes = f16_conv_rows8_lmul1_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_conv_rows8_lmul1_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F16_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f16_finish_block,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows8_lmul1_store_channel, .pad =
+        f16_conv_vectors1_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+static rvvk_status f16_conv_for_spacemit_k1(const rvvk_convolution *conv, const rvvk_f16 *x,
+    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
+    return f16_conv_rows8_lmul2(conv, x, packed, y, post, work);
+  } else {
+    return f16_conv_rows7_lmul4_edge3(conv, x, packed, y, post, work);
+  }
+}
+
+static rvvk_status f16_conv_for_spacemit_k3(const rvvk_convolution *conv, const rvvk_f16 *x,
+    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
+    return f16_conv_rows7_lmul2_unroll16(conv, x, packed, y, post, work);
+  } else {
+    return f16_conv_rows7_lmul4_edge1(conv, x, packed, y, post, work);
+  }
+}
+
+static rvvk_status f16_conv_for_generic(const rvvk_convolution *conv, const rvvk_f16 *x,
+    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
+    return f16_conv_rows8_lmul2(conv, x, packed, y, post, work);
+  } else {
+    return f16_conv_rows8_lmul1_unroll16_ahead(conv, x, packed, y, post, work);
+  }
+}
+
+static rvvk_status f16_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, const rvvk_f16 *x,
+    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
+    return f16_conv_rows8_lmul1_unroll8(conv, x, packed, y, post, work);
+  } else {
+    return f16_conv_rows8_lmul1_unroll16_in_turn(conv, x, packed, y, post, work);
+  }
 }
 
 static rvvk_status f16_conv_first_call(const rvvk_convolution *conv, const rvvk_f16 *x,
@@ -227,12 +2526,12 @@ rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_conv_first_call,
     f16_conv_portable,
-    f16_conv_rows7_lmul4,  // spacemit-k1
-    f16_conv_rows6_lmul4,  // spacemit-k3
-    f16_conv_rows7_lmul4,  // sifive-x280
-    f16_conv_rows6_lmul4,  // generic
-    f16_conv_rows7_lmul4,  // k230
-    f16_conv_rows7_lmul4,  // spacemit-k3-a100
+    f16_conv_for_spacemit_k1,  // spacemit-k1
+    f16_conv_for_spacemit_k3,  // spacemit-k3
+    f16_conv_rows7_lmul2_unroll8,  // sifive-x280
+    f16_conv_for_generic,  // generic
+    f16_conv_rows7_lmul4_edge1,  // k230
+    f16_conv_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](conv, x, packed, y, post, work);
 #else

@@ -16,20 +16,28 @@ static void f16_div_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2
-RVVK_ZVFH static void f16_div_lmul4_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+// lmul=4, unroll=4
+RVVK_ZVFH static void f16_div_lmul4_unroll4(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
     vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
+    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
+    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
     vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
     vfloat16m4_t vb_1 = __riscv_vle16_v_f16m4((const _Float16 *)(b + vl), vl);
+    vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
+    vfloat16m4_t vb_3 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 3 * vl), vl);
     va_0 = __riscv_vfdiv_vv_f16m4(va_0, vb_0, vl);
     va_1 = __riscv_vfdiv_vv_f16m4(va_1, vb_1, vl);
+    va_2 = __riscv_vfdiv_vv_f16m4(va_2, vb_2, vl);
+    va_3 = __riscv_vfdiv_vv_f16m4(va_3, vb_3, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
 
     a += step;
     b += step;
@@ -50,15 +58,32 @@ RVVK_ZVFH static void f16_div_lmul4_unroll2(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=2, unroll=1
-RVVK_ZVFH static void f16_div_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+// lmul=1, unroll=2
+RVVK_ZVFH static void f16_div_lmul1_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m1();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m1_t va_0 = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    vfloat16m1_t va_1 = __riscv_vle16_v_f16m1((const _Float16 *)(a + vl), vl);
+    vfloat16m1_t vb_0 = __riscv_vle16_v_f16m1((const _Float16 *)(b), vl);
+    vfloat16m1_t vb_1 = __riscv_vle16_v_f16m1((const _Float16 *)(b + vl), vl);
+    va_0 = __riscv_vfdiv_vv_f16m1(va_0, vb_0, vl);
+    va_1 = __riscv_vfdiv_vv_f16m1(va_1, vb_1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), va_1, vl);
+
+    a += step;
+    b += step;
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t vb = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
-    va = __riscv_vfdiv_vv_f16m2(va, vb, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    vfloat16m1_t vb = __riscv_vle16_v_f16m1((const _Float16 *)(b), vl);
+    va = __riscv_vfdiv_vv_f16m1(va, vb, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -67,20 +92,28 @@ RVVK_ZVFH static void f16_div_lmul2_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=8, unroll=2
-RVVK_ZVFH static void f16_div_lmul8_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+// lmul=2, unroll=4
+RVVK_ZVFH static void f16_div_lmul2_unroll4(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m8();
+  size_t vl = __riscv_vsetvlmax_e16m2();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    vfloat16m8_t vb_0 = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    vfloat16m8_t vb_1 = __riscv_vle16_v_f16m8((const _Float16 *)(b + vl), vl);
-    va_0 = __riscv_vfdiv_vv_f16m8(va_0, vb_0, vl);
-    va_1 = __riscv_vfdiv_vv_f16m8(va_1, vb_1, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
+    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
+    vfloat16m2_t va_2 = __riscv_vle16_v_f16m2((const _Float16 *)(a + 2 * vl), vl);
+    vfloat16m2_t va_3 = __riscv_vle16_v_f16m2((const _Float16 *)(a + 3 * vl), vl);
+    vfloat16m2_t vb_0 = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
+    vfloat16m2_t vb_1 = __riscv_vle16_v_f16m2((const _Float16 *)(b + vl), vl);
+    vfloat16m2_t vb_2 = __riscv_vle16_v_f16m2((const _Float16 *)(b + 2 * vl), vl);
+    vfloat16m2_t vb_3 = __riscv_vle16_v_f16m2((const _Float16 *)(b + 3 * vl), vl);
+    va_0 = __riscv_vfdiv_vv_f16m2(va_0, vb_0, vl);
+    va_1 = __riscv_vfdiv_vv_f16m2(va_1, vb_1, vl);
+    va_2 = __riscv_vfdiv_vv_f16m2(va_2, vb_2, vl);
+    va_3 = __riscv_vfdiv_vv_f16m2(va_3, vb_3, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), va_2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + 3 * vl), va_3, vl);
 
     a += step;
     b += step;
@@ -88,11 +121,11 @@ RVVK_ZVFH static void f16_div_lmul8_unroll2(size_t n, const rvvk_f16 *a, const r
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t vb = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    va = __riscv_vfdiv_vv_f16m8(va, vb, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
+    vfloat16m2_t vb = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
+    va = __riscv_vfdiv_vv_f16m2(va, vb, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -127,6 +160,23 @@ RVVK_ZVFH static void f16_div_lmul4_unroll1(size_t n, const rvvk_f16 *a, const r
     vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
     va = __riscv_vfdiv_vv_f16m4(va, vb, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+RVVK_ZVFH static void f16_div_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+    rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    vfloat16m1_t vb = __riscv_vle16_v_f16m1((const _Float16 *)(b), vl);
+    va = __riscv_vfdiv_vv_f16m1(va, vb, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -171,17 +221,9 @@ RVVK_ZVFH static void f16_div_lmul2_unroll2(size_t n, const rvvk_f16 *a, const r
 
 static void f16_div_for_spacemit_k1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_div_lmul2_unroll1(n, a, b, y);
+    f16_div_lmul1_unroll2(n, a, b, y);
   } else {
-    f16_div_lmul4_unroll2(n, a, b, y);
-  }
-}
-
-static void f16_div_for_spacemit_k3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_div_lmul2_unroll1(n, a, b, y);
-  } else {
-    f16_div_lmul8_unroll2(n, a, b, y);
+    f16_div_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -195,9 +237,9 @@ static void f16_div_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 
 
 static void f16_div_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_div_lmul2_unroll2(n, a, b, y);
+    f16_div_lmul1_unroll1(n, a, b, y);
   } else {
-    f16_div_lmul4_unroll2(n, a, b, y);
+    f16_div_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -205,7 +247,16 @@ static void f16_div_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
   if (n <= 64) {
     f16_div_lmul2_unroll2(n, a, b, y);
   } else {
-    f16_div_lmul8_unroll2(n, a, b, y);
+    f16_div_lmul2_unroll4(n, a, b, y);
+  }
+}
+
+static void f16_div_for_spacemit_k3_a100(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+    rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_div_lmul1_unroll1(n, a, b, y);
+  } else {
+    f16_div_lmul2_unroll4(n, a, b, y);
   }
 }
 
@@ -223,11 +274,11 @@ void rvvk_f16_div(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
     f16_div_first_call,
     f16_div_portable,
     f16_div_for_spacemit_k1,  // spacemit-k1
-    f16_div_for_spacemit_k3,  // spacemit-k3
+    f16_div_lmul2_unroll4,  // spacemit-k3
     f16_div_for_sifive_x280,  // sifive-x280
     f16_div_for_generic,  // generic
     f16_div_for_k230,  // k230
-    f16_div_lmul2_unroll2,  // spacemit-k3-a100
+    f16_div_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else

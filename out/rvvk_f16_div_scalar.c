@@ -17,18 +17,21 @@ static void f16_div_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2
-RVVK_ZVFH static void f16_div_scalar_lmul4_unroll2(size_t n, const rvvk_f16 *a, float b,
+// lmul=4, unroll=3
+RVVK_ZVFH static void f16_div_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
     vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
+    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
     va_0 = __riscv_vfdiv_vf_f16m4(va_0, (_Float16)b, vl);
     va_1 = __riscv_vfdiv_vf_f16m4(va_1, (_Float16)b, vl);
+    va_2 = __riscv_vfdiv_vf_f16m4(va_2, (_Float16)b, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
 
     a += step;
     y += step;
@@ -61,18 +64,24 @@ RVVK_ZVFH static void f16_div_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=8, unroll=2
-RVVK_ZVFH static void f16_div_scalar_lmul8_unroll2(size_t n, const rvvk_f16 *a, float b,
+// lmul=8, unroll=4
+RVVK_ZVFH static void f16_div_scalar_lmul8_unroll4(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m8();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
     vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
+    vfloat16m8_t va_2 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 2 * vl), vl);
+    vfloat16m8_t va_3 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 3 * vl), vl);
     va_0 = __riscv_vfdiv_vf_f16m8(va_0, (_Float16)b, vl);
     va_1 = __riscv_vfdiv_vf_f16m8(va_1, (_Float16)b, vl);
+    va_2 = __riscv_vfdiv_vf_f16m8(va_2, (_Float16)b, vl);
+    va_3 = __riscv_vfdiv_vf_f16m8(va_3, (_Float16)b, vl);
     __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
     __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y + 2 * vl), va_2, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y + 3 * vl), va_3, vl);
 
     a += step;
     y += step;
@@ -83,6 +92,35 @@ RVVK_ZVFH static void f16_div_scalar_lmul8_unroll2(size_t n, const rvvk_f16 *a, 
     vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
     va = __riscv_vfdiv_vf_f16m8(va, (_Float16)b, vl);
     __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=2
+RVVK_ZVFH static void f16_div_scalar_lmul1_unroll2(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m1();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m1_t va_0 = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    vfloat16m1_t va_1 = __riscv_vle16_v_f16m1((const _Float16 *)(a + vl), vl);
+    va_0 = __riscv_vfdiv_vf_f16m1(va_0, (_Float16)b, vl);
+    va_1 = __riscv_vfdiv_vf_f16m1(va_1, (_Float16)b, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), va_1, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    va = __riscv_vfdiv_vf_f16m1(va, (_Float16)b, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -110,6 +148,41 @@ RVVK_ZVFH static void f16_div_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, 
     rvvk_f16 *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    va = __riscv_vfdiv_vf_f16m4(va, (_Float16)b, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=4
+RVVK_ZVFH static void f16_div_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
+    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
+    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
+    va_0 = __riscv_vfdiv_vf_f16m4(va_0, (_Float16)b, vl);
+    va_1 = __riscv_vfdiv_vf_f16m4(va_1, (_Float16)b, vl);
+    va_2 = __riscv_vfdiv_vf_f16m4(va_2, (_Float16)b, vl);
+    va_3 = __riscv_vfdiv_vf_f16m4(va_3, (_Float16)b, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
     va = __riscv_vfdiv_vf_f16m4(va, (_Float16)b, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
@@ -149,19 +222,69 @@ RVVK_ZVFH static void f16_div_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, 
   }
 }
 
+// lmul=2, unroll=4
+RVVK_ZVFH static void f16_div_scalar_lmul2_unroll4(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m2();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
+    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
+    vfloat16m2_t va_2 = __riscv_vle16_v_f16m2((const _Float16 *)(a + 2 * vl), vl);
+    vfloat16m2_t va_3 = __riscv_vle16_v_f16m2((const _Float16 *)(a + 3 * vl), vl);
+    va_0 = __riscv_vfdiv_vf_f16m2(va_0, (_Float16)b, vl);
+    va_1 = __riscv_vfdiv_vf_f16m2(va_1, (_Float16)b, vl);
+    va_2 = __riscv_vfdiv_vf_f16m2(va_2, (_Float16)b, vl);
+    va_3 = __riscv_vfdiv_vf_f16m2(va_3, (_Float16)b, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), va_2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + 3 * vl), va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
+    va = __riscv_vfdiv_vf_f16m2(va, (_Float16)b, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+RVVK_ZVFH static void f16_div_scalar_lmul1_unroll1(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    va = __riscv_vfdiv_vf_f16m1(va, (_Float16)b, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 static void f16_div_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_div_scalar_lmul2_unroll1(n, a, b, y);
   } else {
-    f16_div_scalar_lmul4_unroll2(n, a, b, y);
+    f16_div_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
 static void f16_div_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_div_scalar_lmul2_unroll1(n, a, b, y);
+    f16_div_scalar_lmul1_unroll2(n, a, b, y);
   } else {
-    f16_div_scalar_lmul8_unroll2(n, a, b, y);
+    f16_div_scalar_lmul8_unroll4(n, a, b, y);
   }
 }
 
@@ -175,9 +298,9 @@ static void f16_div_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b,
 
 static void f16_div_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_div_scalar_lmul2_unroll2(n, a, b, y);
+    f16_div_scalar_lmul1_unroll2(n, a, b, y);
   } else {
-    f16_div_scalar_lmul4_unroll2(n, a, b, y);
+    f16_div_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -185,7 +308,15 @@ static void f16_div_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f
   if (n <= 64) {
     f16_div_scalar_lmul2_unroll2(n, a, b, y);
   } else {
-    f16_div_scalar_lmul8_unroll2(n, a, b, y);
+    f16_div_scalar_lmul8_unroll4(n, a, b, y);
+  }
+}
+
+static void f16_div_scalar_for_spacemit_k3_a100(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_div_scalar_lmul1_unroll1(n, a, b, y);
+  } else {
+    f16_div_scalar_lmul2_unroll4(n, a, b, y);
   }
 }
 
@@ -207,7 +338,7 @@ void rvvk_f16_div_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_div_scalar_for_sifive_x280,  // sifive-x280
     f16_div_scalar_for_generic,  // generic
     f16_div_scalar_for_k230,  // k230
-    f16_div_scalar_for_spacemit_k1,  // spacemit-k3-a100
+    f16_div_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else

@@ -16,85 +16,79 @@ static void f16_elu_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alp
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, constants=0, degree=3
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=3
 // Worst error seen: 2.54 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+RVVK_ZVFH static void f16_elu_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
   const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const uint16_t exponent_unit = 0x400;  // 1024
   const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
   const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
 
-  size_t vl = __riscv_vsetvlmax_e16m4();
+  size_t vl = __riscv_vsetvlmax_e16m8();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat16m4_t z_0 =
-        __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(vx_0, saturated, vl), (_Float16)0.0f, vl);
-    vfloat16m4_t z_1 =
-        __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(vx_1, saturated, vl), (_Float16)0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat16m4_t positive_0 = __riscv_vfsub_vv_f16m4(vx_0, z_0, vl);
-    vfloat16m4_t positive_1 = __riscv_vfsub_vv_f16m4(vx_1, z_1, vl);
-    positive_0 = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vmax_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(positive_0), 0, vl));
-    positive_1 = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vmax_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(positive_1), 0, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat16m4_t t_0 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z_0, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t t_1 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z_1, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
-    vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
-    vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(z_0, minus_ln2, k_0, vl);
-    vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(z_1, minus_ln2, k_1, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_0, p1, vl), p0, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_1, p1, vl), p0, vl);
-    p_0 = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p_0, r_0, vl), r_0, r_0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p_1, r_1, vl), r_1, r_1, vl);
-    vfloat16m4_t s_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t_0), 10, vl));
-    vfloat16m4_t s_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t_1), 10, vl));
-    vfloat16m4_t e_0 =
-        __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s_0, (_Float16)1.0f, vl), s_0, p_0, vl);
-    vfloat16m4_t e_1 =
-        __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s_1, (_Float16)1.0f, vl), s_1, p_1, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmacc_vf_f16m4(positive_0, (_Float16)alpha, e_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmacc_vf_f16m4(positive_1, (_Float16)alpha, e_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m8_t vx = loaded_0;
+      // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+      vfloat16m8_t z = __riscv_vfmin_vf_f16m8(vx, (_Float16)0.0f, vl);
+      // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the
+      // minimum has dropped.
+      vfloat16m8_t positive = __riscv_vreinterpret_v_i16m8_f16m8(__riscv_vsub_vv_i16m8(
+          __riscv_vreinterpret_v_f16m8_i16m8(vx), __riscv_vreinterpret_v_f16m8_i16m8(z), vl));
+      z = __riscv_vfmax_vf_f16m8(z, saturated, vl);
+      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+      vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
+      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
+      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p1, vl), p0, vl);
+      p = __riscv_vfmadd_vv_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), r, r, vl);
+      vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
+      vfloat16m8_t e =
+          __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
+      vfloat16m8_t vy = __riscv_vfmacc_vf_f16m8(positive, (_Float16)alpha, e, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat16m4_t z =
-        __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(vx, saturated, vl), (_Float16)0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat16m4_t positive = __riscv_vfsub_vv_f16m4(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vmax_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(positive), 0, vl));
+    vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat16m8_t z = __riscv_vfmin_vf_f16m8(vx, (_Float16)0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat16m8_t positive = __riscv_vreinterpret_v_i16m8_f16m8(__riscv_vsub_vv_i16m8(
+        __riscv_vreinterpret_v_f16m8_i16m8(vx), __riscv_vreinterpret_v_f16m8_i16m8(z), vl));
+    z = __riscv_vfmax_vf_f16m8(z, saturated, vl);
     // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2, k, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, r, vl), r, r, vl);
-    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
-    vfloat16m4_t e =
-        __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(positive, (_Float16)alpha, e, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+    vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
+    vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+    vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
+    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p1, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), r, r, vl);
+    vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
+    vfloat16m8_t e =
+        __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
+    vfloat16m8_t vy = __riscv_vfmacc_vf_f16m8(positive, (_Float16)alpha, e, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -102,9 +96,10 @@ RVVK_ZVFH static void f16_elu_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=1, constants=0, degree=3
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3
 // Worst error seen: 2.54 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+RVVK_ZVFH static void f16_elu_lmul2_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
@@ -115,13 +110,13 @@ RVVK_ZVFH static void f16_elu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat16m2_t z =
-        __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(vx, saturated, vl), (_Float16)0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat16m2_t positive = __riscv_vfsub_vv_f16m2(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i16m2_f16m2(
-        __riscv_vmax_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(positive), 0, vl));
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat16m2_t z = __riscv_vfmin_vf_f16m2(vx, (_Float16)0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat16m2_t positive = __riscv_vreinterpret_v_i16m2_f16m2(__riscv_vsub_vv_i16m2(
+        __riscv_vreinterpret_v_f16m2_i16m2(vx), __riscv_vreinterpret_v_f16m2_i16m2(z), vl));
+    z = __riscv_vfmax_vf_f16m2(z, saturated, vl);
     // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
@@ -141,9 +136,51 @@ RVVK_ZVFH static void f16_elu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=8, unroll=1, constants=0, degree=3
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=3
 // Worst error seen: 2.54 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+RVVK_ZVFH static void f16_elu_lmul2_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha) {
+  const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const uint16_t exponent_unit = 0x400;  // 1024
+  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat16m2_t z = __riscv_vfmin_vf_f16m2(vx, (_Float16)0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat16m2_t positive = __riscv_vreinterpret_v_i16m2_f16m2(__riscv_vsub_vv_i16m2(
+        __riscv_vreinterpret_v_f16m2_i16m2(vx), __riscv_vreinterpret_v_f16m2_i16m2(z), vl));
+    z = __riscv_vfmax_vf_f16m2(z, saturated, vl);
+    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
+    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
+    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p1, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, r, vl), r, r, vl);
+    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
+    vfloat16m2_t e =
+        __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
+    vfloat16m2_t vy = __riscv_vfmacc_vf_f16m2(positive, (_Float16)alpha, e, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=0, degree=3
+// Worst error seen: 2.54 ULP at -0x1.bf4p-2.
+RVVK_ZVFH static void f16_elu_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
@@ -151,16 +188,55 @@ RVVK_ZVFH static void f16_elu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
   const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
 
+  size_t vl = __riscv_vsetvlmax_e16m8();
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m8_t vx = loaded_0;
+      // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+      vfloat16m8_t z = __riscv_vfmin_vf_f16m8(vx, (_Float16)0.0f, vl);
+      // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the
+      // minimum has dropped.
+      vfloat16m8_t positive = __riscv_vreinterpret_v_i16m8_f16m8(__riscv_vsub_vv_i16m8(
+          __riscv_vreinterpret_v_f16m8_i16m8(vx), __riscv_vreinterpret_v_f16m8_i16m8(z), vl));
+      z = __riscv_vfmax_vf_f16m8(z, saturated, vl);
+      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+      vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
+      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
+      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p1, vl), p0, vl);
+      p = __riscv_vfmadd_vv_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), r, r, vl);
+      vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl));
+      vfloat16m8_t e =
+          __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
+      vfloat16m8_t vy = __riscv_vfmacc_vf_f16m8(positive, (_Float16)alpha, e, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+      y += step;
+    }
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
+    vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat16m8_t z =
-        __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(vx, saturated, vl), (_Float16)0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat16m8_t positive = __riscv_vfsub_vv_f16m8(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i16m8_f16m8(
-        __riscv_vmax_vx_i16m8(__riscv_vreinterpret_v_f16m8_i16m8(positive), 0, vl));
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat16m8_t z = __riscv_vfmin_vf_f16m8(vx, (_Float16)0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat16m8_t positive = __riscv_vreinterpret_v_i16m8_f16m8(__riscv_vsub_vv_i16m8(
+        __riscv_vreinterpret_v_f16m8_i16m8(vx), __riscv_vreinterpret_v_f16m8_i16m8(z), vl));
+    z = __riscv_vfmax_vf_f16m8(z, saturated, vl);
     // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
@@ -180,9 +256,10 @@ RVVK_ZVFH static void f16_elu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=4, unroll=1, constants=0, degree=3
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3
 // Worst error seen: 2.54 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+RVVK_ZVFH static void f16_elu_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
@@ -193,13 +270,13 @@ RVVK_ZVFH static void f16_elu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat16m4_t z =
-        __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(vx, saturated, vl), (_Float16)0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat16m4_t positive = __riscv_vfsub_vv_f16m4(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vmax_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(positive), 0, vl));
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat16m4_t z = __riscv_vfmin_vf_f16m4(vx, (_Float16)0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat16m4_t positive = __riscv_vreinterpret_v_i16m4_f16m4(__riscv_vsub_vv_i16m4(
+        __riscv_vreinterpret_v_f16m4_i16m4(vx), __riscv_vreinterpret_v_f16m4_i16m4(z), vl));
+    z = __riscv_vfmax_vf_f16m4(z, saturated, vl);
     // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
@@ -219,85 +296,40 @@ RVVK_ZVFH static void f16_elu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=2, constants=0, degree=3
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=3
 // Worst error seen: 2.54 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+RVVK_ZVFH static void f16_elu_lmul4_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
   const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const uint16_t exponent_unit = 0x400;  // 1024
   const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
   const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
 
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat16m2_t z_0 =
-        __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(vx_0, saturated, vl), (_Float16)0.0f, vl);
-    vfloat16m2_t z_1 =
-        __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(vx_1, saturated, vl), (_Float16)0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat16m2_t positive_0 = __riscv_vfsub_vv_f16m2(vx_0, z_0, vl);
-    vfloat16m2_t positive_1 = __riscv_vfsub_vv_f16m2(vx_1, z_1, vl);
-    positive_0 = __riscv_vreinterpret_v_i16m2_f16m2(
-        __riscv_vmax_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(positive_0), 0, vl));
-    positive_1 = __riscv_vreinterpret_v_i16m2_f16m2(
-        __riscv_vmax_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(positive_1), 0, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat16m2_t t_0 =
-        __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_0, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t t_1 =
-        __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_1, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t k_0 = __riscv_vfsub_vf_f16m2(t_0, rounder, vl);
-    vfloat16m2_t k_1 = __riscv_vfsub_vf_f16m2(t_1, rounder, vl);
-    vfloat16m2_t r_0 = __riscv_vfmacc_vf_f16m2(z_0, minus_ln2, k_0, vl);
-    vfloat16m2_t r_1 = __riscv_vfmacc_vf_f16m2(z_1, minus_ln2, k_1, vl);
-    vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_0, p1, vl), p0, vl);
-    vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_1, p1, vl), p0, vl);
-    p_0 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_0, r_0, vl), r_0, r_0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_1, r_1, vl), r_1, r_1, vl);
-    vfloat16m2_t s_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_0), 10, vl));
-    vfloat16m2_t s_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_1), 10, vl));
-    vfloat16m2_t e_0 =
-        __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s_0, (_Float16)1.0f, vl), s_0, p_0, vl);
-    vfloat16m2_t e_1 =
-        __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s_1, (_Float16)1.0f, vl), s_1, p_1, vl);
-    vfloat16m2_t vy_0 = __riscv_vfmacc_vf_f16m2(positive_0, (_Float16)alpha, e_0, vl);
-    vfloat16m2_t vy_1 = __riscv_vfmacc_vf_f16m2(positive_1, (_Float16)alpha, e_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat16m2_t z =
-        __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(vx, saturated, vl), (_Float16)0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat16m2_t positive = __riscv_vfsub_vv_f16m2(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i16m2_f16m2(
-        __riscv_vmax_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(positive), 0, vl));
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat16m4_t z = __riscv_vfmin_vf_f16m4(vx, (_Float16)0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat16m4_t positive = __riscv_vreinterpret_v_i16m4_f16m4(__riscv_vsub_vv_i16m4(
+        __riscv_vreinterpret_v_f16m4_i16m4(vx), __riscv_vreinterpret_v_f16m4_i16m4(z), vl));
+    z = __riscv_vfmax_vf_f16m4(z, saturated, vl);
     // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, r, vl), r, r, vl);
-    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
-    vfloat16m2_t e =
-        __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m2_t vy = __riscv_vfmacc_vf_f16m2(positive, (_Float16)alpha, e, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
+    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
+    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2, k, vl);
+    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p1, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, r, vl), r, r, vl);
+    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmul_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), exponent_unit, vl));
+    vfloat16m4_t e =
+        __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s, (_Float16)1.0f, vl), s, p, vl);
+    vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(positive, (_Float16)alpha, e, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -305,7 +337,7 @@ RVVK_ZVFH static void f16_elu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=1, unroll=1, constants=0, degree=3
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3
 // Worst error seen: 2.54 ULP at -0x1.bf4p-2.
 RVVK_ZVFH static void f16_elu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
@@ -318,13 +350,13 @@ RVVK_ZVFH static void f16_elu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat16m1_t z =
-        __riscv_vfmin_vf_f16m1(__riscv_vfmax_vf_f16m1(vx, saturated, vl), (_Float16)0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat16m1_t positive = __riscv_vfsub_vv_f16m1(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i16m1_f16m1(
-        __riscv_vmax_vx_i16m1(__riscv_vreinterpret_v_f16m1_i16m1(positive), 0, vl));
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat16m1_t z = __riscv_vfmin_vf_f16m1(vx, (_Float16)0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat16m1_t positive = __riscv_vreinterpret_v_i16m1_f16m1(__riscv_vsub_vv_i16m1(
+        __riscv_vreinterpret_v_f16m1_i16m1(vx), __riscv_vreinterpret_v_f16m1_i16m1(z), vl));
+    z = __riscv_vfmax_vf_f16m1(z, saturated, vl);
     // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
@@ -346,25 +378,33 @@ RVVK_ZVFH static void f16_elu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
 
 static void f16_elu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 48) {
-    f16_elu_lmul2_unroll1(n, x, y, alpha);
+    f16_elu_lmul2_unroll1_shift(n, x, y, alpha);
   } else {
-    f16_elu_lmul4_unroll2(n, x, y, alpha);
+    f16_elu_lmul8_unroll1_multiply(n, x, y, alpha);
   }
 }
 
 static void f16_elu_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 48) {
-    f16_elu_lmul2_unroll1(n, x, y, alpha);
+    f16_elu_lmul2_unroll1_multiply(n, x, y, alpha);
   } else {
-    f16_elu_lmul8_unroll1(n, x, y, alpha);
+    f16_elu_lmul8_unroll1_multiply(n, x, y, alpha);
   }
 }
 
 static void f16_elu_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 48) {
-    f16_elu_lmul4_unroll1(n, x, y, alpha);
+    f16_elu_lmul4_unroll1_shift(n, x, y, alpha);
   } else {
-    f16_elu_lmul8_unroll1(n, x, y, alpha);
+    f16_elu_lmul8_unroll1_shift(n, x, y, alpha);
+  }
+}
+
+static void f16_elu_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+  if (n <= 48) {
+    f16_elu_lmul4_unroll1_multiply(n, x, y, alpha);
+  } else {
+    f16_elu_lmul8_unroll1_multiply(n, x, y, alpha);
   }
 }
 
@@ -372,11 +412,7 @@ static void f16_elu_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *
   if (n <= 48) {
     f16_elu_lmul1_unroll1(n, x, y, alpha);
   } else {
-    if (n <= 15360) {
-      f16_elu_lmul4_unroll2(n, x, y, alpha);
-    } else {
-      f16_elu_lmul2_unroll2(n, x, y, alpha);
-    }
+    f16_elu_lmul8_unroll1_shift(n, x, y, alpha);
   }
 }
 
@@ -396,8 +432,8 @@ void rvvk_f16_elu(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
     f16_elu_for_spacemit_k1,  // spacemit-k1
     f16_elu_for_spacemit_k3,  // spacemit-k3
     f16_elu_for_sifive_x280,  // sifive-x280
-    f16_elu_for_spacemit_k3,  // generic
-    f16_elu_for_sifive_x280,  // k230
+    f16_elu_for_spacemit_k1,  // generic
+    f16_elu_for_k230,  // k230
     f16_elu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha);

@@ -15,9 +15,9 @@ static void f16_exp_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, constants=1, degree=3
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3
 // Worst error seen: 1.92 ULP at -0x1.2ecp-4.
-RVVK_ZVFH static void f16_exp_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_exp_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 nearly_half_ln2 = (_Float16)0x1.528p-2f;  // 0.33057359
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
@@ -26,73 +26,69 @@ RVVK_ZVFH static void f16_exp_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
   const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
   const uint16_t lowest_bits = 0xbc00;  // -1
+  const uint16_t exponent_unit = 0x400;  // 1024
   const _Float16 p0 = (_Float16)0x1.008p+0f;  // 1.0019531
   const _Float16 p1 = (_Float16)0x1.e88p-2f;  // 0.47705078
   const _Float16 p2 = (_Float16)0x1.d44p-3f;  // 0.2286377
 
-  size_t vl = __riscv_vsetvlmax_e16m4();
-  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4(p0, vl);
+  size_t vl = __riscv_vsetvlmax_e16m8();
+  const vfloat16m8_t v_p0 = __riscv_vfmv_v_f_f16m8(p0, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
-    vfloat16m4_t t_0 = __riscv_vfsub_vf_f16m4(vx_0, nearly_half_ln2, vl);
-    vfloat16m4_t t_1 = __riscv_vfsub_vf_f16m4(vx_1, nearly_half_ln2, vl);
-    t_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_0, inv_ln2, vl), rounder, vl);
-    t_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_1, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
-    t_0 = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(t_0, lowest_t, vl), highest_t, vl);
-    t_1 = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(t_1, lowest_t, vl), highest_t, vl);
-    vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
-    vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
-    vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(vx_0, minus_ln2_high, k_0, vl);
-    vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(vx_1, minus_ln2_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_ln2_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_ln2_low, k_1, vl);
-    r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), lowest_bits, vl));
-    r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), lowest_bits, vl));
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_0, p2, vl), p1, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_1, p2, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, r_1, vl);
-    vfloat16m4_t s_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t_0), 10, vl));
-    vfloat16m4_t s_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t_1), 10, vl));
-    vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, s_0, s_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, s_1, s_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m8_t vx = loaded_0;
+      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+      vfloat16m8_t t = __riscv_vfsub_vf_f16m8(vx, nearly_half_ln2, vl);
+      t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(t, inv_ln2, vl), rounder, vl);
+      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+      t = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(t, lowest_t, vl), highest_t, vl);
+      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(vx, minus_ln2_high, k, vl);
+      r = __riscv_vfmacc_vf_f16m8(r, minus_ln2_low, k, vl);
+      r = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), lowest_bits, vl));
+      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p2, vl), p1, vl);
+      p = __riscv_vfmadd_vv_f16m8(p, r, v_p0, vl);
+      p = __riscv_vfmul_vv_f16m8(p, r, vl);
+      vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
+      vfloat16m8_t vy = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
-    vfloat16m4_t t = __riscv_vfsub_vf_f16m4(vx, nearly_half_ln2, vl);
-    t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_ln2, vl), rounder, vl);
+    vfloat16m8_t t = __riscv_vfsub_vf_f16m8(vx, nearly_half_ln2, vl);
+    t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(t, inv_ln2, vl), rounder, vl);
     // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
-    t = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(t, lowest_t, vl), highest_t, vl);
-    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(vx, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m4(r, minus_ln2_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), lowest_bits, vl));
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m4(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m4(p, r, vl);
-    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
-    vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+    t = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(t, lowest_t, vl), highest_t, vl);
+    vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+    vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(vx, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m8(r, minus_ln2_low, k, vl);
+    r = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), lowest_bits, vl));
+    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m8(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m8(p, r, vl);
+    vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
+    vfloat16m8_t vy = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -100,9 +96,9 @@ RVVK_ZVFH static void f16_exp_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=1, constants=1, degree=3
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3
 // Worst error seen: 1.92 ULP at -0x1.2ecp-4.
-RVVK_ZVFH static void f16_exp_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_exp_lmul2_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 nearly_half_ln2 = (_Float16)0x1.528p-2f;  // 0.33057359
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
@@ -145,9 +141,9 @@ RVVK_ZVFH static void f16_exp_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=8, unroll=1, constants=1, degree=3
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=3
 // Worst error seen: 1.92 ULP at -0x1.2ecp-4.
-RVVK_ZVFH static void f16_exp_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_exp_lmul2_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 nearly_half_ln2 = (_Float16)0x1.528p-2f;  // 0.33057359
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
@@ -156,33 +152,34 @@ RVVK_ZVFH static void f16_exp_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
   const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
   const uint16_t lowest_bits = 0xbc00;  // -1
+  const uint16_t exponent_unit = 0x400;  // 1024
   const _Float16 p0 = (_Float16)0x1.008p+0f;  // 1.0019531
   const _Float16 p1 = (_Float16)0x1.e88p-2f;  // 0.47705078
   const _Float16 p2 = (_Float16)0x1.d44p-3f;  // 0.2286377
 
-  size_t vl = __riscv_vsetvlmax_e16m8();
-  const vfloat16m8_t v_p0 = __riscv_vfmv_v_f_f16m8(p0, vl);
+  size_t vl = __riscv_vsetvlmax_e16m2();
+  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
     // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
-    vfloat16m8_t t = __riscv_vfsub_vf_f16m8(vx, nearly_half_ln2, vl);
-    t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(t, inv_ln2, vl), rounder, vl);
+    vfloat16m2_t t = __riscv_vfsub_vf_f16m2(vx, nearly_half_ln2, vl);
+    t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(t, inv_ln2, vl), rounder, vl);
     // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
-    t = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(t, lowest_t, vl), highest_t, vl);
-    vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
-    vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(vx, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m8(r, minus_ln2_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m8_f16m8(
-        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), lowest_bits, vl));
-    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m8(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m8(p, r, vl);
-    vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
-        __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl));
-    vfloat16m8_t vy = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
+    t = __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(t, lowest_t, vl), highest_t, vl);
+    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
+    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(vx, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m2(r, minus_ln2_low, k, vl);
+    r = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r), lowest_bits, vl));
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m2(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m2(p, r, vl);
+    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
+    vfloat16m2_t vy = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -190,9 +187,9 @@ RVVK_ZVFH static void f16_exp_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=4, unroll=1, constants=1, degree=3
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3
 // Worst error seen: 1.92 ULP at -0x1.2ecp-4.
-RVVK_ZVFH static void f16_exp_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_exp_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 nearly_half_ln2 = (_Float16)0x1.528p-2f;  // 0.33057359
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
@@ -235,7 +232,133 @@ RVVK_ZVFH static void f16_exp_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=1, unroll=1, constants=1, degree=3
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=3
+// Worst error seen: 1.92 ULP at -0x1.2ecp-4.
+RVVK_ZVFH static void f16_exp_lmul4_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const _Float16 nearly_half_ln2 = (_Float16)0x1.528p-2f;  // 0.33057359
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 lowest_t = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 highest_t = (_Float16)0x1.878p+10f;  // 1566
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const uint16_t lowest_bits = 0xbc00;  // -1
+  const uint16_t exponent_unit = 0x400;  // 1024
+  const _Float16 p0 = (_Float16)0x1.008p+0f;  // 1.0019531
+  const _Float16 p1 = (_Float16)0x1.e88p-2f;  // 0.47705078
+  const _Float16 p2 = (_Float16)0x1.d44p-3f;  // 0.2286377
+
+  size_t vl = __riscv_vsetvlmax_e16m4();
+  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+    vfloat16m4_t t = __riscv_vfsub_vf_f16m4(vx, nearly_half_ln2, vl);
+    t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_ln2, vl), rounder, vl);
+    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+    t = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(t, lowest_t, vl), highest_t, vl);
+    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
+    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(vx, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m4(r, minus_ln2_low, k, vl);
+    r = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), lowest_bits, vl));
+    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m4(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m4(p, r, vl);
+    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmul_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), exponent_unit, vl));
+    vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=3
+// Worst error seen: 1.92 ULP at -0x1.2ecp-4.
+RVVK_ZVFH static void f16_exp_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const _Float16 nearly_half_ln2 = (_Float16)0x1.528p-2f;  // 0.33057359
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 lowest_t = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 highest_t = (_Float16)0x1.878p+10f;  // 1566
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const uint16_t lowest_bits = 0xbc00;  // -1
+  const _Float16 p0 = (_Float16)0x1.008p+0f;  // 1.0019531
+  const _Float16 p1 = (_Float16)0x1.e88p-2f;  // 0.47705078
+  const _Float16 p2 = (_Float16)0x1.d44p-3f;  // 0.2286377
+
+  size_t vl = __riscv_vsetvlmax_e16m8();
+  const vfloat16m8_t v_p0 = __riscv_vfmv_v_f_f16m8(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m8_t vx = loaded_0;
+      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+      vfloat16m8_t t = __riscv_vfsub_vf_f16m8(vx, nearly_half_ln2, vl);
+      t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(t, inv_ln2, vl), rounder, vl);
+      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+      t = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(t, lowest_t, vl), highest_t, vl);
+      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(vx, minus_ln2_high, k, vl);
+      r = __riscv_vfmacc_vf_f16m8(r, minus_ln2_low, k, vl);
+      r = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), lowest_bits, vl));
+      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p2, vl), p1, vl);
+      p = __riscv_vfmadd_vv_f16m8(p, r, v_p0, vl);
+      p = __riscv_vfmul_vv_f16m8(p, r, vl);
+      vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl));
+      vfloat16m8_t vy = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
+    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+    vfloat16m8_t t = __riscv_vfsub_vf_f16m8(vx, nearly_half_ln2, vl);
+    t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(t, inv_ln2, vl), rounder, vl);
+    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+    t = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(t, lowest_t, vl), highest_t, vl);
+    vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+    vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(vx, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m8(r, minus_ln2_low, k, vl);
+    r = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), lowest_bits, vl));
+    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m8(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m8(p, r, vl);
+    vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl));
+    vfloat16m8_t vy = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3
 // Worst error seen: 1.92 ULP at -0x1.2ecp-4.
 RVVK_ZVFH static void f16_exp_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 nearly_half_ln2 = (_Float16)0x1.528p-2f;  // 0.33057359
@@ -282,25 +405,33 @@ RVVK_ZVFH static void f16_exp_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
 
 static void f16_exp_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_exp_lmul2_unroll1(n, x, y);
+    f16_exp_lmul2_unroll1_shift(n, x, y);
   } else {
-    f16_exp_lmul4_unroll2(n, x, y);
+    f16_exp_lmul8_unroll1_multiply(n, x, y);
   }
 }
 
 static void f16_exp_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_exp_lmul2_unroll1(n, x, y);
+    f16_exp_lmul2_unroll1_multiply(n, x, y);
   } else {
-    f16_exp_lmul8_unroll1(n, x, y);
+    f16_exp_lmul8_unroll1_multiply(n, x, y);
   }
 }
 
 static void f16_exp_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_exp_lmul4_unroll1(n, x, y);
+    f16_exp_lmul4_unroll1_shift(n, x, y);
   } else {
-    f16_exp_lmul8_unroll1(n, x, y);
+    f16_exp_lmul8_unroll1_multiply(n, x, y);
+  }
+}
+
+static void f16_exp_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 48) {
+    f16_exp_lmul4_unroll1_multiply(n, x, y);
+  } else {
+    f16_exp_lmul8_unroll1_multiply(n, x, y);
   }
 }
 
@@ -308,11 +439,7 @@ static void f16_exp_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *
   if (n <= 48) {
     f16_exp_lmul1_unroll1(n, x, y);
   } else {
-    if (n <= 15360) {
-      f16_exp_lmul4_unroll2(n, x, y);
-    } else {
-      f16_exp_lmul4_unroll1(n, x, y);
-    }
+    f16_exp_lmul8_unroll1_shift(n, x, y);
   }
 }
 
@@ -332,8 +459,8 @@ void rvvk_f16_exp(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_exp_for_spacemit_k1,  // spacemit-k1
     f16_exp_for_spacemit_k3,  // spacemit-k3
     f16_exp_for_sifive_x280,  // sifive-x280
-    f16_exp_for_spacemit_k3,  // generic
-    f16_exp_for_sifive_x280,  // k230
+    f16_exp_for_spacemit_k1,  // generic
+    f16_exp_for_k230,  // k230
     f16_exp_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);

@@ -70,13 +70,47 @@ RVVK_ZVFH static void f16_from_f32_lmul8_unroll1(size_t n, const float *x, rvvk_
   }
 }
 
-// lmul=2, unroll=1
-RVVK_ZVFH static void f16_from_f32_lmul2_unroll1(size_t n, const float *x, rvvk_f16 *y) {
+// lmul=2, unroll=4
+RVVK_ZVFH static void f16_from_f32_lmul2_unroll4(size_t n, const float *x, rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t vx_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    vfloat32m2_t vx_3 = __riscv_vle32_v_f32m2(x + 3 * vl, vl);
+    vfloat16m1_t vy_0 = __riscv_vfncvt_f_f_w_f16m1(vx_0, vl);
+    vfloat16m1_t vy_1 = __riscv_vfncvt_f_f_w_f16m1(vx_1, vl);
+    vfloat16m1_t vy_2 = __riscv_vfncvt_f_f_w_f16m1(vx_2, vl);
+    vfloat16m1_t vy_3 = __riscv_vfncvt_f_f_w_f16m1(vx_3, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y + 2 * vl), vy_2, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y + 3 * vl), vy_3, vl);
+
+    x += step;
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat16m1_t vy = __riscv_vfncvt_f_f_w_f16m1(vx, vl);
     __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+RVVK_ZVFH static void f16_from_f32_lmul1_unroll1(size_t n, const float *x, rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    vfloat16mf2_t vy = __riscv_vfncvt_f_f_w_f16mf2(vx, vl);
+    __riscv_vse16_v_f16mf2((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -100,9 +134,17 @@ static void f16_from_f32_for_sifive_x280(size_t n, const float *x, rvvk_f16 *y) 
   }
 }
 
+static void f16_from_f32_for_generic(size_t n, const float *x, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_from_f32_lmul2_unroll4(n, x, y);
+  } else {
+    f16_from_f32_lmul8_unroll2(n, x, y);
+  }
+}
+
 static void f16_from_f32_for_spacemit_k3_a100(size_t n, const float *x, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_from_f32_lmul2_unroll1(n, x, y);
+    f16_from_f32_lmul1_unroll1(n, x, y);
   } else {
     f16_from_f32_lmul8_unroll2(n, x, y);
   }
@@ -124,7 +166,7 @@ void rvvk_f16_from_f32(size_t n, const float *x, rvvk_f16 *y) {
     f16_from_f32_for_spacemit_k1,  // spacemit-k1
     f16_from_f32_for_spacemit_k1,  // spacemit-k3
     f16_from_f32_for_sifive_x280,  // sifive-x280
-    f16_from_f32_for_spacemit_k1,  // generic
+    f16_from_f32_for_generic,  // generic
     f16_from_f32_lmul8_unroll2,  // k230
     f16_from_f32_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -15,68 +15,66 @@ static void f16_gelu_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, constants=1, degree=2, squarings=3
+// lmul=8, unroll=1, loads=ahead, scheme=horner, constants=1, degree=2, squarings=3
 // Worst error seen: 2.9e-03 at 0x1.7b4p+0.
-RVVK_ZVFH static void f16_gelu_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_gelu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc480;  // -4.5
   const _Float16 p0 = (_Float16)0x1.d64p-1f;  // 0.91845703
   const _Float16 p1 = (_Float16)0x1.ap-4f;  // 0.1015625
   const _Float16 p2 = (_Float16)-0x1.754p-6f;  // -0.022781372
 
-  size_t vl = __riscv_vsetvlmax_e16m4();
-  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4(p0, vl);
+  size_t vl = __riscv_vsetvlmax_e16m8();
+  const vfloat16m8_t v_p0 = __riscv_vfmv_v_f_f16m8(p0, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
-    vfloat16m4_t b_0 =
-        __riscv_vfmin_vv_f16m4(__riscv_vfmul_vf_f16m4(vx_0, (_Float16)-1.0f, vl), vx_0, vl);
-    vfloat16m4_t b_1 =
-        __riscv_vfmin_vv_f16m4(__riscv_vfmul_vf_f16m4(vx_1, (_Float16)-1.0f, vl), vx_1, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(b_0), root_bits, vl));
-    b_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(b_1), root_bits, vl));
-    vfloat16m4_t positive_0 = __riscv_vfmax_vf_f16m4(vx_0, (_Float16)0.0f, vl);
-    vfloat16m4_t positive_1 = __riscv_vfmax_vf_f16m4(vx_1, (_Float16)0.0f, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(b_0, p2, vl), p1, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(b_1, p2, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m4(p_0, b_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m4(p_1, b_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, p_1, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmacc_vv_f16m4(positive_0, b_0, p_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmacc_vv_f16m4(positive_1, b_1, p_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m8_t vx = loaded_0;
+      // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+      vfloat16m8_t b =
+          __riscv_vfmin_vv_f16m8(__riscv_vfmul_vf_f16m8(vx, (_Float16)-1.0f, vl), vx, vl);
+      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+      b = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(b), root_bits, vl));
+      vfloat16m8_t positive = __riscv_vfmax_vf_f16m8(vx, (_Float16)0.0f, vl);
+      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(b, p2, vl), p1, vl);
+      p = __riscv_vfmadd_vv_f16m8(p, b, v_p0, vl);
+      p = __riscv_vfmul_vv_f16m8(p, p, vl);
+      p = __riscv_vfmul_vv_f16m8(p, p, vl);
+      p = __riscv_vfmul_vv_f16m8(p, p, vl);
+      vfloat16m8_t vy = __riscv_vfmacc_vv_f16m8(positive, b, p, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
-    vfloat16m4_t b =
-        __riscv_vfmin_vv_f16m4(__riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl), vx, vl);
+    vfloat16m8_t b =
+        __riscv_vfmin_vv_f16m8(__riscv_vfmul_vf_f16m8(vx, (_Float16)-1.0f, vl), vx, vl);
     // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(b), root_bits, vl));
-    vfloat16m4_t positive = __riscv_vfmax_vf_f16m4(vx, (_Float16)0.0f, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(b, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m4(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m4(p, p, vl);
-    p = __riscv_vfmul_vv_f16m4(p, p, vl);
-    p = __riscv_vfmul_vv_f16m4(p, p, vl);
-    vfloat16m4_t vy = __riscv_vfmacc_vv_f16m4(positive, b, p, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+    b = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(b), root_bits, vl));
+    vfloat16m8_t positive = __riscv_vfmax_vf_f16m8(vx, (_Float16)0.0f, vl);
+    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(b, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m8(p, b, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m8(p, p, vl);
+    p = __riscv_vfmul_vv_f16m8(p, p, vl);
+    p = __riscv_vfmul_vv_f16m8(p, p, vl);
+    vfloat16m8_t vy = __riscv_vfmacc_vv_f16m8(positive, b, p, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -84,7 +82,7 @@ RVVK_ZVFH static void f16_gelu_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=1, constants=1, degree=2, squarings=3
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=2, squarings=3
 // Worst error seen: 2.9e-03 at 0x1.7b4p+0.
 RVVK_ZVFH static void f16_gelu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc480;  // -4.5
@@ -119,42 +117,7 @@ RVVK_ZVFH static void f16_gelu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=8, unroll=1, constants=1, degree=2, squarings=3
-// Worst error seen: 2.9e-03 at 0x1.7b4p+0.
-RVVK_ZVFH static void f16_gelu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t root_bits = 0xc480;  // -4.5
-  const _Float16 p0 = (_Float16)0x1.d64p-1f;  // 0.91845703
-  const _Float16 p1 = (_Float16)0x1.ap-4f;  // 0.1015625
-  const _Float16 p2 = (_Float16)-0x1.754p-6f;  // -0.022781372
-
-  size_t vl = __riscv_vsetvlmax_e16m8();
-  const vfloat16m8_t v_p0 = __riscv_vfmv_v_f_f16m8(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
-    vfloat16m8_t b =
-        __riscv_vfmin_vv_f16m8(__riscv_vfmul_vf_f16m8(vx, (_Float16)-1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b = __riscv_vreinterpret_v_u16m8_f16m8(
-        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(b), root_bits, vl));
-    vfloat16m8_t positive = __riscv_vfmax_vf_f16m8(vx, (_Float16)0.0f, vl);
-    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(b, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m8(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m8(p, p, vl);
-    p = __riscv_vfmul_vv_f16m8(p, p, vl);
-    p = __riscv_vfmul_vv_f16m8(p, p, vl);
-    vfloat16m8_t vy = __riscv_vfmacc_vv_f16m8(positive, b, p, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, constants=1, degree=2, squarings=3
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=2, squarings=3
 // Worst error seen: 2.9e-03 at 0x1.7b4p+0.
 RVVK_ZVFH static void f16_gelu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc480;  // -4.5
@@ -189,76 +152,7 @@ RVVK_ZVFH static void f16_gelu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=2, constants=1, degree=2, squarings=3
-// Worst error seen: 2.9e-03 at 0x1.7b4p+0.
-RVVK_ZVFH static void f16_gelu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t root_bits = 0xc480;  // -4.5
-  const _Float16 p0 = (_Float16)0x1.d64p-1f;  // 0.91845703
-  const _Float16 p1 = (_Float16)0x1.ap-4f;  // 0.1015625
-  const _Float16 p2 = (_Float16)-0x1.754p-6f;  // -0.022781372
-
-  size_t vl = __riscv_vsetvlmax_e16m2();
-  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
-    vfloat16m2_t b_0 =
-        __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl), vx_0, vl);
-    vfloat16m2_t b_1 =
-        __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl), vx_1, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_0), root_bits, vl));
-    b_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_1), root_bits, vl));
-    vfloat16m2_t positive_0 = __riscv_vfmax_vf_f16m2(vx_0, (_Float16)0.0f, vl);
-    vfloat16m2_t positive_1 = __riscv_vfmax_vf_f16m2(vx_1, (_Float16)0.0f, vl);
-    vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_0, p2, vl), p1, vl);
-    vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_1, p2, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m2(p_0, b_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m2(p_1, b_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
-    vfloat16m2_t vy_0 = __riscv_vfmacc_vv_f16m2(positive_0, b_0, p_0, vl);
-    vfloat16m2_t vy_1 = __riscv_vfmacc_vv_f16m2(positive_1, b_1, p_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
-    vfloat16m2_t b =
-        __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b), root_bits, vl));
-    vfloat16m2_t positive = __riscv_vfmax_vf_f16m2(vx, (_Float16)0.0f, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m2(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m2(p, p, vl);
-    p = __riscv_vfmul_vv_f16m2(p, p, vl);
-    p = __riscv_vfmul_vv_f16m2(p, p, vl);
-    vfloat16m2_t vy = __riscv_vfmacc_vv_f16m2(positive, b, p, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1, constants=1, degree=2, squarings=3
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=2, squarings=3
 // Worst error seen: 2.9e-03 at 0x1.7b4p+0.
 RVVK_ZVFH static void f16_gelu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc480;  // -4.5
@@ -297,14 +191,6 @@ static void f16_gelu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_gelu_lmul2_unroll1(n, x, y);
   } else {
-    f16_gelu_lmul4_unroll2(n, x, y);
-  }
-}
-
-static void f16_gelu_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_gelu_lmul2_unroll1(n, x, y);
-  } else {
     f16_gelu_lmul8_unroll1(n, x, y);
   }
 }
@@ -317,23 +203,11 @@ static void f16_gelu_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   }
 }
 
-static void f16_gelu_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_gelu_lmul4_unroll1(n, x, y);
-  } else {
-    f16_gelu_lmul4_unroll2(n, x, y);
-  }
-}
-
 static void f16_gelu_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_gelu_lmul1_unroll1(n, x, y);
   } else {
-    if (n <= 15360) {
-      f16_gelu_lmul4_unroll2(n, x, y);
-    } else {
-      f16_gelu_lmul2_unroll2(n, x, y);
-    }
+    f16_gelu_lmul8_unroll1(n, x, y);
   }
 }
 
@@ -351,10 +225,10 @@ void rvvk_f16_gelu(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_gelu_first_call,
     f16_gelu_portable,
     f16_gelu_for_spacemit_k1,  // spacemit-k1
-    f16_gelu_for_spacemit_k3,  // spacemit-k3
+    f16_gelu_for_spacemit_k1,  // spacemit-k3
     f16_gelu_for_sifive_x280,  // sifive-x280
     f16_gelu_for_spacemit_k1,  // generic
-    f16_gelu_for_k230,  // k230
+    f16_gelu_for_sifive_x280,  // k230
     f16_gelu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);

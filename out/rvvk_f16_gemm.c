@@ -21,7 +21,6 @@ static void f16_gemm_portable_tile(const rvvk_block *block, size_t row, size_t c
     const void *weights) {
   (void)column;
   const size_t width = block->width;
-  const rvvk_f16 *a = (const rvvk_f16 *)block->a + row * block->a_stride;
   float own_sums[RVVK_WIDEST_STRIP];
   const bool waits = !block->first || !block->last;
   float *restrict sums = waits ? (float *)block->sums + row * width : own_sums;
@@ -29,6 +28,7 @@ static void f16_gemm_portable_tile(const rvvk_block *block, size_t row, size_t c
     memset(sums, 0, width * sizeof *sums);
   }
   const rvvk_f16 *w = weights;
+  const rvvk_f16 *a = (const rvvk_f16 *)block->a + row * block->a_stride;
   for (size_t step = 0; step < block->depth; step += 1) {
     const float factor = rvvk_half_to_float(a[step]);
     for (size_t j = 0; j < width; j++) {
@@ -73,15 +73,334 @@ static rvvk_status f16_gemm_portable(size_t m, size_t n, size_t k, const rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
+RVVK_ZVFH static void f16_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  const rvvk_tile_half *a3 = a2 + a_stride;
+  const rvvk_tile_half *a4 = a3 + a_stride;
+  const rvvk_tile_half *a5 = a4 + a_stride;
+  const rvvk_tile_half *a6 = a5 + a_stride;
+  vfloat16m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m4(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m4(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m4(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m4(c5, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 6 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e16m4()) {
+    register vfloat16m4_t fixed0 __asm__("v4") = c0;
+    register vfloat16m4_t fixed1 __asm__("v8") = c1;
+    register vfloat16m4_t fixed2 __asm__("v12") = c2;
+    register vfloat16m4_t fixed3 __asm__("v16") = c3;
+    register vfloat16m4_t fixed4 __asm__("v20") = c4;
+    register vfloat16m4_t fixed5 __asm__("v24") = c5;
+    register vfloat16m4_t fixed6 __asm__("v28") = c6;
+    register vfloat16m4_t halves __asm__("v0");
+    for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vle16.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle16.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flh ft0, 0(%[a0])\n"
+          "flh ft1, 0(%[a1])\n"
+          "flh ft2, 0(%[a2])\n"
+          "flh ft3, 0(%[a3])\n"
+          "flh ft4, 0(%[a4])\n"
+          "flh ft5, 0(%[a5])\n"
+          "flh ft6, 0(%[a6])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vle16.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flh ft0, 2*\\step(%[a0])\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "flh ft1, 2*\\step(%[a1])\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "flh ft2, 2*\\step(%[a2])\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "flh ft3, 2*\\step(%[a3])\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "flh ft4, 2*\\step(%[a4])\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "flh ft5, 2*\\step(%[a5])\n"
+          "vfmacc.vf v30, ft6, v2\n"
+          "flh ft6, 2*\\step(%[a6])\n"
+          "vle16.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "vfmacc.vf v30, ft6, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2),
+          "+&vr"(fixed3), "+&vr"(fixed4), "+&vr"(fixed5), "+&vr"(fixed6)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3),
+          [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+      }
+    }
+    c0 = fixed0;
+    c1 = fixed1;
+    c2 = fixed2;
+    c3 = fixed3;
+    c4 = fixed4;
+    c5 = fixed5;
+    c6 = fixed6;
+  } else {
+    for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+          "vle16.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flh ft0, 0(%[a0])\n"
+          "flh ft1, 0(%[a1])\n"
+          "flh ft2, 0(%[a2])\n"
+          "flh ft3, 0(%[a3])\n"
+          "flh ft4, 0(%[a4])\n"
+          "flh ft5, 0(%[a5])\n"
+          "flh ft6, 0(%[a6])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flh ft0, 2*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flh ft1, 2*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flh ft2, 2*\\step(%[a2])\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "flh ft3, 2*\\step(%[a3])\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "flh ft4, 2*\\step(%[a4])\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "flh ft5, 2*\\step(%[a5])\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          "flh ft6, 2*\\step(%[a6])\n"
+          "vle16.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 6 * width), c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_lmul4_vectors1_halves_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat16m4_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e16m4()) {
+    register vfloat16m4_t fixed0 __asm__("v4") = c0;
+    register vfloat16m4_t fixed1 __asm__("v8") = c1;
+    register vfloat16m4_t fixed2 __asm__("v12") = c2;
+    register vfloat16m4_t halves __asm__("v0");
+    for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vle16.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle16.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flh ft0, 0(%[a0])\n"
+          "flh ft1, 0(%[a1])\n"
+          "flh ft2, 0(%[a2])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vle16.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flh ft0, 2*\\step(%[a0])\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "flh ft1, 2*\\step(%[a1])\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "flh ft2, 2*\\step(%[a2])\n"
+          "vle16.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16;
+      }
+    }
+    c0 = fixed0;
+    c1 = fixed1;
+    c2 = fixed2;
+  } else {
+    for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+          "vle16.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flh ft0, 0(%[a0])\n"
+          "flh ft1, 0(%[a1])\n"
+          "flh ft2, 0(%[a2])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flh ft0, 2*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flh ft1, 2*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flh ft2, 2*\\step(%[a2])\n"
+          "vle16.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
 static const struct {
   size_t block_bytes, block_rows;
 } f16_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=2, loads=in_turn, edge=3
-// Worst error seen: 0.00045 at an output of -0.538, where the bound is 0.00085.
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=3
+// Worst error seen: 0.00093 at an output of -1.05, where the bound is 0.0016.
 RVVK_ZVFH static rvvk_status f16_gemm_rows7_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -89,8 +408,8 @@ RVVK_ZVFH static rvvk_status f16_gemm_rows7_lmul4(size_t m, size_t n, size_t k, 
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_conv_rows7_lmul4_whole, .rows = 7, .vectors = 1,
-    .edge = f16_conv_lmul4_vectors1_edge, .edge_rows = 3,
+    .whole = f16_gemm_rows7_lmul4_whole, .rows = 7, .vectors = 1,
+    .edge = f16_gemm_lmul4_vectors1_halves_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e16m4(),
     .block_bytes = f16_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows = f16_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
@@ -108,14 +427,413 @@ RVVK_ZVFH static rvvk_status f16_gemm_rows7_lmul4(size_t m, size_t n, size_t k, 
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0, c1, c2, c3;
+  vfloat16m4_t b0, b1, b2, b3;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl);
+    c2 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column +
+        2 * vl), vl);
+    c3 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column +
+        3 * vl), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + vl), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * vl), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * vl), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w + 2 * w_gap), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + 3 * w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[0], b2, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[0], b3, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w + 2 * w_gap), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + 3 * w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[0], b2, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[0], b3, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w + 2 * w_gap), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + 3 * w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[1], b2, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[1], b3, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w + 2 * w_gap), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + 3 * w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[2], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b2, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[2], b3, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    b2 = __riscv_vle16_v_f16m4((const _Float16 *)(w + 2 * w_gap), vl);
+    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + 3 * w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[3], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[3], b2, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b3, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + vl), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * vl), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * vl), c3, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row, column + 2 * vl, c + 2 * vl, c2, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row, column + 3 * vl, c + 3 * vl, c3, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows1_lmul4_vectors4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+};
+
+// rows=1, lmul=4, vectors=4, unroll=4, loads=in_turn, edge=1
+// Worst error seen: 0.00041 at an output of -0.517, where the bound is 0.00082.
+RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_vectors4(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows1_lmul4_vectors4_whole, .rows = 1, .vectors = 4,
+    .edge = f16_gemm_rows1_lmul4_unroll4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e16m4(),
+    .block_bytes = f16_gemm_rows1_lmul4_vectors4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_rows1_lmul4_vectors4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows6_lmul4_halves_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  const rvvk_tile_half *a3 = a2 + a_stride;
+  const rvvk_tile_half *a4 = a3 + a_stride;
+  const rvvk_tile_half *a5 = a4 + a_stride;
+  vfloat16m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m4(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m4(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m4(c4, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e16m4()) {
+    register vfloat16m4_t fixed0 __asm__("v4") = c0;
+    register vfloat16m4_t fixed1 __asm__("v8") = c1;
+    register vfloat16m4_t fixed2 __asm__("v12") = c2;
+    register vfloat16m4_t fixed3 __asm__("v16") = c3;
+    register vfloat16m4_t fixed4 __asm__("v20") = c4;
+    register vfloat16m4_t fixed5 __asm__("v24") = c5;
+    register vfloat16m4_t halves __asm__("v0");
+    for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vle16.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle16.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flh ft0, 0(%[a0])\n"
+          "flh ft1, 0(%[a1])\n"
+          "flh ft2, 0(%[a2])\n"
+          "flh ft3, 0(%[a3])\n"
+          "flh ft4, 0(%[a4])\n"
+          "flh ft5, 0(%[a5])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vle16.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flh ft0, 2*\\step(%[a0])\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "flh ft1, 2*\\step(%[a1])\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "flh ft2, 2*\\step(%[a2])\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "flh ft3, 2*\\step(%[a3])\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "flh ft4, 2*\\step(%[a4])\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "flh ft5, 2*\\step(%[a5])\n"
+          "vle16.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2),
+          "+&vr"(fixed3), "+&vr"(fixed4), "+&vr"(fixed5)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3),
+          [a4] "r"(a4), [a5] "r"(a5)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
+      }
+    }
+    c0 = fixed0;
+    c1 = fixed1;
+    c2 = fixed2;
+    c3 = fixed3;
+    c4 = fixed4;
+    c5 = fixed5;
+  } else {
+    for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+          "vle16.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flh ft0, 0(%[a0])\n"
+          "flh ft1, 0(%[a1])\n"
+          "flh ft2, 0(%[a2])\n"
+          "flh ft3, 0(%[a3])\n"
+          "flh ft4, 0(%[a4])\n"
+          "flh ft5, 0(%[a5])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flh ft0, 2*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flh ft1, 2*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flh ft2, 2*\\step(%[a2])\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "flh ft3, 2*\\step(%[a3])\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "flh ft4, 2*\\step(%[a4])\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "flh ft5, 2*\\step(%[a5])\n"
+          "vle16.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows6_lmul4_halves_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=halves, edge=3
+// Worst error seen: 0.00046 at an output of -0.524, where the bound is 0.00083.
+RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul4_halves(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows6_lmul4_halves_whole, .rows = 6, .vectors = 1,
+    .edge = f16_gemm_lmul4_vectors1_halves_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m4(),
+    .block_bytes = f16_gemm_rows6_lmul4_halves_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_rows6_lmul4_halves_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_vectors2_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const size_t w_gap = block->w_gap;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
   vfloat16m4_t c0, c1;
-  vfloat16m4_t b0, b1, b2, b3;
+  vfloat16m4_t b0, b1;
   if (block->first) {
     c0 = __riscv_vle16_v_f16m4(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
@@ -127,7 +845,8 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block
     c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
     c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + vl), vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
@@ -137,65 +856,56 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block
     a0 += 1;
   }
   for (; depth != 0; depth -= 8) {
-    _Float16 x0 = a0[0];
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
     w += w_stride;
-    b2 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl);
-    x0 = a0[1];
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[0], b1, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl);
-    x0 = a0[3];
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b1, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl);
-    x0 = a0[5];
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[2], b1, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl);
-    x0 = a0[7];
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[3], b1, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[4], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[4], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[5], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[5], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[6], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[6], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[7], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[7], b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -205,8 +915,8 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
 }
 
 RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
@@ -215,7 +925,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block,
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
   vfloat16m4_t c0;
-  vfloat16m4_t b0, b1;
+  vfloat16m4_t b0;
   if (block->first) {
     c0 = __riscv_vle16_v_f16m4(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
@@ -224,7 +934,8 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block,
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     w += w_stride;
@@ -232,49 +943,40 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block,
     a0 += 1;
   }
   for (; depth != 0; depth -= 8) {
-    _Float16 x0 = a0[0];
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[1];
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[3];
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[1], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[5];
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[2], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[7];
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[3], b0, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[7], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -283,31 +985,1374 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block,
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+} f16_gemm_rows1_lmul4_vectors2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1
-// Worst error seen: 0.00041 at an output of -0.517, where the bound is 0.00082.
-RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_vectors2_unroll8(size_t m, size_t n, size_t k,
+// rows=1, lmul=4, vectors=2, unroll=8, loads=in_turn, edge=1
+// Worst error seen: 0.00091 at an output of -1.22, where the bound is 0.0018.
+RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_vectors2(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows1_lmul4_unroll8_whole, .rows = 1, .vectors = 2,
+    .whole = f16_gemm_rows1_lmul4_vectors2_whole, .rows = 1, .vectors = 2,
     .edge = f16_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e16m4(),
-    .block_bytes = f16_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
+    .block_bytes = f16_gemm_rows1_lmul4_vectors2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
+        f16_gemm_rows1_lmul4_vectors2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  const rvvk_tile_half *a3 = a2 + a_stride;
+  const rvvk_tile_half *a4 = a3 + a_stride;
+  const rvvk_tile_half *a5 = a4 + a_stride;
+  vfloat16m2_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m2(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m2(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m2(c4, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[1], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[1], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[2], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[2], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[3], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[3], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[3], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c5, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows6_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat16m2_t c0, c1, c2;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + r2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+};
+
+// rows=6, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 0.00046 at an output of -0.524, where the bound is 0.00083.
+RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul2(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows6_lmul2_whole, .rows = 6, .vectors = 1,
+    .edge = f16_gemm_rows6_lmul2_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m2(),
+    .block_bytes = f16_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_gemm_rows3_lmul8_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m8_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat16m8_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool2_t y_is_number = __riscv_vmfeq_vv_f16m8_b2(x, x, vl);
+    vfloat16m8_t y = __riscv_vfmax_vf_f16m8_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m8_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m8((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  vfloat16m8_t c0, c1, c2;
+  vfloat16m8_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m8(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m8(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m8(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m8((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m8((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m8((const _Float16 *)(sums + 2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m8, ta, ma\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flh ft0, 0(%[a0])\n"
+        "flh ft1, 0(%[a1])\n"
+        "flh ft2, 0(%[a2])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "flh ft0, 2*\\step(%[a0])\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "flh ft1, 2*\\step(%[a1])\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        "flh ft2, 2*\\step(%[a2])\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a1] "r"(a1), [a2] "r"(a2)
+        : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+    if (w != end) {
+      a0 += 4, a1 += 4, a2 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m8((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(sums + 2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows3_lmul8_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat16m8_t c0, c1, c2;
+  vfloat16m8_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m8(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m8(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m8(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m8((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m8((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m8((const _Float16 *)(sums + r2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m8, ta, ma\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flh ft0, 0(%[a0])\n"
+        "flh ft1, 0(%[a1])\n"
+        "flh ft2, 0(%[a2])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "flh ft0, 2*\\step(%[a0])\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "flh ft1, 2*\\step(%[a1])\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        "flh ft2, 2*\\step(%[a2])\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a1] "r"(a1), [a2] "r"(a2)
+        : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+    if (w != end) {
+      a0 += 4, a1 += 4, a2 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m8((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(sums + r2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows3_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=3
+// Worst error seen: 0.0012 at an output of -1.03, where the bound is 0.0022.
+RVVK_ZVFH static rvvk_status f16_gemm_rows3_lmul8(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows3_lmul8_whole, .rows = 3, .vectors = 1,
+    .edge = f16_gemm_rows3_lmul8_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m8(),
+    .block_bytes = f16_gemm_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_gemm_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  vfloat16m4_t c0, c1, c2, c3;
+  vfloat16m4_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c2 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c1 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl);
+    c3 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + vl), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width + vl), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle16.v %[b1], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flh ft0, 0(%[a0])\n"
+        "flh ft1, 0(%[a1])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft0, %[b1]\n"
+        "flh ft0, 2*\\step(%[a0])\n"
+        "vfmacc.vf %[c2], ft1, %[b0]\n"
+        "vfmacc.vf %[c3], ft1, %[b1]\n"
+        "flh ft1, 2*\\step(%[a1])\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle16.v %[b1], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft0, %[b1]\n"
+        "vfmacc.vf %[c2], ft1, %[b0]\n"
+        "vfmacc.vf %[c3], ft1, %[b1]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [b0] "=&vr"(b0), [b1] "=&vr"(b1)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+        [w_gap] "r"(w_gap * sizeof *w), [a0] "r"(a0), [a1] "r"(a1)
+        : "memory", "vl", "vtype", "t0", "ft0", "ft1");
+    if (w != end) {
+      a0 += 4, a1 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + vl), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width + vl), c3, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c2, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flh ft0, 0(%[a0])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "flh ft0, 2*\\step(%[a0])\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+        : "memory", "vl", "vtype", "t0", "ft0");
+    if (w != end) {
+      a0 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows2_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=2, lmul=4, vectors=2, unroll=4, loads=asm, edge=1
+// Worst error seen: 0.00045 at an output of 0.522, where the bound is 0.00083.
+RVVK_ZVFH static rvvk_status f16_gemm_rows2_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows2_lmul4_whole, .rows = 2, .vectors = 2,
+    .edge = f16_gemm_lmul4_unroll4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e16m4(),
+    .block_bytes = f16_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_gemm_lmul1_vectors1_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m1_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat16m1_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows15_lmul1_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  const rvvk_tile_half *a3 = a2 + a_stride;
+  const rvvk_tile_half *a4 = a3 + a_stride;
+  const rvvk_tile_half *a5 = a4 + a_stride;
+  const rvvk_tile_half *a6 = a5 + a_stride;
+  const rvvk_tile_half *a7 = a6 + a_stride;
+  const rvvk_tile_half *a8 = a7 + a_stride;
+  const rvvk_tile_half *a9 = a8 + a_stride;
+  const rvvk_tile_half *a10 = a9 + a_stride;
+  const rvvk_tile_half *a11 = a10 + a_stride;
+  const rvvk_tile_half *a12 = a11 + a_stride;
+  const rvvk_tile_half *a13 = a12 + a_stride;
+  const rvvk_tile_half *a14 = a13 + a_stride;
+  vfloat16m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m1(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m1(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m1(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m1(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m1(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m1(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m1(c6, (_Float16)1.0f, vl);
+    c8 = __riscv_vfmul_vf_f16m1(c7, (_Float16)1.0f, vl);
+    c9 = __riscv_vfmul_vf_f16m1(c8, (_Float16)1.0f, vl);
+    c10 = __riscv_vfmul_vf_f16m1(c9, (_Float16)1.0f, vl);
+    c11 = __riscv_vfmul_vf_f16m1(c10, (_Float16)1.0f, vl);
+    c12 = __riscv_vfmul_vf_f16m1(c11, (_Float16)1.0f, vl);
+    c13 = __riscv_vfmul_vf_f16m1(c12, (_Float16)1.0f, vl);
+    c14 = __riscv_vfmul_vf_f16m1(c13, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width), vl);
+    c8 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 8 * width), vl);
+    c9 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 9 * width), vl);
+    c10 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 10 * width), vl);
+    c11 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 11 * width), vl);
+    c12 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 12 * width), vl);
+    c13 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 13 * width), vl);
+    c14 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 14 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[0], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[0], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[0], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1, a12 += 1, a13 += 1, a14 += 1;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[0], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[0], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[0], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[1], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[1], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[1], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[1], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[1], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[1], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[1], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[1], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[1], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[1], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[1], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[2], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[2], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[2], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[2], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[2], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[2], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[2], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[2], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[2], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[2], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[2], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[3], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[3], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[3], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[3], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[3], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[3], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[3], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[3], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[3], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[3], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[3], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[4], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[4], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[4], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[4], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[4], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[4], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[4], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[4], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[4], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[4], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[4], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[4], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[5], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[5], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[5], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[5], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[5], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[5], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[5], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[5], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[5], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[5], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[5], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[5], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[6], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[6], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[6], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[6], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[6], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[6], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[6], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[6], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[6], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[6], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[6], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[6], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[7], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[7], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[7], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[7], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[7], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[7], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[7], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[7], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[7], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[7], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[7], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[7], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[7], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[8], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[8], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[8], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[8], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[8], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[8], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[8], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[8], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[8], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[8], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[8], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[8], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[8], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[8], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[9], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[9], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[9], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[9], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[9], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[9], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[9], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[9], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[9], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[9], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[9], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[9], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[9], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[9], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[10], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[10], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[10], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[10], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[10], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[10], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[10], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[10], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[10], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[10], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[10], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[10], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[10], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[10], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[11], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[11], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[11], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[11], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[11], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[11], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[11], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[11], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[11], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[11], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[11], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[11], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[11], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[11], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[11], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[12], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[12], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[12], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[12], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[12], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[12], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[12], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[12], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[12], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[12], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[12], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[12], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[12], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[12], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[12], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[13], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[13], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[13], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[13], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[13], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[13], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[13], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[13], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[13], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[13], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[13], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[13], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[13], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[13], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[13], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[14], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[14], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[14], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[14], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[14], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[14], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[14], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[14], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[14], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[14], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[14], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[14], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[14], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[14], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[14], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[15], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[15], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[15], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[15], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[15], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[15], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[15], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[15], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[15], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[15], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[15], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[15], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[15], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[15], b0, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a14[15], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
+        16, a10 += 16, a11 += 16, a12 += 16, a13 += 16, a14 += 16;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 7 * width), c7, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 8 * width), c8, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 9 * width), c9, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 10 * width), c10, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 11 * width), c11, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 12 * width), c12, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 13 * width), c13, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 14 * width), c14, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_lmul1_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 14, column, c + 14 * stride, c14, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_lmul1_vectors1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat16m1_t c0, c1, c2;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m1(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m1(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + r2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + r2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_lmul1_vectors1_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_lmul1_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_lmul1_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows15_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 64},
+};
+
+// rows=15, lmul=1, vectors=1, unroll=16, loads=in_turn, edge=3
+// Worst error seen: 0.00096 at an output of 1.13, where the bound is 0.0017.
+RVVK_ZVFH static rvvk_status f16_gemm_rows15_lmul1(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows15_lmul1_whole, .rows = 15, .vectors = 1,
+    .edge = f16_gemm_lmul1_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m1(),
+    .block_bytes = f16_gemm_rows15_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f16_gemm_rows15_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+};
+
+// rows=1, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=1
+// Worst error seen: 0.00048 at an output of 0.59, where the bound is 0.00093.
+RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows1_lmul4_unroll4_edge, .rows = 1, .vectors = 1,
+    .edge = f16_gemm_rows1_lmul4_unroll4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e16m4(),
+    .block_bytes = f16_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  const rvvk_tile_half *a3 = a2 + a_stride;
+  vfloat16m4_t c0, c1, c2, c3;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m4(c2, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[2], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[3], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[3], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[4], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[4], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[4], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[5], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[5], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[5], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[6], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[6], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[6], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[7], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[7], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[7], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[8], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[8], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[8], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[8], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[9], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[9], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[9], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[9], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[10], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[10], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[10], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[10], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[11], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[11], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[11], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[11], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[12], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[12], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[12], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[12], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[13], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[13], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[13], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[13], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[14], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[14], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[14], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[14], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[15], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[15], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[15], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[15], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat16m4_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {49152, 32},
+};
+
+// rows=4, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3
+// Worst error seen: 0.00089 at an output of 1.01, where the bound is 0.0018.
+RVVK_ZVFH static rvvk_status f16_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
+    .edge = f16_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m4(),
+    .block_bytes = f16_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -339,10 +2384,21 @@ RVVK_ZVFH static void f16_gemm_rows12_lmul2_whole(const rvvk_block *block, size_
   const rvvk_tile_half *a10 = a9 + a_stride;
   const rvvk_tile_half *a11 = a10 + a_stride;
   vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m2_t b0, b1;
+  vfloat16m2_t b0;
   if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 = __riscv_vle16_v_f16m2(
+    c0 = __riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m2(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m2(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m2(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m2(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m2(c6, (_Float16)1.0f, vl);
+    c8 = __riscv_vfmul_vf_f16m2(c7, (_Float16)1.0f, vl);
+    c9 = __riscv_vfmul_vf_f16m2(c8, (_Float16)1.0f, vl);
+    c10 = __riscv_vfmul_vf_f16m2(c9, (_Float16)1.0f, vl);
+    c11 = __riscv_vfmul_vf_f16m2(c10, (_Float16)1.0f, vl);
   } else {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -359,8 +2415,9 @@ RVVK_ZVFH static void f16_gemm_rows12_lmul2_whole(const rvvk_block *block, size_
     c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 10 * width), vl);
     c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
@@ -378,119 +2435,250 @@ RVVK_ZVFH static void f16_gemm_rows12_lmul2_whole(const rvvk_block *block, size_
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1;
   }
-  for (; depth != 0; depth -= 4) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a1[0];
-    _Float16 x2 = a2[0];
-    _Float16 x3 = a3[0];
-    _Float16 x4 = a4[0];
-    _Float16 x5 = a5[0];
-    _Float16 x6 = a6[0];
-    _Float16 x7 = a7[0];
-    _Float16 x8 = a8[0];
-    _Float16 x9 = a9[0];
-    _Float16 x10 = a10[0];
-    _Float16 x11 = a11[0];
+  for (; depth != 0; depth -= 16) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b0, vl);
-    x5 = a5[1];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b0, vl);
-    x6 = a6[1];
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b0, vl);
-    x7 = a7[1];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b0, vl);
-    x8 = a8[1];
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b0, vl);
-    x9 = a9[1];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b0, vl);
-    x10 = a10[1];
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b0, vl);
-    x11 = a11[1];
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[0], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b1, vl);
-    x5 = a5[2];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b1, vl);
-    x6 = a6[2];
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b1, vl);
-    x7 = a7[2];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b1, vl);
-    x8 = a8[2];
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b1, vl);
-    x9 = a9[2];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b1, vl);
-    x10 = a10[2];
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b1, vl);
-    x11 = a11[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b0, vl);
-    x5 = a5[3];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b0, vl);
-    x6 = a6[3];
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b0, vl);
-    x7 = a7[3];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b0, vl);
-    x8 = a8[3];
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b0, vl);
-    x9 = a9[3];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b0, vl);
-    x10 = a10[3];
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b0, vl);
-    x11 = a11[3];
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[1], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[1], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[1], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[1], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[1], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[1], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[1], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[1], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[1], b0, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b1, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b1, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b1, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b1, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b1, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b1, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b1, vl);
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[2], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[2], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[2], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[2], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[2], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[2], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[2], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[2], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[2], b0, vl);
     RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
-        a10 += 4, a11 += 4;
-  }
-  if (!block->last) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[3], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[3], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[3], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[3], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[3], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[3], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[3], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[3], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[4], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[4], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[4], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[4], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[4], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[4], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[4], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[4], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[4], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[5], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[5], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[5], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[5], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[5], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[5], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[5], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[5], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[5], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[6], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[6], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[6], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[6], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[6], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[6], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[6], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[6], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[6], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[6], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[7], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[7], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[7], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[7], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[7], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[7], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[7], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[7], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[7], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[7], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[8], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[8], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[8], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[8], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[8], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[8], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[8], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[8], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[8], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[8], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[8], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[9], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[9], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[9], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[9], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[9], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[9], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[9], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[9], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[9], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[9], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[9], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[10], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[10], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[10], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[10], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[10], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[10], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[10], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[10], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[10], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[10], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[10], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[11], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[11], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[11], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[11], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[11], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[11], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[11], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[11], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[11], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[11], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[11], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[11], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[12], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[12], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[12], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[12], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[12], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[12], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[12], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[12], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[12], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[12], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[12], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[12], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[13], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[13], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[13], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[13], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[13], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[13], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[13], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[13], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[13], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[13], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[13], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[13], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[14], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[14], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[14], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[14], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[14], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[14], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[14], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[14], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[14], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[14], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[14], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[14], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[15], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[15], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[15], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a3[15], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a4[15], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a5[15], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a6[15], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a7[15], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a8[15], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a9[15], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a10[15], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a11[15], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
+        16, a10 += 16, a11 += 16;
+  }    if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -510,79 +2698,62 @@ RVVK_ZVFH static void f16_gemm_rows12_lmul2_whole(const rvvk_block *block, size_
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
-RVVK_ZVFH static void f16_gemm_lmul2_unroll4_edge(const rvvk_block *block, size_t row,
+RVVK_ZVFH static void f16_gemm_rows12_lmul2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
-  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
-  vfloat16m2_t c0, c1, c2;
+  vfloat16m2_t c0;
   vfloat16m2_t b0;
   if (block->first) {
-    c0 = c1 = c2 = __riscv_vle16_v_f16m2(
+    c0 = __riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
   } else {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r1 * width), vl);
-    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r2 * width), vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
+    a0 += 1;
+  }    if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + r1 * width), c1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + r2 * width), c2, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f16_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+  [RVVK_TARGET_K230] = {24576, 64},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
-// Worst error seen: 0.00088 at an output of 1.02, where the bound is 0.0016.
+// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1
+// Worst error seen: 0.0009 at an output of -1.01, where the bound is 0.0016.
 RVVK_ZVFH static rvvk_status f16_gemm_rows12_lmul2(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -591,7 +2762,7 @@ RVVK_ZVFH static rvvk_status f16_gemm_rows12_lmul2(size_t m, size_t n, size_t k,
   }
   const rvvk_tiling tiling = {
     .whole = f16_gemm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = f16_gemm_lmul2_unroll4_edge, .edge_rows = 3,
+    .edge = f16_gemm_rows12_lmul2_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e16m2(),
     .block_bytes = f16_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows =
@@ -610,30 +2781,103 @@ RVVK_ZVFH static rvvk_status f16_gemm_rows12_lmul2(size_t m, size_t n, size_t k,
   return rvvk_run_product(&product, &tiling);
 }
 
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_vectors3_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0, c1, c2;
+  vfloat16m4_t b0, b1, b2;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl);
+    c2 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column +
+        2 * vl), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + vl), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * vl), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle16.v %[b1], (t0)\n"
+        "add t0, t0, %[w_gap]\n"
+        "vle16.v %[b2], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flh ft0, 0(%[a0])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft0, %[b1]\n"
+        "vfmacc.vf %[c2], ft0, %[b2]\n"
+        "flh ft0, 2*\\step(%[a0])\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle16.v %[b1], (t0)\n"
+        "add t0, t0, %[w_gap]\n"
+        "vle16.v %[b2], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft0, %[b1]\n"
+        "vfmacc.vf %[c2], ft0, %[b2]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0),
+        [b1] "=&vr"(b1), [b2] "=&vr"(b2)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+        [w_gap] "r"(w_gap * sizeof *w), [a0] "r"(a0)
+        : "memory", "vl", "vtype", "t0", "ft0");
+    if (w != end) {
+      a0 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + vl), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * vl), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row, column + 2 * vl, c + 2 * vl, c2, steps, vl);
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+} f16_gemm_rows1_lmul4_vectors3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=1, unroll=8, loads=ahead, edge=1
-// Worst error seen: 0.0015 at an output of -1.08, where the bound is 0.0027.
-RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
+// rows=1, lmul=4, vectors=3, unroll=4, loads=asm, edge=1
+// Worst error seen: 0.00087 at an output of -1.21, where the bound is 0.0018.
+RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_vectors3(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows1_lmul4_unroll8_edge, .rows = 1, .vectors = 1,
-    .edge = f16_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
+    .whole = f16_gemm_rows1_lmul4_vectors3_whole, .rows = 1, .vectors = 3,
+    .edge = f16_gemm_lmul4_unroll4_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e16m4(),
-    .block_bytes = f16_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
+    .block_bytes = f16_gemm_rows1_lmul4_vectors3_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f16_gemm_rows1_lmul4_vectors3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -648,405 +2892,923 @@ RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_vectors1(size_t m, size_t n, s
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH static void f16_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t row,
+RVVK_ZVFH static void f16_gemm_rows14_lmul1_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
   const rvvk_tile_half *a1 = a0 + a_stride;
   const rvvk_tile_half *a2 = a1 + a_stride;
   const rvvk_tile_half *a3 = a2 + a_stride;
   const rvvk_tile_half *a4 = a3 + a_stride;
   const rvvk_tile_half *a5 = a4 + a_stride;
-  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m2_t b0, b1, b2, b3;
+  const rvvk_tile_half *a6 = a5 + a_stride;
+  const rvvk_tile_half *a7 = a6 + a_stride;
+  const rvvk_tile_half *a8 = a7 + a_stride;
+  const rvvk_tile_half *a9 = a8 + a_stride;
+  const rvvk_tile_half *a10 = a9 + a_stride;
+  const rvvk_tile_half *a11 = a10 + a_stride;
+  const rvvk_tile_half *a12 = a11 + a_stride;
+  const rvvk_tile_half *a13 = a12 + a_stride;
+  vfloat16m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vfloat16m1_t b0;
   if (block->first) {
-    c0 = c2 = c4 = c6 = c8 = c10 = __riscv_vle16_v_f16m2(
+    c0 = __riscv_vle16_v_f16m1(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-    c1 = c3 = c5 = c7 = c9 = c11 = __riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl);
+    c1 = __riscv_vfmul_vf_f16m1(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m1(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m1(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m1(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m1(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m1(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m1(c6, (_Float16)1.0f, vl);
+    c8 = __riscv_vfmul_vf_f16m1(c7, (_Float16)1.0f, vl);
+    c9 = __riscv_vfmul_vf_f16m1(c8, (_Float16)1.0f, vl);
+    c10 = __riscv_vfmul_vf_f16m1(c9, (_Float16)1.0f, vl);
+    c11 = __riscv_vfmul_vf_f16m1(c10, (_Float16)1.0f, vl);
+    c12 = __riscv_vfmul_vf_f16m1(c11, (_Float16)1.0f, vl);
+    c13 = __riscv_vfmul_vf_f16m1(c12, (_Float16)1.0f, vl);
   } else {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + vl), vl);
-    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
-    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width + vl), vl);
-    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
-    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width + vl), vl);
-    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
-    c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width + vl), vl);
-    c8 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
-    c9 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width + vl), vl);
-    c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
-    c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width + vl), vl);
+    c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width), vl);
+    c8 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 8 * width), vl);
+    c9 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 9 * width), vl);
+    c10 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 10 * width), vl);
+    c11 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 11 * width), vl);
+    c12 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 12 * width), vl);
+    c13 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 13 * width), vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[0], b1, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a1[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a1[0], b1, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a2[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a2[0], b1, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a3[0], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a3[0], b1, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a4[0], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a4[0], b1, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a5[0], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a5[0], b1, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[0], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[0], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1, a12 += 1, a13 += 1;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[0], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[0], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[1], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[1], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[1], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[1], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[1], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[1], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[1], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[1], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[1], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[1], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[2], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[2], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[2], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[2], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[2], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[2], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[2], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[2], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[2], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[2], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[3], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[3], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[3], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[3], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[3], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[3], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[3], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[3], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[3], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[3], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[4], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[4], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[4], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[4], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[4], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[4], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[4], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[4], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[4], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[4], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[4], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[5], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[5], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[5], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[5], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[5], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[5], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[5], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[5], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[5], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[5], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[5], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[6], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[6], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[6], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[6], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[6], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[6], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[6], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[6], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[6], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[6], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[6], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[7], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[7], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[7], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[7], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[7], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[7], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[7], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[7], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[7], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[7], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[7], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[7], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[8], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[8], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[8], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[8], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[8], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[8], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[8], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[8], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[8], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[8], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[8], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[8], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[8], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[9], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[9], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[9], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[9], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[9], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[9], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[9], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[9], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[9], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[9], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[9], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[9], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[9], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[10], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[10], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[10], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[10], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[10], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[10], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[10], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[10], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[10], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[10], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[10], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[10], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[10], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[11], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[11], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[11], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[11], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[11], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[11], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[11], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[11], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[11], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[11], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[11], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[11], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[11], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[11], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[12], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[12], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[12], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[12], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[12], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[12], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[12], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[12], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[12], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[12], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[12], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[12], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[12], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[12], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[13], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[13], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[13], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[13], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[13], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[13], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[13], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[13], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[13], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[13], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[13], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[13], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[13], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[13], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[14], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[14], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[14], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[14], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[14], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[14], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[14], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[14], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[14], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[14], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[14], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[14], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[14], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[14], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[15], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a1[15], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a2[15], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a3[15], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a4[15], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a5[15], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a6[15], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a7[15], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a8[15], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a9[15], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a10[15], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a11[15], b0, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a12[15], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a13[15], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
+        16, a10 += 16, a11 += 16, a12 += 16, a13 += 16;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 7 * width), c7, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 8 * width), c8, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 9 * width), c9, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 10 * width), c10, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 11 * width), c11, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 12 * width), c12, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 13 * width), c13, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_lmul1_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
+  f16_gemm_lmul1_vectors1_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows14_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=14, lmul=1, vectors=1, unroll=16, loads=in_turn, edge=3
+// Worst error seen: 0.0013 at an output of 1.1, where the bound is 0.0024.
+RVVK_ZVFH static rvvk_status f16_gemm_rows14_lmul1(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows14_lmul1_whole, .rows = 14, .vectors = 1,
+    .edge = f16_gemm_lmul1_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m1(),
+    .block_bytes = f16_gemm_rows14_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f16_gemm_rows14_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows6_lmul4_ahead_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  const rvvk_tile_half *a3 = a2 + a_stride;
+  const rvvk_tile_half *a4 = a3 + a_stride;
+  const rvvk_tile_half *a5 = a4 + a_stride;
+  vfloat16m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m4_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m4(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m4(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m4(c4, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, a5[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
   }
-  for (; depth != 0; depth -= 4) {
+  for (; depth != 0; depth -= 16) {
     _Float16 x0 = a0[0];
     _Float16 x1 = a1[0];
     _Float16 x2 = a2[0];
     _Float16 x3 = a3[0];
     _Float16 x4 = a4[0];
     _Float16 x5 = a5[0];
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     w += w_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x0, b1, vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
     x0 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x1, b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x1, b1, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
     x1 = a1[1];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x2, b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x2, b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
     x2 = a2[1];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x3, b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x3, b1, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
     x3 = a3[1];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x4, b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x4, b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
     x4 = a4[1];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x5, b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x5, b1, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
     x5 = a5[1];
     RVVK_KEEP_ORDER();
     w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x0, b3, vl);
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
     x0 = a0[2];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x1, b2, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x1, b3, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
     x1 = a1[2];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x2, b2, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x2, b3, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
     x2 = a2[2];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x3, b2, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x3, b3, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
     x3 = a3[2];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x4, b2, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x4, b3, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
     x4 = a4[2];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x5, b2, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x5, b3, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
     x5 = a5[2];
     RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x0, b1, vl);
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
     x0 = a0[3];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x1, b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x1, b1, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
     x1 = a1[3];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x2, b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x2, b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
     x2 = a2[3];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x3, b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x3, b1, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
     x3 = a3[3];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x4, b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x4, b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
     x4 = a4[3];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x5, b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x5, b1, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
     x5 = a5[3];
     RVVK_KEEP_ORDER();
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x0, b3, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x1, b2, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x1, b3, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x2, b2, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x2, b3, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x3, b2, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x3, b3, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x4, b2, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x4, b3, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x5, b2, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x5, b3, vl);
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a5[4];
     RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
-  }
-  if (!block->last) {
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[8];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a1[8];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a2[8];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a3[8];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a4[8];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a5[8];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[9];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a1[9];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a2[9];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a3[9];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a4[9];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a5[9];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[10];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a1[10];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a2[10];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a3[10];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a4[10];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a5[10];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[11];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a1[11];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a2[11];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a3[11];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a4[11];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a5[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[12];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a1[12];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a2[12];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a3[12];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a4[12];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a5[12];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[13];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a1[13];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a2[13];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a3[13];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a4[13];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a5[13];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[14];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a1[14];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a2[14];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a3[14];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a4[14];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a5[14];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[15];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a1[15];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a2[15];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a3[15];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a4[15];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a5[15];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
+  }    if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + vl), c1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c2, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + width + vl), c3, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c4, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width + vl), c5, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c6, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width + vl), c7, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c8, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width + vl), c9, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c10, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width + vl), c11, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row, column + vl, c + vl, c1, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c2, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {49152, 32},
+} f16_gemm_rows6_lmul4_ahead_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
-// Worst error seen: 0.00087 at an output of -1.04, where the bound is 0.0016.
-RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul2(size_t m, size_t n, size_t k, const rvvk_f16 *a,
-    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
-    .edge = f16_gemm_lmul2_unroll4_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e16m2(),
-    .block_bytes = f16_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f16_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_K230] = {49152, 32},
-};
-
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 0.00089 at an output of 1.01, where the bound is 0.0017.
-RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
-    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_conv_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f16_conv_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e16m4(),
-    .block_bytes = f16_gemm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f16_gemm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  vfloat16m4_t c0, c1;
-  vfloat16m4_t b0, b1, b2, b3;
-  if (block->first) {
-    c0 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-    c1 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl);
-  } else {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + vl), vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[0], b1, vl);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    _Float16 x0 = a0[0];
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    b2 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m4((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b1, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x0, b3, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 4;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + vl), c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row, column + vl, c + vl, c1, steps, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  vfloat16m4_t c0;
-  vfloat16m4_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-  } else {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    _Float16 x0 = a0[0];
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 4;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_K230] = {24576, 32},
-};
-
-// rows=1, lmul=4, vectors=2, unroll=4, loads=ahead, edge=1
-// Worst error seen: 0.00087 at an output of -1.21, where the bound is 0.0018.
-RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_vectors2_unroll4(size_t m, size_t n, size_t k,
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3
+// Worst error seen: 0.00086 at an output of 1.02, where the bound is 0.0016.
+RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul4_ahead(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows1_lmul4_unroll4_whole, .rows = 1, .vectors = 2,
-    .edge = f16_gemm_rows1_lmul4_unroll4_edge, .edge_rows = 1,
+    .whole = f16_gemm_rows6_lmul4_ahead_whole, .rows = 6, .vectors = 1,
+    .edge = f16_gemm_lmul4_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e16m4(),
-    .block_bytes = f16_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
+    .block_bytes = f16_gemm_rows6_lmul4_ahead_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
+        f16_gemm_rows6_lmul4_ahead_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  vfloat16m4_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[2], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[3], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[4], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[4], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[5], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[5], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[6], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[6], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[7], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[7], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows3_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat16m4_t c0;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    a0 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=3, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=1
+// Worst error seen: 0.0012 at an output of -1.03, where the bound is 0.0022.
+RVVK_ZVFH static rvvk_status f16_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows3_lmul4_whole, .rows = 3, .vectors = 1,
+    .edge = f16_gemm_rows3_lmul4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e16m4(),
+    .block_bytes = f16_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -1065,8 +3827,7 @@ static rvvk_status f16_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f16_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
+    return f16_gemm_rows1_lmul4_vectors4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
     return f16_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
@@ -1076,9 +3837,9 @@ static rvvk_status f16_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f16_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f16_gemm_rows1_lmul4_vectors2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    return f16_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f16_gemm_rows6_lmul4_halves(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -1086,9 +3847,13 @@ static rvvk_status f16_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f16_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f16_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    return f16_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (n <= 128) {
+      return f16_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f16_gemm_rows3_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
   }
 }
 
@@ -1098,7 +3863,11 @@ static rvvk_status f16_gemm_for_generic(size_t m, size_t n, size_t k, const rvvk
   if (m <= 2) {
     return f16_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    return f16_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (n <= 128) {
+      return f16_gemm_rows15_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f16_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
   }
 }
 
@@ -1106,23 +3875,26 @@ static rvvk_status f16_gemm_for_k230(size_t m, size_t n, size_t k, const rvvk_f1
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f16_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
+    return f16_gemm_rows1_lmul4_vectors3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    return f16_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (n <= 128) {
+      return f16_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f16_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
   }
 }
 
 static rvvk_status f16_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f16_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  if (n <= 128) {
+    return f16_gemm_rows14_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    if (n <= 128) {
-      return f16_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (m <= 2) {
+      return f16_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     } else {
-      return f16_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f16_gemm_rows6_lmul4_ahead(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 }

@@ -20,7 +20,6 @@ static void f16_gemm_f32acc_portable_tile(const rvvk_block *block, size_t row, s
     const void *weights) {
   (void)column;
   const size_t width = block->width;
-  const rvvk_f16 *a = (const rvvk_f16 *)block->a + row * block->a_stride;
   float own_sums[RVVK_WIDEST_STRIP];
   const bool waits = !block->first || !block->last;
   float *restrict sums = waits ? (float *)block->sums + row * width : own_sums;
@@ -28,6 +27,7 @@ static void f16_gemm_f32acc_portable_tile(const rvvk_block *block, size_t row, s
     memset(sums, 0, width * sizeof *sums);
   }
   const rvvk_f16 *w = weights;
+  const rvvk_f16 *a = (const rvvk_f16 *)block->a + row * block->a_stride;
   for (size_t step = 0; step < block->depth; step += 1) {
     const float factor = rvvk_half_to_float(a[step]);
     for (size_t j = 0; j < width; j++) {
@@ -86,492 +86,6 @@ RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_lmul4_store(const rvvk_block *block, 
   __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + a_stride;
-  const rvvk_tile_half *a2 = a1 + a_stride;
-  const rvvk_tile_half *a3 = a2 + a_stride;
-  const rvvk_tile_half *a4 = a3 + a_stride;
-  const rvvk_tile_half *a5 = a4 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5;
-  vfloat16m2_t b0, b1;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a1[0];
-    _Float16 x2 = a2[0];
-    _Float16 x3 = a3[0];
-    _Float16 x4 = a4[0];
-    _Float16 x5 = a5[0];
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[4];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[4];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[6];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[6];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_f32acc_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_gemm_f32acc_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_gemm_f32acc_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_gemm_f32acc_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_gemm_f32acc_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_f32acc_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
-  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = c1 = c2 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_gemm_f32acc_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_gemm_f32acc_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_f32acc_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {49152, 64},
-  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
-};
-
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 8 at an output of -2.37e+04, where the bound is 8.
-RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows6_lmul4(size_t m, size_t n, size_t k,
-    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_gemm_f32acc_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f16_gemm_f32acc_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_f32acc_rows6_lmul4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_f32acc_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  vfloat32m4_t c0, c1;
-  vfloat16m2_t b0, b1, b2, b3;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfwcvt_f_f_v_f32m4(
-        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    _Float16 x0 = a0[0];
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
-    x0 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
-    x0 = a0[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_f32acc_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  vfloat16m2_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    _Float16 x0 = a0[0];
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
-};
-
-// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1
-// Worst error seen: 2 at an output of 5.7e+03, where the bound is 2.
-RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8(size_t m, size_t n,
-    size_t k, const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_gemm_f32acc_rows1_lmul4_unroll8_whole, .rows = 1, .vectors = 2,
-    .edge = f16_gemm_f32acc_rows1_lmul4_unroll8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
 RVVK_ZVFH static void f16_gemm_f32acc_rows7_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
@@ -584,10 +98,16 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows7_lmul4_whole(const rvvk_block *block,
   const rvvk_tile_half *a5 = a4 + a_stride;
   const rvvk_tile_half *a6 = a5 + a_stride;
   vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
-  vfloat16m2_t b0, b1;
+  vfloat16m2_t b0;
   if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -599,8 +119,9 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows7_lmul4_whole(const rvvk_block *block,
     c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
     c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
     c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
@@ -612,146 +133,169 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows7_lmul4_whole(const rvvk_block *block,
     c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
   }
-  for (; depth != 0; depth -= 8) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a1[0];
-    _Float16 x2 = a2[0];
-    _Float16 x3 = a3[0];
-    _Float16 x4 = a4[0];
-    _Float16 x5 = a5[0];
-    _Float16 x6 = a6[0];
+  for (; depth != 0; depth -= 16) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[1];
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, x6, b0, vl);
-    x6 = a6[1];
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[0], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[2];
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, x6, b1, vl);
-    x6 = a6[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[3];
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, x6, b0, vl);
-    x6 = a6[3];
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[1], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[1], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[1], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[1], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[1], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[1], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[4];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[4];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[4];
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, x6, b1, vl);
-    x6 = a6[4];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[5];
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, x6, b0, vl);
-    x6 = a6[5];
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[2], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[2], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[2], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[2], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[2], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[2], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[6];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[6];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[6];
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, x6, b1, vl);
-    x6 = a6[6];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[7];
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, x6, b0, vl);
-    x6 = a6[7];
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[3], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[3], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[3], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[3], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[3], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[3], b0, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, x6, b1, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[4], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[4], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[4], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[4], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[4], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[4], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[4], b0, vl);
     RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
-  }
-  if (!block->last) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[5], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[5], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[5], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[5], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[5], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[5], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[6], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[6], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[6], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[6], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[6], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[6], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[7], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[7], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[7], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[7], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[7], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[7], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[8], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[8], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[8], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[8], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[8], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[8], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[8], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[9], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[9], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[9], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[9], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[9], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[9], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[9], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[10], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[10], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[10], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[10], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[10], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[10], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[10], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[11], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[11], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[11], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[11], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[11], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[11], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[11], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[12], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[12], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[12], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[12], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[12], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[12], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[12], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[13], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[13], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[13], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[13], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[13], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[13], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[13], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[14], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[14], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[14], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[14], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[14], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[14], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[14], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[15], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[15], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[15], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[15], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[15], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[15], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[15], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -775,16 +319,66 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows7_lmul4_whole(const rvvk_block *block,
   f16_gemm_f32acc_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
 }
 
+RVVK_ZVFH static void f16_gemm_f32acc_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_f32acc_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_f32acc_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
 static const struct {
   size_t block_bytes, block_rows;
 } f16_gemm_f32acc_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 64},
-  [RVVK_TARGET_K230] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 4 at an output of 1.53e+04, where the bound is 4.
+// rows=7, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3
+// Worst error seen: 8 at an output of 1.87e+04, where the bound is 8.
 RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows7_lmul4(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -812,296 +406,14 @@ RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows7_lmul4(size_t m, size_t n, siz
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_lmul2_unroll4_store(const rvvk_block *block, size_t row,
-    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
-    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + a_stride;
-  const rvvk_tile_half *a2 = a1 + a_stride;
-  const rvvk_tile_half *a3 = a2 + a_stride;
-  const rvvk_tile_half *a4 = a3 + a_stride;
-  const rvvk_tile_half *a5 = a4 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m1_t b0, b1, b2, b3;
-  if (block->first) {
-    c0 = c2 = c4 = c6 = c8 = c10 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = c3 = c5 = c7 = c9 = c11 =
-        __riscv_vfwcvt_f_f_v_f32m2(
-        __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + width + vl, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 2 * width + vl, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 3 * width + vl, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 4 * width + vl, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 5 * width + vl, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a0[0], b1, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a1[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a1[0], b1, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a2[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a2[0], b1, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a3[0], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a3[0], b1, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a4[0], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a4[0], b1, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a5[0], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a5[0], b1, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a1[0];
-    _Float16 x2 = a2[0];
-    _Float16 x3 = a3[0];
-    _Float16 x4 = a4[0];
-    _Float16 x5 = a5[0];
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    b2 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, x0, b1, vl);
-    x0 = a0[1];
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, x1, b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, x1, b1, vl);
-    x1 = a1[1];
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, x2, b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, x2, b1, vl);
-    x2 = a2[1];
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, x3, b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, x3, b1, vl);
-    x3 = a3[1];
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, x4, b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, x4, b1, vl);
-    x4 = a4[1];
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, x5, b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, x5, b1, vl);
-    x5 = a5[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b2, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, x0, b3, vl);
-    x0 = a0[2];
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, x1, b2, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, x1, b3, vl);
-    x1 = a1[2];
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, x2, b2, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, x2, b3, vl);
-    x2 = a2[2];
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, x3, b2, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, x3, b3, vl);
-    x3 = a3[2];
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, x4, b2, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, x4, b3, vl);
-    x4 = a4[2];
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, x5, b2, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, x5, b3, vl);
-    x5 = a5[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, x0, b1, vl);
-    x0 = a0[3];
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, x1, b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, x1, b1, vl);
-    x1 = a1[3];
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, x2, b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, x2, b1, vl);
-    x2 = a2[3];
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, x3, b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, x3, b1, vl);
-    x3 = a3[3];
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, x4, b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, x4, b1, vl);
-    x4 = a4[3];
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, x5, b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, x5, b1, vl);
-    x5 = a5[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b2, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, x0, b3, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, x1, b2, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, x1, b3, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, x2, b2, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, x2, b3, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, x3, b2, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, x3, b3, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, x4, b2, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, x4, b3, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, x5, b2, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, x5, b3, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + vl, c1, vl);
-    __riscv_vse32_v_f32m2(sums + width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + width + vl, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width + vl, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width + vl, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width + vl, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width + vl, c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row, column + vl, c + vl, c1, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 1, column, c + stride, c2, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 2, column + vl, c + 2 * stride + vl,
-      c5, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 3, column + vl, c + 3 * stride + vl,
-      c7, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 4, column + vl, c + 4 * stride + vl,
-      c9, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 5, column + vl, c + 5 * stride + vl,
-      c11, steps, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_f32acc_lmul2_unroll4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
-  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
-  vfloat32m2_t c0, c1, c2;
-  vfloat16m1_t b0;
-  if (block->first) {
-    c0 = c1 = c2 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_gemm_f32acc_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_gemm_f32acc_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_f32acc_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {49152, 32},
-};
-
-// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
-// Worst error seen: 4 at an output of -1.39e+04, where the bound is 4.
-RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows6_lmul2(size_t m, size_t n, size_t k,
-    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_gemm_f32acc_rows6_lmul2_whole, .rows = 6, .vectors = 2,
-    .edge = f16_gemm_f32acc_lmul2_unroll4_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f16_gemm_f32acc_rows6_lmul2_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_f32acc_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_whole(const rvvk_block *block,
+RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const size_t w_gap = block->w_gap;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
   vfloat32m4_t c0, c1;
-  vfloat16m2_t b0, b1, b2, b3;
+  vfloat16m2_t b0, b1;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
@@ -1113,7 +425,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_whole(const rvvk_block
     c0 = __riscv_vle32_v_f32m4(sums, vl);
     c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
@@ -1123,37 +436,32 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_whole(const rvvk_block
     a0 += 1;
   }
   for (; depth != 0; depth -= 4) {
-    _Float16 x0 = a0[0];
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
     w += w_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
-    x0 = a0[1];
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b3 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b1, vl);
-    x0 = a0[3];
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[1], b1, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
     w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x0, b3, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[2], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[3], b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 4;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1167,13 +475,13 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_whole(const rvvk_block
   f16_gemm_f32acc_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
 }
 
-RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
   vfloat32m4_t c0;
-  vfloat16m2_t b0, b1;
+  vfloat16m2_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
@@ -1182,7 +490,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_edge(const rvvk_block 
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
@@ -1190,29 +499,24 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_edge(const rvvk_block 
     a0 += 1;
   }
   for (; depth != 0; depth -= 4) {
-    _Float16 x0 = a0[0];
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 4;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1226,25 +530,28 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_edge(const rvvk_block 
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_K230] = {24576, 32},
+} f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=4, loads=ahead, edge=1
-// Worst error seen: 0.99 at an output of -3.53e+03, where the bound is 1.
-RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4(size_t m, size_t n,
+// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1
+// Worst error seen: 2 at an output of 5.7e+03, where the bound is 2.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn(size_t m, size_t n,
     size_t k, const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_f32acc_rows1_lmul4_unroll4_whole, .rows = 1, .vectors = 2,
-    .edge = f16_gemm_f32acc_rows1_lmul4_unroll4_edge, .edge_rows = 1,
+    .whole = f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_whole, .rows = 1, .vectors = 2,
+    .edge = f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
+    .block_bytes = f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
+        f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
@@ -1260,8 +567,515 @@ RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4(size_t
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_whole(const rvvk_block *block, size_t row,
+RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_rows3_lmul8_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat16m4_t x = __riscv_vfncvt_f_f_w_f16m4(sum, vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
+    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul8_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  vfloat32m8_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[1], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[1], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[2], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[2], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[3], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[3], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[4], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[4], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[5], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[5], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[6], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[6], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[7], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[7], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[8], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[8], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[8], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[9], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[9], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[9], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[10], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[10], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[10], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[11], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[11], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[11], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[12], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[12], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[12], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[13], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[13], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[13], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[14], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[14], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[14], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[15], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[15], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[15], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_f32acc_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat32m8_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m8(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m8(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_f32acc_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_f32acc_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_f32acc_rows3_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
+};
+
+// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=3
+// Worst error seen: 3.9 at an output of -1.25e+04, where the bound is 4.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows3_lmul8(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_f32acc_rows3_lmul8_whole, .rows = 3, .vectors = 1,
+    .edge = f16_gemm_f32acc_rows3_lmul8_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f16_gemm_f32acc_rows3_lmul8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_f32acc_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_unroll16_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  const rvvk_tile_half *a3 = a2 + a_stride;
+  const rvvk_tile_half *a4 = a3 + a_stride;
+  const rvvk_tile_half *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[1], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[1], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[1], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[1], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[2], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[2], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[2], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[2], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[3], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[3], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[3], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[3], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[4], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[4], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[4], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[4], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[4], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[5], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[5], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[5], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[5], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[5], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[6], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[6], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[6], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[6], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[6], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[7], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[7], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[7], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[7], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[7], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[8], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[8], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[8], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[8], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[8], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[8], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[9], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[9], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[9], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[9], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[9], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[9], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[10], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[10], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[10], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[10], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[10], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[10], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[11], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[11], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[11], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[11], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[11], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[11], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[12], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[12], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[12], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[12], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[12], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[12], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[13], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[13], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[13], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[13], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[13], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[13], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[14], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[14], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[14], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[14], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[14], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[14], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[15], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[15], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[15], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[15], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[15], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[15], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_f32acc_rows6_lmul4_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3
+// Worst error seen: 0.5 at an output of 1.81e+03, where the bound is 0.5.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows6_lmul4_unroll16(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_f32acc_rows6_lmul4_unroll16_whole, .rows = 6, .vectors = 1,
+    .edge = f16_gemm_f32acc_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_gemm_f32acc_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_f32acc_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_rows12_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll16_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
@@ -1277,11 +1091,21 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_whole(const rvvk_block *block
   const rvvk_tile_half *a10 = a9 + a_stride;
   const rvvk_tile_half *a11 = a10 + a_stride;
   vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m1_t b0, b1;
+  vfloat16m1_t b0;
   if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 =
-        __riscv_vfwcvt_f_f_v_f32m2(
-        __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
+    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1298,8 +1122,9 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_whole(const rvvk_block *block
     c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
     w += w_stride;
     c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
@@ -1317,119 +1142,250 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_whole(const rvvk_block *block
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1;
   }
-  for (; depth != 0; depth -= 4) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a1[0];
-    _Float16 x2 = a2[0];
-    _Float16 x3 = a3[0];
-    _Float16 x4 = a4[0];
-    _Float16 x5 = a5[0];
-    _Float16 x6 = a6[0];
-    _Float16 x7 = a7[0];
-    _Float16 x8 = a8[0];
-    _Float16 x9 = a9[0];
-    _Float16 x10 = a10[0];
-    _Float16 x11 = a11[0];
+  for (; depth != 0; depth -= 16) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[1];
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[1];
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[1];
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[1];
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[1];
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[1];
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[1];
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[0], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[0], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[0], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[0], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[0], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[2];
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[2];
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[2];
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[2];
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[2];
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[2];
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[3];
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[3];
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[3];
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[3];
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[3];
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[3];
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[3];
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[1], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[1], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[1], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[1], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[1], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[1], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[1], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[1], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[1], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[1], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[1], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[1], b0, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
     w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b1, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b1, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b1, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b1, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b1, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b1, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b1, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b1, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b1, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b1, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b1, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b1, vl);
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[2], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[2], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[2], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[2], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[2], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[2], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[2], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[2], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[2], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[2], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[2], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[2], b0, vl);
     RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
-        a10 += 4, a11 += 4;
-  }
-  if (!block->last) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[3], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[3], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[3], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[3], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[3], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[3], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[3], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[3], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[3], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[3], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[3], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[4], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[4], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[4], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[4], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[4], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[4], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[4], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[4], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[4], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[4], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[4], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[5], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[5], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[5], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[5], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[5], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[5], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[5], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[5], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[5], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[5], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[5], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[6], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[6], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[6], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[6], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[6], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[6], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[6], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[6], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[6], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[6], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[6], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[7], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[7], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[7], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[7], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[7], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[7], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[7], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[7], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[7], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[7], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[7], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[8], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[8], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[8], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[8], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[8], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[8], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[8], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[8], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[8], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[8], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[8], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[8], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[9], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[9], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[9], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[9], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[9], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[9], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[9], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[9], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[9], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[9], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[9], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[9], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[10], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[10], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[10], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[10], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[10], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[10], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[10], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[10], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[10], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[10], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[10], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[10], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[11], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[11], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[11], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[11], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[11], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[11], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[11], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[11], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[11], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[11], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[11], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[11], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[12], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[12], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[12], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[12], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[12], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[12], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[12], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[12], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[12], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[12], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[12], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[12], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[13], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[13], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[13], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[13], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[13], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[13], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[13], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[13], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[13], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[13], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[13], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[13], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[14], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[14], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[14], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[14], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[14], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[14], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[14], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[14], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[14], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[14], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[14], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[14], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[15], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[15], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[15], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[15], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[15], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[15], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[15], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[15], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[15], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[15], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[15], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[15], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
+        16, a10 += 16, a11 += 16;
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -1449,41 +1405,76 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_whole(const rvvk_block *block
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_gemm_f32acc_lmul2_unroll4_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll16_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m2_t c0;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
+    a0 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_f32acc_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+} f16_gemm_f32acc_rows12_lmul2_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {49152, 32},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
-// Worst error seen: 4 at an output of -9.04e+03, where the bound is 4.
-RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows12_lmul2(size_t m, size_t n, size_t k,
+// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1
+// Worst error seen: 2 at an output of 8.15e+03, where the bound is 2.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows12_lmul2_unroll16(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_f32acc_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = f16_gemm_f32acc_lmul2_unroll4_edge, .edge_rows = 3,
+    .whole = f16_gemm_f32acc_rows12_lmul2_unroll16_whole, .rows = 12, .vectors = 1,
+    .edge = f16_gemm_f32acc_rows12_lmul2_unroll16_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f16_gemm_f32acc_rows12_lmul2_cache_blocks[rvvk_selected(
+    .block_bytes = f16_gemm_f32acc_rows12_lmul2_unroll16_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_f32acc_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f16_gemm_f32acc_rows12_lmul2_unroll16_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -1498,27 +1489,995 @@ RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows12_lmul2(size_t m, size_t n, si
   return rvvk_run_product(&product, &tiling);
 }
 
+RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_unroll4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  const rvvk_tile_half *a3 = a2 + a_stride;
+  const rvvk_tile_half *a4 = a3 + a_stride;
+  const rvvk_tile_half *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[1], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[1], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[1], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[1], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[2], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[2], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[2], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[2], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[3], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[3], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[3], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[3], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_f32acc_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+} f16_gemm_f32acc_rows6_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 64},
+  [RVVK_TARGET_K230] = {49152, 32},
 };
 
-// rows=1, lmul=4, vectors=1, unroll=8, loads=ahead, edge=1
-// Worst error seen: 8 at an output of 1.76e+04, where the bound is 8.
-RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
+// rows=6, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 8 at an output of 3.17e+04, where the bound is 8.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows6_lmul4_unroll4(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_f32acc_rows1_lmul4_unroll8_edge, .rows = 1, .vectors = 1,
+    .whole = f16_gemm_f32acc_rows6_lmul4_unroll4_whole, .rows = 6, .vectors = 1,
+    .edge = f16_gemm_f32acc_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_gemm_f32acc_rows6_lmul4_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_f32acc_rows6_lmul4_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_asm_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfwcvt_f_f_v_f32m4(
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle16.v %[b1], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flh ft0, 0(%[a0])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfwmacc.vf %[c0], ft0, %[b0]\n"
+        "vfwmacc.vf %[c1], ft0, %[b1]\n"
+        "flh ft0, 2*\\step(%[a0])\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle16.v %[b1], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfwmacc.vf %[c0], ft0, %[b0]\n"
+        "vfwmacc.vf %[c1], ft0, %[b1]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [b0] "=&vr"(b0), [b1] "=&vr"(b1)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+        [w_gap] "r"(w_gap * sizeof *w), [a0] "r"(a0)
+        : "memory", "vl", "vtype", "t0", "ft0");
+    if (w != end) {
+      a0 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_asm_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flh ft0, 0(%[a0])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfwmacc.vf %[c0], ft0, %[b0]\n"
+        "flh ft0, 2*\\step(%[a0])\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfwmacc.vf %[c0], ft0, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+        : "memory", "vl", "vtype", "t0", "ft0");
+    if (w != end) {
+      a0 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_f32acc_rows1_lmul4_unroll4_asm_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {24576, 32},
+};
+
+// rows=1, lmul=4, vectors=2, unroll=4, loads=asm, edge=1
+// Worst error seen: 0.99 at an output of -3.53e+03, where the bound is 1.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_unroll4_asm(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_f32acc_rows1_lmul4_unroll4_asm_whole, .rows = 1, .vectors = 2,
+    .edge = f16_gemm_f32acc_rows1_lmul4_unroll4_asm_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_gemm_f32acc_rows1_lmul4_unroll4_asm_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_f32acc_rows1_lmul4_unroll4_asm_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll8_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  const rvvk_tile_half *a3 = a2 + a_stride;
+  const rvvk_tile_half *a4 = a3 + a_stride;
+  const rvvk_tile_half *a5 = a4 + a_stride;
+  const rvvk_tile_half *a6 = a5 + a_stride;
+  const rvvk_tile_half *a7 = a6 + a_stride;
+  const rvvk_tile_half *a8 = a7 + a_stride;
+  const rvvk_tile_half *a9 = a8 + a_stride;
+  const rvvk_tile_half *a10 = a9 + a_stride;
+  const rvvk_tile_half *a11 = a10 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
+    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[0], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[0], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[0], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[0], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[0], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[0], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[0], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[0], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[1], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[1], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[1], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[1], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[1], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[1], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[1], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[1], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[1], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[1], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[1], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[2], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[2], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[2], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[2], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[2], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[2], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[2], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[2], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[2], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[2], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[2], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[3], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[3], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[3], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[3], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[3], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[3], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[3], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[3], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[3], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[3], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[3], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[4], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[4], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[4], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[4], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[4], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[4], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[4], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[4], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[4], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[4], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[4], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[5], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[5], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[5], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[5], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[5], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[5], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[5], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[5], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[5], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[5], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[5], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[6], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[6], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[6], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[6], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[6], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[6], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[6], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[6], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[6], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[6], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[6], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[7], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[7], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[7], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[7], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[7], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[7], b0, vl);
+    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[7], b0, vl);
+    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[7], b0, vl);
+    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[7], b0, vl);
+    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[7], b0, vl);
+    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[7], b0, vl);
+    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
+        a10 += 8, a11 += 8;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_gemm_f32acc_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll8_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat32m2_t c0, c1, c2;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_f32acc_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_f32acc_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_f32acc_rows12_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3
+// Worst error seen: 4 at an output of 1.22e+04, where the bound is 4.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows12_lmul2_unroll8(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_f32acc_rows12_lmul2_unroll8_whole, .rows = 12, .vectors = 1,
+    .edge = f16_gemm_f32acc_rows12_lmul2_unroll8_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f16_gemm_f32acc_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_f32acc_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + a_stride;
+  const rvvk_tile_half *a2 = a1 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c2 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c4 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c1 = __riscv_vfwcvt_f_f_v_f32m4(
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + width + vl, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 2 * width + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle16.v %[b1], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flh ft0, 0(%[a0])\n"
+        "flh ft1, 0(%[a1])\n"
+        "flh ft2, 0(%[a2])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfwmacc.vf %[c0], ft0, %[b0]\n"
+        "vfwmacc.vf %[c1], ft0, %[b1]\n"
+        "flh ft0, 2*\\step(%[a0])\n"
+        "vfwmacc.vf %[c2], ft1, %[b0]\n"
+        "vfwmacc.vf %[c3], ft1, %[b1]\n"
+        "flh ft1, 2*\\step(%[a1])\n"
+        "vfwmacc.vf %[c4], ft2, %[b0]\n"
+        "vfwmacc.vf %[c5], ft2, %[b1]\n"
+        "flh ft2, 2*\\step(%[a2])\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle16.v %[b1], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfwmacc.vf %[c0], ft0, %[b0]\n"
+        "vfwmacc.vf %[c1], ft0, %[b1]\n"
+        "vfwmacc.vf %[c2], ft1, %[b0]\n"
+        "vfwmacc.vf %[c3], ft1, %[b1]\n"
+        "vfwmacc.vf %[c4], ft2, %[b0]\n"
+        "vfwmacc.vf %[c5], ft2, %[b1]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [b0] "=&vr"(b0), [b1] "=&vr"(b1)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+        [w_gap] "r"(w_gap * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2)
+        : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+    if (w != end) {
+      a0 += 4, a1 += 4, a2 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+    __riscv_vse32_v_f32m4(sums + width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + width + vl, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width + vl, c5, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 1, column, c + stride, c2, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
+  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flh ft0, 0(%[a0])\n"
+        "flh ft1, 0(%[a1])\n"
+        "flh ft2, 0(%[a2])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfwmacc.vf %[c0], ft0, %[b0]\n"
+        "flh ft0, 2*\\step(%[a0])\n"
+        "vfwmacc.vf %[c1], ft1, %[b0]\n"
+        "flh ft1, 2*\\step(%[a1])\n"
+        "vfwmacc.vf %[c2], ft2, %[b0]\n"
+        "flh ft2, 2*\\step(%[a2])\n"
+        "vle16.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfwmacc.vf %[c0], ft0, %[b0]\n"
+        "vfwmacc.vf %[c1], ft1, %[b0]\n"
+        "vfwmacc.vf %[c2], ft2, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a1] "r"(a1), [a2] "r"(a2)
+        : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+    if (w != end) {
+      a0 += 4, a1 += 4, a2 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_gemm_f32acc_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_gemm_f32acc_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_f32acc_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=3, lmul=4, vectors=2, unroll=4, loads=asm, edge=3
+// Worst error seen: 2 at an output of 4.77e+03, where the bound is 2.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows3_lmul4(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_f32acc_rows3_lmul4_whole, .rows = 3, .vectors = 2,
+    .edge = f16_gemm_f32acc_rows3_lmul4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_gemm_f32acc_rows3_lmul4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_f32acc_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfwcvt_f_f_v_f32m4(
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[1], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[2], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[3], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[4], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[4], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[5], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[5], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[6], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[6], b1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[7], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[7], b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_gemm_f32acc_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_f32acc_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_f32acc_rows1_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=in_turn, edge=1
+// Worst error seen: 3.8 at an output of 8.66e+03, where the bound is 4.
+RVVK_ZVFH static rvvk_status f16_gemm_f32acc_rows1_lmul4_unroll8(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_f32acc_rows1_lmul4_unroll8_whole, .rows = 1, .vectors = 2,
     .edge = f16_gemm_f32acc_rows1_lmul4_unroll8_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_f32acc_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
+    .block_bytes = f16_gemm_f32acc_rows1_lmul4_unroll8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_f32acc_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
+        f16_gemm_f32acc_rows1_lmul4_unroll8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
@@ -1538,10 +2497,10 @@ static rvvk_status f16_gemm_f32acc_for_spacemit_k1(size_t m, size_t n, size_t k,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
+    return f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn(m, n, k, a, a_stride, packed, c, c_stride,
         post, work);
   } else {
-    return f16_gemm_f32acc_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f16_gemm_f32acc_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -1549,10 +2508,22 @@ static rvvk_status f16_gemm_f32acc_for_spacemit_k3(size_t m, size_t n, size_t k,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
+    return f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn(m, n, k, a, a_stride, packed, c, c_stride,
         post, work);
   } else {
-    return f16_gemm_f32acc_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f16_gemm_f32acc_rows3_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f16_gemm_f32acc_for_sifive_x280(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
+  } else {
+    return f16_gemm_f32acc_rows6_lmul4_unroll16(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
   }
 }
 
@@ -1560,13 +2531,15 @@ static rvvk_status f16_gemm_f32acc_for_generic(size_t m, size_t n, size_t k, con
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
+    return f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn(m, n, k, a, a_stride, packed, c, c_stride,
         post, work);
   } else {
     if (n <= 128) {
-      return f16_gemm_f32acc_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f16_gemm_f32acc_rows12_lmul2_unroll16(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
     } else {
-      return f16_gemm_f32acc_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f16_gemm_f32acc_rows6_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
     }
   }
 }
@@ -1575,10 +2548,11 @@ static rvvk_status f16_gemm_f32acc_for_k230(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f16_gemm_f32acc_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, packed, c, c_stride,
+    return f16_gemm_f32acc_rows1_lmul4_unroll4_asm(m, n, k, a, a_stride, packed, c, c_stride,
         post, work);
   } else {
-    return f16_gemm_f32acc_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f16_gemm_f32acc_rows6_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
   }
 }
 
@@ -1586,15 +2560,15 @@ static rvvk_status f16_gemm_f32acc_for_spacemit_k3_a100(size_t m, size_t n, size
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (m <= 2) {
+    return f16_gemm_f32acc_rows1_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
+  } else {
     if (n <= 128) {
-      return f16_gemm_f32acc_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride,
+      return f16_gemm_f32acc_rows12_lmul2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
           post, work);
     } else {
-      return f16_gemm_f32acc_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c,
-          c_stride, post, work);
+      return f16_gemm_f32acc_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
-  } else {
-    return f16_gemm_f32acc_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -1619,7 +2593,7 @@ rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a
     f16_gemm_f32acc_portable,
     f16_gemm_f32acc_for_spacemit_k1,  // spacemit-k1
     f16_gemm_f32acc_for_spacemit_k3,  // spacemit-k3
-    f16_gemm_f32acc_for_spacemit_k1,  // sifive-x280
+    f16_gemm_f32acc_for_sifive_x280,  // sifive-x280
     f16_gemm_f32acc_for_generic,  // generic
     f16_gemm_f32acc_for_k230,  // k230
     f16_gemm_f32acc_for_spacemit_k3_a100,  // spacemit-k3-a100

@@ -128,30 +128,38 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll1(size_t n, const rvvk_f16 *x,
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=3
 // Worst error seen: 0.50 ULP at 0x1p-12.
-RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
     vfloat16m4_t line_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, (_Float16)alpha, vl),
         (_Float16)beta, vl);
     vfloat16m4_t line_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_1, (_Float16)alpha, vl),
         (_Float16)beta, vl);
+    vfloat16m4_t line_2 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_2, (_Float16)alpha, vl),
+        (_Float16)beta, vl);
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t vy_is_number_0 = __riscv_vmfeq_vv_f16m4_b4(line_0, line_0, vl);
     vbool4_t vy_is_number_1 = __riscv_vmfeq_vv_f16m4_b4(line_1, line_1, vl);
+    vbool4_t vy_is_number_2 = __riscv_vmfeq_vv_f16m4_b4(line_2, line_2, vl);
     vfloat16m4_t vy_0 =
         __riscv_vfmax_vf_f16m4_mu(vy_is_number_0, line_0, line_0, (_Float16)0.0f, vl);
     vfloat16m4_t vy_1 =
         __riscv_vfmax_vf_f16m4_mu(vy_is_number_1, line_1, line_1, (_Float16)0.0f, vl);
+    vfloat16m4_t vy_2 =
+        __riscv_vfmax_vf_f16m4_mu(vy_is_number_2, line_2, line_2, (_Float16)0.0f, vl);
     vy_0 = __riscv_vfmin_vf_f16m4_mu(vy_is_number_0, vy_0, vy_0, (_Float16)1.0f, vl);
     vy_1 = __riscv_vfmin_vf_f16m4_mu(vy_is_number_1, vy_1, vy_1, (_Float16)1.0f, vl);
+    vy_2 = __riscv_vfmin_vf_f16m4_mu(vy_is_number_2, vy_2, vy_2, (_Float16)1.0f, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
 
     x += step;
     y += step;
@@ -167,6 +175,27 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll2(size_t n, const rvvk_f16 *x,
     vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(vy_is_number, line, line, (_Float16)0.0f, vl);
     vy = __riscv_vfmin_vf_f16m4_mu(vy_is_number, vy, vy, (_Float16)1.0f, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+// Worst error seen: 0.50 ULP at 0x1p-12.
+RVVK_ZVFH static void f16_hardsigmoid_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha, float beta) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    vfloat16m1_t line =
+        __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t vy_is_number = __riscv_vmfeq_vv_f16m1_b16(line, line, vl);
+    vfloat16m1_t vy = __riscv_vfmax_vf_f16m1_mu(vy_is_number, line, line, (_Float16)0.0f, vl);
+    vy = __riscv_vfmin_vf_f16m1_mu(vy_is_number, vy, vy, (_Float16)1.0f, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -204,9 +233,9 @@ static void f16_hardsigmoid_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f1
 static void f16_hardsigmoid_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
   if (n <= 64) {
-    f16_hardsigmoid_lmul2_unroll1(n, x, y, alpha, beta);
+    f16_hardsigmoid_lmul1_unroll1(n, x, y, alpha, beta);
   } else {
-    f16_hardsigmoid_lmul4_unroll2(n, x, y, alpha, beta);
+    f16_hardsigmoid_lmul4_unroll3(n, x, y, alpha, beta);
   }
 }
 

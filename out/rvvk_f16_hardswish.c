@@ -125,28 +125,35 @@ RVVK_ZVFH static void f16_hardswish_lmul4_unroll1(size_t n, const rvvk_f16 *x, r
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=3
 // Worst error seen: 0.88 ULP at -0x1.48cp-1.
-RVVK_ZVFH static void f16_hardswish_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+RVVK_ZVFH static void f16_hardswish_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
     vfloat16m4_t gate_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, (_Float16)alpha, vl),
         (_Float16)beta, vl);
     vfloat16m4_t gate_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_1, (_Float16)alpha, vl),
+        (_Float16)beta, vl);
+    vfloat16m4_t gate_2 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_2, (_Float16)alpha, vl),
         (_Float16)beta, vl);
     // A NaN that this drops comes back with x.
     gate_0 = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(gate_0, (_Float16)0.0f, vl),
         (_Float16)1.0f, vl);
     gate_1 = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(gate_1, (_Float16)0.0f, vl),
         (_Float16)1.0f, vl);
+    gate_2 = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(gate_2, (_Float16)0.0f, vl),
+        (_Float16)1.0f, vl);
     vfloat16m4_t vy_0 = __riscv_vfmul_vv_f16m4(vx_0, gate_0, vl);
     vfloat16m4_t vy_1 = __riscv_vfmul_vv_f16m4(vx_1, gate_1, vl);
+    vfloat16m4_t vy_2 = __riscv_vfmul_vv_f16m4(vx_2, gate_2, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
 
     x += step;
     y += step;
@@ -162,6 +169,27 @@ RVVK_ZVFH static void f16_hardswish_lmul4_unroll2(size_t n, const rvvk_f16 *x, r
         (_Float16)1.0f, vl);
     vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(vx, gate, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+// Worst error seen: 0.88 ULP at -0x1.48cp-1.
+RVVK_ZVFH static void f16_hardswish_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha, float beta) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    vfloat16m1_t gate =
+        __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f16m1(__riscv_vfmax_vf_f16m1(gate, (_Float16)0.0f, vl),
+        (_Float16)1.0f, vl);
+    vfloat16m1_t vy = __riscv_vfmul_vv_f16m1(vx, gate, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -196,7 +224,7 @@ static void f16_hardswish_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 
   }
 }
 
-static void f16_hardswish_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+static void f16_hardswish_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
     f16_hardswish_lmul4_unroll1(n, x, y, alpha, beta);
@@ -208,9 +236,9 @@ static void f16_hardswish_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, 
 static void f16_hardswish_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
   if (n <= 64) {
-    f16_hardswish_lmul2_unroll1(n, x, y, alpha, beta);
+    f16_hardswish_lmul1_unroll1(n, x, y, alpha, beta);
   } else {
-    f16_hardswish_lmul4_unroll2(n, x, y, alpha, beta);
+    f16_hardswish_lmul4_unroll3(n, x, y, alpha, beta);
   }
 }
 
@@ -231,8 +259,8 @@ void rvvk_f16_hardswish(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, f
     f16_hardswish_for_spacemit_k1,  // spacemit-k1
     f16_hardswish_for_spacemit_k3,  // spacemit-k3
     f16_hardswish_for_sifive_x280,  // sifive-x280
-    f16_hardswish_for_generic,  // generic
-    f16_hardswish_for_generic,  // k230
+    f16_hardswish_for_spacemit_k1,  // generic
+    f16_hardswish_for_k230,  // k230
     f16_hardswish_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha, beta);

@@ -539,7 +539,7 @@ RVVK_ZVFH static rvvk_status f16_ibilinear_lmul1_unroll1(size_t pixels, size_t c
   return RVVK_OK;
 }
 
-RVVK_ZVFH static void f16_ibilinear_lmul8_unroll1_plain(size_t pixels, size_t channels,
+RVVK_ZVFH static void f16_ibilinear_lmul2_unroll4_plain(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride) {
   size_t pixel = 0;
@@ -565,17 +565,69 @@ RVVK_ZVFH static void f16_ibilinear_lmul8_unroll1_plain(size_t pixels, size_t ch
     __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
     rvvk_f16 *out = y + pixel * y_stride;
     size_t n = channels;
+    size_t vl = __riscv_vsetvlmax_e16m2();
+
+    for (const size_t step = 4 * vl; n >= step; n -= step) {
+      vfloat16m2_t value_0 = __riscv_vle16_v_f16m2((const _Float16 *)(top_left), vl);
+      vfloat16m2_t value_1 = __riscv_vle16_v_f16m2((const _Float16 *)(top_left + vl), vl);
+      vfloat16m2_t value_2 = __riscv_vle16_v_f16m2((const _Float16 *)(top_left + 2 * vl), vl);
+      vfloat16m2_t value_3 = __riscv_vle16_v_f16m2((const _Float16 *)(top_left + 3 * vl), vl);
+      vfloat16m2_t vtop_right_0 = __riscv_vle16_v_f16m2((const _Float16 *)(top_right), vl);
+      vfloat16m2_t vtop_right_1 = __riscv_vle16_v_f16m2((const _Float16 *)(top_right + vl), vl);
+      vfloat16m2_t vtop_right_2 = __riscv_vle16_v_f16m2((const _Float16 *)(top_right + 2 * vl), vl);
+      vfloat16m2_t vtop_right_3 = __riscv_vle16_v_f16m2((const _Float16 *)(top_right + 3 * vl), vl);
+      value_0 = __riscv_vfmul_vf_f16m2(value_0, top_left_weight, vl);
+      value_1 = __riscv_vfmul_vf_f16m2(value_1, top_left_weight, vl);
+      value_2 = __riscv_vfmul_vf_f16m2(value_2, top_left_weight, vl);
+      value_3 = __riscv_vfmul_vf_f16m2(value_3, top_left_weight, vl);
+      value_0 = __riscv_vfmacc_vf_f16m2(value_0, top_right_weight, vtop_right_0, vl);
+      value_1 = __riscv_vfmacc_vf_f16m2(value_1, top_right_weight, vtop_right_1, vl);
+      value_2 = __riscv_vfmacc_vf_f16m2(value_2, top_right_weight, vtop_right_2, vl);
+      value_3 = __riscv_vfmacc_vf_f16m2(value_3, top_right_weight, vtop_right_3, vl);
+      vfloat16m2_t vbottom_left_0 = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_left), vl);
+      vfloat16m2_t vbottom_left_1 = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_left + vl), vl);
+      vfloat16m2_t vbottom_left_2 =
+          __riscv_vle16_v_f16m2((const _Float16 *)(bottom_left + 2 * vl), vl);
+      vfloat16m2_t vbottom_left_3 =
+          __riscv_vle16_v_f16m2((const _Float16 *)(bottom_left + 3 * vl), vl);
+      value_0 = __riscv_vfmacc_vf_f16m2(value_0, bottom_left_weight, vbottom_left_0, vl);
+      value_1 = __riscv_vfmacc_vf_f16m2(value_1, bottom_left_weight, vbottom_left_1, vl);
+      value_2 = __riscv_vfmacc_vf_f16m2(value_2, bottom_left_weight, vbottom_left_2, vl);
+      value_3 = __riscv_vfmacc_vf_f16m2(value_3, bottom_left_weight, vbottom_left_3, vl);
+      vfloat16m2_t vbottom_right_0 = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right), vl);
+      vfloat16m2_t vbottom_right_1 =
+          __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right + vl), vl);
+      vfloat16m2_t vbottom_right_2 =
+          __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right + 2 * vl), vl);
+      vfloat16m2_t vbottom_right_3 =
+          __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right + 3 * vl), vl);
+      value_0 = __riscv_vfmacc_vf_f16m2(value_0, bottom_right_weight, vbottom_right_0, vl);
+      value_1 = __riscv_vfmacc_vf_f16m2(value_1, bottom_right_weight, vbottom_right_1, vl);
+      value_2 = __riscv_vfmacc_vf_f16m2(value_2, bottom_right_weight, vbottom_right_2, vl);
+      value_3 = __riscv_vfmacc_vf_f16m2(value_3, bottom_right_weight, vbottom_right_3, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(out), value_0, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(out + vl), value_1, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(out + 2 * vl), value_2, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(out + 3 * vl), value_3, vl);
+
+      top_left += step;
+      top_right += step;
+      bottom_left += step;
+      bottom_right += step;
+      out += step;
+    }
+
     while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m8(n);
-      vfloat16m8_t value = __riscv_vle16_v_f16m8((const _Float16 *)(top_left), vl);
-      vfloat16m8_t vtop_right = __riscv_vle16_v_f16m8((const _Float16 *)(top_right), vl);
-      value = __riscv_vfmul_vf_f16m8(value, top_left_weight, vl);
-      value = __riscv_vfmacc_vf_f16m8(value, top_right_weight, vtop_right, vl);
-      vfloat16m8_t vbottom_left = __riscv_vle16_v_f16m8((const _Float16 *)(bottom_left), vl);
-      value = __riscv_vfmacc_vf_f16m8(value, bottom_left_weight, vbottom_left, vl);
-      vfloat16m8_t vbottom_right = __riscv_vle16_v_f16m8((const _Float16 *)(bottom_right), vl);
-      value = __riscv_vfmacc_vf_f16m8(value, bottom_right_weight, vbottom_right, vl);
-      __riscv_vse16_v_f16m8((_Float16 *)(out), value, vl);
+      vl = __riscv_vsetvl_e16m2(n);
+      vfloat16m2_t value = __riscv_vle16_v_f16m2((const _Float16 *)(top_left), vl);
+      vfloat16m2_t vtop_right = __riscv_vle16_v_f16m2((const _Float16 *)(top_right), vl);
+      value = __riscv_vfmul_vf_f16m2(value, top_left_weight, vl);
+      value = __riscv_vfmacc_vf_f16m2(value, top_right_weight, vtop_right, vl);
+      vfloat16m2_t vbottom_left = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_left), vl);
+      value = __riscv_vfmacc_vf_f16m2(value, bottom_left_weight, vbottom_left, vl);
+      vfloat16m2_t vbottom_right = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right), vl);
+      value = __riscv_vfmacc_vf_f16m2(value, bottom_right_weight, vbottom_right, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(out), value, vl);
 
       n -= vl;
       top_left += vl;
@@ -587,7 +639,7 @@ RVVK_ZVFH static void f16_ibilinear_lmul8_unroll1_plain(size_t pixels, size_t ch
   }
 }
 
-RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul8_unroll1_with_chain(size_t pixels,
+RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul2_unroll4_with_chain(size_t pixels,
     size_t channels, const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights,
     rvvk_f16 *y, size_t y_stride, const rvvk_postops *post) {
   if (!rvvk_f16_can_run(post)) {
@@ -611,7 +663,7 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul8_unroll1_with_chain(size_t p
     for (size_t channel = 0; channel < channels; channel += BLOCK) {
       const size_t width = RVVK_MIN(channels - channel, BLOCK);
       const rvvk_place place = {row * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
-      f16_ibilinear_lmul8_unroll1_plain(height, width, corners + 4 * row, offset + channel,
+      f16_ibilinear_lmul2_unroll4_plain(height, width, corners + 4 * row, offset + channel,
           weights + 2 * row, block, width);
       rvvk_f16_finish(post, block, height, width, y + row * y_stride + channel, y_stride, &place);
     }
@@ -619,13 +671,13 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul8_unroll1_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=8, unroll=1
-// Worst error seen: 0.0061 at an output of 3.11, where the bound is 0.014.
-RVVK_ZVFH static rvvk_status f16_ibilinear_lmul8_unroll1(size_t pixels, size_t channels,
+// lmul=2, unroll=4
+// Worst error seen: 96 at an output of -6.55e+04, where the bound is 2.2e+02.
+RVVK_ZVFH static rvvk_status f16_ibilinear_lmul2_unroll4(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride, const rvvk_postops *post) {
   if (rvvk_has_postops(post)) {
-    return f16_ibilinear_lmul8_unroll1_with_chain(pixels, channels, corners, offset, weights, y,
+    return f16_ibilinear_lmul2_unroll4_with_chain(pixels, channels, corners, offset, weights, y,
         y_stride, post);
   }
   if (pixels == 0 || channels == 0) {
@@ -639,7 +691,7 @@ RVVK_ZVFH static rvvk_status f16_ibilinear_lmul8_unroll1(size_t pixels, size_t c
   if (rvvk_too_many(RVVK_MIN(offset, 0 - offset), 1)) {
     return RVVK_TOO_LARGE;
   }
-  f16_ibilinear_lmul8_unroll1_plain(pixels, channels, corners, offset, weights, y, y_stride);
+  f16_ibilinear_lmul2_unroll4_plain(pixels, channels, corners, offset, weights, y, y_stride);
   return RVVK_OK;
 }
 
@@ -966,7 +1018,7 @@ static rvvk_status f16_ibilinear_for_spacemit_k3(size_t pixels, size_t channels,
       return f16_ibilinear_lmul4_unroll1(pixels, channels, corners, offset, weights, y,
           y_stride, post);
     } else {
-      return f16_ibilinear_lmul8_unroll1(pixels, channels, corners, offset, weights, y,
+      return f16_ibilinear_lmul2_unroll4(pixels, channels, corners, offset, weights, y,
           y_stride, post);
     }
   }
@@ -992,17 +1044,12 @@ static rvvk_status f16_ibilinear_for_sifive_x280(size_t pixels, size_t channels,
 static rvvk_status f16_ibilinear_for_generic(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride, const rvvk_postops *post) {
-  if (channels <= 6) {
-    return f16_ibilinear_lmul1_unroll1(pixels, channels, corners, offset, weights, y,
+  if (channels <= 96) {
+    return f16_ibilinear_lmul2_unroll1(pixels, channels, corners, offset, weights, y,
         y_stride, post);
   } else {
-    if (channels <= 96) {
-      return f16_ibilinear_lmul2_unroll1(pixels, channels, corners, offset, weights, y,
-          y_stride, post);
-    } else {
-      return f16_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
-          y_stride, post);
-    }
+    return f16_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
+        y_stride, post);
   }
 }
 

@@ -17,20 +17,24 @@ static void f16_le_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2
-RVVK_ZVFH static void f16_le_scalar_lmul4_unroll2(size_t n, const rvvk_f16 *a, float b,
+// lmul=4, unroll=3
+RVVK_ZVFH static void f16_le_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
     vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
+    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
     va_0 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
         __riscv_vmfle_vf_f16m4_b4(va_0, (_Float16)b, vl), vl);
     va_1 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
         __riscv_vmfle_vf_f16m4_b4(va_1, (_Float16)b, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfle_vf_f16m4_b4(va_2, (_Float16)b, vl), vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
 
     a += step;
     y += step;
@@ -58,6 +62,22 @@ RVVK_ZVFH static void f16_le_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
     va = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
         __riscv_vmfle_vf_f16m2_b8(va, (_Float16)b, vl), vl);
     __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+RVVK_ZVFH static void f16_le_scalar_lmul1_unroll1(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    va = __riscv_vfmerge_vfm_f16m1(__riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfle_vf_f16m1_b16(va, (_Float16)b, vl), vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -97,6 +117,46 @@ RVVK_ZVFH static void f16_le_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, f
   }
 }
 
+// lmul=4, unroll=4
+RVVK_ZVFH static void f16_le_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
+    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
+    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
+    va_0 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfle_vf_f16m4_b4(va_0, (_Float16)b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfle_vf_f16m4_b4(va_1, (_Float16)b, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfle_vf_f16m4_b4(va_2, (_Float16)b, vl), vl);
+    va_3 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfle_vf_f16m4_b4(va_3, (_Float16)b, vl), vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    va = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfle_vf_f16m4_b4(va, (_Float16)b, vl), vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_le_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -117,7 +177,15 @@ static void f16_le_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, 
   if (n <= 64) {
     f16_le_scalar_lmul2_unroll1(n, a, b, y);
   } else {
-    f16_le_scalar_lmul4_unroll2(n, a, b, y);
+    f16_le_scalar_lmul4_unroll3(n, a, b, y);
+  }
+}
+
+static void f16_le_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_le_scalar_lmul1_unroll1(n, a, b, y);
+  } else {
+    f16_le_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -125,7 +193,7 @@ static void f16_le_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk
   if (n <= 64) {
     f16_le_scalar_lmul2_unroll2(n, a, b, y);
   } else {
-    f16_le_scalar_lmul4_unroll2(n, a, b, y);
+    f16_le_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -133,7 +201,7 @@ static void f16_le_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f1
   if (n <= 64) {
     f16_le_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_le_scalar_lmul4_unroll2(n, a, b, y);
+    f16_le_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -152,10 +220,10 @@ void rvvk_f16_le_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_le_scalar_portable,
     f16_le_scalar_for_spacemit_k1,  // spacemit-k1
     f16_le_scalar_for_spacemit_k1,  // spacemit-k3
-    f16_le_scalar_for_spacemit_k1,  // sifive-x280
+    f16_le_scalar_for_sifive_x280,  // sifive-x280
     f16_le_scalar_for_generic,  // generic
     f16_le_scalar_for_k230,  // k230
-    f16_le_scalar_for_spacemit_k1,  // spacemit-k3-a100
+    f16_le_scalar_for_sifive_x280,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else

@@ -17,20 +17,26 @@ static void f16_linear_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float 
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2
+// lmul=4, unroll=4
 // Worst error seen: 0.50 ULP at 0x1p-12.
-RVVK_ZVFH static void f16_linear_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+RVVK_ZVFH static void f16_linear_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
   size_t vl = __riscv_vsetvlmax_e16m4();
   const vfloat16m4_t c0 = __riscv_vfmv_v_f_f16m4((_Float16)beta, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
+    vfloat16m4_t vx_3 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 3 * vl), vl);
     vfloat16m4_t vy_0 = __riscv_vfmadd_vf_f16m4(vx_0, (_Float16)alpha, c0, vl);
     vfloat16m4_t vy_1 = __riscv_vfmadd_vf_f16m4(vx_1, (_Float16)alpha, c0, vl);
+    vfloat16m4_t vy_2 = __riscv_vfmadd_vf_f16m4(vx_2, (_Float16)alpha, c0, vl);
+    vfloat16m4_t vy_3 = __riscv_vfmadd_vf_f16m4(vx_3, (_Float16)alpha, c0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), vy_3, vl);
 
     x += step;
     y += step;
@@ -86,20 +92,23 @@ RVVK_ZVFH static void f16_linear_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=3
 // Worst error seen: 0.50 ULP at 0x1p-12.
-RVVK_ZVFH static void f16_linear_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+RVVK_ZVFH static void f16_linear_lmul8_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
   size_t vl = __riscv_vsetvlmax_e16m8();
   const vfloat16m8_t c0 = __riscv_vfmv_v_f_f16m8((_Float16)beta, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat16m8_t vx_0 = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     vfloat16m8_t vx_1 = __riscv_vle16_v_f16m8((const _Float16 *)(x + vl), vl);
+    vfloat16m8_t vx_2 = __riscv_vle16_v_f16m8((const _Float16 *)(x + 2 * vl), vl);
     vfloat16m8_t vy_0 = __riscv_vfmadd_vf_f16m8(vx_0, (_Float16)alpha, c0, vl);
     vfloat16m8_t vy_1 = __riscv_vfmadd_vf_f16m8(vx_1, (_Float16)alpha, c0, vl);
+    vfloat16m8_t vy_2 = __riscv_vfmadd_vf_f16m8(vx_2, (_Float16)alpha, c0, vl);
     __riscv_vse16_v_f16m8((_Float16 *)(y), vy_0, vl);
     __riscv_vse16_v_f16m8((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y + 2 * vl), vy_2, vl);
 
     x += step;
     y += step;
@@ -136,12 +145,65 @@ RVVK_ZVFH static void f16_linear_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
+// lmul=4, unroll=3
+// Worst error seen: 0.50 ULP at 0x1p-12.
+RVVK_ZVFH static void f16_linear_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha, float beta) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
+  const vfloat16m4_t c0 = __riscv_vfmv_v_f_f16m4((_Float16)beta, vl);
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
+    vfloat16m4_t vy_0 = __riscv_vfmadd_vf_f16m4(vx_0, (_Float16)alpha, c0, vl);
+    vfloat16m4_t vy_1 = __riscv_vfmadd_vf_f16m4(vx_1, (_Float16)alpha, c0, vl);
+    vfloat16m4_t vy_2 = __riscv_vfmadd_vf_f16m4(vx_2, (_Float16)alpha, c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vy = __riscv_vfmadd_vf_f16m4(vx, (_Float16)alpha, c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+// Worst error seen: 0.50 ULP at 0x1p-12.
+RVVK_ZVFH static void f16_linear_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha, float beta) {
+  size_t vl = __riscv_vsetvlmax_e16m1();
+  const vfloat16m1_t c0 = __riscv_vfmv_v_f_f16m1((_Float16)beta, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    vfloat16m1_t vy = __riscv_vfmadd_vf_f16m1(vx, (_Float16)alpha, c0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f16_linear_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
     f16_linear_lmul2_unroll1(n, x, y, alpha, beta);
   } else {
-    f16_linear_lmul4_unroll2(n, x, y, alpha, beta);
+    f16_linear_lmul4_unroll4(n, x, y, alpha, beta);
   }
 }
 
@@ -159,7 +221,16 @@ static void f16_linear_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, flo
   if (n <= 64) {
     f16_linear_lmul4_unroll1(n, x, y, alpha, beta);
   } else {
-    f16_linear_lmul8_unroll2(n, x, y, alpha, beta);
+    f16_linear_lmul8_unroll3(n, x, y, alpha, beta);
+  }
+}
+
+static void f16_linear_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+    float beta) {
+  if (n <= 64) {
+    f16_linear_lmul1_unroll1(n, x, y, alpha, beta);
+  } else {
+    f16_linear_lmul4_unroll3(n, x, y, alpha, beta);
   }
 }
 
@@ -182,7 +253,7 @@ void rvvk_f16_linear(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, floa
     f16_linear_for_spacemit_k3,  // sifive-x280
     f16_linear_for_generic,  // generic
     f16_linear_for_generic,  // k230
-    f16_linear_for_spacemit_k1,  // spacemit-k3-a100
+    f16_linear_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha, beta);
 #else

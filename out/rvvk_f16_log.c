@@ -15,13 +15,209 @@ static void f16_log_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=2, unroll=2, constants=1, degree=4
+// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=multiply, constants=1, degree=4
 // Worst error seen: 2.04 ULP at 0x1.6a4p+0.
-RVVK_ZVFH static void f16_log_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_multiply(size_t n, const rvvk_f16 *x,
+    rvvk_f16 *y) {
   const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
-  const uint16_t last_normal_offset = 0x77ff;  // 30719
   const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
   const int16_t minus_exponent_unit = -0x400;  // -1024
+  const uint16_t last_normal_offset = 0x77ff;  // 30719
+  const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
+  const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
+  const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
+  const _Float16 p1 = (_Float16)0x1.66p-2f;  // 0.34960938
+  const _Float16 p2 = (_Float16)-0x1.c88p-3f;  // -0.22290039
+
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m4_t vx = loaded_0;
+      // One unsigned compare finds every lane that is not a positive normal number.
+      vuint16m4_t offset =
+          __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
+      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+      vint16m4_t k_bits =
+          __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
+      k_bits = __riscv_vmulh_vx_i16m4(k_bits, 64, vl);
+      vfloat16m4_t k = __riscv_vfcvt_f_x_v_f16m4(k_bits, vl);
+      k_bits = __riscv_vmadd_vx_i16m4(k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m4_i16m4(vx), vl);
+      vfloat16m4_t f =
+          __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(
+          __riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
+        // Found afresh, so that the common path need not keep the offset.
+        vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
+        // Make subnormals normal. The other rare lanes get their result by way of k.
+        vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
+        vint16m4_t scaled_k_bits =
+            __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
+        scaled_k_bits = __riscv_vsra_vx_i16m4(scaled_k_bits, 10, vl);
+        vfloat16m4_t scaled_k = __riscv_vfcvt_f_x_v_f16m4(scaled_k_bits, vl);
+        scaled_k_bits = __riscv_vmadd_vx_i16m4(scaled_k_bits, minus_exponent_unit,
+            __riscv_vreinterpret_v_f16m4_i16m4(scaled), vl);
+        vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
+            __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
+        f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
+        k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
+            __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
+        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
+            __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)INFINITY, vl), vl);
+        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
+            __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
+      }
+      // log(1 + f) = f + f^2 P(f)
+      vfloat16m4_t f_squared = __riscv_vfmul_vv_f16m4(f, f, vl);
+      vfloat16m4_t p = __riscv_vfmul_vf_f16m4(f_squared, p2, vl);
+      p = __riscv_vfmacc_vf_f16m4(p, p1, f, vl);
+      p = __riscv_vfadd_vf_f16m4(p, p0, vl);
+      p = __riscv_vfmacc_vv_f16m4(f, f_squared, p, vl);
+      vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(p, ln2, k, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint16m4_t offset =
+        __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint16m4_t k_bits =
+        __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vmulh_vx_i16m4(k_bits, 64, vl);
+    vfloat16m4_t k = __riscv_vfcvt_f_x_v_f16m4(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i16m4(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f16m4_i16m4(vx), vl);
+    vfloat16m4_t f =
+        __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b4(__riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
+      vint16m4_t scaled_k_bits =
+          __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i16m4(scaled_k_bits, 10, vl);
+      vfloat16m4_t scaled_k = __riscv_vfcvt_f_x_v_f16m4(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i16m4(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m4_i16m4(scaled), vl);
+      vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
+          __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
+      f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
+          __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
+          __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
+          __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat16m4_t f_squared = __riscv_vfmul_vv_f16m4(f, f, vl);
+    vfloat16m4_t p = __riscv_vfmul_vf_f16m4(f_squared, p2, vl);
+    p = __riscv_vfmacc_vf_f16m4(p, p1, f, vl);
+    p = __riscv_vfadd_vf_f16m4(p, p0, vl);
+    p = __riscv_vfmacc_vv_f16m4(f, f_squared, p, vl);
+    vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(p, ln2, k, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=multiply, constants=1, degree=4
+// Worst error seen: 2.04 ULP at 0x1.6a4p+0.
+RVVK_ZVFH static void f16_log_lmul2_unroll1_pairs(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
+  const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
+  const int16_t minus_exponent_unit = -0x400;  // -1024
+  const uint16_t last_normal_offset = 0x77ff;  // 30719
+  const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
+  const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
+  const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
+  const _Float16 p1 = (_Float16)0x1.66p-2f;  // 0.34960938
+  const _Float16 p2 = (_Float16)-0x1.c88p-3f;  // -0.22290039
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint16m2_t offset =
+        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint16m2_t k_bits =
+        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vmulh_vx_i16m2(k_bits, 64, vl);
+    vfloat16m2_t k = __riscv_vfcvt_f_x_v_f16m2(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i16m2(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f16m2_i16m2(vx), vl);
+    vfloat16m2_t f =
+        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
+      vint16m2_t scaled_k_bits =
+          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+      vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+      vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+          __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+      f = __riscv_vmerge_vvm_f16m2(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f16m2_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)-INFINITY,
+          __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)INFINITY,
+          __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)NAN,
+          __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat16m2_t f_squared = __riscv_vfmul_vv_f16m2(f, f, vl);
+    vfloat16m2_t p = __riscv_vfmul_vf_f16m2(f_squared, p2, vl);
+    p = __riscv_vfmacc_vf_f16m2(p, p1, f, vl);
+    p = __riscv_vfadd_vf_f16m2(p, p0, vl);
+    p = __riscv_vfmacc_vv_f16m2(f, f_squared, p, vl);
+    vfloat16m2_t vy = __riscv_vfmacc_vf_f16m2(p, ln2, k, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=4
+// Worst error seen: 2.04 ULP at 0x1.6a4p+0.
+RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
+  const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
+  const int16_t minus_exponent_unit = -0x400;  // -1024
+  const uint16_t last_normal_offset = 0x77ff;  // 30719
   const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
   const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
   const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
@@ -31,89 +227,106 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   size_t vl = __riscv_vsetvlmax_e16m2();
   const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
-    vuint16m2_t offset_0 =
-        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), smallest_normal_bits, vl);
-    vuint16m2_t offset_1 =
-        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), smallest_normal_bits, vl);
-    vbool8_t rare_0 = __riscv_vmsgtu_vx_u16m2_b8(offset_0, last_normal_offset, vl);
-    vbool8_t rare_1 = __riscv_vmsgtu_vx_u16m2_b8(offset_1, last_normal_offset, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
-    vint16m2_t k_bits_0 =
-        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), sqrt_half_bits, vl);
-    vint16m2_t k_bits_1 =
-        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_1), sqrt_half_bits, vl);
-    k_bits_0 = __riscv_vsra_vx_i16m2(k_bits_0, 10, vl);
-    k_bits_1 = __riscv_vsra_vx_i16m2(k_bits_1, 10, vl);
-    vfloat16m2_t k_0 = __riscv_vfcvt_f_x_v_f16m2(k_bits_0, vl);
-    vfloat16m2_t k_1 = __riscv_vfcvt_f_x_v_f16m2(k_bits_1, vl);
-    k_bits_0 = __riscv_vmadd_vx_i16m2(k_bits_0, minus_exponent_unit,
-        __riscv_vreinterpret_v_f16m2_i16m2(vx_0), vl);
-    k_bits_1 = __riscv_vmadd_vx_i16m2(k_bits_1, minus_exponent_unit,
-        __riscv_vreinterpret_v_f16m2_i16m2(vx_1), vl);
-    vfloat16m2_t f_0 =
-        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_0), (_Float16)1.0f, vl);
-    vfloat16m2_t f_1 =
-        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_1), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmor_mm_b8(rare_0, rare_1, vl), vl) >= 0)) {
-      {
-        // Make subnormals normal. The other rare lanes get their result by way of k.
-        vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, subnormal_scale, vl);
-        vint16m2_t scaled_k_bits =
-            __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-        scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-        vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-        scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-            __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-        vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-            __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-        f_0 = __riscv_vmerge_vvm_f16m2(f_0, scaled_f, rare_0, vl);
-        k_0 = __riscv_vfsub_vf_f16m2_mu(rare_0, k_0, scaled_k, (_Float16)10.0f, vl);
-        k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)-INFINITY,
-            __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl);
-        k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)INFINITY,
-            __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)INFINITY, vl), vl);
-        k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)NAN,
-            __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl), vl);
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    for (;;) {
+      vfloat16m2_t vx_0 = loaded_0;
+      vfloat16m2_t vx_1 = loaded_1;
+      // One unsigned compare finds every lane that is not a positive normal number.
+      vuint16m2_t offset_0 =
+          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), smallest_normal_bits, vl);
+      vuint16m2_t offset_1 =
+          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), smallest_normal_bits, vl);
+      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+      vint16m2_t k_bits_0 =
+          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), sqrt_half_bits, vl);
+      vint16m2_t k_bits_1 =
+          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_1), sqrt_half_bits, vl);
+      k_bits_0 = __riscv_vmulh_vx_i16m2(k_bits_0, 64, vl);
+      k_bits_1 = __riscv_vmulh_vx_i16m2(k_bits_1, 64, vl);
+      vfloat16m2_t k_0 = __riscv_vfcvt_f_x_v_f16m2(k_bits_0, vl);
+      vfloat16m2_t k_1 = __riscv_vfcvt_f_x_v_f16m2(k_bits_1, vl);
+      k_bits_0 = __riscv_vmadd_vx_i16m2(k_bits_0, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m2_i16m2(vx_0), vl);
+      k_bits_1 = __riscv_vmadd_vx_i16m2(k_bits_1, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m2_i16m2(vx_1), vl);
+      vfloat16m2_t f_0 =
+          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_0), (_Float16)1.0f, vl);
+      vfloat16m2_t f_1 =
+          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_1), (_Float16)1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(
+          __riscv_vmaxu_vv_u16m2(offset_0, offset_1, vl), last_normal_offset, vl), vl) >= 0)) {
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_0, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, subnormal_scale, vl);
+          vint16m2_t scaled_k_bits =
+              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+          f_0 = __riscv_vmerge_vvm_f16m2(f_0, scaled_f, rare, vl);
+          k_0 = __riscv_vfsub_vf_f16m2_mu(rare, k_0, scaled_k, (_Float16)10.0f, vl);
+          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)-INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)INFINITY, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)NAN,
+              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl), vl);
+        }
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_1, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_1, subnormal_scale, vl);
+          vint16m2_t scaled_k_bits =
+              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+          f_1 = __riscv_vmerge_vvm_f16m2(f_1, scaled_f, rare, vl);
+          k_1 = __riscv_vfsub_vf_f16m2_mu(rare, k_1, scaled_k, (_Float16)10.0f, vl);
+          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)-INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)INFINITY, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)NAN,
+              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
+        }
       }
-      {
-        // Make subnormals normal. The other rare lanes get their result by way of k.
-        vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_1, subnormal_scale, vl);
-        vint16m2_t scaled_k_bits =
-            __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-        scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-        vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-        scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-            __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-        vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-            __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-        f_1 = __riscv_vmerge_vvm_f16m2(f_1, scaled_f, rare_1, vl);
-        k_1 = __riscv_vfsub_vf_f16m2_mu(rare_1, k_1, scaled_k, (_Float16)10.0f, vl);
-        k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)-INFINITY,
-            __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl);
-        k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)INFINITY,
-            __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)INFINITY, vl), vl);
-        k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)NAN,
-            __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
-      }
-    }
-    // log(1 + f) = f + f^2 P(f)
-    vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_0, p2, vl), p1, vl);
-    vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_1, p2, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m2(p_0, f_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m2(p_1, f_1, v_p0, vl);
-    p_0 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_0, f_0, vl), f_0, f_0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_1, f_1, vl), f_1, f_1, vl);
-    vfloat16m2_t vy_0 = __riscv_vfmacc_vf_f16m2(p_0, ln2, k_0, vl);
-    vfloat16m2_t vy_1 = __riscv_vfmacc_vf_f16m2(p_1, ln2, k_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+      // log(1 + f) = f + f^2 P(f)
+      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_0, p2, vl), p1, vl);
+      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_1, p2, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(p_0, f_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(p_1, f_1, v_p0, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_0, f_0, vl), f_0, f_0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_1, f_1, vl), f_1, f_1, vl);
+      vfloat16m2_t vy_0 = __riscv_vfmacc_vf_f16m2(p_0, ln2, k_0, vl);
+      vfloat16m2_t vy_1 = __riscv_vfmacc_vf_f16m2(p_1, ln2, k_1, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
@@ -122,17 +335,19 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
     // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m2_t offset =
         __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
-    vbool8_t rare = __riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl);
     // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m2_t k_bits =
         __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vsra_vx_i16m2(k_bits, 10, vl);
+    k_bits = __riscv_vmulh_vx_i16m2(k_bits, 64, vl);
     vfloat16m2_t k = __riscv_vfcvt_f_x_v_f16m2(k_bits, vl);
     k_bits = __riscv_vmadd_vx_i16m2(k_bits, minus_exponent_unit,
         __riscv_vreinterpret_v_f16m2_i16m2(vx), vl);
     vfloat16m2_t f =
         __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(rare, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
       // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
       vint16m2_t scaled_k_bits =
@@ -165,13 +380,379 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=3, constants=1, degree=4
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=4
+// Worst error seen: 2.04 ULP at 0x1.6a4p+0.
+RVVK_ZVFH static void f16_log_lmul2_unroll1_horner(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
+  const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
+  const int16_t minus_exponent_unit = -0x400;  // -1024
+  const uint16_t last_normal_offset = 0x77ff;  // 30719
+  const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
+  const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
+  const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
+  const _Float16 p1 = (_Float16)0x1.66p-2f;  // 0.34960938
+  const _Float16 p2 = (_Float16)-0x1.c88p-3f;  // -0.22290039
+
+  size_t vl = __riscv_vsetvlmax_e16m2();
+  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint16m2_t offset =
+        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint16m2_t k_bits =
+        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vmulh_vx_i16m2(k_bits, 64, vl);
+    vfloat16m2_t k = __riscv_vfcvt_f_x_v_f16m2(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i16m2(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f16m2_i16m2(vx), vl);
+    vfloat16m2_t f =
+        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
+      vint16m2_t scaled_k_bits =
+          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+      vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+      vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+          __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+      f = __riscv_vmerge_vvm_f16m2(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f16m2_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)-INFINITY,
+          __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)INFINITY,
+          __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)NAN,
+          __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m2(p, f, v_p0, vl);
+    p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, f, vl), f, f, vl);
+    vfloat16m2_t vy = __riscv_vfmacc_vf_f16m2(p, ln2, k, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=1, degree=4
+// Worst error seen: 2.04 ULP at 0x1.6a4p+0.
+RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rvvk_f16 *x,
+    rvvk_f16 *y) {
+  const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
+  const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
+  const int16_t minus_exponent_unit = -0x400;  // -1024
+  const uint16_t last_normal_offset = 0x77ff;  // 30719
+  const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
+  const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
+  const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
+  const _Float16 p1 = (_Float16)0x1.66p-2f;  // 0.34960938
+  const _Float16 p2 = (_Float16)-0x1.c88p-3f;  // -0.22290039
+
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m4_t vx = loaded_0;
+      // One unsigned compare finds every lane that is not a positive normal number.
+      vuint16m4_t offset =
+          __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
+      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+      vint16m4_t k_bits =
+          __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
+      k_bits = __riscv_vsra_vx_i16m4(k_bits, 10, vl);
+      vfloat16m4_t k = __riscv_vfcvt_f_x_v_f16m4(k_bits, vl);
+      k_bits = __riscv_vmadd_vx_i16m4(k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m4_i16m4(vx), vl);
+      vfloat16m4_t f =
+          __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(
+          __riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
+        // Found afresh, so that the common path need not keep the offset.
+        vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
+        // Make subnormals normal. The other rare lanes get their result by way of k.
+        vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
+        vint16m4_t scaled_k_bits =
+            __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
+        scaled_k_bits = __riscv_vsra_vx_i16m4(scaled_k_bits, 10, vl);
+        vfloat16m4_t scaled_k = __riscv_vfcvt_f_x_v_f16m4(scaled_k_bits, vl);
+        scaled_k_bits = __riscv_vmadd_vx_i16m4(scaled_k_bits, minus_exponent_unit,
+            __riscv_vreinterpret_v_f16m4_i16m4(scaled), vl);
+        vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
+            __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
+        f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
+        k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
+            __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
+        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
+            __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)INFINITY, vl), vl);
+        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
+            __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
+      }
+      // log(1 + f) = f + f^2 P(f)
+      vfloat16m4_t f_squared = __riscv_vfmul_vv_f16m4(f, f, vl);
+      vfloat16m4_t p = __riscv_vfmul_vf_f16m4(f_squared, p2, vl);
+      p = __riscv_vfmacc_vf_f16m4(p, p1, f, vl);
+      p = __riscv_vfadd_vf_f16m4(p, p0, vl);
+      p = __riscv_vfmacc_vv_f16m4(f, f_squared, p, vl);
+      vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(p, ln2, k, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint16m4_t offset =
+        __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint16m4_t k_bits =
+        __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vsra_vx_i16m4(k_bits, 10, vl);
+    vfloat16m4_t k = __riscv_vfcvt_f_x_v_f16m4(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i16m4(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f16m4_i16m4(vx), vl);
+    vfloat16m4_t f =
+        __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b4(__riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
+      vint16m4_t scaled_k_bits =
+          __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i16m4(scaled_k_bits, 10, vl);
+      vfloat16m4_t scaled_k = __riscv_vfcvt_f_x_v_f16m4(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i16m4(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m4_i16m4(scaled), vl);
+      vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
+          __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
+      f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
+          __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
+          __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
+          __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat16m4_t f_squared = __riscv_vfmul_vv_f16m4(f, f, vl);
+    vfloat16m4_t p = __riscv_vfmul_vf_f16m4(f_squared, p2, vl);
+    p = __riscv_vfmacc_vf_f16m4(p, p1, f, vl);
+    p = __riscv_vfadd_vf_f16m4(p, p0, vl);
+    p = __riscv_vfmacc_vv_f16m4(f, f_squared, p, vl);
+    vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(p, ln2, k, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=4
+// Worst error seen: 2.04 ULP at 0x1.6a4p+0.
+RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
+  const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
+  const int16_t minus_exponent_unit = -0x400;  // -1024
+  const uint16_t last_normal_offset = 0x77ff;  // 30719
+  const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
+  const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
+  const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
+  const _Float16 p1 = (_Float16)0x1.66p-2f;  // 0.34960938
+  const _Float16 p2 = (_Float16)-0x1.c88p-3f;  // -0.22290039
+
+  size_t vl = __riscv_vsetvlmax_e16m2();
+  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
+
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    for (;;) {
+      vfloat16m2_t vx_0 = loaded_0;
+      vfloat16m2_t vx_1 = loaded_1;
+      // One unsigned compare finds every lane that is not a positive normal number.
+      vuint16m2_t offset_0 =
+          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), smallest_normal_bits, vl);
+      vuint16m2_t offset_1 =
+          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), smallest_normal_bits, vl);
+      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+      vint16m2_t k_bits_0 =
+          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), sqrt_half_bits, vl);
+      vint16m2_t k_bits_1 =
+          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_1), sqrt_half_bits, vl);
+      k_bits_0 = __riscv_vsra_vx_i16m2(k_bits_0, 10, vl);
+      k_bits_1 = __riscv_vsra_vx_i16m2(k_bits_1, 10, vl);
+      vfloat16m2_t k_0 = __riscv_vfcvt_f_x_v_f16m2(k_bits_0, vl);
+      vfloat16m2_t k_1 = __riscv_vfcvt_f_x_v_f16m2(k_bits_1, vl);
+      k_bits_0 = __riscv_vmadd_vx_i16m2(k_bits_0, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m2_i16m2(vx_0), vl);
+      k_bits_1 = __riscv_vmadd_vx_i16m2(k_bits_1, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m2_i16m2(vx_1), vl);
+      vfloat16m2_t f_0 =
+          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_0), (_Float16)1.0f, vl);
+      vfloat16m2_t f_1 =
+          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_1), (_Float16)1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(
+          __riscv_vmaxu_vv_u16m2(offset_0, offset_1, vl), last_normal_offset, vl), vl) >= 0)) {
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_0, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, subnormal_scale, vl);
+          vint16m2_t scaled_k_bits =
+              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+          f_0 = __riscv_vmerge_vvm_f16m2(f_0, scaled_f, rare, vl);
+          k_0 = __riscv_vfsub_vf_f16m2_mu(rare, k_0, scaled_k, (_Float16)10.0f, vl);
+          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)-INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)INFINITY, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)NAN,
+              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl), vl);
+        }
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_1, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_1, subnormal_scale, vl);
+          vint16m2_t scaled_k_bits =
+              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+          f_1 = __riscv_vmerge_vvm_f16m2(f_1, scaled_f, rare, vl);
+          k_1 = __riscv_vfsub_vf_f16m2_mu(rare, k_1, scaled_k, (_Float16)10.0f, vl);
+          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)-INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)INFINITY, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)NAN,
+              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
+        }
+      }
+      // log(1 + f) = f + f^2 P(f)
+      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_0, p2, vl), p1, vl);
+      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_1, p2, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(p_0, f_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(p_1, f_1, v_p0, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_0, f_0, vl), f_0, f_0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_1, f_1, vl), f_1, f_1, vl);
+      vfloat16m2_t vy_0 = __riscv_vfmacc_vf_f16m2(p_0, ln2, k_0, vl);
+      vfloat16m2_t vy_1 = __riscv_vfmacc_vf_f16m2(p_1, ln2, k_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint16m2_t offset =
+        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint16m2_t k_bits =
+        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vsra_vx_i16m2(k_bits, 10, vl);
+    vfloat16m2_t k = __riscv_vfcvt_f_x_v_f16m2(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i16m2(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f16m2_i16m2(vx), vl);
+    vfloat16m2_t f =
+        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
+      vint16m2_t scaled_k_bits =
+          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+      vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+      vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+          __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+      f = __riscv_vmerge_vvm_f16m2(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f16m2_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)-INFINITY,
+          __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)INFINITY,
+          __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)NAN,
+          __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m2(p, f, v_p0, vl);
+    p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, f, vl), f, f, vl);
+    vfloat16m2_t vy = __riscv_vfmacc_vf_f16m2(p, ln2, k, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=4
 // Worst error seen: 2.04 ULP at 0x1.6a4p+0.
 RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
-  const uint16_t last_normal_offset = 0x77ff;  // 30719
   const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
   const int16_t minus_exponent_unit = -0x400;  // -1024
+  const uint16_t last_normal_offset = 0x77ff;  // 30719
   const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
   const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
   const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
@@ -181,127 +762,148 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
   size_t vl = __riscv_vsetvlmax_e16m2();
   const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
 
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    vfloat16m2_t vx_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
-    vuint16m2_t offset_0 =
-        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), smallest_normal_bits, vl);
-    vuint16m2_t offset_1 =
-        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), smallest_normal_bits, vl);
-    vuint16m2_t offset_2 =
-        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_2), smallest_normal_bits, vl);
-    vbool8_t rare_0 = __riscv_vmsgtu_vx_u16m2_b8(offset_0, last_normal_offset, vl);
-    vbool8_t rare_1 = __riscv_vmsgtu_vx_u16m2_b8(offset_1, last_normal_offset, vl);
-    vbool8_t rare_2 = __riscv_vmsgtu_vx_u16m2_b8(offset_2, last_normal_offset, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
-    vint16m2_t k_bits_0 =
-        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), sqrt_half_bits, vl);
-    vint16m2_t k_bits_1 =
-        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_1), sqrt_half_bits, vl);
-    vint16m2_t k_bits_2 =
-        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_2), sqrt_half_bits, vl);
-    k_bits_0 = __riscv_vsra_vx_i16m2(k_bits_0, 10, vl);
-    k_bits_1 = __riscv_vsra_vx_i16m2(k_bits_1, 10, vl);
-    k_bits_2 = __riscv_vsra_vx_i16m2(k_bits_2, 10, vl);
-    vfloat16m2_t k_0 = __riscv_vfcvt_f_x_v_f16m2(k_bits_0, vl);
-    vfloat16m2_t k_1 = __riscv_vfcvt_f_x_v_f16m2(k_bits_1, vl);
-    vfloat16m2_t k_2 = __riscv_vfcvt_f_x_v_f16m2(k_bits_2, vl);
-    k_bits_0 = __riscv_vmadd_vx_i16m2(k_bits_0, minus_exponent_unit,
-        __riscv_vreinterpret_v_f16m2_i16m2(vx_0), vl);
-    k_bits_1 = __riscv_vmadd_vx_i16m2(k_bits_1, minus_exponent_unit,
-        __riscv_vreinterpret_v_f16m2_i16m2(vx_1), vl);
-    k_bits_2 = __riscv_vmadd_vx_i16m2(k_bits_2, minus_exponent_unit,
-        __riscv_vreinterpret_v_f16m2_i16m2(vx_2), vl);
-    vfloat16m2_t f_0 =
-        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_0), (_Float16)1.0f, vl);
-    vfloat16m2_t f_1 =
-        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_1), (_Float16)1.0f, vl);
-    vfloat16m2_t f_2 =
-        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_2), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(
-        __riscv_vmor_mm_b8(__riscv_vmor_mm_b8(rare_0, rare_1, vl), rare_2, vl), vl) >= 0)) {
-      {
-        // Make subnormals normal. The other rare lanes get their result by way of k.
-        vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, subnormal_scale, vl);
-        vint16m2_t scaled_k_bits =
-            __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-        scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-        vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-        scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-            __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-        vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-            __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-        f_0 = __riscv_vmerge_vvm_f16m2(f_0, scaled_f, rare_0, vl);
-        k_0 = __riscv_vfsub_vf_f16m2_mu(rare_0, k_0, scaled_k, (_Float16)10.0f, vl);
-        k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)-INFINITY,
-            __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl);
-        k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)INFINITY,
-            __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)INFINITY, vl), vl);
-        k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)NAN,
-            __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl), vl);
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vfloat16m2_t loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+    for (;;) {
+      vfloat16m2_t vx_0 = loaded_0;
+      vfloat16m2_t vx_1 = loaded_1;
+      vfloat16m2_t vx_2 = loaded_2;
+      // One unsigned compare finds every lane that is not a positive normal number.
+      vuint16m2_t offset_0 =
+          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), smallest_normal_bits, vl);
+      vuint16m2_t offset_1 =
+          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), smallest_normal_bits, vl);
+      vuint16m2_t offset_2 =
+          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_2), smallest_normal_bits, vl);
+      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+      vint16m2_t k_bits_0 =
+          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), sqrt_half_bits, vl);
+      vint16m2_t k_bits_1 =
+          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_1), sqrt_half_bits, vl);
+      vint16m2_t k_bits_2 =
+          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_2), sqrt_half_bits, vl);
+      k_bits_0 = __riscv_vmulh_vx_i16m2(k_bits_0, 64, vl);
+      k_bits_1 = __riscv_vmulh_vx_i16m2(k_bits_1, 64, vl);
+      k_bits_2 = __riscv_vmulh_vx_i16m2(k_bits_2, 64, vl);
+      vfloat16m2_t k_0 = __riscv_vfcvt_f_x_v_f16m2(k_bits_0, vl);
+      vfloat16m2_t k_1 = __riscv_vfcvt_f_x_v_f16m2(k_bits_1, vl);
+      vfloat16m2_t k_2 = __riscv_vfcvt_f_x_v_f16m2(k_bits_2, vl);
+      k_bits_0 = __riscv_vmadd_vx_i16m2(k_bits_0, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m2_i16m2(vx_0), vl);
+      k_bits_1 = __riscv_vmadd_vx_i16m2(k_bits_1, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m2_i16m2(vx_1), vl);
+      k_bits_2 = __riscv_vmadd_vx_i16m2(k_bits_2, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m2_i16m2(vx_2), vl);
+      vfloat16m2_t f_0 =
+          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_0), (_Float16)1.0f, vl);
+      vfloat16m2_t f_1 =
+          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_1), (_Float16)1.0f, vl);
+      vfloat16m2_t f_2 =
+          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_2), (_Float16)1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(
+          __riscv_vmsgtu_vx_u16m2_b8(__riscv_vmaxu_vv_u16m2(__riscv_vmaxu_vv_u16m2(offset_0,
+          offset_1, vl), offset_2, vl), last_normal_offset, vl), vl) >= 0)) {
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_0, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, subnormal_scale, vl);
+          vint16m2_t scaled_k_bits =
+              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+          f_0 = __riscv_vmerge_vvm_f16m2(f_0, scaled_f, rare, vl);
+          k_0 = __riscv_vfsub_vf_f16m2_mu(rare, k_0, scaled_k, (_Float16)10.0f, vl);
+          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)-INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)INFINITY, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)NAN,
+              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl), vl);
+        }
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_1, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_1, subnormal_scale, vl);
+          vint16m2_t scaled_k_bits =
+              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+          f_1 = __riscv_vmerge_vvm_f16m2(f_1, scaled_f, rare, vl);
+          k_1 = __riscv_vfsub_vf_f16m2_mu(rare, k_1, scaled_k, (_Float16)10.0f, vl);
+          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)-INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)INFINITY, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)NAN,
+              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
+        }
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_2, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_2, subnormal_scale, vl);
+          vint16m2_t scaled_k_bits =
+              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+          f_2 = __riscv_vmerge_vvm_f16m2(f_2, scaled_f, rare, vl);
+          k_2 = __riscv_vfsub_vf_f16m2_mu(rare, k_2, scaled_k, (_Float16)10.0f, vl);
+          k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)-INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_2, (_Float16)0.0f, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_2, (_Float16)INFINITY, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)NAN,
+              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_2, (_Float16)0.0f, vl), vl), vl);
+        }
       }
-      {
-        // Make subnormals normal. The other rare lanes get their result by way of k.
-        vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_1, subnormal_scale, vl);
-        vint16m2_t scaled_k_bits =
-            __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-        scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-        vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-        scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-            __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-        vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-            __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-        f_1 = __riscv_vmerge_vvm_f16m2(f_1, scaled_f, rare_1, vl);
-        k_1 = __riscv_vfsub_vf_f16m2_mu(rare_1, k_1, scaled_k, (_Float16)10.0f, vl);
-        k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)-INFINITY,
-            __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl);
-        k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)INFINITY,
-            __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)INFINITY, vl), vl);
-        k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)NAN,
-            __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
-      }
-      {
-        // Make subnormals normal. The other rare lanes get their result by way of k.
-        vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_2, subnormal_scale, vl);
-        vint16m2_t scaled_k_bits =
-            __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-        scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-        vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-        scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-            __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-        vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-            __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-        f_2 = __riscv_vmerge_vvm_f16m2(f_2, scaled_f, rare_2, vl);
-        k_2 = __riscv_vfsub_vf_f16m2_mu(rare_2, k_2, scaled_k, (_Float16)10.0f, vl);
-        k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)-INFINITY,
-            __riscv_vmfeq_vf_f16m2_b8(vx_2, (_Float16)0.0f, vl), vl);
-        k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)INFINITY,
-            __riscv_vmfeq_vf_f16m2_b8(vx_2, (_Float16)INFINITY, vl), vl);
-        k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)NAN,
-            __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_2, (_Float16)0.0f, vl), vl), vl);
-      }
-    }
-    // log(1 + f) = f + f^2 P(f)
-    vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_0, p2, vl), p1, vl);
-    vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_1, p2, vl), p1, vl);
-    vfloat16m2_t p_2 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_2, p2, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m2(p_0, f_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m2(p_1, f_1, v_p0, vl);
-    p_2 = __riscv_vfmadd_vv_f16m2(p_2, f_2, v_p0, vl);
-    p_0 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_0, f_0, vl), f_0, f_0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_1, f_1, vl), f_1, f_1, vl);
-    p_2 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_2, f_2, vl), f_2, f_2, vl);
-    vfloat16m2_t vy_0 = __riscv_vfmacc_vf_f16m2(p_0, ln2, k_0, vl);
-    vfloat16m2_t vy_1 = __riscv_vfmacc_vf_f16m2(p_1, ln2, k_1, vl);
-    vfloat16m2_t vy_2 = __riscv_vfmacc_vf_f16m2(p_2, ln2, k_2, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+      // log(1 + f) = f + f^2 P(f)
+      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_0, p2, vl), p1, vl);
+      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_1, p2, vl), p1, vl);
+      vfloat16m2_t p_2 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_2, p2, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(p_0, f_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(p_1, f_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f16m2(p_2, f_2, v_p0, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_0, f_0, vl), f_0, f_0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_1, f_1, vl), f_1, f_1, vl);
+      p_2 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_2, f_2, vl), f_2, f_2, vl);
+      vfloat16m2_t vy_0 = __riscv_vfmacc_vf_f16m2(p_0, ln2, k_0, vl);
+      vfloat16m2_t vy_1 = __riscv_vfmacc_vf_f16m2(p_1, ln2, k_1, vl);
+      vfloat16m2_t vy_2 = __riscv_vfmacc_vf_f16m2(p_2, ln2, k_2, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+      loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
@@ -310,17 +912,19 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
     // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m2_t offset =
         __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
-    vbool8_t rare = __riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl);
     // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m2_t k_bits =
         __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vsra_vx_i16m2(k_bits, 10, vl);
+    k_bits = __riscv_vmulh_vx_i16m2(k_bits, 64, vl);
     vfloat16m2_t k = __riscv_vfcvt_f_x_v_f16m2(k_bits, vl);
     k_bits = __riscv_vmadd_vx_i16m2(k_bits, minus_exponent_unit,
         __riscv_vreinterpret_v_f16m2_i16m2(vx), vl);
     vfloat16m2_t f =
         __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(rare, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
       // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
       vint16m2_t scaled_k_bits =
@@ -353,13 +957,13 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=4, unroll=1, constants=1, degree=4
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=4
 // Worst error seen: 2.04 ULP at 0x1.6a4p+0.
-RVVK_ZVFH static void f16_log_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_log_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
-  const uint16_t last_normal_offset = 0x77ff;  // 30719
   const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
   const int16_t minus_exponent_unit = -0x400;  // -1024
+  const uint16_t last_normal_offset = 0x77ff;  // 30719
   const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
   const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
   const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
@@ -375,17 +979,19 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m4_t offset =
         __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
-    vbool4_t rare = __riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl);
     // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m4_t k_bits =
         __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vsra_vx_i16m4(k_bits, 10, vl);
+    k_bits = __riscv_vmulh_vx_i16m4(k_bits, 64, vl);
     vfloat16m4_t k = __riscv_vfcvt_f_x_v_f16m4(k_bits, vl);
     k_bits = __riscv_vmadd_vx_i16m4(k_bits, minus_exponent_unit,
         __riscv_vreinterpret_v_f16m4_i16m4(vx), vl);
     vfloat16m4_t f =
         __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(rare, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b4(__riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
       // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
       vint16m4_t scaled_k_bits =
@@ -418,13 +1024,139 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=1, unroll=1, constants=1, degree=4
+// lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=4
+// Worst error seen: 2.04 ULP at 0x1.6a4p+0.
+RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_horner(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
+  const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
+  const int16_t minus_exponent_unit = -0x400;  // -1024
+  const uint16_t last_normal_offset = 0x77ff;  // 30719
+  const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
+  const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
+  const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
+  const _Float16 p1 = (_Float16)0x1.66p-2f;  // 0.34960938
+  const _Float16 p2 = (_Float16)-0x1.c88p-3f;  // -0.22290039
+
+  size_t vl = __riscv_vsetvlmax_e16m4();
+  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m4_t vx = loaded_0;
+      // One unsigned compare finds every lane that is not a positive normal number.
+      vuint16m4_t offset =
+          __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
+      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+      vint16m4_t k_bits =
+          __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
+      k_bits = __riscv_vsra_vx_i16m4(k_bits, 10, vl);
+      vfloat16m4_t k = __riscv_vfcvt_f_x_v_f16m4(k_bits, vl);
+      k_bits = __riscv_vmadd_vx_i16m4(k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m4_i16m4(vx), vl);
+      vfloat16m4_t f =
+          __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(
+          __riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
+        // Found afresh, so that the common path need not keep the offset.
+        vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
+        // Make subnormals normal. The other rare lanes get their result by way of k.
+        vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
+        vint16m4_t scaled_k_bits =
+            __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
+        scaled_k_bits = __riscv_vsra_vx_i16m4(scaled_k_bits, 10, vl);
+        vfloat16m4_t scaled_k = __riscv_vfcvt_f_x_v_f16m4(scaled_k_bits, vl);
+        scaled_k_bits = __riscv_vmadd_vx_i16m4(scaled_k_bits, minus_exponent_unit,
+            __riscv_vreinterpret_v_f16m4_i16m4(scaled), vl);
+        vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
+            __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
+        f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
+        k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
+            __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
+        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
+            __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)INFINITY, vl), vl);
+        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
+            __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
+      }
+      // log(1 + f) = f + f^2 P(f)
+      vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(f, p2, vl), p1, vl);
+      p = __riscv_vfmadd_vv_f16m4(p, f, v_p0, vl);
+      p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, f, vl), f, f, vl);
+      vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(p, ln2, k, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint16m4_t offset =
+        __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint16m4_t k_bits =
+        __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vsra_vx_i16m4(k_bits, 10, vl);
+    vfloat16m4_t k = __riscv_vfcvt_f_x_v_f16m4(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i16m4(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f16m4_i16m4(vx), vl);
+    vfloat16m4_t f =
+        __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b4(__riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
+      vint16m4_t scaled_k_bits =
+          __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i16m4(scaled_k_bits, 10, vl);
+      vfloat16m4_t scaled_k = __riscv_vfcvt_f_x_v_f16m4(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i16m4(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m4_i16m4(scaled), vl);
+      vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
+          __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
+      f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
+          __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
+          __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
+          __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(f, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m4(p, f, v_p0, vl);
+    p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, f, vl), f, f, vl);
+    vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(p, ln2, k, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=4
 // Worst error seen: 2.04 ULP at 0x1.6a4p+0.
 RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
-  const uint16_t last_normal_offset = 0x77ff;  // 30719
   const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
   const int16_t minus_exponent_unit = -0x400;  // -1024
+  const uint16_t last_normal_offset = 0x77ff;  // 30719
   const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
   const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
   const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
@@ -440,7 +1172,6 @@ RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m1_t offset =
         __riscv_vsub_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(vx), smallest_normal_bits, vl);
-    vbool16_t rare = __riscv_vmsgtu_vx_u16m1_b16(offset, last_normal_offset, vl);
     // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m1_t k_bits =
         __riscv_vsub_vx_i16m1(__riscv_vreinterpret_v_f16m1_i16m1(vx), sqrt_half_bits, vl);
@@ -450,7 +1181,10 @@ RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
         __riscv_vreinterpret_v_f16m1_i16m1(vx), vl);
     vfloat16m1_t f =
         __riscv_vfsub_vf_f16m1(__riscv_vreinterpret_v_i16m1_f16m1(k_bits), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(rare, vl) >= 0)) {
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+        __riscv_vmsgtu_vx_u16m1_b16(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool16_t rare = __riscv_vmsne_vx_u16m1_b16(__riscv_vfclass_v_u16m1(vx, vl), 64, vl);
       // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m1_t scaled = __riscv_vfmul_vf_f16m1(vx, subnormal_scale, vl);
       vint16m1_t scaled_k_bits =
@@ -483,11 +1217,35 @@ RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
+static void f16_log_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 48) {
+    f16_log_lmul2_unroll1_pairs(n, x, y);
+  } else {
+    f16_log_lmul4_unroll1_ahead_pairs_multiply(n, x, y);
+  }
+}
+
+static void f16_log_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 48) {
+    f16_log_lmul2_unroll1_horner(n, x, y);
+  } else {
+    f16_log_lmul2_unroll2_multiply(n, x, y);
+  }
+}
+
+static void f16_log_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 48) {
+    f16_log_lmul2_unroll1_horner(n, x, y);
+  } else {
+    f16_log_lmul2_unroll2_shift(n, x, y);
+  }
+}
+
 static void f16_log_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_log_lmul4_unroll1(n, x, y);
+    f16_log_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f16_log_lmul2_unroll2(n, x, y);
+    f16_log_lmul2_unroll3(n, x, y);
   }
 }
 
@@ -495,7 +1253,7 @@ static void f16_log_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *
   if (n <= 48) {
     f16_log_lmul1_unroll1(n, x, y);
   } else {
-    f16_log_lmul2_unroll3(n, x, y);
+    f16_log_lmul4_unroll1_ahead_horner(n, x, y);
   }
 }
 
@@ -512,10 +1270,10 @@ void rvvk_f16_log(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_log_first_call,
     f16_log_portable,
-    f16_log_lmul2_unroll2,  // spacemit-k1
-    f16_log_lmul2_unroll3,  // spacemit-k3
-    f16_log_lmul4_unroll1,  // sifive-x280
-    f16_log_lmul2_unroll2,  // generic
+    f16_log_for_spacemit_k1,  // spacemit-k1
+    f16_log_for_spacemit_k3,  // spacemit-k3
+    f16_log_lmul4_unroll1_ahead_pairs_shift,  // sifive-x280
+    f16_log_for_generic,  // generic
     f16_log_for_k230,  // k230
     f16_log_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -16,20 +16,24 @@ static void f16_mul_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2
-RVVK_ZVFH static void f16_mul_lmul4_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+// lmul=4, unroll=3
+RVVK_ZVFH static void f16_mul_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
     vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
+    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
     vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
     vfloat16m4_t vb_1 = __riscv_vle16_v_f16m4((const _Float16 *)(b + vl), vl);
+    vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
     va_0 = __riscv_vfmul_vv_f16m4(va_0, vb_0, vl);
     va_1 = __riscv_vfmul_vv_f16m4(va_1, vb_1, vl);
+    va_2 = __riscv_vfmul_vv_f16m4(va_2, vb_2, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
 
     a += step;
     b += step;
@@ -135,11 +139,28 @@ RVVK_ZVFH static void f16_mul_lmul8_unroll2(size_t n, const rvvk_f16 *a, const r
   }
 }
 
+// lmul=1, unroll=1
+RVVK_ZVFH static void f16_mul_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+    rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    vfloat16m1_t vb = __riscv_vle16_v_f16m1((const _Float16 *)(b), vl);
+    va = __riscv_vfmul_vv_f16m1(va, vb, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 static void f16_mul_for_spacemit_k1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_mul_lmul2_unroll1(n, a, b, y);
   } else {
-    f16_mul_lmul4_unroll2(n, a, b, y);
+    f16_mul_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -159,19 +180,20 @@ static void f16_mul_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 
   }
 }
 
-static void f16_mul_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_mul_lmul2_unroll1(n, a, b, y);
-  } else {
-    f16_mul_lmul8_unroll2(n, a, b, y);
-  }
-}
-
 static void f16_mul_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_mul_lmul4_unroll1(n, a, b, y);
   } else {
     f16_mul_lmul8_unroll2(n, a, b, y);
+  }
+}
+
+static void f16_mul_for_spacemit_k3_a100(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+    rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_mul_lmul1_unroll1(n, a, b, y);
+  } else {
+    f16_mul_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -191,9 +213,9 @@ void rvvk_f16_mul(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
     f16_mul_for_spacemit_k1,  // spacemit-k1
     f16_mul_for_spacemit_k3,  // spacemit-k3
     f16_mul_for_sifive_x280,  // sifive-x280
-    f16_mul_for_generic,  // generic
+    f16_mul_for_spacemit_k1,  // generic
     f16_mul_for_k230,  // k230
-    f16_mul_for_spacemit_k1,  // spacemit-k3-a100
+    f16_mul_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else

@@ -116,7 +116,7 @@ static rvvk_status f16_pool_portable(const rvvk_pooling *pooling, const rvvk_f16
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH RVVK_INLINE _Float16 f16_pool_lmul4_max_of_lanes(vfloat16m4_t m4) {
+RVVK_ZVFH RVVK_INLINE _Float16 f16_pool_lmul4_unroll1_max_of_lanes(vfloat16m4_t m4) {
   const vfloat16m2_t m2 = __riscv_vfmax_vv_f16m2(__riscv_vget_v_f16m4_f16m2(m4, 0),
       __riscv_vget_v_f16m4_f16m2(m4, 1), __riscv_vsetvlmax_e16m2());
   const vfloat16m1_t m1 = __riscv_vfmax_vv_f16m1(__riscv_vget_v_f16m2_f16m1(m2, 0),
@@ -125,7 +125,7 @@ RVVK_ZVFH RVVK_INLINE _Float16 f16_pool_lmul4_max_of_lanes(vfloat16m4_t m4) {
       __riscv_vfredmax_vs_f16m1_f16m1(m1, m1, __riscv_vsetvlmax_e16m1()));
 }
 
-RVVK_ZVFH RVVK_INLINE float f16_pool_lmul4_sum_of_lanes(vfloat32m8_t m8) {
+RVVK_ZVFH RVVK_INLINE float f16_pool_lmul4_unroll1_sum_of_lanes(vfloat32m8_t m8) {
   const vfloat32m4_t m4 = __riscv_vfadd_vv_f32m4(__riscv_vget_v_f32m8_f32m4(m8, 0),
       __riscv_vget_v_f32m8_f32m4(m8, 1), __riscv_vsetvlmax_e32m4());
   const vfloat32m2_t m2 = __riscv_vfadd_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0),
@@ -137,8 +137,8 @@ RVVK_ZVFH RVVK_INLINE float f16_pool_lmul4_sum_of_lanes(vfloat32m8_t m8) {
 }
 
 // The max down the rows under the windows. Few have more than three, which need no loop.
-RVVK_ZVFH RVVK_INLINE vfloat16m4_t f16_pool_lmul4_max_down(const rvvk_f16_pool_tile tile,
-    const rvvk_f16 *x, size_t vl) {
+RVVK_ZVFH RVVK_INLINE vfloat16m4_t f16_pool_lmul4_unroll1_max_down_m4(
+    const rvvk_f16_pool_tile tile, const rvvk_f16 *x, size_t vl) {
   vfloat16m4_t total = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
   if (tile.rows > 1) {
     total = __riscv_vfmax_vv_f16m4(total,
@@ -160,8 +160,8 @@ RVVK_ZVFH RVVK_INLINE vfloat16m4_t f16_pool_lmul4_max_down(const rvvk_f16_pool_t
 }
 
 // The sum down the rows under the windows. Few have more than three, which need no loop.
-RVVK_ZVFH RVVK_INLINE vfloat32m8_t f16_pool_lmul4_average_down(const rvvk_f16_pool_tile tile,
-    const rvvk_f16 *x, size_t vl) {
+RVVK_ZVFH RVVK_INLINE vfloat32m8_t f16_pool_lmul4_unroll1_average_down_m4(
+    const rvvk_f16_pool_tile tile, const rvvk_f16 *x, size_t vl) {
   vfloat32m8_t total =
       __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4((const _Float16 *)x, vl), vl);
   if (tile.rows > 1) {
@@ -184,18 +184,20 @@ RVVK_ZVFH RVVK_INLINE vfloat32m8_t f16_pool_lmul4_average_down(const rvvk_f16_po
   return total;
 }
 
-RVVK_ZVFH static void f16_pool_lmul4_max_by_pairs(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul4_unroll1_max_by_pairs(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
   const bool three = tile.width.kernel == 3;
   const size_t first = (size_t)(rvvk_f16_window_start(&tile.width, tile.column) + three);
   _Float16 before = (_Float16)NAN;
   if (three && first > 0) {
-    before = __riscv_vfmv_f_s_f16m4_f16(f16_pool_lmul4_max_down(tile, tile.x + first - 1, 1));
+    before =
+        __riscv_vfmv_f_s_f16m4_f16(f16_pool_lmul4_unroll1_max_down_m4(tile, tile.x + first - 1, 1));
   }
   for (size_t i = 0, vl; i < tile.columns; i += vl) {
     vl = __riscv_vsetvl_e16m2(tile.columns - i);
     // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
-    const vfloat16m4_t line = f16_pool_lmul4_max_down(tile, tile.x + first + 2 * i, 2 * vl);
+    const vfloat16m4_t line =
+        f16_pool_lmul4_unroll1_max_down_m4(tile, tile.x + first + 2 * i, 2 * vl);
     const vuint32m4_t pairs =
         __riscv_vreinterpret_v_u16m4_u32m4(__riscv_vreinterpret_v_f16m4_u16m4(line));
     const vfloat16m2_t even =
@@ -213,7 +215,7 @@ RVVK_ZVFH static void f16_pool_lmul4_max_by_pairs(const rvvk_f16_pool_tile *give
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul4_max_by_channels(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul4_unroll1_max_by_channels(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
@@ -230,12 +232,12 @@ RVVK_ZVFH static void f16_pool_lmul4_max_by_channels(const rvvk_f16_pool_tile *g
         total = __riscv_vfmv_v_f_f16m4((_Float16)-0x1.ffcp+15f, vl);
       } else {
         if (taps.first != last_column) {
-          last = f16_pool_lmul4_max_down(tile, x + c, vl);
+          last = f16_pool_lmul4_unroll1_max_down_m4(tile, x + c, vl);
         }
         total = __riscv_vfmax_vv_f16m4(last, last, vl);  // cheaper than a move
         for (size_t w = 1; w < taps.count; w++) {
           x += dilation * tile.column_step;
-          last = f16_pool_lmul4_max_down(tile, x + c, vl);
+          last = f16_pool_lmul4_unroll1_max_down_m4(tile, x + c, vl);
           total = __riscv_vfmax_vv_f16m4(total, last, vl);
         }
         last_column = taps.first + (taps.count - 1) * dilation;
@@ -245,7 +247,7 @@ RVVK_ZVFH static void f16_pool_lmul4_max_by_channels(const rvvk_f16_pool_tile *g
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul4_average_by_channels(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul4_unroll1_average_by_channels(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
@@ -264,12 +266,12 @@ RVVK_ZVFH static void f16_pool_lmul4_average_by_channels(const rvvk_f16_pool_til
         total = __riscv_vfmv_v_f_f32m8(0.0f, vl);
       } else {
         if (taps.first != last_column) {
-          last = f16_pool_lmul4_average_down(tile, x + c, vl);
+          last = f16_pool_lmul4_unroll1_average_down_m4(tile, x + c, vl);
         }
         total = __riscv_vfadd_vf_f32m8(last, 0.0f, vl);  // cheaper than a move
         for (size_t w = 1; w < taps.count; w++) {
           x += dilation * tile.column_step;
-          last = f16_pool_lmul4_average_down(tile, x + c, vl);
+          last = f16_pool_lmul4_unroll1_average_down_m4(tile, x + c, vl);
           total = __riscv_vfadd_vv_f32m8(total, last, vl);
         }
         last_column = taps.first + (taps.count - 1) * dilation;
@@ -280,14 +282,15 @@ RVVK_ZVFH static void f16_pool_lmul4_average_by_channels(const rvvk_f16_pool_til
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul4_max_by_lines(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul4_unroll1_max_by_lines(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   // First down the rows, where loads are contiguous, so that few strided ones remain.
   rvvk_f16 *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m4(tile.inside - i);
-    const vfloat16m4_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f16m4(
-        (_Float16)-0x1.ffcp+15f, vl) : f16_pool_lmul4_max_down(tile, tile.x + tile.skipped + i, vl);
+    const vfloat16m4_t total = RVVK_UNLIKELY(tile.rows == 0) ?
+        __riscv_vfmv_v_f_f16m4((_Float16)-0x1.ffcp+15f, vl) :
+        f16_pool_lmul4_unroll1_max_down_m4(tile, tile.x + tile.skipped + i, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(line + tile.before + i), total, vl);
   }
 
@@ -306,14 +309,14 @@ RVVK_ZVFH static void f16_pool_lmul4_max_by_lines(const rvvk_f16_pool_tile *give
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul4_average_by_lines(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul4_unroll1_average_by_lines(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   // First down the rows, where loads are contiguous, so that few strided ones remain.
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m4(tile.inside - i);
     const vfloat32m8_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m8(0.0f, vl) :
-        f16_pool_lmul4_average_down(tile, tile.x + tile.skipped + i, vl);
+        f16_pool_lmul4_unroll1_average_down_m4(tile, tile.x + tile.skipped + i, vl);
     __riscv_vse32_v_f32m8(line + tile.before + i, total, vl);
   }
 
@@ -335,7 +338,7 @@ RVVK_ZVFH static void f16_pool_lmul4_average_by_lines(const rvvk_f16_pool_tile *
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul4_max_by_windows(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul4_unroll1_max_by_windows(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   _Float16 *totals = tile.line;
   const size_t dilation = tile.width.dilation;
@@ -343,7 +346,39 @@ RVVK_ZVFH static void f16_pool_lmul4_max_by_windows(const rvvk_f16_pool_tile *gi
     const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
     const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
     const bool empty = taps.count == 0 || tile.rows == 0;
-    for (size_t c = 0; c < tile.channels; c++) {
+    size_t c = 0;
+    const size_t lanes = __riscv_vsetvlmax_e16m4();
+    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+      for (; c + 1 <= tile.channels; c += 1) {
+        const rvvk_f16 *x0 = x + c * tile.channel_step;
+        vfloat16m4_t total0 = __riscv_vle16_v_f16m4((const _Float16 *)x0, lanes);
+        for (size_t w = lanes; w < whole; w += lanes) {
+          total0 = __riscv_vfmax_vv_f16m4_tu(total0, total0,
+              __riscv_vle16_v_f16m4((const _Float16 *)(x0 + w), lanes), lanes);
+        }
+        if (rest > 4) {
+          const size_t vl = rest;
+          total0 = __riscv_vfmax_vv_f16m4_tu(total0, total0,
+              __riscv_vle16_v_f16m4((const _Float16 *)(x0 + whole), vl), vl);
+        }
+        float one0 = (float)f16_pool_lmul4_unroll1_max_of_lanes(total0);
+        if (rest > 0 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
+        }
+        if (rest > 1 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
+        }
+        if (rest > 2 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
+        }
+        if (rest > 3 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
+        }
+        totals[c] = (_Float16)one0;
+      }
+    }
+    for (; c < tile.channels; c++) {
       vfloat16m4_t total = __riscv_vfmv_v_f_f16m4((_Float16)NAN, __riscv_vsetvlmax_e16m4());
       for (size_t d = 0; d < tile.planes; d++) {
         for (size_t h = 0; h < tile.rows; h++) {
@@ -358,9 +393,10 @@ RVVK_ZVFH static void f16_pool_lmul4_max_by_windows(const rvvk_f16_pool_tile *gi
           }
         }
       }
-      totals[c] = empty ? (_Float16)-0x1.ffcp+15f : f16_pool_lmul4_max_of_lanes(total);
+      totals[c] = empty ? (_Float16)-0x1.ffcp+15f : f16_pool_lmul4_unroll1_max_of_lanes(total);
     }
-    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e16m4(tile.channels - c);
       const vfloat16m4_t total = __riscv_vle16_v_f16m4((const _Float16 *)(totals + c), vl);
       __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
@@ -368,7 +404,7 @@ RVVK_ZVFH static void f16_pool_lmul4_max_by_windows(const rvvk_f16_pool_tile *gi
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul4_average_by_windows(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul4_unroll1_average_by_windows(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   float *totals = tile.line;
   const size_t dilation = tile.width.dilation;
@@ -378,7 +414,40 @@ RVVK_ZVFH static void f16_pool_lmul4_average_by_windows(const rvvk_f16_pool_tile
     const bool empty = taps.count == 0 || tile.rows == 0;
     const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
         tile.column + column, taps));
-    for (size_t c = 0; c < tile.channels; c++) {
+    size_t c = 0;
+    const size_t lanes = __riscv_vsetvlmax_e16m4();
+    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+      for (; c + 1 <= tile.channels; c += 1) {
+        const rvvk_f16 *x0 = x + c * tile.channel_step;
+        vfloat32m8_t total0 =
+            __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4((const _Float16 *)x0, lanes), lanes);
+        for (size_t w = lanes; w < whole; w += lanes) {
+          total0 = __riscv_vfwadd_wv_f32m8_tu(total0, total0,
+              __riscv_vle16_v_f16m4((const _Float16 *)(x0 + w), lanes), lanes);
+        }
+        if (rest > 4) {
+          const size_t vl = rest;
+          total0 = __riscv_vfwadd_wv_f32m8_tu(total0, total0,
+              __riscv_vle16_v_f16m4((const _Float16 *)(x0 + whole), vl), vl);
+        }
+        float one0 = (float)f16_pool_lmul4_unroll1_sum_of_lanes(total0);
+        if (rest > 0 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 0]);
+        }
+        if (rest > 1 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 1]);
+        }
+        if (rest > 2 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 2]);
+        }
+        if (rest > 3 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 3]);
+        }
+        totals[c] = (float)one0;
+      }
+    }
+    for (; c < tile.channels; c++) {
       vfloat32m8_t total = __riscv_vfmv_v_f_f32m8(0.0f, __riscv_vsetvlmax_e32m8());
       for (size_t d = 0; d < tile.planes; d++) {
         for (size_t h = 0; h < tile.rows; h++) {
@@ -393,9 +462,10 @@ RVVK_ZVFH static void f16_pool_lmul4_average_by_windows(const rvvk_f16_pool_tile
           }
         }
       }
-      totals[c] = empty ? 0.0f : f16_pool_lmul4_sum_of_lanes(total);
+      totals[c] = empty ? 0.0f : f16_pool_lmul4_unroll1_sum_of_lanes(total);
     }
-    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e16m4(tile.channels - c);
       const vfloat32m8_t total = __riscv_vle32_v_f32m8(totals + c, vl);
       __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c),
@@ -404,18 +474,20 @@ RVVK_ZVFH static void f16_pool_lmul4_average_by_windows(const rvvk_f16_pool_tile
   }
 }
 
-// lmul=4
+// lmul=4, unroll=1
 // Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
-RVVK_ZVFH static rvvk_status f16_pool_lmul4(const rvvk_pooling *pooling, const rvvk_f16 *x,
+RVVK_ZVFH static rvvk_status f16_pool_lmul4_unroll1(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_pool_fillers fillers = {
-    .by_channels = {f16_pool_lmul4_max_by_channels, f16_pool_lmul4_average_by_channels},
-    .by_lines = {f16_pool_lmul4_max_by_lines, f16_pool_lmul4_average_by_lines},
-    .by_windows = {f16_pool_lmul4_max_by_windows, f16_pool_lmul4_average_by_windows},
-    .max_by_pairs = f16_pool_lmul4_max_by_pairs,
+    .by_channels =
+        {f16_pool_lmul4_unroll1_max_by_channels, f16_pool_lmul4_unroll1_average_by_channels},
+    .by_lines = {f16_pool_lmul4_unroll1_max_by_lines, f16_pool_lmul4_unroll1_average_by_lines},
+    .by_windows =
+        {f16_pool_lmul4_unroll1_max_by_windows, f16_pool_lmul4_unroll1_average_by_windows},
+    .max_by_pairs = f16_pool_lmul4_unroll1_max_by_pairs,
     .fused = false,
   };
   return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
@@ -434,7 +506,7 @@ RVVK_ZVFH RVVK_INLINE float f16_pool_lmul1_sum_of_lanes(vfloat32m2_t m2) {
 }
 
 // The max down the rows under the windows. Few have more than three, which need no loop.
-RVVK_ZVFH RVVK_INLINE vfloat16m1_t f16_pool_lmul1_max_down(const rvvk_f16_pool_tile tile,
+RVVK_ZVFH RVVK_INLINE vfloat16m1_t f16_pool_lmul1_max_down_m1(const rvvk_f16_pool_tile tile,
     const rvvk_f16 *x, size_t vl) {
   vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)x, vl);
   if (tile.rows > 1) {
@@ -457,7 +529,7 @@ RVVK_ZVFH RVVK_INLINE vfloat16m1_t f16_pool_lmul1_max_down(const rvvk_f16_pool_t
 }
 
 // The sum down the rows under the windows. Few have more than three, which need no loop.
-RVVK_ZVFH RVVK_INLINE vfloat32m2_t f16_pool_lmul1_average_down(const rvvk_f16_pool_tile tile,
+RVVK_ZVFH RVVK_INLINE vfloat32m2_t f16_pool_lmul1_average_down_m1(const rvvk_f16_pool_tile tile,
     const rvvk_f16 *x, size_t vl) {
   vfloat32m2_t total =
       __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x, vl), vl);
@@ -487,12 +559,12 @@ RVVK_ZVFH static void f16_pool_lmul1_max_by_pairs(const rvvk_f16_pool_tile *give
   const size_t first = (size_t)(rvvk_f16_window_start(&tile.width, tile.column) + three);
   _Float16 before = (_Float16)NAN;
   if (three && first > 0) {
-    before = __riscv_vfmv_f_s_f16m1_f16(f16_pool_lmul1_max_down(tile, tile.x + first - 1, 1));
+    before = __riscv_vfmv_f_s_f16m1_f16(f16_pool_lmul1_max_down_m1(tile, tile.x + first - 1, 1));
   }
   for (size_t i = 0, vl; i < tile.columns; i += vl) {
     vl = __riscv_vsetvl_e16mf2(tile.columns - i);
     // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
-    const vfloat16m1_t line = f16_pool_lmul1_max_down(tile, tile.x + first + 2 * i, 2 * vl);
+    const vfloat16m1_t line = f16_pool_lmul1_max_down_m1(tile, tile.x + first + 2 * i, 2 * vl);
     const vuint32m1_t pairs =
         __riscv_vreinterpret_v_u16m1_u32m1(__riscv_vreinterpret_v_f16m1_u16m1(line));
     const vfloat16mf2_t even =
@@ -527,12 +599,12 @@ RVVK_ZVFH static void f16_pool_lmul1_max_by_channels(const rvvk_f16_pool_tile *g
         total = __riscv_vfmv_v_f_f16m1((_Float16)-0x1.ffcp+15f, vl);
       } else {
         if (taps.first != last_column) {
-          last = f16_pool_lmul1_max_down(tile, x + c, vl);
+          last = f16_pool_lmul1_max_down_m1(tile, x + c, vl);
         }
         total = __riscv_vfmax_vv_f16m1(last, last, vl);  // cheaper than a move
         for (size_t w = 1; w < taps.count; w++) {
           x += dilation * tile.column_step;
-          last = f16_pool_lmul1_max_down(tile, x + c, vl);
+          last = f16_pool_lmul1_max_down_m1(tile, x + c, vl);
           total = __riscv_vfmax_vv_f16m1(total, last, vl);
         }
         last_column = taps.first + (taps.count - 1) * dilation;
@@ -561,12 +633,12 @@ RVVK_ZVFH static void f16_pool_lmul1_average_by_channels(const rvvk_f16_pool_til
         total = __riscv_vfmv_v_f_f32m2(0.0f, vl);
       } else {
         if (taps.first != last_column) {
-          last = f16_pool_lmul1_average_down(tile, x + c, vl);
+          last = f16_pool_lmul1_average_down_m1(tile, x + c, vl);
         }
         total = __riscv_vfadd_vf_f32m2(last, 0.0f, vl);  // cheaper than a move
         for (size_t w = 1; w < taps.count; w++) {
           x += dilation * tile.column_step;
-          last = f16_pool_lmul1_average_down(tile, x + c, vl);
+          last = f16_pool_lmul1_average_down_m1(tile, x + c, vl);
           total = __riscv_vfadd_vv_f32m2(total, last, vl);
         }
         last_column = taps.first + (taps.count - 1) * dilation;
@@ -583,8 +655,9 @@ RVVK_ZVFH static void f16_pool_lmul1_max_by_lines(const rvvk_f16_pool_tile *give
   rvvk_f16 *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m1(tile.inside - i);
-    const vfloat16m1_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f16m1(
-        (_Float16)-0x1.ffcp+15f, vl) : f16_pool_lmul1_max_down(tile, tile.x + tile.skipped + i, vl);
+    const vfloat16m1_t total = RVVK_UNLIKELY(tile.rows == 0) ?
+        __riscv_vfmv_v_f_f16m1((_Float16)-0x1.ffcp+15f, vl) :
+        f16_pool_lmul1_max_down_m1(tile, tile.x + tile.skipped + i, vl);
     __riscv_vse16_v_f16m1((_Float16 *)(line + tile.before + i), total, vl);
   }
 
@@ -610,7 +683,7 @@ RVVK_ZVFH static void f16_pool_lmul1_average_by_lines(const rvvk_f16_pool_tile *
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m1(tile.inside - i);
     const vfloat32m2_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m2(0.0f, vl) :
-        f16_pool_lmul1_average_down(tile, tile.x + tile.skipped + i, vl);
+        f16_pool_lmul1_average_down_m1(tile, tile.x + tile.skipped + i, vl);
     __riscv_vse32_v_f32m2(line + tile.before + i, total, vl);
   }
 
@@ -632,7 +705,7 @@ RVVK_ZVFH static void f16_pool_lmul1_average_by_lines(const rvvk_f16_pool_tile *
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul1_max_by_windows(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul1_unroll1_max_by_windows(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   _Float16 *totals = tile.line;
   const size_t dilation = tile.width.dilation;
@@ -640,7 +713,39 @@ RVVK_ZVFH static void f16_pool_lmul1_max_by_windows(const rvvk_f16_pool_tile *gi
     const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
     const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
     const bool empty = taps.count == 0 || tile.rows == 0;
-    for (size_t c = 0; c < tile.channels; c++) {
+    size_t c = 0;
+    const size_t lanes = __riscv_vsetvlmax_e16m1();
+    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+      for (; c + 1 <= tile.channels; c += 1) {
+        const rvvk_f16 *x0 = x + c * tile.channel_step;
+        vfloat16m1_t total0 = __riscv_vle16_v_f16m1((const _Float16 *)x0, lanes);
+        for (size_t w = lanes; w < whole; w += lanes) {
+          total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes), lanes);
+        }
+        if (rest > 4) {
+          const size_t vl = rest;
+          total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl), vl);
+        }
+        float one0 = (float)f16_pool_lmul1_max_of_lanes(total0);
+        if (rest > 0 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
+        }
+        if (rest > 1 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
+        }
+        if (rest > 2 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
+        }
+        if (rest > 3 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
+        }
+        totals[c] = (_Float16)one0;
+      }
+    }
+    for (; c < tile.channels; c++) {
       vfloat16m1_t total = __riscv_vfmv_v_f_f16m1((_Float16)NAN, __riscv_vsetvlmax_e16m1());
       for (size_t d = 0; d < tile.planes; d++) {
         for (size_t h = 0; h < tile.rows; h++) {
@@ -657,7 +762,8 @@ RVVK_ZVFH static void f16_pool_lmul1_max_by_windows(const rvvk_f16_pool_tile *gi
       }
       totals[c] = empty ? (_Float16)-0x1.ffcp+15f : f16_pool_lmul1_max_of_lanes(total);
     }
-    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e16m1(tile.channels - c);
       const vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)(totals + c), vl);
       __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
@@ -665,7 +771,7 @@ RVVK_ZVFH static void f16_pool_lmul1_max_by_windows(const rvvk_f16_pool_tile *gi
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul1_average_by_windows(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul1_unroll1_average_by_windows(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   float *totals = tile.line;
   const size_t dilation = tile.width.dilation;
@@ -675,7 +781,40 @@ RVVK_ZVFH static void f16_pool_lmul1_average_by_windows(const rvvk_f16_pool_tile
     const bool empty = taps.count == 0 || tile.rows == 0;
     const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
         tile.column + column, taps));
-    for (size_t c = 0; c < tile.channels; c++) {
+    size_t c = 0;
+    const size_t lanes = __riscv_vsetvlmax_e16m1();
+    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+      for (; c + 1 <= tile.channels; c += 1) {
+        const rvvk_f16 *x0 = x + c * tile.channel_step;
+        vfloat32m2_t total0 =
+            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x0, lanes), lanes);
+        for (size_t w = lanes; w < whole; w += lanes) {
+          total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes), lanes);
+        }
+        if (rest > 4) {
+          const size_t vl = rest;
+          total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl), vl);
+        }
+        float one0 = (float)f16_pool_lmul1_sum_of_lanes(total0);
+        if (rest > 0 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 0]);
+        }
+        if (rest > 1 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 1]);
+        }
+        if (rest > 2 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 2]);
+        }
+        if (rest > 3 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 3]);
+        }
+        totals[c] = (float)one0;
+      }
+    }
+    for (; c < tile.channels; c++) {
       vfloat32m2_t total = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
       for (size_t d = 0; d < tile.planes; d++) {
         for (size_t h = 0; h < tile.rows; h++) {
@@ -692,7 +831,8 @@ RVVK_ZVFH static void f16_pool_lmul1_average_by_windows(const rvvk_f16_pool_tile
       }
       totals[c] = empty ? 0.0f : f16_pool_lmul1_sum_of_lanes(total);
     }
-    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e16m1(tile.channels - c);
       const vfloat32m2_t total = __riscv_vle32_v_f32m2(totals + c, vl);
       __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c),
@@ -701,9 +841,9 @@ RVVK_ZVFH static void f16_pool_lmul1_average_by_windows(const rvvk_f16_pool_tile
   }
 }
 
-// lmul=1
+// lmul=1, unroll=1
 // Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
-RVVK_ZVFH static rvvk_status f16_pool_lmul1(const rvvk_pooling *pooling, const rvvk_f16 *x,
+RVVK_ZVFH static rvvk_status f16_pool_lmul1_unroll1(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
@@ -711,7 +851,8 @@ RVVK_ZVFH static rvvk_status f16_pool_lmul1(const rvvk_pooling *pooling, const r
   static const rvvk_f16_pool_fillers fillers = {
     .by_channels = {f16_pool_lmul1_max_by_channels, f16_pool_lmul1_average_by_channels},
     .by_lines = {f16_pool_lmul1_max_by_lines, f16_pool_lmul1_average_by_lines},
-    .by_windows = {f16_pool_lmul1_max_by_windows, f16_pool_lmul1_average_by_windows},
+    .by_windows =
+        {f16_pool_lmul1_unroll1_max_by_windows, f16_pool_lmul1_unroll1_average_by_windows},
     .max_by_pairs = f16_pool_lmul1_max_by_pairs,
     .fused = false,
   };
@@ -735,7 +876,7 @@ RVVK_ZVFH RVVK_INLINE float f16_pool_lmul2_sum_of_lanes(vfloat32m4_t m4) {
 }
 
 // The max down the rows under the windows. Few have more than three, which need no loop.
-RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_max_down(const rvvk_f16_pool_tile tile,
+RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_max_down_m2(const rvvk_f16_pool_tile tile,
     const rvvk_f16 *x, size_t vl) {
   vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
   if (tile.rows > 1) {
@@ -758,7 +899,7 @@ RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_max_down(const rvvk_f16_pool_t
 }
 
 // The sum down the rows under the windows. Few have more than three, which need no loop.
-RVVK_ZVFH RVVK_INLINE vfloat32m4_t f16_pool_lmul2_average_down(const rvvk_f16_pool_tile tile,
+RVVK_ZVFH RVVK_INLINE vfloat32m4_t f16_pool_lmul2_average_down_m2(const rvvk_f16_pool_tile tile,
     const rvvk_f16 *x, size_t vl) {
   vfloat32m4_t total =
       __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x, vl), vl);
@@ -788,12 +929,12 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_pairs(const rvvk_f16_pool_tile *give
   const size_t first = (size_t)(rvvk_f16_window_start(&tile.width, tile.column) + three);
   _Float16 before = (_Float16)NAN;
   if (three && first > 0) {
-    before = __riscv_vfmv_f_s_f16m2_f16(f16_pool_lmul2_max_down(tile, tile.x + first - 1, 1));
+    before = __riscv_vfmv_f_s_f16m2_f16(f16_pool_lmul2_max_down_m2(tile, tile.x + first - 1, 1));
   }
   for (size_t i = 0, vl; i < tile.columns; i += vl) {
     vl = __riscv_vsetvl_e16m1(tile.columns - i);
     // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
-    const vfloat16m2_t line = f16_pool_lmul2_max_down(tile, tile.x + first + 2 * i, 2 * vl);
+    const vfloat16m2_t line = f16_pool_lmul2_max_down_m2(tile, tile.x + first + 2 * i, 2 * vl);
     const vuint32m2_t pairs =
         __riscv_vreinterpret_v_u16m2_u32m2(__riscv_vreinterpret_v_f16m2_u16m2(line));
     const vfloat16m1_t even =
@@ -828,12 +969,12 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_channels(const rvvk_f16_pool_tile *g
         total = __riscv_vfmv_v_f_f16m2((_Float16)-0x1.ffcp+15f, vl);
       } else {
         if (taps.first != last_column) {
-          last = f16_pool_lmul2_max_down(tile, x + c, vl);
+          last = f16_pool_lmul2_max_down_m2(tile, x + c, vl);
         }
         total = __riscv_vfmax_vv_f16m2(last, last, vl);  // cheaper than a move
         for (size_t w = 1; w < taps.count; w++) {
           x += dilation * tile.column_step;
-          last = f16_pool_lmul2_max_down(tile, x + c, vl);
+          last = f16_pool_lmul2_max_down_m2(tile, x + c, vl);
           total = __riscv_vfmax_vv_f16m2(total, last, vl);
         }
         last_column = taps.first + (taps.count - 1) * dilation;
@@ -862,12 +1003,12 @@ RVVK_ZVFH static void f16_pool_lmul2_average_by_channels(const rvvk_f16_pool_til
         total = __riscv_vfmv_v_f_f32m4(0.0f, vl);
       } else {
         if (taps.first != last_column) {
-          last = f16_pool_lmul2_average_down(tile, x + c, vl);
+          last = f16_pool_lmul2_average_down_m2(tile, x + c, vl);
         }
         total = __riscv_vfadd_vf_f32m4(last, 0.0f, vl);  // cheaper than a move
         for (size_t w = 1; w < taps.count; w++) {
           x += dilation * tile.column_step;
-          last = f16_pool_lmul2_average_down(tile, x + c, vl);
+          last = f16_pool_lmul2_average_down_m2(tile, x + c, vl);
           total = __riscv_vfadd_vv_f32m4(total, last, vl);
         }
         last_column = taps.first + (taps.count - 1) * dilation;
@@ -884,8 +1025,9 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_lines(const rvvk_f16_pool_tile *give
   rvvk_f16 *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m2(tile.inside - i);
-    const vfloat16m2_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f16m2(
-        (_Float16)-0x1.ffcp+15f, vl) : f16_pool_lmul2_max_down(tile, tile.x + tile.skipped + i, vl);
+    const vfloat16m2_t total = RVVK_UNLIKELY(tile.rows == 0) ?
+        __riscv_vfmv_v_f_f16m2((_Float16)-0x1.ffcp+15f, vl) :
+        f16_pool_lmul2_max_down_m2(tile, tile.x + tile.skipped + i, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(line + tile.before + i), total, vl);
   }
 
@@ -911,7 +1053,7 @@ RVVK_ZVFH static void f16_pool_lmul2_average_by_lines(const rvvk_f16_pool_tile *
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m2(tile.inside - i);
     const vfloat32m4_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m4(0.0f, vl) :
-        f16_pool_lmul2_average_down(tile, tile.x + tile.skipped + i, vl);
+        f16_pool_lmul2_average_down_m2(tile, tile.x + tile.skipped + i, vl);
     __riscv_vse32_v_f32m4(line + tile.before + i, total, vl);
   }
 
@@ -933,7 +1075,7 @@ RVVK_ZVFH static void f16_pool_lmul2_average_by_lines(const rvvk_f16_pool_tile *
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul2_max_by_windows(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul2_unroll4_max_by_windows(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   _Float16 *totals = tile.line;
   const size_t dilation = tile.width.dilation;
@@ -941,7 +1083,75 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_windows(const rvvk_f16_pool_tile *gi
     const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
     const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
     const bool empty = taps.count == 0 || tile.rows == 0;
-    for (size_t c = 0; c < tile.channels; c++) {
+    size_t c = 0;
+    const size_t lanes = __riscv_vsetvlmax_e16m2();
+    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+      for (; c + 4 <= tile.channels; c += 4) {
+        const rvvk_f16 *x0 = x + c * tile.channel_step;
+        vfloat16m2_t total0 = __riscv_vle16_v_f16m2((const _Float16 *)x0, lanes);
+        const rvvk_f16 *x1 = x0 + tile.channel_step;
+        vfloat16m2_t total1 = __riscv_vle16_v_f16m2((const _Float16 *)x1, lanes);
+        const rvvk_f16 *x2 = x1 + tile.channel_step;
+        vfloat16m2_t total2 = __riscv_vle16_v_f16m2((const _Float16 *)x2, lanes);
+        const rvvk_f16 *x3 = x2 + tile.channel_step;
+        vfloat16m2_t total3 = __riscv_vle16_v_f16m2((const _Float16 *)x3, lanes);
+        for (size_t w = lanes; w < whole; w += lanes) {
+          total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes), lanes);
+          total1 = __riscv_vfmax_vv_f16m2_tu(total1, total1,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x1 + w), lanes), lanes);
+          total2 = __riscv_vfmax_vv_f16m2_tu(total2, total2,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x2 + w), lanes), lanes);
+          total3 = __riscv_vfmax_vv_f16m2_tu(total3, total3,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x3 + w), lanes), lanes);
+        }
+        if (rest > 4) {
+          const size_t vl = rest;
+          total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl), vl);
+          total1 = __riscv_vfmax_vv_f16m2_tu(total1, total1,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x1 + whole), vl), vl);
+          total2 = __riscv_vfmax_vv_f16m2_tu(total2, total2,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x2 + whole), vl), vl);
+          total3 = __riscv_vfmax_vv_f16m2_tu(total3, total3,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x3 + whole), vl), vl);
+        }
+        float one0 = (float)f16_pool_lmul2_max_of_lanes(total0);
+        float one1 = (float)f16_pool_lmul2_max_of_lanes(total1);
+        float one2 = (float)f16_pool_lmul2_max_of_lanes(total2);
+        float one3 = (float)f16_pool_lmul2_max_of_lanes(total3);
+        if (rest > 0 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
+          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 0]));
+          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 0]));
+          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 0]));
+        }
+        if (rest > 1 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
+          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 1]));
+          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 1]));
+          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 1]));
+        }
+        if (rest > 2 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
+          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 2]));
+          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 2]));
+          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 2]));
+        }
+        if (rest > 3 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
+          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 3]));
+          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 3]));
+          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 3]));
+        }
+        totals[c] = (_Float16)one0;
+        totals[c + 1] = (_Float16)one1;
+        totals[c + 2] = (_Float16)one2;
+        totals[c + 3] = (_Float16)one3;
+      }
+    }
+    for (; c < tile.channels; c++) {
       vfloat16m2_t total = __riscv_vfmv_v_f_f16m2((_Float16)NAN, __riscv_vsetvlmax_e16m2());
       for (size_t d = 0; d < tile.planes; d++) {
         for (size_t h = 0; h < tile.rows; h++) {
@@ -958,7 +1168,8 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_windows(const rvvk_f16_pool_tile *gi
       }
       totals[c] = empty ? (_Float16)-0x1.ffcp+15f : f16_pool_lmul2_max_of_lanes(total);
     }
-    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e16m2(tile.channels - c);
       const vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)(totals + c), vl);
       __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
@@ -966,7 +1177,7 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_windows(const rvvk_f16_pool_tile *gi
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul2_average_by_windows(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul2_unroll4_average_by_windows(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   float *totals = tile.line;
   const size_t dilation = tile.width.dilation;
@@ -976,7 +1187,79 @@ RVVK_ZVFH static void f16_pool_lmul2_average_by_windows(const rvvk_f16_pool_tile
     const bool empty = taps.count == 0 || tile.rows == 0;
     const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
         tile.column + column, taps));
-    for (size_t c = 0; c < tile.channels; c++) {
+    size_t c = 0;
+    const size_t lanes = __riscv_vsetvlmax_e16m2();
+    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+      for (; c + 4 <= tile.channels; c += 4) {
+        const rvvk_f16 *x0 = x + c * tile.channel_step;
+        vfloat32m4_t total0 =
+            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x0, lanes), lanes);
+        const rvvk_f16 *x1 = x0 + tile.channel_step;
+        vfloat32m4_t total1 =
+            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x1, lanes), lanes);
+        const rvvk_f16 *x2 = x1 + tile.channel_step;
+        vfloat32m4_t total2 =
+            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x2, lanes), lanes);
+        const rvvk_f16 *x3 = x2 + tile.channel_step;
+        vfloat32m4_t total3 =
+            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x3, lanes), lanes);
+        for (size_t w = lanes; w < whole; w += lanes) {
+          total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes), lanes);
+          total1 = __riscv_vfwadd_wv_f32m4_tu(total1, total1,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x1 + w), lanes), lanes);
+          total2 = __riscv_vfwadd_wv_f32m4_tu(total2, total2,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x2 + w), lanes), lanes);
+          total3 = __riscv_vfwadd_wv_f32m4_tu(total3, total3,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x3 + w), lanes), lanes);
+        }
+        if (rest > 4) {
+          const size_t vl = rest;
+          total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl), vl);
+          total1 = __riscv_vfwadd_wv_f32m4_tu(total1, total1,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x1 + whole), vl), vl);
+          total2 = __riscv_vfwadd_wv_f32m4_tu(total2, total2,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x2 + whole), vl), vl);
+          total3 = __riscv_vfwadd_wv_f32m4_tu(total3, total3,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x3 + whole), vl), vl);
+        }
+        float one0 = (float)f16_pool_lmul2_sum_of_lanes(total0);
+        float one1 = (float)f16_pool_lmul2_sum_of_lanes(total1);
+        float one2 = (float)f16_pool_lmul2_sum_of_lanes(total2);
+        float one3 = (float)f16_pool_lmul2_sum_of_lanes(total3);
+        if (rest > 0 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 0]);
+          one1 += (float)rvvk_half(x1[whole + 0]);
+          one2 += (float)rvvk_half(x2[whole + 0]);
+          one3 += (float)rvvk_half(x3[whole + 0]);
+        }
+        if (rest > 1 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 1]);
+          one1 += (float)rvvk_half(x1[whole + 1]);
+          one2 += (float)rvvk_half(x2[whole + 1]);
+          one3 += (float)rvvk_half(x3[whole + 1]);
+        }
+        if (rest > 2 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 2]);
+          one1 += (float)rvvk_half(x1[whole + 2]);
+          one2 += (float)rvvk_half(x2[whole + 2]);
+          one3 += (float)rvvk_half(x3[whole + 2]);
+        }
+        if (rest > 3 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 3]);
+          one1 += (float)rvvk_half(x1[whole + 3]);
+          one2 += (float)rvvk_half(x2[whole + 3]);
+          one3 += (float)rvvk_half(x3[whole + 3]);
+        }
+        totals[c] = (float)one0;
+        totals[c + 1] = (float)one1;
+        totals[c + 2] = (float)one2;
+        totals[c + 3] = (float)one3;
+      }
+    }
+    for (; c < tile.channels; c++) {
       vfloat32m4_t total = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
       for (size_t d = 0; d < tile.planes; d++) {
         for (size_t h = 0; h < tile.rows; h++) {
@@ -993,7 +1276,8 @@ RVVK_ZVFH static void f16_pool_lmul2_average_by_windows(const rvvk_f16_pool_tile
       }
       totals[c] = empty ? 0.0f : f16_pool_lmul2_sum_of_lanes(total);
     }
-    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+    c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e16m2(tile.channels - c);
       const vfloat32m4_t total = __riscv_vle32_v_f32m4(totals + c, vl);
       __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c),
@@ -1002,9 +1286,9 @@ RVVK_ZVFH static void f16_pool_lmul2_average_by_windows(const rvvk_f16_pool_tile
   }
 }
 
-// lmul=2
+// lmul=2, unroll=4
 // Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
-RVVK_ZVFH static rvvk_status f16_pool_lmul2(const rvvk_pooling *pooling, const rvvk_f16 *x,
+RVVK_ZVFH static rvvk_status f16_pool_lmul2_unroll4(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
@@ -1012,7 +1296,391 @@ RVVK_ZVFH static rvvk_status f16_pool_lmul2(const rvvk_pooling *pooling, const r
   static const rvvk_f16_pool_fillers fillers = {
     .by_channels = {f16_pool_lmul2_max_by_channels, f16_pool_lmul2_average_by_channels},
     .by_lines = {f16_pool_lmul2_max_by_lines, f16_pool_lmul2_average_by_lines},
-    .by_windows = {f16_pool_lmul2_max_by_windows, f16_pool_lmul2_average_by_windows},
+    .by_windows =
+        {f16_pool_lmul2_unroll4_max_by_windows, f16_pool_lmul2_unroll4_average_by_windows},
+    .max_by_pairs = f16_pool_lmul2_max_by_pairs,
+    .fused = false,
+  };
+  return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_unroll4_max_by_windows(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  _Float16 *totals = tile.line;
+  const size_t dilation = tile.width.dilation;
+  for (size_t column = 0; column < tile.columns; column++) {
+    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+    const bool empty = taps.count == 0 || tile.rows == 0;
+    size_t c = 0;
+    const size_t lanes = __riscv_vsetvlmax_e16m1();
+    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+      for (; c + 4 <= tile.channels; c += 4) {
+        const rvvk_f16 *x0 = x + c * tile.channel_step;
+        vfloat16m1_t total0 = __riscv_vle16_v_f16m1((const _Float16 *)x0, lanes);
+        const rvvk_f16 *x1 = x0 + tile.channel_step;
+        vfloat16m1_t total1 = __riscv_vle16_v_f16m1((const _Float16 *)x1, lanes);
+        const rvvk_f16 *x2 = x1 + tile.channel_step;
+        vfloat16m1_t total2 = __riscv_vle16_v_f16m1((const _Float16 *)x2, lanes);
+        const rvvk_f16 *x3 = x2 + tile.channel_step;
+        vfloat16m1_t total3 = __riscv_vle16_v_f16m1((const _Float16 *)x3, lanes);
+        for (size_t w = lanes; w < whole; w += lanes) {
+          total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes), lanes);
+          total1 = __riscv_vfmax_vv_f16m1_tu(total1, total1,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x1 + w), lanes), lanes);
+          total2 = __riscv_vfmax_vv_f16m1_tu(total2, total2,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x2 + w), lanes), lanes);
+          total3 = __riscv_vfmax_vv_f16m1_tu(total3, total3,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x3 + w), lanes), lanes);
+        }
+        if (rest > 4) {
+          const size_t vl = rest;
+          total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl), vl);
+          total1 = __riscv_vfmax_vv_f16m1_tu(total1, total1,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x1 + whole), vl), vl);
+          total2 = __riscv_vfmax_vv_f16m1_tu(total2, total2,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x2 + whole), vl), vl);
+          total3 = __riscv_vfmax_vv_f16m1_tu(total3, total3,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x3 + whole), vl), vl);
+        }
+        float one0 = (float)f16_pool_lmul1_max_of_lanes(total0);
+        float one1 = (float)f16_pool_lmul1_max_of_lanes(total1);
+        float one2 = (float)f16_pool_lmul1_max_of_lanes(total2);
+        float one3 = (float)f16_pool_lmul1_max_of_lanes(total3);
+        if (rest > 0 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
+          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 0]));
+          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 0]));
+          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 0]));
+        }
+        if (rest > 1 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
+          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 1]));
+          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 1]));
+          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 1]));
+        }
+        if (rest > 2 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
+          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 2]));
+          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 2]));
+          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 2]));
+        }
+        if (rest > 3 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
+          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 3]));
+          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 3]));
+          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 3]));
+        }
+        totals[c] = (_Float16)one0;
+        totals[c + 1] = (_Float16)one1;
+        totals[c + 2] = (_Float16)one2;
+        totals[c + 3] = (_Float16)one3;
+      }
+    }
+    for (; c < tile.channels; c++) {
+      vfloat16m1_t total = __riscv_vfmv_v_f_f16m1((_Float16)NAN, __riscv_vsetvlmax_e16m1());
+      for (size_t d = 0; d < tile.planes; d++) {
+        for (size_t h = 0; h < tile.rows; h++) {
+          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
+          for (size_t w = 0, vl; w < taps.count; w += vl) {
+            vl = __riscv_vsetvl_e16m1(taps.count - w);
+            const vfloat16m1_t strip = dilation == 1 ?
+                __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
+                __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
+                (ptrdiff_t)(dilation * sizeof *row), vl);
+            total = __riscv_vfmax_vv_f16m1_tu(total, total, strip, vl);
+          }
+        }
+      }
+      totals[c] = empty ? (_Float16)-0x1.ffcp+15f : f16_pool_lmul1_max_of_lanes(total);
+    }
+    c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.channels - c);
+      const vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)(totals + c), vl);
+      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_unroll4_average_by_windows(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  float *totals = tile.line;
+  const size_t dilation = tile.width.dilation;
+  for (size_t column = 0; column < tile.columns; column++) {
+    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+    const bool empty = taps.count == 0 || tile.rows == 0;
+    const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
+        tile.column + column, taps));
+    size_t c = 0;
+    const size_t lanes = __riscv_vsetvlmax_e16m1();
+    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+      for (; c + 4 <= tile.channels; c += 4) {
+        const rvvk_f16 *x0 = x + c * tile.channel_step;
+        vfloat32m2_t total0 =
+            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x0, lanes), lanes);
+        const rvvk_f16 *x1 = x0 + tile.channel_step;
+        vfloat32m2_t total1 =
+            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x1, lanes), lanes);
+        const rvvk_f16 *x2 = x1 + tile.channel_step;
+        vfloat32m2_t total2 =
+            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x2, lanes), lanes);
+        const rvvk_f16 *x3 = x2 + tile.channel_step;
+        vfloat32m2_t total3 =
+            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x3, lanes), lanes);
+        for (size_t w = lanes; w < whole; w += lanes) {
+          total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes), lanes);
+          total1 = __riscv_vfwadd_wv_f32m2_tu(total1, total1,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x1 + w), lanes), lanes);
+          total2 = __riscv_vfwadd_wv_f32m2_tu(total2, total2,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x2 + w), lanes), lanes);
+          total3 = __riscv_vfwadd_wv_f32m2_tu(total3, total3,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x3 + w), lanes), lanes);
+        }
+        if (rest > 4) {
+          const size_t vl = rest;
+          total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl), vl);
+          total1 = __riscv_vfwadd_wv_f32m2_tu(total1, total1,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x1 + whole), vl), vl);
+          total2 = __riscv_vfwadd_wv_f32m2_tu(total2, total2,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x2 + whole), vl), vl);
+          total3 = __riscv_vfwadd_wv_f32m2_tu(total3, total3,
+              __riscv_vle16_v_f16m1((const _Float16 *)(x3 + whole), vl), vl);
+        }
+        float one0 = (float)f16_pool_lmul1_sum_of_lanes(total0);
+        float one1 = (float)f16_pool_lmul1_sum_of_lanes(total1);
+        float one2 = (float)f16_pool_lmul1_sum_of_lanes(total2);
+        float one3 = (float)f16_pool_lmul1_sum_of_lanes(total3);
+        if (rest > 0 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 0]);
+          one1 += (float)rvvk_half(x1[whole + 0]);
+          one2 += (float)rvvk_half(x2[whole + 0]);
+          one3 += (float)rvvk_half(x3[whole + 0]);
+        }
+        if (rest > 1 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 1]);
+          one1 += (float)rvvk_half(x1[whole + 1]);
+          one2 += (float)rvvk_half(x2[whole + 1]);
+          one3 += (float)rvvk_half(x3[whole + 1]);
+        }
+        if (rest > 2 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 2]);
+          one1 += (float)rvvk_half(x1[whole + 2]);
+          one2 += (float)rvvk_half(x2[whole + 2]);
+          one3 += (float)rvvk_half(x3[whole + 2]);
+        }
+        if (rest > 3 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 3]);
+          one1 += (float)rvvk_half(x1[whole + 3]);
+          one2 += (float)rvvk_half(x2[whole + 3]);
+          one3 += (float)rvvk_half(x3[whole + 3]);
+        }
+        totals[c] = (float)one0;
+        totals[c + 1] = (float)one1;
+        totals[c + 2] = (float)one2;
+        totals[c + 3] = (float)one3;
+      }
+    }
+    for (; c < tile.channels; c++) {
+      vfloat32m2_t total = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
+      for (size_t d = 0; d < tile.planes; d++) {
+        for (size_t h = 0; h < tile.rows; h++) {
+          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
+          for (size_t w = 0, vl; w < taps.count; w += vl) {
+            vl = __riscv_vsetvl_e16m1(taps.count - w);
+            const vfloat16m1_t strip = dilation == 1 ?
+                __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
+                __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
+                (ptrdiff_t)(dilation * sizeof *row), vl);
+            total = __riscv_vfwadd_wv_f32m2_tu(total, total, strip, vl);
+          }
+        }
+      }
+      totals[c] = empty ? 0.0f : f16_pool_lmul1_sum_of_lanes(total);
+    }
+    c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.channels - c);
+      const vfloat32m2_t total = __riscv_vle32_v_f32m2(totals + c, vl);
+      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c),
+          __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
+    }
+  }
+}
+
+// lmul=1, unroll=4
+// Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
+RVVK_ZVFH static rvvk_status f16_pool_lmul1_unroll4(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_pool_fillers fillers = {
+    .by_channels = {f16_pool_lmul1_max_by_channels, f16_pool_lmul1_average_by_channels},
+    .by_lines = {f16_pool_lmul1_max_by_lines, f16_pool_lmul1_average_by_lines},
+    .by_windows =
+        {f16_pool_lmul1_unroll4_max_by_windows, f16_pool_lmul1_unroll4_average_by_windows},
+    .max_by_pairs = f16_pool_lmul1_max_by_pairs,
+    .fused = false,
+  };
+  return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_unroll1_max_by_windows(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  _Float16 *totals = tile.line;
+  const size_t dilation = tile.width.dilation;
+  for (size_t column = 0; column < tile.columns; column++) {
+    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+    const bool empty = taps.count == 0 || tile.rows == 0;
+    size_t c = 0;
+    const size_t lanes = __riscv_vsetvlmax_e16m2();
+    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+      for (; c + 1 <= tile.channels; c += 1) {
+        const rvvk_f16 *x0 = x + c * tile.channel_step;
+        vfloat16m2_t total0 = __riscv_vle16_v_f16m2((const _Float16 *)x0, lanes);
+        for (size_t w = lanes; w < whole; w += lanes) {
+          total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes), lanes);
+        }
+        if (rest > 4) {
+          const size_t vl = rest;
+          total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl), vl);
+        }
+        float one0 = (float)f16_pool_lmul2_max_of_lanes(total0);
+        if (rest > 0 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
+        }
+        if (rest > 1 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
+        }
+        if (rest > 2 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
+        }
+        if (rest > 3 && rest <= 4) {
+          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
+        }
+        totals[c] = (_Float16)one0;
+      }
+    }
+    for (; c < tile.channels; c++) {
+      vfloat16m2_t total = __riscv_vfmv_v_f_f16m2((_Float16)NAN, __riscv_vsetvlmax_e16m2());
+      for (size_t d = 0; d < tile.planes; d++) {
+        for (size_t h = 0; h < tile.rows; h++) {
+          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
+          for (size_t w = 0, vl; w < taps.count; w += vl) {
+            vl = __riscv_vsetvl_e16m2(taps.count - w);
+            const vfloat16m2_t strip = dilation == 1 ?
+                __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
+                __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
+                (ptrdiff_t)(dilation * sizeof *row), vl);
+            total = __riscv_vfmax_vv_f16m2_tu(total, total, strip, vl);
+          }
+        }
+      }
+      totals[c] = empty ? (_Float16)-0x1.ffcp+15f : f16_pool_lmul2_max_of_lanes(total);
+    }
+    c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.channels - c);
+      const vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)(totals + c), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_unroll1_average_by_windows(const rvvk_f16_pool_tile *given) {
+  const rvvk_f16_pool_tile tile = *given;
+  float *totals = tile.line;
+  const size_t dilation = tile.width.dilation;
+  for (size_t column = 0; column < tile.columns; column++) {
+    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+    const bool empty = taps.count == 0 || tile.rows == 0;
+    const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
+        tile.column + column, taps));
+    size_t c = 0;
+    const size_t lanes = __riscv_vsetvlmax_e16m2();
+    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+      for (; c + 1 <= tile.channels; c += 1) {
+        const rvvk_f16 *x0 = x + c * tile.channel_step;
+        vfloat32m4_t total0 =
+            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x0, lanes), lanes);
+        for (size_t w = lanes; w < whole; w += lanes) {
+          total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes), lanes);
+        }
+        if (rest > 4) {
+          const size_t vl = rest;
+          total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0,
+              __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl), vl);
+        }
+        float one0 = (float)f16_pool_lmul2_sum_of_lanes(total0);
+        if (rest > 0 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 0]);
+        }
+        if (rest > 1 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 1]);
+        }
+        if (rest > 2 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 2]);
+        }
+        if (rest > 3 && rest <= 4) {
+          one0 += (float)rvvk_half(x0[whole + 3]);
+        }
+        totals[c] = (float)one0;
+      }
+    }
+    for (; c < tile.channels; c++) {
+      vfloat32m4_t total = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
+      for (size_t d = 0; d < tile.planes; d++) {
+        for (size_t h = 0; h < tile.rows; h++) {
+          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
+          for (size_t w = 0, vl; w < taps.count; w += vl) {
+            vl = __riscv_vsetvl_e16m2(taps.count - w);
+            const vfloat16m2_t strip = dilation == 1 ?
+                __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
+                __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
+                (ptrdiff_t)(dilation * sizeof *row), vl);
+            total = __riscv_vfwadd_wv_f32m4_tu(total, total, strip, vl);
+          }
+        }
+      }
+      totals[c] = empty ? 0.0f : f16_pool_lmul2_sum_of_lanes(total);
+    }
+    c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.channels - c);
+      const vfloat32m4_t total = __riscv_vle32_v_f32m4(totals + c, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c),
+          __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
+    }
+  }
+}
+
+// lmul=2, unroll=1
+// Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
+RVVK_ZVFH static rvvk_status f16_pool_lmul2_unroll1(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_pool_fillers fillers = {
+    .by_channels = {f16_pool_lmul2_max_by_channels, f16_pool_lmul2_average_by_channels},
+    .by_lines = {f16_pool_lmul2_max_by_lines, f16_pool_lmul2_average_by_lines},
+    .by_windows =
+        {f16_pool_lmul2_unroll1_max_by_windows, f16_pool_lmul2_unroll1_average_by_windows},
     .max_by_pairs = f16_pool_lmul2_max_by_pairs,
     .fused = false,
   };
@@ -1022,37 +1690,41 @@ RVVK_ZVFH static rvvk_status f16_pool_lmul2(const rvvk_pooling *pooling, const r
 static rvvk_status f16_pool_for_spacemit_k1(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_pool_lanes(pooling) <= 32) {
-    return f16_pool_lmul1(pooling, x, y, post, work);
+    return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
   } else {
     if (rvvk_pool_lanes(pooling) <= 52) {
-      return f16_pool_lmul2(pooling, x, y, post, work);
+      return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
     } else {
-      return f16_pool_lmul4(pooling, x, y, post, work);
+      return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
     }
   }
 }
 
 static rvvk_status f16_pool_for_spacemit_k3(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_pool_lanes(pooling) <= 52) {
-    return f16_pool_lmul1(pooling, x, y, post, work);
+  if (rvvk_pool_lanes(pooling) <= 32) {
+    return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
   } else {
-    return f16_pool_lmul4(pooling, x, y, post, work);
+    if (rvvk_pool_lanes(pooling) <= 52) {
+      return f16_pool_lmul1_unroll4(pooling, x, y, post, work);
+    } else {
+      return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+    }
   }
 }
 
 static rvvk_status f16_pool_for_sifive_x280(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_pool_lanes(pooling) <= 15) {
-    return f16_pool_lmul4(pooling, x, y, post, work);
+    return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
   } else {
     if (rvvk_pool_lanes(pooling) <= 32) {
-      return f16_pool_lmul4(pooling, x, y, post, work);
+      return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
     } else {
       if (rvvk_pool_lanes(pooling) <= 52) {
-        return f16_pool_lmul1(pooling, x, y, post, work);
+        return f16_pool_lmul1_unroll4(pooling, x, y, post, work);
       } else {
-        return f16_pool_lmul4(pooling, x, y, post, work);
+        return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
       }
     }
   }
@@ -1061,12 +1733,16 @@ static rvvk_status f16_pool_for_sifive_x280(const rvvk_pooling *pooling, const r
 static rvvk_status f16_pool_for_generic(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_pool_lanes(pooling) <= 15) {
-    return f16_pool_lmul1(pooling, x, y, post, work);
+    return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
   } else {
-    if (rvvk_pool_lanes(pooling) <= 52) {
-      return f16_pool_lmul2(pooling, x, y, post, work);
+    if (rvvk_pool_lanes(pooling) <= 32) {
+      return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
     } else {
-      return f16_pool_lmul4(pooling, x, y, post, work);
+      if (rvvk_pool_lanes(pooling) <= 52) {
+        return f16_pool_lmul1_unroll4(pooling, x, y, post, work);
+      } else {
+        return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+      }
     }
   }
 }
@@ -1074,21 +1750,25 @@ static rvvk_status f16_pool_for_generic(const rvvk_pooling *pooling, const rvvk_
 static rvvk_status f16_pool_for_k230(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_pool_lanes(pooling) <= 32) {
-    return f16_pool_lmul2(pooling, x, y, post, work);
+    return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
   } else {
-    return f16_pool_lmul4(pooling, x, y, post, work);
+    if (rvvk_pool_lanes(pooling) <= 52) {
+      return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
+    } else {
+      return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+    }
   }
 }
 
 static rvvk_status f16_pool_for_spacemit_k3_a100(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_pool_lanes(pooling) <= 52) {
-    return f16_pool_lmul1(pooling, x, y, post, work);
+    return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
   } else {
     if (rvvk_pool_lanes(pooling) <= 128) {
-      return f16_pool_lmul2(pooling, x, y, post, work);
+      return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
     } else {
-      return f16_pool_lmul4(pooling, x, y, post, work);
+      return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
     }
   }
 }

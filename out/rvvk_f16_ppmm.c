@@ -22,7 +22,6 @@ static void f16_ppmm_portable_tile(const rvvk_block *block, size_t row, size_t c
     const void *weights) {
   (void)column;
   const size_t width = block->width;
-  const rvvk_f16 *a = (const rvvk_f16 *)block->a + row;
   float own_sums[RVVK_WIDEST_STRIP];
   const bool waits = !block->first || !block->last;
   float *restrict sums = waits ? (float *)block->sums + row * width : own_sums;
@@ -30,6 +29,7 @@ static void f16_ppmm_portable_tile(const rvvk_block *block, size_t row, size_t c
     memset(sums, 0, width * sizeof *sums);
   }
   const rvvk_f16 *w = weights;
+  const rvvk_f16 *a = (const rvvk_f16 *)block->a + row;
   for (size_t step = 0; step < block->depth; step += 1) {
     const float factor = rvvk_half_to_float(a[step * block->a_stride]);
     for (size_t j = 0; j < width; j++) {
@@ -74,17 +74,2513 @@ static rvvk_status f16_ppmm_portable(size_t m, size_t n, size_t k, const void *p
 
 #if defined(RVVK_ZVFH)
 
+RVVK_ZVFH static void f16_ppmm_rows12_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m2_t c0;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    a0 += a_stride;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} f16_ppmm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
+} f16_ppmm_rows12_lmul2_unroll1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=1, loads=in_turn, edge=1
+// Worst error seen: 0.00095 at an output of -1.16, where the bound is 0.0018.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2_unroll1(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows12_lmul2_unroll1_whole, .rows = 12, .vectors = 1,
+    .edge = f16_ppmm_rows12_lmul2_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e16m2(),
+    .block_bytes = f16_ppmm_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_ppmm_rows12_lmul1_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat16m1_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat16m1_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows12_lmul1_vectors2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18,
+      c19, c20, c21, c22, c23;
+  vfloat16m1_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c2 = __riscv_vfmul_vf_f16m1(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c4 = __riscv_vfmul_vf_f16m1(c2, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m1(c4, (_Float16)1.0f, vl);
+    c8 = __riscv_vfmul_vf_f16m1(c6, (_Float16)1.0f, vl);
+    c10 = __riscv_vfmul_vf_f16m1(c8, (_Float16)1.0f, vl);
+    c12 = __riscv_vfmul_vf_f16m1(c10, (_Float16)1.0f, vl);
+    c14 = __riscv_vfmul_vf_f16m1(c12, (_Float16)1.0f, vl);
+    c16 = __riscv_vfmul_vf_f16m1(c14, (_Float16)1.0f, vl);
+    c18 = __riscv_vfmul_vf_f16m1(c16, (_Float16)1.0f, vl);
+    c20 = __riscv_vfmul_vf_f16m1(c18, (_Float16)1.0f, vl);
+    c22 = __riscv_vfmul_vf_f16m1(c20, (_Float16)1.0f, vl);
+    c1 = __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl);
+    c3 = __riscv_vfmul_vf_f16m1(c1, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m1(c3, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m1(c5, (_Float16)1.0f, vl);
+    c9 = __riscv_vfmul_vf_f16m1(c7, (_Float16)1.0f, vl);
+    c11 = __riscv_vfmul_vf_f16m1(c9, (_Float16)1.0f, vl);
+    c13 = __riscv_vfmul_vf_f16m1(c11, (_Float16)1.0f, vl);
+    c15 = __riscv_vfmul_vf_f16m1(c13, (_Float16)1.0f, vl);
+    c17 = __riscv_vfmul_vf_f16m1(c15, (_Float16)1.0f, vl);
+    c19 = __riscv_vfmul_vf_f16m1(c17, (_Float16)1.0f, vl);
+    c21 = __riscv_vfmul_vf_f16m1(c19, (_Float16)1.0f, vl);
+    c23 = __riscv_vfmul_vf_f16m1(c21, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + vl), vl);
+    c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + width), vl);
+    c3 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + width + vl), vl);
+    c4 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 2 * width), vl);
+    c5 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 2 * width + vl), vl);
+    c6 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 3 * width), vl);
+    c7 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 3 * width + vl), vl);
+    c8 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 4 * width), vl);
+    c9 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 4 * width + vl), vl);
+    c10 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 5 * width), vl);
+    c11 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 5 * width + vl), vl);
+    c12 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 6 * width), vl);
+    c13 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 6 * width + vl), vl);
+    c14 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width), vl);
+    c15 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width + vl), vl);
+    c16 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 8 * width), vl);
+    c17 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 8 * width + vl), vl);
+    c18 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 9 * width), vl);
+    c19 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 9 * width + vl), vl);
+    c20 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 10 * width), vl);
+    c21 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 10 * width + vl), vl);
+    c22 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 11 * width), vl);
+    c23 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 11 * width + vl), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[5], b1, vl);
+    c12 = __riscv_vfmacc_vf_f16m1(c12, a0[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f16m1(c13, a0[6], b1, vl);
+    c14 = __riscv_vfmacc_vf_f16m1(c14, a0[7], b0, vl);
+    c15 = __riscv_vfmacc_vf_f16m1(c15, a0[7], b1, vl);
+    c16 = __riscv_vfmacc_vf_f16m1(c16, a0[8], b0, vl);
+    c17 = __riscv_vfmacc_vf_f16m1(c17, a0[8], b1, vl);
+    c18 = __riscv_vfmacc_vf_f16m1(c18, a0[9], b0, vl);
+    c19 = __riscv_vfmacc_vf_f16m1(c19, a0[9], b1, vl);
+    c20 = __riscv_vfmacc_vf_f16m1(c20, a0[10], b0, vl);
+    c21 = __riscv_vfmacc_vf_f16m1(c21, a0[10], b1, vl);
+    c22 = __riscv_vfmacc_vf_f16m1(c22, a0[11], b0, vl);
+    c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + vl), c1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + width), c2, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + width + vl), c3, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 2 * width), c4, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 2 * width + vl), c5, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 3 * width), c6, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 3 * width + vl), c7, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 4 * width), c8, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 4 * width + vl), c9, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 5 * width), c10, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 5 * width + vl), c11, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 6 * width), c12, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 6 * width + vl), c13, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 7 * width), c14, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 7 * width + vl), c15, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 8 * width), c16, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 8 * width + vl), c17, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 9 * width), c18, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 9 * width + vl), c19, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 10 * width), c20, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 10 * width + vl), c21, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 11 * width), c22, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 11 * width + vl), c23, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_ppmm_rows12_lmul1_store(block, row, column, c, c0, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 1, column, c + stride, c2, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 6, column, c + 6 * stride, c12, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 6, column + vl, c + 6 * stride + vl, c13, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 7, column, c + 7 * stride, c14, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 7, column + vl, c + 7 * stride + vl, c15, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 8, column, c + 8 * stride, c16, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 8, column + vl, c + 8 * stride + vl, c17, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 9, column, c + 9 * stride, c18, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 9, column + vl, c + 9 * stride + vl, c19, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 10, column, c + 10 * stride, c20, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 10, column + vl, c + 10 * stride + vl, c21, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 11, column, c + 11 * stride, c22, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 11, column + vl, c + 11 * stride + vl, c23, steps, vl);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows12_lmul1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m1_t c0;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    a0 += a_stride;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_ppmm_rows12_lmul1_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows12_lmul1_vectors2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+};
+
+// rows=12, lmul=1, vectors=2, unroll=16, loads=in_turn, edge=1
+// Worst error seen: 0.00047 at an output of 0.552, where the bound is 0.00087.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul1_vectors2(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows12_lmul1_vectors2_whole, .rows = 12, .vectors = 2,
+    .edge = f16_ppmm_rows12_lmul1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e16m1(),
+    .block_bytes = f16_ppmm_rows12_lmul1_vectors2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_rows12_lmul1_vectors2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m2(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m2(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m2(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m2(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m2(c6, (_Float16)1.0f, vl);
+    c8 = __riscv_vfmul_vf_f16m2(c7, (_Float16)1.0f, vl);
+    c9 = __riscv_vfmul_vf_f16m2(c8, (_Float16)1.0f, vl);
+    c10 = __riscv_vfmul_vf_f16m2(c9, (_Float16)1.0f, vl);
+    c11 = __riscv_vfmul_vf_f16m2(c10, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 7 * width), vl);
+    c8 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 8 * width), vl);
+    c9 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 9 * width), vl);
+    c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 10 * width), vl);
+    c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 2 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 2) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 7 * width), c7, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 8 * width), c8, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 9 * width), c9, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 10 * width), c10, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 11 * width), c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows12_lmul2_unroll2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=2, loads=in_turn, edge=3
+// Worst error seen: 0.00092 at an output of 1.07, where the bound is 0.0016.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2_unroll2(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows12_lmul2_unroll2_whole, .rows = 12, .vectors = 1,
+    .edge = f16_ppmm_lmul2_edge3_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m2(),
+    .block_bytes = f16_ppmm_rows12_lmul2_unroll2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_rows12_lmul2_unroll2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=4, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 0.00084 at an output of 1.07, where the bound is 0.0016.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows4_lmul4(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
+    .edge = f16_ppmm_rows4_lmul4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m4(),
+    .block_bytes = f16_ppmm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_ppmm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows12_lmul1_vectors1_in_turn_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m1(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m1(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m1(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m1(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m1(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m1(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m1(c6, (_Float16)1.0f, vl);
+    c8 = __riscv_vfmul_vf_f16m1(c7, (_Float16)1.0f, vl);
+    c9 = __riscv_vfmul_vf_f16m1(c8, (_Float16)1.0f, vl);
+    c10 = __riscv_vfmul_vf_f16m1(c9, (_Float16)1.0f, vl);
+    c11 = __riscv_vfmul_vf_f16m1(c10, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width), vl);
+    c8 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 8 * width), vl);
+    c9 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 9 * width), vl);
+    c10 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 10 * width), vl);
+    c11 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 11 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 7 * width), c7, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 8 * width), c8, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 9 * width), c9, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 10 * width), c10, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 11 * width), c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_ppmm_rows12_lmul1_store(block, row, column, c, c0, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows12_lmul1_vectors1_in_turn_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 16},
+};
+
+// rows=12, lmul=1, vectors=1, unroll=16, loads=in_turn, edge=1
+// Worst error seen: 0.00091 at an output of 1.15, where the bound is 0.0018.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul1_vectors1_in_turn(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows12_lmul1_vectors1_in_turn_whole, .rows = 12, .vectors = 1,
+    .edge = f16_ppmm_rows12_lmul1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e16m1(),
+    .block_bytes = f16_ppmm_rows12_lmul1_vectors1_in_turn_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_rows12_lmul1_vectors1_in_turn_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows6_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c2 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c4 = __riscv_vfmul_vf_f16m2(c2, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m2(c4, (_Float16)1.0f, vl);
+    c8 = __riscv_vfmul_vf_f16m2(c6, (_Float16)1.0f, vl);
+    c10 = __riscv_vfmul_vf_f16m2(c8, (_Float16)1.0f, vl);
+    c1 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl);
+    c3 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m2(c3, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m2(c5, (_Float16)1.0f, vl);
+    c9 = __riscv_vfmul_vf_f16m2(c7, (_Float16)1.0f, vl);
+    c11 = __riscv_vfmul_vf_f16m2(c9, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + vl), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
+    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width + vl), vl);
+    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
+    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width + vl), vl);
+    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
+    c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width + vl), vl);
+    c8 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
+    c9 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width + vl), vl);
+    c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
+    c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width + vl), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[5], b1, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[5], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[5], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[5], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[1], b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[3], b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[4], b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[5], b1, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + vl), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width + vl), c3, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c4, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width + vl), c5, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c6, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width + vl), c7, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c8, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width + vl), c9, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c10, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width + vl), c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c2, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 128},
+};
+
+// rows=6, lmul=2, vectors=2, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 0.00088 at an output of -1.03, where the bound is 0.0016.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows6_lmul2(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
+    .edge = f16_ppmm_lmul2_edge3_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m2(),
+    .block_bytes = f16_ppmm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_ppmm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll16_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m2(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m2(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m2(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m2(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m2(c6, (_Float16)1.0f, vl);
+    c8 = __riscv_vfmul_vf_f16m2(c7, (_Float16)1.0f, vl);
+    c9 = __riscv_vfmul_vf_f16m2(c8, (_Float16)1.0f, vl);
+    c10 = __riscv_vfmul_vf_f16m2(c9, (_Float16)1.0f, vl);
+    c11 = __riscv_vfmul_vf_f16m2(c10, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 7 * width), vl);
+    c8 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 8 * width), vl);
+    c9 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 9 * width), vl);
+    c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 10 * width), vl);
+    c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 7 * width), c7, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 8 * width), c8, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 9 * width), c9, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 10 * width), c10, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 11 * width), c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows12_lmul2_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_K230] = {24576, 16},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 0.00097 at an output of 1.04, where the bound is 0.0017.
+// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=3
+// Worst error seen: 0.00091 at an output of 1.15, where the bound is 0.0018.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2_unroll16(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows12_lmul2_unroll16_whole, .rows = 12, .vectors = 1,
+    .edge = f16_ppmm_lmul2_edge3_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m2(),
+    .block_bytes = f16_ppmm_rows12_lmul2_unroll16_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_rows12_lmul2_unroll16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows12_lmul1_vectors1_ahead_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m1_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m1(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m1(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m1(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m1(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m1(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m1(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m1(c6, (_Float16)1.0f, vl);
+    c8 = __riscv_vfmul_vf_f16m1(c7, (_Float16)1.0f, vl);
+    c9 = __riscv_vfmul_vf_f16m1(c8, (_Float16)1.0f, vl);
+    c10 = __riscv_vfmul_vf_f16m1(c9, (_Float16)1.0f, vl);
+    c11 = __riscv_vfmul_vf_f16m1(c10, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width), vl);
+    c8 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 8 * width), vl);
+    c9 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 9 * width), vl);
+    c10 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 10 * width), vl);
+    c11 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 11 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 16) {
+    _Float16 x0 = a0[0];
+    _Float16 x1 = a0[1];
+    _Float16 x2 = a0[2];
+    _Float16 x3 = a0[3];
+    _Float16 x4 = a0[4];
+    _Float16 x5 = a0[5];
+    _Float16 x6 = a0[6];
+    _Float16 x7 = a0[7];
+    _Float16 x8 = a0[8];
+    _Float16 x9 = a0[9];
+    _Float16 x10 = a0[10];
+    _Float16 x11 = a0[11];
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
+    c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
+    c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
+    c8 = __riscv_vfmacc_vf_f16m1(c8, x8, b1, vl);
+    c9 = __riscv_vfmacc_vf_f16m1(c9, x9, b1, vl);
+    c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b1, vl);
+    c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b1, vl);
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 7 * width), c7, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 8 * width), c8, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 9 * width), c9, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 10 * width), c10, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(sums + 11 * width), c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_ppmm_rows12_lmul1_store(block, row, column, c, c0, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_ppmm_rows12_lmul1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows12_lmul1_vectors1_ahead_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=12, lmul=1, vectors=1, unroll=16, loads=ahead, edge=1
+// Worst error seen: 0.00092 at an output of 1.07, where the bound is 0.0016.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul1_vectors1_ahead(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows12_lmul1_vectors1_ahead_whole, .rows = 12, .vectors = 1,
+    .edge = f16_ppmm_rows12_lmul1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e16m1(),
+    .block_bytes = f16_ppmm_rows12_lmul1_vectors1_ahead_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_rows12_lmul1_vectors1_ahead_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1
+// Worst error seen: 0.00086 at an output of 1.02, where the bound is 0.0016.
 RVVK_ZVFH static rvvk_status f16_ppmm_rows6_lmul4(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -93,7 +2589,7 @@ RVVK_ZVFH static rvvk_status f16_ppmm_rows6_lmul4(size_t m, size_t n, size_t k,
   }
   const rvvk_tiling tiling = {
     .whole = f16_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f16_ppmm_rows6_lmul4_edge, .edge_rows = 3,
+    .edge = f16_ppmm_rows6_lmul4_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e16m4(),
     .block_bytes = f16_ppmm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows = f16_ppmm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
@@ -111,40 +2607,35 @@ RVVK_ZVFH static rvvk_status f16_ppmm_rows6_lmul4(size_t m, size_t n, size_t k,
   return rvvk_run_product(&product, &tiling);
 }
 
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_ppmm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {49152, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
-};
+static rvvk_status f16_ppmm_for_sifive_x280(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (n <= 128) {
+    return f16_ppmm_rows12_lmul2_unroll2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  } else {
+    return f16_ppmm_rows4_lmul4(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
 
-// rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
-// Worst error seen: 0.00093 at an output of 1.02, where the bound is 0.0016.
-RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2(size_t m, size_t n, size_t k,
+static rvvk_status f16_ppmm_for_generic(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (n <= 128) {
+    return f16_ppmm_rows12_lmul1_vectors1_in_turn(m, n, k, packed_a, packed, c, c_stride,
+        post, work);
+  } else {
+    return f16_ppmm_rows6_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f16_ppmm_for_spacemit_k3_a100(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
+  if (n <= 128) {
+    return f16_ppmm_rows12_lmul1_vectors1_ahead(m, n, k, packed_a, packed, c, c_stride, post, work);
+  } else {
+    return f16_ppmm_rows6_lmul4(m, n, k, packed_a, packed, c, c_stride, post, work);
   }
-  const rvvk_tiling tiling = {
-    .whole = f16_ppmm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = f16_ppmm_rows12_lmul2_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e16m2(),
-    .block_bytes = f16_ppmm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows =
-        f16_ppmm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
 }
 
 static rvvk_status f16_ppmm_first_call(size_t m, size_t n, size_t k, const void *packed_a,
@@ -165,12 +2656,12 @@ rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_ppmm_first_call,
     f16_ppmm_portable,
-    f16_ppmm_rows6_lmul4,  // spacemit-k1
-    f16_ppmm_rows6_lmul4,  // spacemit-k3
-    f16_ppmm_rows6_lmul4,  // sifive-x280
-    f16_ppmm_rows12_lmul2,  // generic
-    f16_ppmm_rows6_lmul4,  // k230
-    f16_ppmm_rows12_lmul2,  // spacemit-k3-a100
+    f16_ppmm_rows12_lmul2_unroll1,  // spacemit-k1
+    f16_ppmm_rows12_lmul1_vectors2,  // spacemit-k3
+    f16_ppmm_for_sifive_x280,  // sifive-x280
+    f16_ppmm_for_generic,  // generic
+    f16_ppmm_rows12_lmul2_unroll16,  // k230
+    f16_ppmm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](m, n, k, packed_a, packed, c, c_stride,
       post, work);

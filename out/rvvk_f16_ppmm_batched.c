@@ -22,7 +22,6 @@ static void f16_ppmm_batched_portable_tile(const rvvk_block *block, size_t row, 
     const void *weights) {
   (void)column;
   const size_t width = block->width;
-  const rvvk_f16 *a = (const rvvk_f16 *)block->a + row;
   float own_sums[RVVK_WIDEST_STRIP];
   const bool waits = !block->first || !block->last;
   float *restrict sums = waits ? (float *)block->sums + row * width : own_sums;
@@ -30,6 +29,7 @@ static void f16_ppmm_batched_portable_tile(const rvvk_block *block, size_t row, 
     memset(sums, 0, width * sizeof *sums);
   }
   const rvvk_f16 *w = weights;
+  const rvvk_f16 *a = (const rvvk_f16 *)block->a + row;
   for (size_t step = 0; step < block->depth; step += 1) {
     const float factor = rvvk_half_to_float(a[step * block->a_stride]);
     for (size_t j = 0; j < width; j++) {
@@ -76,15 +76,277 @@ static rvvk_status f16_ppmm_batched_portable(size_t batch, size_t m, size_t n, s
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_ppmm_batched_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-  [RVVK_TARGET_K230] = {24576, 64},
+} f16_ppmm_batched_rows12_lmul2_unroll1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {12288, 64},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 0.00094 at an output of -1.05, where the bound is 0.0016.
+// rows=12, lmul=2, vectors=1, unroll=1, loads=in_turn, edge=3
+// Worst error seen: 0.00096 at an output of 1.01, where the bound is 0.0015.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows12_lmul2_unroll1(size_t batch, size_t m,
+    size_t n, size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows12_lmul2_unroll1_whole, .rows = 12, .vectors = 1,
+    .edge = f16_ppmm_lmul2_edge3_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m2(),
+    .block_bytes = f16_ppmm_batched_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_batched_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_ppmm_batched_rows3_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m4_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_batched_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+};
+
+// rows=3, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=1
+// Worst error seen: 0.00091 at an output of -1.06, where the bound is 0.0017.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul4(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_batched_rows3_lmul4_whole, .rows = 3, .vectors = 1,
+    .edge = f16_ppmm_rows6_lmul4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e16m4(),
+    .block_bytes = f16_ppmm_batched_rows3_lmul4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_batched_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_batched_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=4, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 0.00096 at an output of 1.12, where the bound is 0.0017.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows4_lmul4(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
+    .edge = f16_ppmm_rows4_lmul4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e16m4(),
+    .block_bytes = f16_ppmm_batched_rows4_lmul4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_batched_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_batched_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3
+// Worst error seen: 0.00089 at an output of -1.06, where the bound is 0.0016.
 RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
@@ -93,7 +355,7 @@ RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4(size_t batch, size_t m
   }
   const rvvk_tiling tiling = {
     .whole = f16_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f16_ppmm_rows6_lmul4_edge, .edge_rows = 3,
+    .edge = f16_ppmm_rows4_lmul4_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e16m4(),
     .block_bytes = f16_ppmm_batched_rows6_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
@@ -112,28 +374,247 @@ RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4(size_t batch, size_t m
   return rvvk_run_product(&product, &tiling);
 }
 
+RVVK_ZVFH static void f16_ppmm_batched_rows12_lmul2_unroll8_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m2(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m2(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m2(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m2(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m2(c6, (_Float16)1.0f, vl);
+    c8 = __riscv_vfmul_vf_f16m2(c7, (_Float16)1.0f, vl);
+    c9 = __riscv_vfmul_vf_f16m2(c8, (_Float16)1.0f, vl);
+    c10 = __riscv_vfmul_vf_f16m2(c9, (_Float16)1.0f, vl);
+    c11 = __riscv_vfmul_vf_f16m2(c10, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
+    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
+    c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 7 * width), vl);
+    c8 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 8 * width), vl);
+    c9 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 9 * width), vl);
+    c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 10 * width), vl);
+    c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c5, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 6 * width), c6, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 7 * width), c7, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 8 * width), c8, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 9 * width), c9, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 10 * width), c10, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(sums + 11 * width), c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} f16_ppmm_batched_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+} f16_ppmm_batched_rows12_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {24576, 128},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
-// Worst error seen: 0.0013 at an output of 1.13, where the bound is 0.0023.
-RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows12_lmul2(size_t batch, size_t m, size_t n,
-    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3
+// Worst error seen: 0.00093 at an output of 1.12, where the bound is 0.0017.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows12_lmul2_unroll8(size_t batch, size_t m,
+    size_t n, size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_ppmm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = f16_ppmm_rows12_lmul2_edge, .edge_rows = 3,
+    .whole = f16_ppmm_batched_rows12_lmul2_unroll8_whole, .rows = 12, .vectors = 1,
+    .edge = f16_ppmm_lmul2_edge3_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e16m2(),
-    .block_bytes = f16_ppmm_batched_rows12_lmul2_cache_blocks[rvvk_selected(
+    .block_bytes = f16_ppmm_batched_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_ppmm_batched_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f16_ppmm_batched_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -168,12 +649,12 @@ rvvk_status rvvk_f16_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, co
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_ppmm_batched_first_call,
     f16_ppmm_batched_portable,
-    f16_ppmm_batched_rows6_lmul4,  // spacemit-k1
-    f16_ppmm_batched_rows6_lmul4,  // spacemit-k3
-    f16_ppmm_batched_rows6_lmul4,  // sifive-x280
-    f16_ppmm_batched_rows12_lmul2,  // generic
-    f16_ppmm_batched_rows6_lmul4,  // k230
-    f16_ppmm_batched_rows12_lmul2,  // spacemit-k3-a100
+    f16_ppmm_batched_rows12_lmul2_unroll1,  // spacemit-k1
+    f16_ppmm_batched_rows3_lmul4,  // spacemit-k3
+    f16_ppmm_batched_rows4_lmul4,  // sifive-x280
+    f16_ppmm_batched_rows6_lmul4,  // generic
+    f16_ppmm_batched_rows12_lmul2_unroll8,  // k230
+    f16_ppmm_batched_rows6_lmul4,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](batch, m, n, k, packed_a, packed, c,
       c_stride, c_batch_stride, post, work);

@@ -97,12 +97,120 @@ RVVK_ZVFH static void f16_relu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
+// lmul=2, unroll=2
+// Worst error seen: 0.50 ULP at -0x1.944p+1.
+RVVK_ZVFH static void f16_relu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha) {
+  size_t vl = __riscv_vsetvlmax_e16m2();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vbool8_t negative_0 = __riscv_vmflt_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl);
+    vbool8_t negative_1 = __riscv_vmflt_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl);
+    // A slope of 0 must give 0 for -inf too, not NaN.
+    vfloat16m2_t vy_0 = __riscv_vfmax_vf_f16m2_mu(negative_0, vx_0, vx_0, (_Float16)alpha == 0 ?
+        (_Float16)0.0f : (_Float16)-INFINITY, vl);
+    vfloat16m2_t vy_1 = __riscv_vfmax_vf_f16m2_mu(negative_1, vx_1, vx_1, (_Float16)alpha == 0 ?
+        (_Float16)0.0f : (_Float16)-INFINITY, vl);
+    vy_0 = __riscv_vfmul_vf_f16m2_mu(negative_0, vy_0, vy_0, (_Float16)alpha, vl);
+    vy_1 = __riscv_vfmul_vf_f16m2_mu(negative_1, vy_1, vy_1, (_Float16)alpha, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vbool8_t negative = __riscv_vmflt_vf_f16m2_b8(vx, (_Float16)0.0f, vl);
+    // A slope of 0 must give 0 for -inf too, not NaN.
+    vfloat16m2_t vy = __riscv_vfmax_vf_f16m2_mu(negative, vx, vx, (_Float16)alpha == 0 ?
+        (_Float16)0.0f : (_Float16)-INFINITY, vl);
+    vy = __riscv_vfmul_vf_f16m2_mu(negative, vy, vy, (_Float16)alpha, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+// Worst error seen: 0.50 ULP at -0x1.944p+1.
+RVVK_ZVFH static void f16_relu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    vbool16_t negative = __riscv_vmflt_vf_f16m1_b16(vx, (_Float16)0.0f, vl);
+    // A slope of 0 must give 0 for -inf too, not NaN.
+    vfloat16m1_t vy = __riscv_vfmax_vf_f16m1_mu(negative, vx, vx, (_Float16)alpha == 0 ?
+        (_Float16)0.0f : (_Float16)-INFINITY, vl);
+    vy = __riscv_vfmul_vf_f16m1_mu(negative, vy, vy, (_Float16)alpha, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=4, unroll=1
 // Worst error seen: 0.50 ULP at -0x1.944p+1.
 RVVK_ZVFH static void f16_relu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vbool4_t negative = __riscv_vmflt_vf_f16m4_b4(vx, (_Float16)0.0f, vl);
+    // A slope of 0 must give 0 for -inf too, not NaN.
+    vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(negative, vx, vx, (_Float16)alpha == 0 ?
+        (_Float16)0.0f : (_Float16)-INFINITY, vl);
+    vy = __riscv_vfmul_vf_f16m4_mu(negative, vy, vy, (_Float16)alpha, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=3
+// Worst error seen: 0.50 ULP at -0x1.944p+1.
+RVVK_ZVFH static void f16_relu_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
+    vbool4_t negative_0 = __riscv_vmflt_vf_f16m4_b4(vx_0, (_Float16)0.0f, vl);
+    vbool4_t negative_1 = __riscv_vmflt_vf_f16m4_b4(vx_1, (_Float16)0.0f, vl);
+    vbool4_t negative_2 = __riscv_vmflt_vf_f16m4_b4(vx_2, (_Float16)0.0f, vl);
+    // A slope of 0 must give 0 for -inf too, not NaN.
+    vfloat16m4_t vy_0 = __riscv_vfmax_vf_f16m4_mu(negative_0, vx_0, vx_0, (_Float16)alpha == 0 ?
+        (_Float16)0.0f : (_Float16)-INFINITY, vl);
+    vfloat16m4_t vy_1 = __riscv_vfmax_vf_f16m4_mu(negative_1, vx_1, vx_1, (_Float16)alpha == 0 ?
+        (_Float16)0.0f : (_Float16)-INFINITY, vl);
+    vfloat16m4_t vy_2 = __riscv_vfmax_vf_f16m4_mu(negative_2, vx_2, vx_2, (_Float16)alpha == 0 ?
+        (_Float16)0.0f : (_Float16)-INFINITY, vl);
+    vy_0 = __riscv_vfmul_vf_f16m4_mu(negative_0, vy_0, vy_0, (_Float16)alpha, vl);
+    vy_1 = __riscv_vfmul_vf_f16m4_mu(negative_1, vy_1, vy_1, (_Float16)alpha, vl);
+    vy_2 = __riscv_vfmul_vf_f16m4_mu(negative_2, vy_2, vy_2, (_Float16)alpha, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vbool4_t negative = __riscv_vmflt_vf_f16m4_b4(vx, (_Float16)0.0f, vl);
     // A slope of 0 must give 0 for -inf too, not NaN.
@@ -127,6 +235,22 @@ static void f16_relu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, f
 
 static void f16_relu_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 64) {
+    f16_relu_lmul2_unroll2(n, x, y, alpha);
+  } else {
+    f16_relu_lmul8_unroll1(n, x, y, alpha);
+  }
+}
+
+static void f16_relu_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+  if (n <= 64) {
+    f16_relu_lmul1_unroll1(n, x, y, alpha);
+  } else {
+    f16_relu_lmul8_unroll1(n, x, y, alpha);
+  }
+}
+
+static void f16_relu_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+  if (n <= 64) {
     f16_relu_lmul2_unroll1(n, x, y, alpha);
   } else {
     f16_relu_lmul8_unroll1(n, x, y, alpha);
@@ -138,6 +262,14 @@ static void f16_relu_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float al
     f16_relu_lmul4_unroll1(n, x, y, alpha);
   } else {
     f16_relu_lmul8_unroll1(n, x, y, alpha);
+  }
+}
+
+static void f16_relu_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+  if (n <= 64) {
+    f16_relu_lmul1_unroll1(n, x, y, alpha);
+  } else {
+    f16_relu_lmul4_unroll3(n, x, y, alpha);
   }
 }
 
@@ -156,10 +288,10 @@ void rvvk_f16_relu(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
     f16_relu_portable,
     f16_relu_for_spacemit_k1,  // spacemit-k1
     f16_relu_for_spacemit_k3,  // spacemit-k3
-    f16_relu_lmul8_unroll1,  // sifive-x280
-    f16_relu_for_spacemit_k3,  // generic
+    f16_relu_for_sifive_x280,  // sifive-x280
+    f16_relu_for_generic,  // generic
     f16_relu_for_k230,  // k230
-    f16_relu_for_spacemit_k1,  // spacemit-k3-a100
+    f16_relu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha);
 #else

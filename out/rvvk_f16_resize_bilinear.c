@@ -220,8 +220,7 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll1_by_channels(
   }
 }
 
-RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll1_by_gathering(
-    const rvvk_f16_resize_tile *given) {
+RVVK_ZVFH static void f16_resize_bilinear_lmul1_by_gathering(const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;
   for (size_t column = 0, vl; column < tile.columns; column += vl) {
     vl = __riscv_vsetvl_e16m1(tile.columns - column);
@@ -264,11 +263,11 @@ RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul1_unroll1(const rvvk_resizi
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul1_unroll1_by_channels,
-      f16_resize_bilinear_lmul1_unroll1_by_gathering, false, 0};
+      f16_resize_bilinear_lmul1_by_gathering, false, 0};
   return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
 
-RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll1_by_channels(
+RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll3_by_channels(
     const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
@@ -276,6 +275,151 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll1_by_channels(
     const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
     const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
     size_t c = 0;
+    for (const size_t vl = __riscv_vsetvlmax_e16m1(); tile.channels - c >= 3 * vl; c += 3 * vl) {
+      vfloat16m1_t even_0 = __riscv_vundefined_f16m1();
+      vfloat16m1_t even_1 = __riscv_vundefined_f16m1();
+      vfloat16m1_t even_2 = __riscv_vundefined_f16m1();
+      vfloat16m1_t odd_0 = __riscv_vundefined_f16m1();
+      vfloat16m1_t odd_1 = __riscv_vundefined_f16m1();
+      vfloat16m1_t odd_2 = __riscv_vundefined_f16m1();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m1_t a_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m1_t a_1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c + vl), vl);
+          vfloat16m1_t a_2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c + 2 * vl), vl);
+          vfloat16m1_t b_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
+          vfloat16m1_t b_1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c + vl), vl);
+          vfloat16m1_t b_2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c + 2 * vl), vl);
+          even_0 = __riscv_vfmul_vf_f16m1(a_0, left_weight, vl);
+          even_1 = __riscv_vfmul_vf_f16m1(a_1, left_weight, vl);
+          even_2 = __riscv_vfmul_vf_f16m1(a_2, left_weight, vl);
+          even_0 = __riscv_vfmacc_vf_f16m1(even_0, right_weight, b_0, vl);
+          even_1 = __riscv_vfmacc_vf_f16m1(even_1, right_weight, b_1, vl);
+          even_2 = __riscv_vfmacc_vf_f16m1(even_2, right_weight, b_2, vl);
+        }
+        if (now.odd) {
+          vfloat16m1_t a_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m1_t a_1 = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c + vl), vl);
+          vfloat16m1_t a_2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c + 2 * vl), vl);
+          vfloat16m1_t b_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
+          vfloat16m1_t b_1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c + vl), vl);
+          vfloat16m1_t b_2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c + 2 * vl), vl);
+          odd_0 = __riscv_vfmul_vf_f16m1(a_0, left_weight, vl);
+          odd_1 = __riscv_vfmul_vf_f16m1(a_1, left_weight, vl);
+          odd_2 = __riscv_vfmul_vf_f16m1(a_2, left_weight, vl);
+          odd_0 = __riscv_vfmacc_vf_f16m1(odd_0, right_weight, b_0, vl);
+          odd_1 = __riscv_vfmacc_vf_f16m1(odd_1, right_weight, b_1, vl);
+          odd_2 = __riscv_vfmacc_vf_f16m1(odd_2, right_weight, b_2, vl);
+        }
+        vfloat16m1_t value_0 = __riscv_vfmul_vf_f16m1(even_0, rvvk_half(now.even_weight), vl);
+        vfloat16m1_t value_1 = __riscv_vfmul_vf_f16m1(even_1, rvvk_half(now.even_weight), vl);
+        vfloat16m1_t value_2 = __riscv_vfmul_vf_f16m1(even_2, rvvk_half(now.even_weight), vl);
+        value_0 = __riscv_vfmacc_vf_f16m1(value_0, rvvk_half(now.odd_weight), odd_0, vl);
+        value_1 = __riscv_vfmacc_vf_f16m1(value_1, rvvk_half(now.odd_weight), odd_1, vl);
+        value_2 = __riscv_vfmacc_vf_f16m1(value_2, rvvk_half(now.odd_weight), odd_2, vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at), value_0, vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at + vl), value_1, vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at + 2 * vl), value_2, vl);
+      }
+    }
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.channels - c);
+      vfloat16m1_t even = __riscv_vundefined_f16m1();
+      vfloat16m1_t odd = __riscv_vundefined_f16m1();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
+          even = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f16m1(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
+          odd = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f16m1(odd, right_weight, b, vl);
+        }
+        vfloat16m1_t value = __riscv_vfmul_vf_f16m1(even, rvvk_half(now.even_weight), vl);
+        value = __riscv_vfmacc_vf_f16m1(value, rvvk_half(now.odd_weight), odd, vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at), value, vl);
+      }
+    }
+  }
+}
+
+// lmul=1, unroll=3
+// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
+RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul1_unroll3(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul1_unroll3_by_channels,
+      f16_resize_bilinear_lmul1_by_gathering, false, 0};
+  return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll2_by_channels(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
+    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    size_t c = 0;
+    for (const size_t vl = __riscv_vsetvlmax_e16m2(); tile.channels - c >= 2 * vl; c += 2 * vl) {
+      vfloat16m2_t even_0 = __riscv_vundefined_f16m2();
+      vfloat16m2_t even_1 = __riscv_vundefined_f16m2();
+      vfloat16m2_t odd_0 = __riscv_vundefined_f16m2();
+      vfloat16m2_t odd_1 = __riscv_vundefined_f16m2();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m2_t a_1 =
+              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + vl), vl);
+          vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
+          vfloat16m2_t b_1 =
+              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + vl), vl);
+          even_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
+          even_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
+          even_0 = __riscv_vfmacc_vf_f16m2(even_0, right_weight, b_0, vl);
+          even_1 = __riscv_vfmacc_vf_f16m2(even_1, right_weight, b_1, vl);
+        }
+        if (now.odd) {
+          vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m2_t a_1 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + vl), vl);
+          vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
+          vfloat16m2_t b_1 =
+              __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + vl), vl);
+          odd_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
+          odd_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
+          odd_0 = __riscv_vfmacc_vf_f16m2(odd_0, right_weight, b_0, vl);
+          odd_1 = __riscv_vfmacc_vf_f16m2(odd_1, right_weight, b_1, vl);
+        }
+        vfloat16m2_t value_0 = __riscv_vfmul_vf_f16m2(even_0, rvvk_half(now.even_weight), vl);
+        vfloat16m2_t value_1 = __riscv_vfmul_vf_f16m2(even_1, rvvk_half(now.even_weight), vl);
+        value_0 = __riscv_vfmacc_vf_f16m2(value_0, rvvk_half(now.odd_weight), odd_0, vl);
+        value_1 = __riscv_vfmacc_vf_f16m2(value_1, rvvk_half(now.odd_weight), odd_1, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value_0, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at + vl), value_1, vl);
+      }
+    }
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e16m2(tile.channels - c);
       vfloat16m2_t even = __riscv_vundefined_f16m2();
@@ -304,14 +448,14 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll1_by_channels(
   }
 }
 
-// lmul=2, unroll=1
-// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
-RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul2_unroll1(const rvvk_resizing *resizing,
+// lmul=2, unroll=2
+// Worst error seen: 0.0045 at an output of 3.76, where the bound is 0.014.
+RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul2_unroll2(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
-  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul2_unroll1_by_channels,
+  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul2_unroll2_by_channels,
       f16_resize_bilinear_vector_by_gathering, false, 0};
   return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
@@ -404,6 +548,111 @@ RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul4_unroll2(const rvvk_resizi
   return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
 
+RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll3_by_channels(
+    const rvvk_f16_resize_tile *given) {
+  const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
+    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    size_t c = 0;
+    for (const size_t vl = __riscv_vsetvlmax_e16m2(); tile.channels - c >= 3 * vl; c += 3 * vl) {
+      vfloat16m2_t even_0 = __riscv_vundefined_f16m2();
+      vfloat16m2_t even_1 = __riscv_vundefined_f16m2();
+      vfloat16m2_t even_2 = __riscv_vundefined_f16m2();
+      vfloat16m2_t odd_0 = __riscv_vundefined_f16m2();
+      vfloat16m2_t odd_1 = __riscv_vundefined_f16m2();
+      vfloat16m2_t odd_2 = __riscv_vundefined_f16m2();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m2_t a_1 =
+              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + vl), vl);
+          vfloat16m2_t a_2 =
+              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + 2 * vl), vl);
+          vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
+          vfloat16m2_t b_1 =
+              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + vl), vl);
+          vfloat16m2_t b_2 =
+              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + 2 * vl), vl);
+          even_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
+          even_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
+          even_2 = __riscv_vfmul_vf_f16m2(a_2, left_weight, vl);
+          even_0 = __riscv_vfmacc_vf_f16m2(even_0, right_weight, b_0, vl);
+          even_1 = __riscv_vfmacc_vf_f16m2(even_1, right_weight, b_1, vl);
+          even_2 = __riscv_vfmacc_vf_f16m2(even_2, right_weight, b_2, vl);
+        }
+        if (now.odd) {
+          vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m2_t a_1 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + vl), vl);
+          vfloat16m2_t a_2 =
+              __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + 2 * vl), vl);
+          vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
+          vfloat16m2_t b_1 =
+              __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + vl), vl);
+          vfloat16m2_t b_2 =
+              __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + 2 * vl), vl);
+          odd_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
+          odd_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
+          odd_2 = __riscv_vfmul_vf_f16m2(a_2, left_weight, vl);
+          odd_0 = __riscv_vfmacc_vf_f16m2(odd_0, right_weight, b_0, vl);
+          odd_1 = __riscv_vfmacc_vf_f16m2(odd_1, right_weight, b_1, vl);
+          odd_2 = __riscv_vfmacc_vf_f16m2(odd_2, right_weight, b_2, vl);
+        }
+        vfloat16m2_t value_0 = __riscv_vfmul_vf_f16m2(even_0, rvvk_half(now.even_weight), vl);
+        vfloat16m2_t value_1 = __riscv_vfmul_vf_f16m2(even_1, rvvk_half(now.even_weight), vl);
+        vfloat16m2_t value_2 = __riscv_vfmul_vf_f16m2(even_2, rvvk_half(now.even_weight), vl);
+        value_0 = __riscv_vfmacc_vf_f16m2(value_0, rvvk_half(now.odd_weight), odd_0, vl);
+        value_1 = __riscv_vfmacc_vf_f16m2(value_1, rvvk_half(now.odd_weight), odd_1, vl);
+        value_2 = __riscv_vfmacc_vf_f16m2(value_2, rvvk_half(now.odd_weight), odd_2, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value_0, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at + vl), value_1, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at + 2 * vl), value_2, vl);
+      }
+    }
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.channels - c);
+      vfloat16m2_t even = __riscv_vundefined_f16m2();
+      vfloat16m2_t odd = __riscv_vundefined_f16m2();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f16_resize_row now = *row;
+        if (now.even) {
+          vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
+          vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
+          even = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
+          even = __riscv_vfmacc_vf_f16m2(even, right_weight, b, vl);
+        }
+        if (now.odd) {
+          vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
+          vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
+          odd = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
+          odd = __riscv_vfmacc_vf_f16m2(odd, right_weight, b, vl);
+        }
+        vfloat16m2_t value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
+        value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value, vl);
+      }
+    }
+  }
+}
+
+// lmul=2, unroll=3
+// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
+RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul2_unroll3(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul2_unroll3_by_channels,
+      f16_resize_bilinear_vector_by_gathering, false, 0};
+  return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
 static rvvk_status f16_resize_bilinear_for_spacemit_k1(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_resize_depth(resizing) <= 96) {
@@ -421,10 +670,23 @@ static rvvk_status f16_resize_bilinear_for_spacemit_k1(const rvvk_resizing *resi
   }
 }
 
+static rvvk_status f16_resize_bilinear_for_spacemit_k3(const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_resize_depth(resizing) <= 6) {
+    return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+  } else {
+    if (rvvk_resize_depth(resizing) <= 96) {
+      return f16_resize_bilinear_lmul1_unroll3(resizing, x, y, post, work);
+    } else {
+      return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+    }
+  }
+}
+
 static rvvk_status f16_resize_bilinear_for_generic(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_resize_depth(resizing) <= 96) {
-    return f16_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
+    return f16_resize_bilinear_lmul2_unroll2(resizing, x, y, post, work);
   } else {
     return f16_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
   }
@@ -432,14 +694,10 @@ static rvvk_status f16_resize_bilinear_for_generic(const rvvk_resizing *resizing
 
 static rvvk_status f16_resize_bilinear_for_k230(const rvvk_resizing *resizing, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_resize_depth(resizing) <= 6) {
-    return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+  if (rvvk_resize_depth(resizing) <= 96) {
+    return f16_resize_bilinear_lmul2_unroll3(resizing, x, y, post, work);
   } else {
-    if (rvvk_resize_depth(resizing) <= 32) {
-      return f16_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
-    } else {
-      return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
-    }
+    return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
   }
 }
 
@@ -473,7 +731,7 @@ rvvk_status rvvk_f16_resize_bilinear(const rvvk_resizing *resizing, const rvvk_f
     f16_resize_bilinear_first_call,
     f16_resize_bilinear_portable,
     f16_resize_bilinear_for_spacemit_k1,  // spacemit-k1
-    f16_resize_bilinear_for_spacemit_k1,  // spacemit-k3
+    f16_resize_bilinear_for_spacemit_k3,  // spacemit-k3
     f16_resize_bilinear_lmul4_unroll1,  // sifive-x280
     f16_resize_bilinear_for_generic,  // generic
     f16_resize_bilinear_for_k230,  // k230

@@ -211,6 +211,123 @@ RVVK_ZVFH static void f16_rmsnorm_lmul2_unroll1(size_t rows, size_t n, const rvv
   }
 }
 
+// The mean square.
+RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul4_unroll3_spread(size_t n, const rvvk_f16 *x,
+    float share) {
+  vfloat32m4_t squares = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
+  size_t vl = __riscv_vsetvlmax_e16m2();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vfloat16m2_t vx_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+    squares = __riscv_vfwmacc_vv_f32m4_tu(squares, vx_0, vx_0, vl);
+    squares = __riscv_vfwmacc_vv_f32m4_tu(squares, vx_1, vx_1, vl);
+    squares = __riscv_vfwmacc_vv_f32m4_tu(squares, vx_2, vx_2, vl);
+
+    x += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    squares = __riscv_vfwmacc_vv_f32m4_tu(squares, vx, vx, vl);
+
+    n -= vl;
+    x += vl;
+  }
+  return f16_rmsnorm_lmul4_sum(squares) * share;
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul4_unroll3_scale(size_t n, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
+  size_t done = 0;
+  size_t vl = __riscv_vsetvlmax_e16m2();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat32m4_t d_0 =
+        __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)(x), vl), vl);
+    vfloat32m4_t d_1 =
+        __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl), vl);
+    vfloat32m4_t d_2 =
+        __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl), vl);
+    d_0 = __riscv_vfmul_vf_f32m4(d_0, scale, vl);
+    d_1 = __riscv_vfmul_vf_f32m4(d_1, scale, vl);
+    d_2 = __riscv_vfmul_vf_f32m4(d_2, scale, vl);
+    if (gamma) {
+      d_0 = __riscv_vfmul_vv_f32m4(d_0, __riscv_vfwcvt_f_f_v_f32m4(
+          __riscv_vle16_v_f16m2((const _Float16 *)(gamma + done), vl), vl), vl);
+    }
+    if (gamma) {
+      d_1 = __riscv_vfmul_vv_f32m4(d_1, __riscv_vfwcvt_f_f_v_f32m4(
+          __riscv_vle16_v_f16m2((const _Float16 *)(gamma + done + vl), vl), vl), vl);
+    }
+    if (gamma) {
+      d_2 = __riscv_vfmul_vv_f32m4(d_2, __riscv_vfwcvt_f_f_v_f32m4(
+          __riscv_vle16_v_f16m2((const _Float16 *)(gamma + done + 2 * vl), vl), vl), vl);
+    }
+    if (beta) {
+      d_0 = __riscv_vfwadd_wv_f32m4(d_0,
+          __riscv_vle16_v_f16m2((const _Float16 *)(beta + done), vl), vl);
+    }
+    if (beta) {
+      d_1 = __riscv_vfwadd_wv_f32m4(d_1,
+          __riscv_vle16_v_f16m2((const _Float16 *)(beta + done + vl), vl), vl);
+    }
+    if (beta) {
+      d_2 = __riscv_vfwadd_wv_f32m4(d_2,
+          __riscv_vle16_v_f16m2((const _Float16 *)(beta + done + 2 * vl), vl), vl);
+    }
+    __riscv_vse16_v_f16m2((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m2(d_0, vl), vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), __riscv_vfncvt_f_f_w_f16m2(d_1, vl), vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), __riscv_vfncvt_f_f_w_f16m2(d_2, vl), vl);
+
+    x += step;
+    y += step;
+    done += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat32m4_t d =
+        __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)(x), vl), vl);
+    d = __riscv_vfmul_vf_f32m4(d, scale, vl);
+    if (gamma) {
+      d = __riscv_vfmul_vv_f32m4(d, __riscv_vfwcvt_f_f_v_f32m4(
+          __riscv_vle16_v_f16m2((const _Float16 *)(gamma + done), vl), vl), vl);
+    }
+    if (beta) {
+      d = __riscv_vfwadd_wv_f32m4(d,
+          __riscv_vle16_v_f16m2((const _Float16 *)(beta + done), vl), vl);
+    }
+    __riscv_vse16_v_f16m2((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m2(d, vl), vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+    done += vl;
+  }
+}
+
+// lmul=4, unroll=3
+// Worst error seen: 0.00049, where the bound is 0.00098.
+RVVK_ZVFH static void f16_rmsnorm_lmul4_unroll3(size_t rows, size_t n, const rvvk_f16 *x,
+    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
+    float epsilon) {
+  if (n == 0) {
+    return;
+  }
+  const float share = 1 / (float)n;
+  for (size_t row = 0; row < rows; row++) {
+    const rvvk_f16 *in = x + row * x_stride;
+    const float square = f16_rmsnorm_lmul4_unroll3_spread(n, in, share) + epsilon;
+    // Not sqrtf, whose call to set errno would make vectors spill.
+    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
+        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
+    f16_rmsnorm_lmul4_unroll3_scale(n, in, y + row * y_stride, gamma, beta, scale);
+  }
+}
+
 RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul8_unroll1_sum(vfloat32m8_t m8) {
   const vfloat32m4_t m4 = __riscv_vfadd_vv_f32m4(__riscv_vget_v_f32m8_f32m4(m8, 0),
       __riscv_vget_v_f32m8_f32m4(m8, 1), __riscv_vsetvlmax_e32m4());
@@ -278,6 +395,70 @@ RVVK_ZVFH static void f16_rmsnorm_lmul8_unroll1(size_t rows, size_t n, const rvv
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_rmsnorm_lmul8_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);
+  }
+}
+
+RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul1_unroll1_sum(vfloat32m1_t m1) {
+  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
+      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
+}
+
+// The mean square.
+RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul1_unroll1_spread(size_t n, const rvvk_f16 *x,
+    float share) {
+  vfloat32m1_t squares = __riscv_vfmv_v_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1());
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16mf2(n);
+    vfloat16mf2_t vx = __riscv_vle16_v_f16mf2((const _Float16 *)(x), vl);
+    squares = __riscv_vfwmacc_vv_f32m1_tu(squares, vx, vx, vl);
+
+    n -= vl;
+    x += vl;
+  }
+  return f16_rmsnorm_lmul1_unroll1_sum(squares) * share;
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul1_unroll1_scale(size_t n, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
+  size_t done = 0;
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16mf2(n);
+    vfloat32m1_t d =
+        __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2((const _Float16 *)(x), vl), vl);
+    d = __riscv_vfmul_vf_f32m1(d, scale, vl);
+    if (gamma) {
+      d = __riscv_vfmul_vv_f32m1(d, __riscv_vfwcvt_f_f_v_f32m1(
+          __riscv_vle16_v_f16mf2((const _Float16 *)(gamma + done), vl), vl), vl);
+    }
+    if (beta) {
+      d = __riscv_vfwadd_wv_f32m1(d,
+          __riscv_vle16_v_f16mf2((const _Float16 *)(beta + done), vl), vl);
+    }
+    __riscv_vse16_v_f16mf2((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16mf2(d, vl), vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+    done += vl;
+  }
+}
+
+// lmul=1, unroll=1
+// Worst error seen: 0.00049, where the bound is 0.00098.
+RVVK_ZVFH static void f16_rmsnorm_lmul1_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
+    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
+    float epsilon) {
+  if (n == 0) {
+    return;
+  }
+  const float share = 1 / (float)n;
+  for (size_t row = 0; row < rows; row++) {
+    const rvvk_f16 *in = x + row * x_stride;
+    const float square = f16_rmsnorm_lmul1_unroll1_spread(n, in, share) + epsilon;
+    // Not sqrtf, whose call to set errno would make vectors spill.
+    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
+        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
+    f16_rmsnorm_lmul1_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);
   }
 }
 
@@ -457,6 +638,15 @@ static void f16_rmsnorm_for_spacemit_k3(size_t rows, size_t n, const rvvk_f16 *x
   if (n <= 32) {
     f16_rmsnorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
+    f16_rmsnorm_lmul4_unroll3(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+  }
+}
+
+static void f16_rmsnorm_for_sifive_x280(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
+    rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
+  if (n <= 32) {
+    f16_rmsnorm_lmul1_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+  } else {
     f16_rmsnorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   }
 }
@@ -466,11 +656,7 @@ static void f16_rmsnorm_for_generic(size_t rows, size_t n, const rvvk_f16 *x, si
   if (n <= 32) {
     f16_rmsnorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
-    if (n <= 768) {
-      f16_rmsnorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-    } else {
-      f16_rmsnorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-    }
+    f16_rmsnorm_lmul4_unroll3(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   }
 }
 
@@ -478,6 +664,16 @@ static void f16_rmsnorm_for_k230(size_t rows, size_t n, const rvvk_f16 *x, size_
     rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
   if (n <= 32) {
     f16_rmsnorm_lmul4_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+  } else {
+    f16_rmsnorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+  }
+}
+
+static void f16_rmsnorm_for_spacemit_k3_a100(size_t rows, size_t n, const rvvk_f16 *x,
+    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
+    float epsilon) {
+  if (n <= 32) {
+    f16_rmsnorm_lmul1_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
     f16_rmsnorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   }
@@ -501,10 +697,10 @@ void rvvk_f16_rmsnorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
     f16_rmsnorm_portable,
     f16_rmsnorm_for_spacemit_k1,  // spacemit-k1
     f16_rmsnorm_for_spacemit_k3,  // spacemit-k3
-    f16_rmsnorm_for_spacemit_k3,  // sifive-x280
+    f16_rmsnorm_for_sifive_x280,  // sifive-x280
     f16_rmsnorm_for_generic,  // generic
     f16_rmsnorm_for_k230,  // k230
-    f16_rmsnorm_for_spacemit_k1,  // spacemit-k3-a100
+    f16_rmsnorm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](rows, n, x, x_stride, y, y_stride, gamma,
       beta, epsilon);

@@ -17,22 +17,27 @@ static void f16_select_portable(size_t n, const int8_t *condition, const rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_select_lmul2_unroll2(size_t n, const int8_t *condition,
+// lmul=4, unroll=3
+RVVK_ZVFH static void f16_select_lmul4_unroll3(size_t n, const int8_t *condition,
     const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m2();
+  size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    vfloat16m2_t vb_0 = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
-    vfloat16m2_t vb_1 = __riscv_vle16_v_f16m2((const _Float16 *)(b + vl), vl);
-    va_0 = __riscv_vmerge_vvm_f16m2(va_0, vb_0,
-        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition, vl), 0, vl), vl);
-    va_1 = __riscv_vmerge_vvm_f16m2(va_1, vb_1,
-        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition + vl, vl), 0, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
+    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
+    vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
+    vfloat16m4_t vb_1 = __riscv_vle16_v_f16m4((const _Float16 *)(b + vl), vl);
+    vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
+    va_0 = __riscv_vmerge_vvm_f16m4(va_0, vb_0,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition, vl), 0, vl), vl);
+    va_1 = __riscv_vmerge_vvm_f16m4(va_1, vb_1,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition + vl, vl), 0, vl), vl);
+    va_2 = __riscv_vmerge_vvm_f16m4(va_2, vb_2,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition + 2 * vl, vl), 0, vl), vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
 
     condition += step;
     a += step;
@@ -41,7 +46,26 @@ RVVK_ZVFH static void f16_select_lmul2_unroll2(size_t n, const int8_t *condition
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
+    va = __riscv_vmerge_vvm_f16m4(va, vb,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition, vl), 0, vl), vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    condition += vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1
+RVVK_ZVFH static void f16_select_lmul2_unroll1(size_t n, const int8_t *condition,
+    const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
     vfloat16m2_t vb = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
     va = __riscv_vmerge_vvm_f16m2(va, vb,
@@ -53,6 +77,99 @@ RVVK_ZVFH static void f16_select_lmul2_unroll2(size_t n, const int8_t *condition
     a += vl;
     b += vl;
     y += vl;
+  }
+}
+
+// lmul=8, unroll=1
+RVVK_ZVFH static void f16_select_lmul8_unroll1(size_t n, const int8_t *condition,
+    const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
+    vfloat16m8_t vb = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
+    va = __riscv_vmerge_vvm_f16m8(va, vb,
+        __riscv_vmseq_vx_i8m4_b2(__riscv_vle8_v_i8m4(condition, vl), 0, vl), vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    condition += vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+RVVK_ZVFH static void f16_select_lmul1_unroll1(size_t n, const int8_t *condition,
+    const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    vfloat16m1_t vb = __riscv_vle16_v_f16m1((const _Float16 *)(b), vl);
+    va = __riscv_vmerge_vvm_f16m1(va, vb,
+        __riscv_vmseq_vx_i8mf2_b16(__riscv_vle8_v_i8mf2(condition, vl), 0, vl), vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    condition += vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1
+RVVK_ZVFH static void f16_select_lmul4_unroll1(size_t n, const int8_t *condition,
+    const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
+    va = __riscv_vmerge_vvm_f16m4(va, vb,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition, vl), 0, vl), vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    condition += vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+static void f16_select_for_spacemit_k1(size_t n, const int8_t *condition, const rvvk_f16 *a,
+    const rvvk_f16 *b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_select_lmul2_unroll1(n, condition, a, b, y);
+  } else {
+    f16_select_lmul4_unroll3(n, condition, a, b, y);
+  }
+}
+
+static void f16_select_for_spacemit_k3(size_t n, const int8_t *condition, const rvvk_f16 *a,
+    const rvvk_f16 *b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_select_lmul2_unroll1(n, condition, a, b, y);
+  } else {
+    f16_select_lmul8_unroll1(n, condition, a, b, y);
+  }
+}
+
+static void f16_select_for_sifive_x280(size_t n, const int8_t *condition, const rvvk_f16 *a,
+    const rvvk_f16 *b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_select_lmul1_unroll1(n, condition, a, b, y);
+  } else {
+    f16_select_lmul8_unroll1(n, condition, a, b, y);
+  }
+}
+
+static void f16_select_for_k230(size_t n, const int8_t *condition, const rvvk_f16 *a,
+    const rvvk_f16 *b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_select_lmul4_unroll1(n, condition, a, b, y);
+  } else {
+    f16_select_lmul4_unroll3(n, condition, a, b, y);
   }
 }
 
@@ -72,12 +189,12 @@ void rvvk_f16_select(size_t n, const int8_t *condition, const rvvk_f16 *a, const
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_select_first_call,
     f16_select_portable,
-    f16_select_lmul2_unroll2,  // spacemit-k1
-    f16_select_lmul2_unroll2,  // spacemit-k3
-    f16_select_lmul2_unroll2,  // sifive-x280
-    f16_select_lmul2_unroll2,  // generic
-    f16_select_lmul2_unroll2,  // k230
-    f16_select_lmul2_unroll2,  // spacemit-k3-a100
+    f16_select_for_spacemit_k1,  // spacemit-k1
+    f16_select_for_spacemit_k3,  // spacemit-k3
+    f16_select_for_sifive_x280,  // sifive-x280
+    f16_select_for_spacemit_k3,  // generic
+    f16_select_for_k230,  // k230
+    f16_select_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, condition, a, b, y);
 #else

@@ -18,20 +18,28 @@ static void f16_select_scalar_portable(size_t n, const int8_t *condition, const 
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2
-RVVK_ZVFH static void f16_select_scalar_lmul4_unroll2(size_t n, const int8_t *condition,
+// lmul=4, unroll=4
+RVVK_ZVFH static void f16_select_scalar_lmul4_unroll4(size_t n, const int8_t *condition,
     const rvvk_f16 *a, float b, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
     vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
+    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
+    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
     va_0 = __riscv_vfmerge_vfm_f16m4(va_0, (_Float16)b,
         __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition, vl), 0, vl), vl);
     va_1 = __riscv_vfmerge_vfm_f16m4(va_1, (_Float16)b,
         __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition + vl, vl), 0, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f16m4(va_2, (_Float16)b,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition + 2 * vl, vl), 0, vl), vl);
+    va_3 = __riscv_vfmerge_vfm_f16m4(va_3, (_Float16)b,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition + 3 * vl, vl), 0, vl), vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
 
     condition += step;
     a += step;
@@ -120,6 +128,23 @@ RVVK_ZVFH static void f16_select_scalar_lmul8_unroll1(size_t n, const int8_t *co
   }
 }
 
+// lmul=1, unroll=1
+RVVK_ZVFH static void f16_select_scalar_lmul1_unroll1(size_t n, const int8_t *condition,
+    const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    va = __riscv_vfmerge_vfm_f16m1(va, (_Float16)b,
+        __riscv_vmseq_vx_i8mf2_b16(__riscv_vle8_v_i8mf2(condition, vl), 0, vl), vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    condition += vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_select_scalar_lmul4_unroll1(size_t n, const int8_t *condition,
     const rvvk_f16 *a, float b, rvvk_f16 *y) {
@@ -142,7 +167,7 @@ static void f16_select_scalar_for_spacemit_k1(size_t n, const int8_t *condition,
   if (n <= 64) {
     f16_select_scalar_lmul2_unroll1(n, condition, a, b, y);
   } else {
-    f16_select_scalar_lmul4_unroll2(n, condition, a, b, y);
+    f16_select_scalar_lmul4_unroll4(n, condition, a, b, y);
   }
 }
 
@@ -158,7 +183,7 @@ static void f16_select_scalar_for_spacemit_k3(size_t n, const int8_t *condition,
 static void f16_select_scalar_for_sifive_x280(size_t n, const int8_t *condition, const rvvk_f16 *a,
     float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_select_scalar_lmul2_unroll1(n, condition, a, b, y);
+    f16_select_scalar_lmul1_unroll1(n, condition, a, b, y);
   } else {
     f16_select_scalar_lmul8_unroll1(n, condition, a, b, y);
   }
@@ -170,6 +195,15 @@ static void f16_select_scalar_for_k230(size_t n, const int8_t *condition, const 
     f16_select_scalar_lmul4_unroll1(n, condition, a, b, y);
   } else {
     f16_select_scalar_lmul8_unroll2(n, condition, a, b, y);
+  }
+}
+
+static void f16_select_scalar_for_spacemit_k3_a100(size_t n, const int8_t *condition,
+    const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_select_scalar_lmul1_unroll1(n, condition, a, b, y);
+  } else {
+    f16_select_scalar_lmul4_unroll4(n, condition, a, b, y);
   }
 }
 
@@ -193,7 +227,7 @@ void rvvk_f16_select_scalar(size_t n, const int8_t *condition, const rvvk_f16 *a
     f16_select_scalar_for_sifive_x280,  // sifive-x280
     f16_select_scalar_for_spacemit_k3,  // generic
     f16_select_scalar_for_k230,  // k230
-    f16_select_scalar_for_spacemit_k3,  // spacemit-k3-a100
+    f16_select_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, condition, a, b, y);
 #else

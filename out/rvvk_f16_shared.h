@@ -21,7 +21,7 @@
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH RVVK_INLINE void f16_conv_lmul4_vectors1_store(const rvvk_block *block, size_t row,
+RVVK_ZVFH RVVK_INLINE void f16_conv_rows7_lmul4_store(const rvvk_block *block, size_t row,
     size_t column, rvvk_f16 *out, vfloat16m4_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
   vfloat16m4_t x = sum;
@@ -35,326 +35,7 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_lmul4_vectors1_store(const rvvk_block *block
   __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_conv_rows7_lmul4_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + a_stride;
-  const rvvk_tile_half *a2 = a1 + a_stride;
-  const rvvk_tile_half *a3 = a2 + a_stride;
-  const rvvk_tile_half *a4 = a3 + a_stride;
-  const rvvk_tile_half *a5 = a4 + a_stride;
-  const rvvk_tile_half *a6 = a5 + a_stride;
-  vfloat16m4_t c0, c1, c2, c3, c4, c5, c6;
-  vfloat16m4_t b0;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-  } else {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
-    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
-    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
-    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
-    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
-    c6 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 6 * width), vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 2 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m4(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m4(c6, a6[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
-  }
-  for (; depth != 0; depth -= 2) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m4(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m4(c6, a6[0], b0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[1], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[1], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[1], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m4(c4, a4[1], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m4(c5, a5[1], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m4(c6, a6[1], b0, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 2, a1 += 2, a2 += 2, a3 += 2, a4 += 2, a5 += 2, a6 += 2;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 6 * width), c6, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-}
-
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_conv_lmul4_vectors1_edge(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
-  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
-  vfloat16m4_t c0, c1, c2;
-  vfloat16m4_t b0;
-  if (block->first) {
-    c0 = c1 = c2 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-  } else {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r1 * width), vl);
-    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
-  }
-  size_t depth = block->depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + r1 * width), c1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + r2 * width), c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_conv_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_conv_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_conv_rows6_lmul4_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + a_stride;
-  const rvvk_tile_half *a2 = a1 + a_stride;
-  const rvvk_tile_half *a3 = a2 + a_stride;
-  const rvvk_tile_half *a4 = a3 + a_stride;
-  const rvvk_tile_half *a5 = a4 + a_stride;
-  vfloat16m4_t c0, c1, c2, c3, c4, c5;
-  vfloat16m4_t b0, b1;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-  } else {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
-    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
-    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
-    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
-    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m4(c5, a5[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a1[0];
-    _Float16 x2 = a2[0];
-    _Float16 x3 = a3[0];
-    _Float16 x4 = a4[0];
-    _Float16 x5 = a5[0];
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
-    x5 = a5[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
-    x5 = a5[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
-    x5 = a5[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
-    x3 = a3[4];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
-    x4 = a4[4];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
-    x5 = a5[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
-    x5 = a5[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
-    x3 = a3[6];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
-    x4 = a4[6];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
-    x5 = a5[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
-    x5 = a5[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_gemm_lmul2_unroll4_store(const rvvk_block *block, size_t row,
+RVVK_ZVFH RVVK_INLINE void f16_conv_lmul2_vectors1_store(const rvvk_block *block, size_t row,
     size_t column, rvvk_f16 *out, vfloat16m2_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
   vfloat16m2_t x = sum;
@@ -368,250 +49,27 @@ RVVK_ZVFH RVVK_INLINE void f16_gemm_lmul2_unroll4_store(const rvvk_block *block,
   __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows6_lmul4_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat16m4_t c0, c1, c2, c3, c4, c5;
-  vfloat16m4_t b0, b1;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-  } else {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
-    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
-    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
-    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
-    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m4(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m4(c5, a0[5], b0, vl);
-    a0 += a_stride;
-  }
-  for (; depth != 0; depth -= 8) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a0[1];
-    _Float16 x2 = a0[2];
-    _Float16 x3 = a0[3];
-    _Float16 x4 = a0[4];
-    _Float16 x5 = a0[5];
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
-    RVVK_KEEP_ORDER();
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_conv_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-}
-
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows6_lmul4_edge(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  const rvvk_tile_half *a1 = a0 + r1;
-  const rvvk_tile_half *a2 = a0 + r2;
-  vfloat16m4_t c0, c1, c2;
-  vfloat16m4_t b0;
-  if (block->first) {
-    c0 = c1 = c2 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-  } else {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r1 * width), vl);
-    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
-  }
-  size_t depth = block->depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
-    a0 += a_stride, a1 += a_stride, a2 += a_stride;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + r1 * width), c1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + r2 * width), c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_conv_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_conv_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_unroll1_whole(
+    const rvvk_block *block, size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
   vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m2_t b0, b1;
+  vfloat16m2_t b0;
   if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 = __riscv_vle16_v_f16m2(
+    c0 = __riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m2(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m2(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m2(c4, (_Float16)1.0f, vl);
+    c6 = __riscv_vfmul_vf_f16m2(c5, (_Float16)1.0f, vl);
+    c7 = __riscv_vfmul_vf_f16m2(c6, (_Float16)1.0f, vl);
+    c8 = __riscv_vfmul_vf_f16m2(c7, (_Float16)1.0f, vl);
+    c9 = __riscv_vfmul_vf_f16m2(c8, (_Float16)1.0f, vl);
+    c10 = __riscv_vfmul_vf_f16m2(c9, (_Float16)1.0f, vl);
+    c11 = __riscv_vfmul_vf_f16m2(c10, (_Float16)1.0f, vl);
   } else {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -628,8 +86,9 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_whole(const rvvk_b
     c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 10 * width), vl);
     c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
@@ -645,122 +104,7 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_whole(const rvvk_b
     c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
     c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
     a0 += a_stride;
-  }
-  for (; depth != 0; depth -= 4) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a0[1];
-    _Float16 x2 = a0[2];
-    _Float16 x3 = a0[3];
-    _Float16 x4 = a0[4];
-    _Float16 x5 = a0[5];
-    _Float16 x6 = a0[6];
-    _Float16 x7 = a0[7];
-    _Float16 x8 = a0[8];
-    _Float16 x9 = a0[9];
-    _Float16 x10 = a0[10];
-    _Float16 x11 = a0[11];
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b0, vl);
-    x5 = a0[5];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b0, vl);
-    x6 = a0[6];
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b0, vl);
-    x7 = a0[7];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b0, vl);
-    x8 = a0[8];
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b0, vl);
-    x9 = a0[9];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b0, vl);
-    x10 = a0[10];
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b0, vl);
-    x11 = a0[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b1, vl);
-    x5 = a0[5];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b1, vl);
-    x6 = a0[6];
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b1, vl);
-    x7 = a0[7];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b1, vl);
-    x8 = a0[8];
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b1, vl);
-    x9 = a0[9];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b1, vl);
-    x10 = a0[10];
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b1, vl);
-    x11 = a0[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b0, vl);
-    x5 = a0[5];
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b0, vl);
-    x6 = a0[6];
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b0, vl);
-    x7 = a0[7];
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b0, vl);
-    x8 = a0[8];
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b0, vl);
-    x9 = a0[9];
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b0, vl);
-    x10 = a0[10];
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b0, vl);
-    x11 = a0[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, x5, b1, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, x6, b1, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, x7, b1, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, x8, b1, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, x9, b1, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, x10, b1, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, x11, b1, vl);
-    RVVK_KEEP_ORDER();
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -780,21 +124,21 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_whole(const rvvk_b
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_gemm_lmul2_unroll4_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_edge(const rvvk_block *block,
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_lmul2_edge3_edge(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -806,8 +150,10 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_edge(const rvvk_bl
   vfloat16m2_t c0, c1, c2;
   vfloat16m2_t b0;
   if (block->first) {
-    c0 = c1 = c2 = __riscv_vle16_v_f16m2(
+    c0 = __riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
   } else {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -815,7 +161,8 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_edge(const rvvk_bl
     c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r1 * width), vl);
     c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r2 * width), vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
@@ -823,8 +170,7 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_edge(const rvvk_bl
     c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -835,13 +181,499 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_edge(const rvvk_bl
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
   if (r1 == 1) {
-    f16_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
+    f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
   }
   if (r2 == 2) {
-    f16_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+    f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
   }
+}
+
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m4_t c0, c1, c2, c3;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m4(c2, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+}
+
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  const rvvk_tile_half *a1 = a0 + r1;
+  const rvvk_tile_half *a2 = a0 + r2;
+  vfloat16m4_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r1 * width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    a0 += a_stride, a1 += a_stride, a2 += a_stride;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r1 * width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + r2 * width), c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows6_lmul4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m4_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+    c3 = __riscv_vfmul_vf_f16m4(c2, (_Float16)1.0f, vl);
+    c4 = __riscv_vfmul_vf_f16m4(c3, (_Float16)1.0f, vl);
+    c5 = __riscv_vfmul_vf_f16m4(c4, (_Float16)1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
+    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
+    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
+    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
+    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, a0[5], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 16) {
+    _Float16 x0 = a0[0];
+    _Float16 x1 = a0[1];
+    _Float16 x2 = a0[2];
+    _Float16 x3 = a0[3];
+    _Float16 x4 = a0[4];
+    _Float16 x5 = a0[5];
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows6_lmul4_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat16m4_t c0;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+  } else {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
+    a0 += a_stride;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
+    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
 }
 
 #endif

@@ -15,118 +15,10 @@ static void f16_sigmoid_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, constants=1, degree=3, division=newton
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=3,
+// division=newton
 // Worst error seen: 1.46 ULP at 0x1.b88p+1.
-RVVK_ZVFH static void f16_sigmoid_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
-  const uint16_t lowest_bits = 0xc933;  // -10.397208
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
-
-  size_t vl = __riscv_vsetvlmax_e16m4();
-  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4((_Float16)1.0f, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m4_t z_0 = __riscv_vfmul_vf_f16m4(vx_0, (_Float16)-1.0f, vl);
-    vfloat16m4_t z_1 = __riscv_vfmul_vf_f16m4(vx_1, (_Float16)-1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_0), minus_highest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_1), minus_highest_bits, vl));
-    z_0 = __riscv_vfmul_vf_f16m4(z_0, (_Float16)-1.0f, vl);
-    z_1 = __riscv_vfmul_vf_f16m4(z_1, (_Float16)-1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_0), lowest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_1), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat16m4_t t_0 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z_0, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t t_1 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z_1, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
-    vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
-    vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(z_0, minus_ln2_high, k_0, vl);
-    vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(z_1, minus_ln2_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_ln2_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_ln2_low, k_1, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_0, p2, vl), p1, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_1, p2, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, r_1, vl);
-    vfloat16m4_t s_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t_0), 10, vl));
-    vfloat16m4_t s_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t_1), 10, vl));
-    vfloat16m4_t e_0 = __riscv_vfmadd_vv_f16m4(p_0, s_0, s_0, vl);
-    vfloat16m4_t e_1 = __riscv_vfmadd_vv_f16m4(p_1, s_1, s_1, vl);
-    vfloat16m4_t d_0 = __riscv_vfadd_vf_f16m4(e_0, (_Float16)1.0f, vl);
-    vfloat16m4_t d_1 = __riscv_vfadd_vf_f16m4(e_1, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m4_t q_0 = __riscv_vfrec7_v_f16m4(d_0, vl);
-    vfloat16m4_t q_1 = __riscv_vfrec7_v_f16m4(d_1, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmul_vv_f16m4(e_0, q_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmul_vv_f16m4(e_1, q_1, vl);
-    vfloat16m4_t residual_0 = __riscv_vfnmsac_vv_f16m4(e_0, d_0, vy_0, vl);
-    vfloat16m4_t residual_1 = __riscv_vfnmsac_vv_f16m4(e_1, d_1, vy_1, vl);
-    vy_0 = __riscv_vfmacc_vv_f16m4(vy_0, q_0, residual_0, vl);
-    vy_1 = __riscv_vfmacc_vv_f16m4(vy_1, q_1, residual_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m4(r, minus_ln2_low, k, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m4(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m4(p, r, vl);
-    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
-    vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
-    vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
-    vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
-    vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f16m4(vy, q, residual, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, constants=1, degree=3, division=newton
-// Worst error seen: 1.46 ULP at 0x1.b88p+1.
-RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1_constants1(size_t n, const rvvk_f16 *x,
+RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_ahead_constants0(size_t n, const rvvk_f16 *x,
     rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xc933;  // -10.397208
@@ -134,63 +26,58 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1_constants1(size_t n, const rvvk_
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
   const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
   const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const uint16_t exponent_unit = 0x400;  // 1024
   const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
   const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
 
-  size_t vl = __riscv_vsetvlmax_e16m2();
-  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2((_Float16)1.0f, vl);
+  size_t vl = __riscv_vsetvlmax_e16m8();
 
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m2(r, minus_ln2_low, k, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m2(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m2(p, r, vl);
-    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
-    vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
-    vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
-    vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
-    vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f16m2(vy, q, residual, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m8_t vx = loaded_0;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-1.0f, vl);
+      z = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
+      z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
+      z = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
+      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2_high, k, vl);
+      r = __riscv_vfmacc_vf_f16m8(r, minus_ln2_low, k, vl);
+      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p2, vl), p1, vl);
+      p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), (_Float16)1.0f, vl);
+      p = __riscv_vfmul_vv_f16m8(p, r, vl);
+      vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
+      vfloat16m8_t e = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
+      vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)1.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
+      vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
+      vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
+      vy = __riscv_vfmacc_vv_f16m8(vy, q, residual, vl);
 
-    n -= vl;
-    x += vl;
-    y += vl;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+      y += step;
+    }
   }
-}
-
-// lmul=8, unroll=1, constants=0, degree=3, division=newton
-// Worst error seen: 1.46 ULP at 0x1.b88p+1.
-RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_constants0(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y) {
-  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
-  const uint16_t lowest_bits = 0xc933;  // -10.397208
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
 
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
+    vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
     // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
@@ -209,7 +96,7 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_constants0(size_t n, const rvvk_
     p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), (_Float16)1.0f, vl);
     p = __riscv_vfmul_vv_f16m8(p, r, vl);
     vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
-        __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl));
+        __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
     vfloat16m8_t e = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
     vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)1.0f, vl);
     // Refine a 7-bit reciprocal's quotient by its residual.
@@ -225,10 +112,10 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_constants0(size_t n, const rvvk_
   }
 }
 
-// lmul=2, unroll=1, constants=0, degree=3, division=newton
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3,
+// division=newton
 // Worst error seen: 1.46 ULP at 0x1.b88p+1.
-RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1_constants0(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y) {
+RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xc933;  // -10.397208
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -274,10 +161,161 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1_constants0(size_t n, const rvvk_
   }
 }
 
-// lmul=8, unroll=1, constants=1, degree=3, division=newton
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3,
+// division=newton
 // Worst error seen: 1.46 ULP at 0x1.b88p+1.
-RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_constants1(size_t n, const rvvk_f16 *x,
+RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_ahead_constants1(size_t n, const rvvk_f16 *x,
     rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
+  const uint16_t lowest_bits = 0xc933;  // -10.397208
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const uint16_t exponent_unit = 0x400;  // 1024
+  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
+
+  size_t vl = __riscv_vsetvlmax_e16m8();
+  const vfloat16m8_t v_p0 = __riscv_vfmv_v_f_f16m8((_Float16)1.0f, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m8_t vx = loaded_0;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-1.0f, vl);
+      z = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
+      z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
+      z = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
+      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2_high, k, vl);
+      r = __riscv_vfmacc_vf_f16m8(r, minus_ln2_low, k, vl);
+      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p2, vl), p1, vl);
+      p = __riscv_vfmadd_vv_f16m8(p, r, v_p0, vl);
+      p = __riscv_vfmul_vv_f16m8(p, r, vl);
+      vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
+      vfloat16m8_t e = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
+      vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)1.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
+      vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
+      vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
+      vy = __riscv_vfmacc_vv_f16m8(vy, q, residual, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
+    vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+    vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m8(r, minus_ln2_low, k, vl);
+    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m8(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m8(p, r, vl);
+    vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
+    vfloat16m8_t e = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
+    vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)1.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
+    vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
+    vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f16m8(vy, q, residual, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=3,
+// division=newton
+// Worst error seen: 1.46 ULP at 0x1.b88p+1.
+RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
+  const uint16_t lowest_bits = 0xc933;  // -10.397208
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const uint16_t exponent_unit = 0x400;  // 1024
+  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
+
+  size_t vl = __riscv_vsetvlmax_e16m2();
+  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2((_Float16)1.0f, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
+    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
+    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m2(r, minus_ln2_low, k, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m2(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m2(p, r, vl);
+    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
+    vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
+    vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
+    vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
+    vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f16m2(vy, q, residual, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3,
+// division=newton
+// Worst error seen: 1.46 ULP at 0x1.b88p+1.
+RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xc933;  // -10.397208
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -326,9 +364,10 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_constants1(size_t n, const rvvk_
   }
 }
 
-// lmul=4, unroll=1, constants=1, degree=3, division=newton
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3,
+// division=newton
 // Worst error seen: 1.46 ULP at 0x1.b88p+1.
-RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xc933;  // -10.397208
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -377,7 +416,8 @@ RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvv
   }
 }
 
-// lmul=2, unroll=2, constants=1, degree=3, division=newton
+// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3,
+// division=newton
 // Worst error seen: 1.46 ULP at 0x1.b88p+1.
 RVVK_ZVFH static void f16_sigmoid_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
@@ -386,68 +426,83 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvv
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
   const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
   const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const uint16_t exponent_unit = 0x400;  // 1024
   const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
   const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
 
   size_t vl = __riscv_vsetvlmax_e16m2();
   const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2((_Float16)1.0f, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m2_t z_0 = __riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl);
-    vfloat16m2_t z_1 = __riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), minus_highest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), minus_highest_bits, vl));
-    z_0 = __riscv_vfmul_vf_f16m2(z_0, (_Float16)-1.0f, vl);
-    z_1 = __riscv_vfmul_vf_f16m2(z_1, (_Float16)-1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), lowest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat16m2_t t_0 =
-        __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_0, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t t_1 =
-        __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_1, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t k_0 = __riscv_vfsub_vf_f16m2(t_0, rounder, vl);
-    vfloat16m2_t k_1 = __riscv_vfsub_vf_f16m2(t_1, rounder, vl);
-    vfloat16m2_t r_0 = __riscv_vfmacc_vf_f16m2(z_0, minus_ln2_high, k_0, vl);
-    vfloat16m2_t r_1 = __riscv_vfmacc_vf_f16m2(z_1, minus_ln2_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m2(r_0, minus_ln2_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m2(r_1, minus_ln2_low, k_1, vl);
-    vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_0, p2, vl), p1, vl);
-    vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_1, p2, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m2(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m2(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m2(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m2(p_1, r_1, vl);
-    vfloat16m2_t s_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_0), 10, vl));
-    vfloat16m2_t s_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_1), 10, vl));
-    vfloat16m2_t e_0 = __riscv_vfmadd_vv_f16m2(p_0, s_0, s_0, vl);
-    vfloat16m2_t e_1 = __riscv_vfmadd_vv_f16m2(p_1, s_1, s_1, vl);
-    vfloat16m2_t d_0 = __riscv_vfadd_vf_f16m2(e_0, (_Float16)1.0f, vl);
-    vfloat16m2_t d_1 = __riscv_vfadd_vf_f16m2(e_1, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m2_t q_0 = __riscv_vfrec7_v_f16m2(d_0, vl);
-    vfloat16m2_t q_1 = __riscv_vfrec7_v_f16m2(d_1, vl);
-    vfloat16m2_t vy_0 = __riscv_vfmul_vv_f16m2(e_0, q_0, vl);
-    vfloat16m2_t vy_1 = __riscv_vfmul_vv_f16m2(e_1, q_1, vl);
-    vfloat16m2_t residual_0 = __riscv_vfnmsac_vv_f16m2(e_0, d_0, vy_0, vl);
-    vfloat16m2_t residual_1 = __riscv_vfnmsac_vv_f16m2(e_1, d_1, vy_1, vl);
-    vy_0 = __riscv_vfmacc_vv_f16m2(vy_0, q_0, residual_0, vl);
-    vy_1 = __riscv_vfmacc_vv_f16m2(vy_1, q_1, residual_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    for (;;) {
+      vfloat16m2_t vx_0 = loaded_0;
+      vfloat16m2_t vx_1 = loaded_1;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m2_t z_0 = __riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl);
+      vfloat16m2_t z_1 = __riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f16m2(z_0, (_Float16)-1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f16m2(z_1, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat16m2_t t_0 =
+          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_0, inv_ln2, vl), rounder, vl);
+      vfloat16m2_t t_1 =
+          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_1, inv_ln2, vl), rounder, vl);
+      vfloat16m2_t k_0 = __riscv_vfsub_vf_f16m2(t_0, rounder, vl);
+      vfloat16m2_t k_1 = __riscv_vfsub_vf_f16m2(t_1, rounder, vl);
+      vfloat16m2_t r_0 = __riscv_vfmacc_vf_f16m2(z_0, minus_ln2_high, k_0, vl);
+      vfloat16m2_t r_1 = __riscv_vfmacc_vf_f16m2(z_1, minus_ln2_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f16m2(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f16m2(r_1, minus_ln2_low, k_1, vl);
+      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_0, p2, vl), p1, vl);
+      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_1, p2, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(p_1, r_1, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m2(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m2(p_1, r_1, vl);
+      vfloat16m2_t s_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_0), exponent_unit, vl));
+      vfloat16m2_t s_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_1), exponent_unit, vl));
+      vfloat16m2_t e_0 = __riscv_vfmadd_vv_f16m2(p_0, s_0, s_0, vl);
+      vfloat16m2_t e_1 = __riscv_vfmadd_vv_f16m2(p_1, s_1, s_1, vl);
+      vfloat16m2_t d_0 = __riscv_vfadd_vf_f16m2(e_0, (_Float16)1.0f, vl);
+      vfloat16m2_t d_1 = __riscv_vfadd_vf_f16m2(e_1, (_Float16)1.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m2_t q_0 = __riscv_vfrec7_v_f16m2(d_0, vl);
+      vfloat16m2_t q_1 = __riscv_vfrec7_v_f16m2(d_1, vl);
+      vfloat16m2_t vy_0 = __riscv_vfmul_vv_f16m2(e_0, q_0, vl);
+      vfloat16m2_t vy_1 = __riscv_vfmul_vv_f16m2(e_1, q_1, vl);
+      vfloat16m2_t residual_0 = __riscv_vfnmsac_vv_f16m2(e_0, d_0, vy_0, vl);
+      vfloat16m2_t residual_1 = __riscv_vfnmsac_vv_f16m2(e_1, d_1, vy_1, vl);
+      vy_0 = __riscv_vfmacc_vv_f16m2(vy_0, q_0, residual_0, vl);
+      vy_1 = __riscv_vfmacc_vv_f16m2(vy_1, q_1, residual_1, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
@@ -470,7 +525,7 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvv
     p = __riscv_vfmadd_vv_f16m2(p, r, v_p0, vl);
     p = __riscv_vfmul_vv_f16m2(p, r, vl);
     vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
+        __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
     vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
     vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
     // Refine a 7-bit reciprocal's quotient by its residual.
@@ -486,7 +541,256 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvv
   }
 }
 
-// lmul=1, unroll=1, constants=1, degree=3, division=newton
+// lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3,
+// division=newton
+// Worst error seen: 1.46 ULP at 0x1.b88p+1.
+RVVK_ZVFH static void f16_sigmoid_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
+  const uint16_t lowest_bits = 0xc933;  // -10.397208
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const uint16_t exponent_unit = 0x400;  // 1024
+  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
+
+  size_t vl = __riscv_vsetvlmax_e16m1();
+  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1((_Float16)1.0f, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat16m1_t loaded_0 = __riscv_vle16_v_f16m1((const _Float16 *)x, vl);
+    vfloat16m1_t loaded_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
+    vfloat16m1_t loaded_2 = __riscv_vle16_v_f16m1((const _Float16 *)(x + 2 * vl), vl);
+    for (;;) {
+      vfloat16m1_t vx_0 = loaded_0;
+      vfloat16m1_t vx_1 = loaded_1;
+      vfloat16m1_t vx_2 = loaded_2;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m1_t z_0 = __riscv_vfmul_vf_f16m1(vx_0, (_Float16)-1.0f, vl);
+      vfloat16m1_t z_1 = __riscv_vfmul_vf_f16m1(vx_1, (_Float16)-1.0f, vl);
+      vfloat16m1_t z_2 = __riscv_vfmul_vf_f16m1(vx_2, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_1), minus_highest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_2), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f16m1(z_0, (_Float16)-1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f16m1(z_1, (_Float16)-1.0f, vl);
+      z_2 = __riscv_vfmul_vf_f16m1(z_2, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_1), lowest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_2), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat16m1_t t_0 =
+          __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_0, inv_ln2, vl), rounder, vl);
+      vfloat16m1_t t_1 =
+          __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_1, inv_ln2, vl), rounder, vl);
+      vfloat16m1_t t_2 =
+          __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_2, inv_ln2, vl), rounder, vl);
+      vfloat16m1_t k_0 = __riscv_vfsub_vf_f16m1(t_0, rounder, vl);
+      vfloat16m1_t k_1 = __riscv_vfsub_vf_f16m1(t_1, rounder, vl);
+      vfloat16m1_t k_2 = __riscv_vfsub_vf_f16m1(t_2, rounder, vl);
+      vfloat16m1_t r_0 = __riscv_vfmacc_vf_f16m1(z_0, minus_ln2_high, k_0, vl);
+      vfloat16m1_t r_1 = __riscv_vfmacc_vf_f16m1(z_1, minus_ln2_high, k_1, vl);
+      vfloat16m1_t r_2 = __riscv_vfmacc_vf_f16m1(z_2, minus_ln2_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f16m1(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f16m1(r_1, minus_ln2_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f16m1(r_2, minus_ln2_low, k_2, vl);
+      vfloat16m1_t p_0 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_0, p2, vl), p1, vl);
+      vfloat16m1_t p_1 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_1, p2, vl), p1, vl);
+      vfloat16m1_t p_2 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_2, p2, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f16m1(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m1(p_1, r_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f16m1(p_2, r_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m1(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m1(p_1, r_1, vl);
+      p_2 = __riscv_vfmul_vv_f16m1(p_2, r_2, vl);
+      vfloat16m1_t s_0 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vmul_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_0), exponent_unit, vl));
+      vfloat16m1_t s_1 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vmul_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_1), exponent_unit, vl));
+      vfloat16m1_t s_2 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vmul_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_2), exponent_unit, vl));
+      vfloat16m1_t e_0 = __riscv_vfmadd_vv_f16m1(p_0, s_0, s_0, vl);
+      vfloat16m1_t e_1 = __riscv_vfmadd_vv_f16m1(p_1, s_1, s_1, vl);
+      vfloat16m1_t e_2 = __riscv_vfmadd_vv_f16m1(p_2, s_2, s_2, vl);
+      vfloat16m1_t d_0 = __riscv_vfadd_vf_f16m1(e_0, (_Float16)1.0f, vl);
+      vfloat16m1_t d_1 = __riscv_vfadd_vf_f16m1(e_1, (_Float16)1.0f, vl);
+      vfloat16m1_t d_2 = __riscv_vfadd_vf_f16m1(e_2, (_Float16)1.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m1_t q_0 = __riscv_vfrec7_v_f16m1(d_0, vl);
+      vfloat16m1_t q_1 = __riscv_vfrec7_v_f16m1(d_1, vl);
+      vfloat16m1_t q_2 = __riscv_vfrec7_v_f16m1(d_2, vl);
+      vfloat16m1_t vy_0 = __riscv_vfmul_vv_f16m1(e_0, q_0, vl);
+      vfloat16m1_t vy_1 = __riscv_vfmul_vv_f16m1(e_1, q_1, vl);
+      vfloat16m1_t vy_2 = __riscv_vfmul_vv_f16m1(e_2, q_2, vl);
+      vfloat16m1_t residual_0 = __riscv_vfnmsac_vv_f16m1(e_0, d_0, vy_0, vl);
+      vfloat16m1_t residual_1 = __riscv_vfnmsac_vv_f16m1(e_1, d_1, vy_1, vl);
+      vfloat16m1_t residual_2 = __riscv_vfnmsac_vv_f16m1(e_2, d_2, vy_2, vl);
+      vy_0 = __riscv_vfmacc_vv_f16m1(vy_0, q_0, residual_0, vl);
+      vy_1 = __riscv_vfmacc_vv_f16m1(vy_1, q_1, residual_1, vl);
+      vy_2 = __riscv_vfmacc_vv_f16m1(vy_2, q_2, residual_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m1((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(y + vl), vy_1, vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(y + 2 * vl), vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m1((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
+      loaded_2 = __riscv_vle16_v_f16m1((const _Float16 *)(x + 2 * vl), vl);
+      __riscv_vse16_v_f16m1((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m1((_Float16 *)(y + vl), vy_1, vl);
+      __riscv_vse16_v_f16m1((_Float16 *)(y + 2 * vl), vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
+    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
+    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m1(r, minus_ln2_low, k, vl);
+    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m1(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m1(p, r, vl);
+    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vmul_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), exponent_unit, vl));
+    vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
+    vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)1.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
+    vfloat16m1_t vy = __riscv_vfmul_vv_f16m1(e, q, vl);
+    vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f16m1(vy, q, residual, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=3,
+// division=newton
+// Worst error seen: 1.46 ULP at 0x1.b88p+1.
+RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
+  const uint16_t lowest_bits = 0xc933;  // -10.397208
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
+
+  size_t vl = __riscv_vsetvlmax_e16m4();
+  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4((_Float16)1.0f, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m4_t vx = loaded_0;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
+      z = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
+      z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
+      z = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
+      vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
+      vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
+      r = __riscv_vfmacc_vf_f16m4(r, minus_ln2_low, k, vl);
+      vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p2, vl), p1, vl);
+      p = __riscv_vfmadd_vv_f16m4(p, r, v_p0, vl);
+      p = __riscv_vfmul_vv_f16m4(p, r, vl);
+      vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
+      vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
+      vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
+      vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
+      vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
+      vy = __riscv_vfmacc_vv_f16m4(vy, q, residual, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
+    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
+    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m4(r, minus_ln2_low, k, vl);
+    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m4(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m4(p, r, vl);
+    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
+    vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
+    vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
+    vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
+    vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f16m4(vy, q, residual, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3,
+// division=newton
 // Worst error seen: 1.46 ULP at 0x1.b88p+1.
 RVVK_ZVFH static void f16_sigmoid_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
@@ -539,31 +843,31 @@ RVVK_ZVFH static void f16_sigmoid_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvv
 
 static void f16_sigmoid_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_sigmoid_lmul2_unroll1_constants1(n, x, y);
+    f16_sigmoid_lmul2_unroll1_shift(n, x, y);
   } else {
-    f16_sigmoid_lmul4_unroll2(n, x, y);
+    f16_sigmoid_lmul8_unroll1_ahead_constants0(n, x, y);
   }
 }
 
 static void f16_sigmoid_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_sigmoid_lmul2_unroll1_constants0(n, x, y);
+    f16_sigmoid_lmul2_unroll1_multiply(n, x, y);
   } else {
-    f16_sigmoid_lmul8_unroll1_constants0(n, x, y);
+    f16_sigmoid_lmul8_unroll1_ahead_constants1(n, x, y);
   }
 }
 
 static void f16_sigmoid_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_sigmoid_lmul4_unroll1(n, x, y);
+    f16_sigmoid_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f16_sigmoid_lmul8_unroll1_constants1(n, x, y);
+    f16_sigmoid_lmul8_unroll1_in_turn(n, x, y);
   }
 }
 
 static void f16_sigmoid_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_sigmoid_lmul4_unroll1(n, x, y);
+    f16_sigmoid_lmul1_unroll3(n, x, y);
   } else {
     f16_sigmoid_lmul2_unroll2(n, x, y);
   }
@@ -573,11 +877,7 @@ static void f16_sigmoid_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f
   if (n <= 48) {
     f16_sigmoid_lmul1_unroll1(n, x, y);
   } else {
-    if (n <= 15360) {
-      f16_sigmoid_lmul4_unroll2(n, x, y);
-    } else {
-      f16_sigmoid_lmul4_unroll1(n, x, y);
-    }
+    f16_sigmoid_lmul4_unroll1_ahead(n, x, y);
   }
 }
 
@@ -597,7 +897,7 @@ void rvvk_f16_sigmoid(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_sigmoid_for_spacemit_k1,  // spacemit-k1
     f16_sigmoid_for_spacemit_k3,  // spacemit-k3
     f16_sigmoid_for_sifive_x280,  // sifive-x280
-    f16_sigmoid_for_spacemit_k3,  // generic
+    f16_sigmoid_for_spacemit_k1,  // generic
     f16_sigmoid_for_k230,  // k230
     f16_sigmoid_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

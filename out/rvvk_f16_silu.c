@@ -16,7 +16,225 @@ static void f16_silu_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=2, unroll=2, constants=1, degree=3, division=newton
+// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3,
+// division=newton
+// Worst error seen: 2.46 ULP at -0x1.824p+2.
+RVVK_ZVFH static void f16_silu_lmul2_unroll3_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
+  const uint16_t lowest_bits = 0xc933;  // -10.397208
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const uint16_t exponent_unit = 0x400;  // 1024
+  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
+
+  size_t vl = __riscv_vsetvlmax_e16m2();
+  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2((_Float16)1.0f, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vfloat16m2_t loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+    for (;;) {
+      vfloat16m2_t vx_0 = loaded_0;
+      vfloat16m2_t vx_1 = loaded_1;
+      vfloat16m2_t vx_2 = loaded_2;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m2_t z_0 = __riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl);
+      vfloat16m2_t z_1 = __riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl);
+      vfloat16m2_t z_2 = __riscv_vfmul_vf_f16m2(vx_2, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), minus_highest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_2), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f16m2(z_0, (_Float16)-1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f16m2(z_1, (_Float16)-1.0f, vl);
+      z_2 = __riscv_vfmul_vf_f16m2(z_2, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), lowest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_2), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat16m2_t t_0 =
+          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_0, inv_ln2, vl), rounder, vl);
+      vfloat16m2_t t_1 =
+          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_1, inv_ln2, vl), rounder, vl);
+      vfloat16m2_t t_2 =
+          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_2, inv_ln2, vl), rounder, vl);
+      vfloat16m2_t k_0 = __riscv_vfsub_vf_f16m2(t_0, rounder, vl);
+      vfloat16m2_t k_1 = __riscv_vfsub_vf_f16m2(t_1, rounder, vl);
+      vfloat16m2_t k_2 = __riscv_vfsub_vf_f16m2(t_2, rounder, vl);
+      vfloat16m2_t r_0 = __riscv_vfmacc_vf_f16m2(z_0, minus_ln2_high, k_0, vl);
+      vfloat16m2_t r_1 = __riscv_vfmacc_vf_f16m2(z_1, minus_ln2_high, k_1, vl);
+      vfloat16m2_t r_2 = __riscv_vfmacc_vf_f16m2(z_2, minus_ln2_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f16m2(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f16m2(r_1, minus_ln2_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f16m2(r_2, minus_ln2_low, k_2, vl);
+      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_0, p2, vl), p1, vl);
+      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_1, p2, vl), p1, vl);
+      vfloat16m2_t p_2 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_2, p2, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(p_1, r_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f16m2(p_2, r_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m2(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m2(p_1, r_1, vl);
+      p_2 = __riscv_vfmul_vv_f16m2(p_2, r_2, vl);
+      vfloat16m2_t s_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_0), exponent_unit, vl));
+      vfloat16m2_t s_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_1), exponent_unit, vl));
+      vfloat16m2_t s_2 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_2), exponent_unit, vl));
+      vfloat16m2_t e_0 = __riscv_vfmadd_vv_f16m2(p_0, s_0, s_0, vl);
+      vfloat16m2_t e_1 = __riscv_vfmadd_vv_f16m2(p_1, s_1, s_1, vl);
+      vfloat16m2_t e_2 = __riscv_vfmadd_vv_f16m2(p_2, s_2, s_2, vl);
+      vfloat16m2_t d_0 = __riscv_vfadd_vf_f16m2(e_0, (_Float16)1.0f, vl);
+      vfloat16m2_t d_1 = __riscv_vfadd_vf_f16m2(e_1, (_Float16)1.0f, vl);
+      vfloat16m2_t d_2 = __riscv_vfadd_vf_f16m2(e_2, (_Float16)1.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m2_t q_0 = __riscv_vfrec7_v_f16m2(d_0, vl);
+      vfloat16m2_t q_1 = __riscv_vfrec7_v_f16m2(d_1, vl);
+      vfloat16m2_t q_2 = __riscv_vfrec7_v_f16m2(d_2, vl);
+      vfloat16m2_t gate_0 = __riscv_vfmul_vv_f16m2(e_0, q_0, vl);
+      vfloat16m2_t gate_1 = __riscv_vfmul_vv_f16m2(e_1, q_1, vl);
+      vfloat16m2_t gate_2 = __riscv_vfmul_vv_f16m2(e_2, q_2, vl);
+      vfloat16m2_t residual_0 = __riscv_vfnmsac_vv_f16m2(e_0, d_0, gate_0, vl);
+      vfloat16m2_t residual_1 = __riscv_vfnmsac_vv_f16m2(e_1, d_1, gate_1, vl);
+      vfloat16m2_t residual_2 = __riscv_vfnmsac_vv_f16m2(e_2, d_2, gate_2, vl);
+      gate_0 = __riscv_vfmacc_vv_f16m2(gate_0, q_0, residual_0, vl);
+      gate_1 = __riscv_vfmacc_vv_f16m2(gate_1, q_1, residual_1, vl);
+      gate_2 = __riscv_vfmacc_vv_f16m2(gate_2, q_2, residual_2, vl);
+      // The gate is 0 before x reaches -128, and -inf times that would be NaN.
+      vfloat16m2_t vy_0 =
+          __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_0, (_Float16)-128.0f, vl), gate_0, vl);
+      vfloat16m2_t vy_1 =
+          __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_1, (_Float16)-128.0f, vl), gate_1, vl);
+      vfloat16m2_t vy_2 =
+          __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_2, (_Float16)-128.0f, vl), gate_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+      loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
+    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
+    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m2(r, minus_ln2_low, k, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m2(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m2(p, r, vl);
+    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
+    vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
+    vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
+    vfloat16m2_t gate = __riscv_vfmul_vv_f16m2(e, q, vl);
+    vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, gate, vl);
+    gate = __riscv_vfmacc_vv_f16m2(gate, q, residual, vl);
+    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
+    vfloat16m2_t vy =
+        __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx, (_Float16)-128.0f, vl), gate, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3,
+// division=newton
+// Worst error seen: 2.46 ULP at -0x1.824p+2.
+RVVK_ZVFH static void f16_silu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
+  const uint16_t lowest_bits = 0xc933;  // -10.397208
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
+
+  size_t vl = __riscv_vsetvlmax_e16m2();
+  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2((_Float16)1.0f, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
+    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
+    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m2(r, minus_ln2_low, k, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m2(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m2(p, r, vl);
+    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
+    vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
+    vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
+    vfloat16m2_t gate = __riscv_vfmul_vv_f16m2(e, q, vl);
+    vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, gate, vl);
+    gate = __riscv_vfmacc_vv_f16m2(gate, q, residual, vl);
+    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
+    vfloat16m2_t vy =
+        __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx, (_Float16)-128.0f, vl), gate, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3,
+// division=newton
 // Worst error seen: 2.46 ULP at -0x1.824p+2.
 RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
@@ -25,73 +243,88 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
   const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
   const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const uint16_t exponent_unit = 0x400;  // 1024
   const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
   const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
 
   size_t vl = __riscv_vsetvlmax_e16m2();
   const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2((_Float16)1.0f, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m2_t z_0 = __riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl);
-    vfloat16m2_t z_1 = __riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), minus_highest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), minus_highest_bits, vl));
-    z_0 = __riscv_vfmul_vf_f16m2(z_0, (_Float16)-1.0f, vl);
-    z_1 = __riscv_vfmul_vf_f16m2(z_1, (_Float16)-1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), lowest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat16m2_t t_0 =
-        __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_0, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t t_1 =
-        __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_1, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t k_0 = __riscv_vfsub_vf_f16m2(t_0, rounder, vl);
-    vfloat16m2_t k_1 = __riscv_vfsub_vf_f16m2(t_1, rounder, vl);
-    vfloat16m2_t r_0 = __riscv_vfmacc_vf_f16m2(z_0, minus_ln2_high, k_0, vl);
-    vfloat16m2_t r_1 = __riscv_vfmacc_vf_f16m2(z_1, minus_ln2_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m2(r_0, minus_ln2_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m2(r_1, minus_ln2_low, k_1, vl);
-    vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_0, p2, vl), p1, vl);
-    vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_1, p2, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m2(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m2(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m2(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m2(p_1, r_1, vl);
-    vfloat16m2_t s_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_0), 10, vl));
-    vfloat16m2_t s_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_1), 10, vl));
-    vfloat16m2_t e_0 = __riscv_vfmadd_vv_f16m2(p_0, s_0, s_0, vl);
-    vfloat16m2_t e_1 = __riscv_vfmadd_vv_f16m2(p_1, s_1, s_1, vl);
-    vfloat16m2_t d_0 = __riscv_vfadd_vf_f16m2(e_0, (_Float16)1.0f, vl);
-    vfloat16m2_t d_1 = __riscv_vfadd_vf_f16m2(e_1, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m2_t q_0 = __riscv_vfrec7_v_f16m2(d_0, vl);
-    vfloat16m2_t q_1 = __riscv_vfrec7_v_f16m2(d_1, vl);
-    vfloat16m2_t gate_0 = __riscv_vfmul_vv_f16m2(e_0, q_0, vl);
-    vfloat16m2_t gate_1 = __riscv_vfmul_vv_f16m2(e_1, q_1, vl);
-    vfloat16m2_t residual_0 = __riscv_vfnmsac_vv_f16m2(e_0, d_0, gate_0, vl);
-    vfloat16m2_t residual_1 = __riscv_vfnmsac_vv_f16m2(e_1, d_1, gate_1, vl);
-    gate_0 = __riscv_vfmacc_vv_f16m2(gate_0, q_0, residual_0, vl);
-    gate_1 = __riscv_vfmacc_vv_f16m2(gate_1, q_1, residual_1, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
-    vfloat16m2_t vy_0 =
-        __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_0, (_Float16)-128.0f, vl), gate_0, vl);
-    vfloat16m2_t vy_1 =
-        __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_1, (_Float16)-128.0f, vl), gate_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    for (;;) {
+      vfloat16m2_t vx_0 = loaded_0;
+      vfloat16m2_t vx_1 = loaded_1;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m2_t z_0 = __riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl);
+      vfloat16m2_t z_1 = __riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f16m2(z_0, (_Float16)-1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f16m2(z_1, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat16m2_t t_0 =
+          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_0, inv_ln2, vl), rounder, vl);
+      vfloat16m2_t t_1 =
+          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_1, inv_ln2, vl), rounder, vl);
+      vfloat16m2_t k_0 = __riscv_vfsub_vf_f16m2(t_0, rounder, vl);
+      vfloat16m2_t k_1 = __riscv_vfsub_vf_f16m2(t_1, rounder, vl);
+      vfloat16m2_t r_0 = __riscv_vfmacc_vf_f16m2(z_0, minus_ln2_high, k_0, vl);
+      vfloat16m2_t r_1 = __riscv_vfmacc_vf_f16m2(z_1, minus_ln2_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f16m2(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f16m2(r_1, minus_ln2_low, k_1, vl);
+      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_0, p2, vl), p1, vl);
+      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_1, p2, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(p_1, r_1, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m2(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m2(p_1, r_1, vl);
+      vfloat16m2_t s_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_0), exponent_unit, vl));
+      vfloat16m2_t s_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_1), exponent_unit, vl));
+      vfloat16m2_t e_0 = __riscv_vfmadd_vv_f16m2(p_0, s_0, s_0, vl);
+      vfloat16m2_t e_1 = __riscv_vfmadd_vv_f16m2(p_1, s_1, s_1, vl);
+      vfloat16m2_t d_0 = __riscv_vfadd_vf_f16m2(e_0, (_Float16)1.0f, vl);
+      vfloat16m2_t d_1 = __riscv_vfadd_vf_f16m2(e_1, (_Float16)1.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m2_t q_0 = __riscv_vfrec7_v_f16m2(d_0, vl);
+      vfloat16m2_t q_1 = __riscv_vfrec7_v_f16m2(d_1, vl);
+      vfloat16m2_t gate_0 = __riscv_vfmul_vv_f16m2(e_0, q_0, vl);
+      vfloat16m2_t gate_1 = __riscv_vfmul_vv_f16m2(e_1, q_1, vl);
+      vfloat16m2_t residual_0 = __riscv_vfnmsac_vv_f16m2(e_0, d_0, gate_0, vl);
+      vfloat16m2_t residual_1 = __riscv_vfnmsac_vv_f16m2(e_1, d_1, gate_1, vl);
+      gate_0 = __riscv_vfmacc_vv_f16m2(gate_0, q_0, residual_0, vl);
+      gate_1 = __riscv_vfmacc_vv_f16m2(gate_1, q_1, residual_1, vl);
+      // The gate is 0 before x reaches -128, and -inf times that would be NaN.
+      vfloat16m2_t vy_0 =
+          __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_0, (_Float16)-128.0f, vl), gate_0, vl);
+      vfloat16m2_t vy_1 =
+          __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_1, (_Float16)-128.0f, vl), gate_1, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
@@ -114,7 +347,7 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
     p = __riscv_vfmadd_vv_f16m2(p, r, v_p0, vl);
     p = __riscv_vfmul_vv_f16m2(p, r, vl);
     vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
+        __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
     vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
     vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
     // Refine a 7-bit reciprocal's quotient by its residual.
@@ -133,9 +366,10 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=1, constants=1, degree=3, division=newton
+// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=3,
+// division=newton
 // Worst error seen: 2.46 ULP at -0x1.824p+2.
-RVVK_ZVFH static void f16_silu_lmul2_unroll1_constants1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_silu_lmul2_unroll3_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xc933;  // -10.397208
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -148,6 +382,112 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll1_constants1(size_t n, const rvvk_f16
   size_t vl = __riscv_vsetvlmax_e16m2();
   const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2((_Float16)1.0f, vl);
 
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vfloat16m2_t loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+    for (;;) {
+      vfloat16m2_t vx_0 = loaded_0;
+      vfloat16m2_t vx_1 = loaded_1;
+      vfloat16m2_t vx_2 = loaded_2;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m2_t z_0 = __riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl);
+      vfloat16m2_t z_1 = __riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl);
+      vfloat16m2_t z_2 = __riscv_vfmul_vf_f16m2(vx_2, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), minus_highest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_2), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f16m2(z_0, (_Float16)-1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f16m2(z_1, (_Float16)-1.0f, vl);
+      z_2 = __riscv_vfmul_vf_f16m2(z_2, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), lowest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_2), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat16m2_t t_0 =
+          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_0, inv_ln2, vl), rounder, vl);
+      vfloat16m2_t t_1 =
+          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_1, inv_ln2, vl), rounder, vl);
+      vfloat16m2_t t_2 =
+          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_2, inv_ln2, vl), rounder, vl);
+      vfloat16m2_t k_0 = __riscv_vfsub_vf_f16m2(t_0, rounder, vl);
+      vfloat16m2_t k_1 = __riscv_vfsub_vf_f16m2(t_1, rounder, vl);
+      vfloat16m2_t k_2 = __riscv_vfsub_vf_f16m2(t_2, rounder, vl);
+      vfloat16m2_t r_0 = __riscv_vfmacc_vf_f16m2(z_0, minus_ln2_high, k_0, vl);
+      vfloat16m2_t r_1 = __riscv_vfmacc_vf_f16m2(z_1, minus_ln2_high, k_1, vl);
+      vfloat16m2_t r_2 = __riscv_vfmacc_vf_f16m2(z_2, minus_ln2_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f16m2(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f16m2(r_1, minus_ln2_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f16m2(r_2, minus_ln2_low, k_2, vl);
+      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_0, p2, vl), p1, vl);
+      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_1, p2, vl), p1, vl);
+      vfloat16m2_t p_2 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_2, p2, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(p_1, r_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f16m2(p_2, r_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m2(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m2(p_1, r_1, vl);
+      p_2 = __riscv_vfmul_vv_f16m2(p_2, r_2, vl);
+      vfloat16m2_t s_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_0), 10, vl));
+      vfloat16m2_t s_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_1), 10, vl));
+      vfloat16m2_t s_2 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_2), 10, vl));
+      vfloat16m2_t e_0 = __riscv_vfmadd_vv_f16m2(p_0, s_0, s_0, vl);
+      vfloat16m2_t e_1 = __riscv_vfmadd_vv_f16m2(p_1, s_1, s_1, vl);
+      vfloat16m2_t e_2 = __riscv_vfmadd_vv_f16m2(p_2, s_2, s_2, vl);
+      vfloat16m2_t d_0 = __riscv_vfadd_vf_f16m2(e_0, (_Float16)1.0f, vl);
+      vfloat16m2_t d_1 = __riscv_vfadd_vf_f16m2(e_1, (_Float16)1.0f, vl);
+      vfloat16m2_t d_2 = __riscv_vfadd_vf_f16m2(e_2, (_Float16)1.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m2_t q_0 = __riscv_vfrec7_v_f16m2(d_0, vl);
+      vfloat16m2_t q_1 = __riscv_vfrec7_v_f16m2(d_1, vl);
+      vfloat16m2_t q_2 = __riscv_vfrec7_v_f16m2(d_2, vl);
+      vfloat16m2_t gate_0 = __riscv_vfmul_vv_f16m2(e_0, q_0, vl);
+      vfloat16m2_t gate_1 = __riscv_vfmul_vv_f16m2(e_1, q_1, vl);
+      vfloat16m2_t gate_2 = __riscv_vfmul_vv_f16m2(e_2, q_2, vl);
+      vfloat16m2_t residual_0 = __riscv_vfnmsac_vv_f16m2(e_0, d_0, gate_0, vl);
+      vfloat16m2_t residual_1 = __riscv_vfnmsac_vv_f16m2(e_1, d_1, gate_1, vl);
+      vfloat16m2_t residual_2 = __riscv_vfnmsac_vv_f16m2(e_2, d_2, gate_2, vl);
+      gate_0 = __riscv_vfmacc_vv_f16m2(gate_0, q_0, residual_0, vl);
+      gate_1 = __riscv_vfmacc_vv_f16m2(gate_1, q_1, residual_1, vl);
+      gate_2 = __riscv_vfmacc_vv_f16m2(gate_2, q_2, residual_2, vl);
+      // The gate is 0 before x reaches -128, and -inf times that would be NaN.
+      vfloat16m2_t vy_0 =
+          __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_0, (_Float16)-128.0f, vl), gate_0, vl);
+      vfloat16m2_t vy_1 =
+          __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_1, (_Float16)-128.0f, vl), gate_1, vl);
+      vfloat16m2_t vy_2 =
+          __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_2, (_Float16)-128.0f, vl), gate_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+      loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+      y += step;
+    }
+  }
+
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
@@ -187,9 +527,10 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll1_constants1(size_t n, const rvvk_f16
   }
 }
 
-// lmul=4, unroll=1, constants=1, degree=3, division=newton
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3,
+// division=newton
 // Worst error seen: 2.46 ULP at -0x1.824p+2.
-RVVK_ZVFH static void f16_silu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_silu_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xc933;  // -10.397208
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -241,9 +582,172 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=4, unroll=2, constants=0, degree=3, division=newton
+// lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3,
+// division=newton
 // Worst error seen: 2.46 ULP at -0x1.824p+2.
-RVVK_ZVFH static void f16_silu_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_silu_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
+  const uint16_t lowest_bits = 0xc933;  // -10.397208
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
+  const uint16_t exponent_unit = 0x400;  // 1024
+  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
+
+  size_t vl = __riscv_vsetvlmax_e16m1();
+  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1((_Float16)1.0f, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat16m1_t loaded_0 = __riscv_vle16_v_f16m1((const _Float16 *)x, vl);
+    vfloat16m1_t loaded_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
+    vfloat16m1_t loaded_2 = __riscv_vle16_v_f16m1((const _Float16 *)(x + 2 * vl), vl);
+    for (;;) {
+      vfloat16m1_t vx_0 = loaded_0;
+      vfloat16m1_t vx_1 = loaded_1;
+      vfloat16m1_t vx_2 = loaded_2;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m1_t z_0 = __riscv_vfmul_vf_f16m1(vx_0, (_Float16)-1.0f, vl);
+      vfloat16m1_t z_1 = __riscv_vfmul_vf_f16m1(vx_1, (_Float16)-1.0f, vl);
+      vfloat16m1_t z_2 = __riscv_vfmul_vf_f16m1(vx_2, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_1), minus_highest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_2), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f16m1(z_0, (_Float16)-1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f16m1(z_1, (_Float16)-1.0f, vl);
+      z_2 = __riscv_vfmul_vf_f16m1(z_2, (_Float16)-1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_1), lowest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_2), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat16m1_t t_0 =
+          __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_0, inv_ln2, vl), rounder, vl);
+      vfloat16m1_t t_1 =
+          __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_1, inv_ln2, vl), rounder, vl);
+      vfloat16m1_t t_2 =
+          __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_2, inv_ln2, vl), rounder, vl);
+      vfloat16m1_t k_0 = __riscv_vfsub_vf_f16m1(t_0, rounder, vl);
+      vfloat16m1_t k_1 = __riscv_vfsub_vf_f16m1(t_1, rounder, vl);
+      vfloat16m1_t k_2 = __riscv_vfsub_vf_f16m1(t_2, rounder, vl);
+      vfloat16m1_t r_0 = __riscv_vfmacc_vf_f16m1(z_0, minus_ln2_high, k_0, vl);
+      vfloat16m1_t r_1 = __riscv_vfmacc_vf_f16m1(z_1, minus_ln2_high, k_1, vl);
+      vfloat16m1_t r_2 = __riscv_vfmacc_vf_f16m1(z_2, minus_ln2_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f16m1(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f16m1(r_1, minus_ln2_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f16m1(r_2, minus_ln2_low, k_2, vl);
+      vfloat16m1_t p_0 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_0, p2, vl), p1, vl);
+      vfloat16m1_t p_1 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_1, p2, vl), p1, vl);
+      vfloat16m1_t p_2 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_2, p2, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f16m1(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m1(p_1, r_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f16m1(p_2, r_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m1(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m1(p_1, r_1, vl);
+      p_2 = __riscv_vfmul_vv_f16m1(p_2, r_2, vl);
+      vfloat16m1_t s_0 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vmul_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_0), exponent_unit, vl));
+      vfloat16m1_t s_1 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vmul_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_1), exponent_unit, vl));
+      vfloat16m1_t s_2 = __riscv_vreinterpret_v_u16m1_f16m1(
+          __riscv_vmul_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_2), exponent_unit, vl));
+      vfloat16m1_t e_0 = __riscv_vfmadd_vv_f16m1(p_0, s_0, s_0, vl);
+      vfloat16m1_t e_1 = __riscv_vfmadd_vv_f16m1(p_1, s_1, s_1, vl);
+      vfloat16m1_t e_2 = __riscv_vfmadd_vv_f16m1(p_2, s_2, s_2, vl);
+      vfloat16m1_t d_0 = __riscv_vfadd_vf_f16m1(e_0, (_Float16)1.0f, vl);
+      vfloat16m1_t d_1 = __riscv_vfadd_vf_f16m1(e_1, (_Float16)1.0f, vl);
+      vfloat16m1_t d_2 = __riscv_vfadd_vf_f16m1(e_2, (_Float16)1.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m1_t q_0 = __riscv_vfrec7_v_f16m1(d_0, vl);
+      vfloat16m1_t q_1 = __riscv_vfrec7_v_f16m1(d_1, vl);
+      vfloat16m1_t q_2 = __riscv_vfrec7_v_f16m1(d_2, vl);
+      vfloat16m1_t gate_0 = __riscv_vfmul_vv_f16m1(e_0, q_0, vl);
+      vfloat16m1_t gate_1 = __riscv_vfmul_vv_f16m1(e_1, q_1, vl);
+      vfloat16m1_t gate_2 = __riscv_vfmul_vv_f16m1(e_2, q_2, vl);
+      vfloat16m1_t residual_0 = __riscv_vfnmsac_vv_f16m1(e_0, d_0, gate_0, vl);
+      vfloat16m1_t residual_1 = __riscv_vfnmsac_vv_f16m1(e_1, d_1, gate_1, vl);
+      vfloat16m1_t residual_2 = __riscv_vfnmsac_vv_f16m1(e_2, d_2, gate_2, vl);
+      gate_0 = __riscv_vfmacc_vv_f16m1(gate_0, q_0, residual_0, vl);
+      gate_1 = __riscv_vfmacc_vv_f16m1(gate_1, q_1, residual_1, vl);
+      gate_2 = __riscv_vfmacc_vv_f16m1(gate_2, q_2, residual_2, vl);
+      // The gate is 0 before x reaches -128, and -inf times that would be NaN.
+      vfloat16m1_t vy_0 =
+          __riscv_vfmul_vv_f16m1(__riscv_vfmax_vf_f16m1(vx_0, (_Float16)-128.0f, vl), gate_0, vl);
+      vfloat16m1_t vy_1 =
+          __riscv_vfmul_vv_f16m1(__riscv_vfmax_vf_f16m1(vx_1, (_Float16)-128.0f, vl), gate_1, vl);
+      vfloat16m1_t vy_2 =
+          __riscv_vfmul_vv_f16m1(__riscv_vfmax_vf_f16m1(vx_2, (_Float16)-128.0f, vl), gate_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m1((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(y + vl), vy_1, vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(y + 2 * vl), vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m1((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
+      loaded_2 = __riscv_vle16_v_f16m1((const _Float16 *)(x + 2 * vl), vl);
+      __riscv_vse16_v_f16m1((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m1((_Float16 *)(y + vl), vy_1, vl);
+      __riscv_vse16_v_f16m1((_Float16 *)(y + 2 * vl), vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
+    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
+    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m1(r, minus_ln2_low, k, vl);
+    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p2, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f16m1(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m1(p, r, vl);
+    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vmul_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), exponent_unit, vl));
+    vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
+    vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)1.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
+    vfloat16m1_t gate = __riscv_vfmul_vv_f16m1(e, q, vl);
+    vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, gate, vl);
+    gate = __riscv_vfmacc_vv_f16m1(gate, q, residual, vl);
+    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
+    vfloat16m1_t vy =
+        __riscv_vfmul_vv_f16m1(__riscv_vfmax_vf_f16m1(vx, (_Float16)-128.0f, vl), gate, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=3,
+// division=newton
+// Worst error seen: 2.46 ULP at -0x1.824p+2.
+RVVK_ZVFH static void f16_silu_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xc933;  // -10.397208
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -254,68 +758,53 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
 
   size_t vl = __riscv_vsetvlmax_e16m4();
+  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4((_Float16)1.0f, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m4_t z_0 = __riscv_vfmul_vf_f16m4(vx_0, (_Float16)-1.0f, vl);
-    vfloat16m4_t z_1 = __riscv_vfmul_vf_f16m4(vx_1, (_Float16)-1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_0), minus_highest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_1), minus_highest_bits, vl));
-    z_0 = __riscv_vfmul_vf_f16m4(z_0, (_Float16)-1.0f, vl);
-    z_1 = __riscv_vfmul_vf_f16m4(z_1, (_Float16)-1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_0), lowest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_1), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat16m4_t t_0 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z_0, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t t_1 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z_1, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
-    vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
-    vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(z_0, minus_ln2_high, k_0, vl);
-    vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(z_1, minus_ln2_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_ln2_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_ln2_low, k_1, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_0, p2, vl), p1, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_1, p2, vl), p1, vl);
-    p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vv_f16m4(p_0, r_0, vl), (_Float16)1.0f, vl);
-    p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vv_f16m4(p_1, r_1, vl), (_Float16)1.0f, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, r_1, vl);
-    vfloat16m4_t s_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t_0), 10, vl));
-    vfloat16m4_t s_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t_1), 10, vl));
-    vfloat16m4_t e_0 = __riscv_vfmadd_vv_f16m4(p_0, s_0, s_0, vl);
-    vfloat16m4_t e_1 = __riscv_vfmadd_vv_f16m4(p_1, s_1, s_1, vl);
-    vfloat16m4_t d_0 = __riscv_vfadd_vf_f16m4(e_0, (_Float16)1.0f, vl);
-    vfloat16m4_t d_1 = __riscv_vfadd_vf_f16m4(e_1, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m4_t q_0 = __riscv_vfrec7_v_f16m4(d_0, vl);
-    vfloat16m4_t q_1 = __riscv_vfrec7_v_f16m4(d_1, vl);
-    vfloat16m4_t gate_0 = __riscv_vfmul_vv_f16m4(e_0, q_0, vl);
-    vfloat16m4_t gate_1 = __riscv_vfmul_vv_f16m4(e_1, q_1, vl);
-    vfloat16m4_t residual_0 = __riscv_vfnmsac_vv_f16m4(e_0, d_0, gate_0, vl);
-    vfloat16m4_t residual_1 = __riscv_vfnmsac_vv_f16m4(e_1, d_1, gate_1, vl);
-    gate_0 = __riscv_vfmacc_vv_f16m4(gate_0, q_0, residual_0, vl);
-    gate_1 = __riscv_vfmacc_vv_f16m4(gate_1, q_1, residual_1, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
-    vfloat16m4_t vy_0 =
-        __riscv_vfmul_vv_f16m4(__riscv_vfmax_vf_f16m4(vx_0, (_Float16)-128.0f, vl), gate_0, vl);
-    vfloat16m4_t vy_1 =
-        __riscv_vfmul_vv_f16m4(__riscv_vfmax_vf_f16m4(vx_1, (_Float16)-128.0f, vl), gate_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m4_t vx = loaded_0;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
+      z = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
+      z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
+      z = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
+      vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
+      vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
+      r = __riscv_vfmacc_vf_f16m4(r, minus_ln2_low, k, vl);
+      vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p2, vl), p1, vl);
+      p = __riscv_vfmadd_vv_f16m4(p, r, v_p0, vl);
+      p = __riscv_vfmul_vv_f16m4(p, r, vl);
+      vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
+      vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
+      vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
+      vfloat16m4_t gate = __riscv_vfmul_vv_f16m4(e, q, vl);
+      vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, gate, vl);
+      gate = __riscv_vfmacc_vv_f16m4(gate, q, residual, vl);
+      // The gate is 0 before x reaches -128, and -inf times that would be NaN.
+      vfloat16m4_t vy =
+          __riscv_vfmul_vv_f16m4(__riscv_vfmax_vf_f16m4(vx, (_Float16)-128.0f, vl), gate, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
@@ -335,7 +824,7 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_ln2_low, k, vl);
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p2, vl), p1, vl);
-    p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vv_f16m4(p, r, vl), (_Float16)1.0f, vl);
+    p = __riscv_vfmadd_vv_f16m4(p, r, v_p0, vl);
     p = __riscv_vfmul_vv_f16m4(p, r, vl);
     vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
@@ -357,58 +846,8 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=1, constants=0, degree=3, division=newton
-// Worst error seen: 2.46 ULP at -0x1.824p+2.
-RVVK_ZVFH static void f16_silu_lmul2_unroll1_constants0(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
-  const uint16_t lowest_bits = 0xc933;  // -10.397208
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
-
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m2(r, minus_ln2_low, k, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p2, vl), p1, vl);
-    p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vv_f16m2(p, r, vl), (_Float16)1.0f, vl);
-    p = __riscv_vfmul_vv_f16m2(p, r, vl);
-    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
-    vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
-    vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
-    vfloat16m2_t gate = __riscv_vfmul_vv_f16m2(e, q, vl);
-    vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, gate, vl);
-    gate = __riscv_vfmacc_vv_f16m2(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
-    vfloat16m2_t vy =
-        __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx, (_Float16)-128.0f, vl), gate, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1, constants=1, degree=3, division=newton
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3,
+// division=newton
 // Worst error seen: 2.46 ULP at -0x1.824p+2.
 RVVK_ZVFH static void f16_silu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
@@ -464,23 +903,23 @@ RVVK_ZVFH static void f16_silu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
 
 static void f16_silu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_silu_lmul2_unroll1_constants1(n, x, y);
+    f16_silu_lmul2_unroll1(n, x, y);
   } else {
-    f16_silu_lmul2_unroll2(n, x, y);
+    f16_silu_lmul2_unroll3_multiply(n, x, y);
   }
 }
 
-static void f16_silu_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+static void f16_silu_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_silu_lmul2_unroll1_constants0(n, x, y);
+    f16_silu_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f16_silu_lmul4_unroll2(n, x, y);
+    f16_silu_lmul2_unroll3_shift(n, x, y);
   }
 }
 
 static void f16_silu_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_silu_lmul4_unroll1(n, x, y);
+    f16_silu_lmul1_unroll3(n, x, y);
   } else {
     f16_silu_lmul2_unroll2(n, x, y);
   }
@@ -490,7 +929,7 @@ static void f16_silu_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 
   if (n <= 48) {
     f16_silu_lmul1_unroll1(n, x, y);
   } else {
-    f16_silu_lmul2_unroll2(n, x, y);
+    f16_silu_lmul4_unroll1_ahead(n, x, y);
   }
 }
 
@@ -509,8 +948,8 @@ void rvvk_f16_silu(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_silu_portable,
     f16_silu_for_spacemit_k1,  // spacemit-k1
     f16_silu_lmul2_unroll2,  // spacemit-k3
-    f16_silu_lmul4_unroll1,  // sifive-x280
-    f16_silu_for_generic,  // generic
+    f16_silu_for_sifive_x280,  // sifive-x280
+    f16_silu_lmul2_unroll3_multiply,  // generic
     f16_silu_for_k230,  // k230
     f16_silu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -16,12 +16,12 @@ static void f16_sin_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, constants=0, degree=5
+// lmul=4, unroll=2, loads=in_turn, scheme=horner, constants=0, degree=5
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
-RVVK_ZVFH static void f16_sin_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+RVVK_ZVFH static void f16_sin_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
   const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
   const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
   const uint16_t sign_bit = 0x8000;  // 32768
@@ -33,10 +33,8 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   for (const size_t step = 2 * vl; n >= step; n -= step) {
     vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    vbool4_t far_0 =
-        __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmul_vv_f16m4(vx_0, vx_0, vl), far_squared, vl);
-    vbool4_t far_1 =
-        __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmul_vv_f16m4(vx_1, vx_1, vl), far_squared, vl);
+    vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
+    vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
     // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m4_t t_0 =
         __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, inv_pi, vl), rounder, vl);
@@ -46,29 +44,34 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
     vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
     vfloat16m4_t near_0 = vx_0;
     vfloat16m4_t near_1 = vx_1;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmor_mm_b4(far_0, far_1, vl), vl) >= 0)) {
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
+        __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
       {
         // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-        t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far_0, vl);
-        k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far_0, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far_0, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far_0, vl);
+        vbool4_t far =
+            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
+        t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
+        k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
           const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
               __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
           near_0 = __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, false), one, vl);
-          far_0 = __riscv_vmandn_mm_b4(far_0, one, vl);
+          far = __riscv_vmandn_mm_b4(far, one, vl);
         }
       }
       {
         // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-        t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far_1, vl);
-        k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far_1, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far_1, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far_1, vl);
+        vbool4_t far =
+            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
+        t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
+        k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
           const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
               __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
           near_1 = __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, false), one, vl);
-          far_1 = __riscv_vmandn_mm_b4(far_1, one, vl);
+          far = __riscv_vmandn_mm_b4(far, one, vl);
         }
       }
     }
@@ -102,13 +105,15 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmul_vv_f16m4(vx, vx, vl), far_squared, vl);
+    vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
     // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
@@ -138,12 +143,12 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=1, constants=0, degree=5
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
 RVVK_ZVFH static void f16_sin_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
   const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
   const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
   const uint16_t sign_bit = 0x8000;  // 32768
@@ -153,13 +158,15 @@ RVVK_ZVFH static void f16_sin_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vbool8_t far = __riscv_vmfgt_vf_f16m2_b8(__riscv_vfmul_vv_f16m2(vx, vx, vl), far_squared, vl);
+    vfloat16m2_t x_squared = __riscv_vfmul_vv_f16m2(vx, vx, vl);
     // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx, inv_pi, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f16m2_b8(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool8_t far = __riscv_vmfgt_vf_f16m2_b8(__riscv_vfabs_v_f16m2(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m2(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
@@ -189,28 +196,225 @@ RVVK_ZVFH static void f16_sin_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=8, unroll=1, constants=0, degree=5
+// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
-RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
   const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
   const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
   const uint16_t sign_bit = 0x8000;  // 32768
   const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
   const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
 
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+    vfloat16m4_t loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    for (;;) {
+      vfloat16m4_t vx_0 = loaded_0;
+      vfloat16m4_t vx_1 = loaded_1;
+      vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
+      vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
+      // sin x = (-1)^k sin r, with x = k pi + r
+      vfloat16m4_t t_0 =
+          __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, inv_pi, vl), rounder, vl);
+      vfloat16m4_t t_1 =
+          __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_1, inv_pi, vl), rounder, vl);
+      vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
+      vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
+      vfloat16m4_t near_0 = vx_0;
+      vfloat16m4_t near_1 = vx_1;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
+          __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
+        {
+          // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool4_t far =
+              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
+          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+                __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b4(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool4_t far =
+              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
+          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+                __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b4(far, one, vl);
+          }
+        }
+      }
+      vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
+      vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
+          __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
+          __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
+      vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
+      vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
+      vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
+      vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
+      vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+      __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+      y += step;
+    }
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
+    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
+    vfloat16m4_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
+      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b4(far, one, vl);
+      }
+    }
+    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
+        __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
+    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
+    p = __riscv_vfmul_vv_f16m4(p, square, vl);
+    vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, r, r, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5
+// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
+RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
+  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
+  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
+  const uint16_t sign_bit = 0x8000;  // 32768
+  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
+  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
+
+  size_t vl = __riscv_vsetvlmax_e16m8();
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m8_t vx = loaded_0;
+      vfloat16m8_t x_squared = __riscv_vfmul_vv_f16m8(vx, vx, vl);
+      // sin x = (-1)^k sin r, with x = k pi + r
+      vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(vx, inv_pi, vl), rounder, vl);
+      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+      vfloat16m8_t near = vx;
+      if (RVVK_UNLIKELY(
+          __riscv_vfirst_m_b2(__riscv_vmfgt_vf_f16m8_b2(x_squared, far_squared, vl), vl) >= 0)) {
+        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+        vbool2_t far =
+            __riscv_vmfgt_vf_f16m8_b2(__riscv_vfabs_v_f16m8(vx, vl), (_Float16)32.0f, vl);
+        t = __riscv_vfmerge_vfm_f16m8(t, (_Float16)0.0f, far, vl);
+        k = __riscv_vfmerge_vfm_f16m8(k, (_Float16)0.0f, far, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b2(far, vl)) >= 0;) {
+          const vbool2_t one = __riscv_vmsof_m_b2(far, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f16m8_f16(
+              __riscv_vslidedown_vx_f16m8(near, (size_t)lane, vl));
+          near = __riscv_vfmerge_vfm_f16m8(near, rvvk_f16_sine_argument(angle, false), one, vl);
+          far = __riscv_vmandn_mm_b2(far, one, vl);
+        }
+      }
+      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(near, minus_pi_high, k, vl);
+      r = __riscv_vfmacc_vf_f16m8(r, minus_pi_low, k, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vmacc_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), sign_bit,
+          __riscv_vreinterpret_v_f16m8_u16m8(t), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat16m8_t square = __riscv_vfmul_vv_f16m8(r, r, vl);
+      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(square, p1, vl), p0, vl);
+      p = __riscv_vfmul_vv_f16m8(p, square, vl);
+      vfloat16m8_t vy = __riscv_vfmadd_vv_f16m8(p, r, r, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    vbool2_t far = __riscv_vmfgt_vf_f16m8_b2(__riscv_vfmul_vv_f16m8(vx, vx, vl), far_squared, vl);
+    vfloat16m8_t x_squared = __riscv_vfmul_vv_f16m8(vx, vx, vl);
     // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(vx, inv_pi, vl), rounder, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     vfloat16m8_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b2(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b2(__riscv_vmfgt_vf_f16m8_b2(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool2_t far = __riscv_vmfgt_vf_f16m8_b2(__riscv_vfabs_v_f16m8(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m8(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m8(k, (_Float16)0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b2(far, vl)) >= 0;) {
@@ -240,12 +444,12 @@ RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=4, unroll=1, constants=0, degree=5
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
-RVVK_ZVFH static void f16_sin_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+RVVK_ZVFH static void f16_sin_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
   const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
   const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
   const uint16_t sign_bit = 0x8000;  // 32768
@@ -255,13 +459,15 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmul_vv_f16m4(vx, vx, vl), far_squared, vl);
+    vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
     // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
@@ -291,121 +497,104 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=2, constants=0, degree=5
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
-RVVK_ZVFH static void f16_sin_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+RVVK_ZVFH static void f16_sin_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
   const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
   const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
   const uint16_t sign_bit = 0x8000;  // 32768
   const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
   const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
 
-  size_t vl = __riscv_vsetvlmax_e16m2();
+  size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    vbool8_t far_0 =
-        __riscv_vmfgt_vf_f16m2_b8(__riscv_vfmul_vv_f16m2(vx_0, vx_0, vl), far_squared, vl);
-    vbool8_t far_1 =
-        __riscv_vmfgt_vf_f16m2_b8(__riscv_vfmul_vv_f16m2(vx_1, vx_1, vl), far_squared, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat16m2_t t_0 =
-        __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx_0, inv_pi, vl), rounder, vl);
-    vfloat16m2_t t_1 =
-        __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx_1, inv_pi, vl), rounder, vl);
-    vfloat16m2_t k_0 = __riscv_vfsub_vf_f16m2(t_0, rounder, vl);
-    vfloat16m2_t k_1 = __riscv_vfsub_vf_f16m2(t_1, rounder, vl);
-    vfloat16m2_t near_0 = vx_0;
-    vfloat16m2_t near_1 = vx_1;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmor_mm_b8(far_0, far_1, vl), vl) >= 0)) {
-      {
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m4_t vx = loaded_0;
+      vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
+      // sin x = (-1)^k sin r, with x = k pi + r
+      vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
+      vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
+      vfloat16m4_t near = vx;
+      if (RVVK_UNLIKELY(
+          __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
         // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-        t_0 = __riscv_vfmerge_vfm_f16m2(t_0, (_Float16)0.0f, far_0, vl);
-        k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)0.0f, far_0, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b8(far_0, vl)) >= 0;) {
-          const vbool8_t one = __riscv_vmsof_m_b8(far_0, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m2_f16(
-              __riscv_vslidedown_vx_f16m2(near_0, (size_t)lane, vl));
-          near_0 = __riscv_vfmerge_vfm_f16m2(near_0, rvvk_f16_sine_argument(angle, false), one, vl);
-          far_0 = __riscv_vmandn_mm_b8(far_0, one, vl);
+        vbool4_t far =
+            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
+        t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
+        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+              __riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
+          near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, false), one, vl);
+          far = __riscv_vmandn_mm_b4(far, one, vl);
         }
       }
-      {
-        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-        t_1 = __riscv_vfmerge_vfm_f16m2(t_1, (_Float16)0.0f, far_1, vl);
-        k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)0.0f, far_1, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b8(far_1, vl)) >= 0;) {
-          const vbool8_t one = __riscv_vmsof_m_b8(far_1, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m2_f16(
-              __riscv_vslidedown_vx_f16m2(near_1, (size_t)lane, vl));
-          near_1 = __riscv_vfmerge_vfm_f16m2(near_1, rvvk_f16_sine_argument(angle, false), one, vl);
-          far_1 = __riscv_vmandn_mm_b8(far_1, one, vl);
-        }
+      vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
+      r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
+          __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
+      vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
+      p = __riscv_vfmul_vv_f16m4(p, square, vl);
+      vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, r, r, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+        y += step;
+        break;
       }
+      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)y, vy, vl);
+      y += step;
     }
-    vfloat16m2_t r_0 = __riscv_vfmacc_vf_f16m2(near_0, minus_pi_high, k_0, vl);
-    vfloat16m2_t r_1 = __riscv_vfmacc_vf_f16m2(near_1, minus_pi_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m2(r_0, minus_pi_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m2(r_1, minus_pi_low, k_1, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r_0), sign_bit,
-        __riscv_vreinterpret_v_f16m2_u16m2(t_0), vl));
-    r_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r_1), sign_bit,
-        __riscv_vreinterpret_v_f16m2_u16m2(t_1), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat16m2_t square_0 = __riscv_vfmul_vv_f16m2(r_0, r_0, vl);
-    vfloat16m2_t square_1 = __riscv_vfmul_vv_f16m2(r_1, r_1, vl);
-    vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square_0, p1, vl), p0, vl);
-    vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square_1, p1, vl), p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m2(p_0, square_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m2(p_1, square_1, vl);
-    vfloat16m2_t vy_0 = __riscv_vfmadd_vv_f16m2(p_0, r_0, r_0, vl);
-    vfloat16m2_t vy_1 = __riscv_vfmadd_vv_f16m2(p_1, r_1, r_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vbool8_t far = __riscv_vmfgt_vf_f16m2_b8(__riscv_vfmul_vv_f16m2(vx, vx, vl), far_squared, vl);
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
     // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx, inv_pi, vl), rounder, vl);
-    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-    vfloat16m2_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
+    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
+    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
+    vfloat16m4_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-      t = __riscv_vfmerge_vfm_f16m2(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
         const float angle =
-            (float)__riscv_vfmv_f_s_f16m2_f16(__riscv_vslidedown_vx_f16m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m2(near, rvvk_f16_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
+            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b4(far, one, vl);
       }
     }
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m2(r, minus_pi_low, k, vl);
+    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
     // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r), sign_bit,
-        __riscv_vreinterpret_v_f16m2_u16m2(t), vl));
+    r = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
+        __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
     // sin r = r + r^3 P(r^2)
-    vfloat16m2_t square = __riscv_vfmul_vv_f16m2(r, r, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square, p1, vl), p0, vl);
-    p = __riscv_vfmul_vv_f16m2(p, square, vl);
-    vfloat16m2_t vy = __riscv_vfmadd_vv_f16m2(p, r, r, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+    vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
+    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
+    p = __riscv_vfmul_vv_f16m4(p, square, vl);
+    vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, r, r, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -413,12 +602,12 @@ RVVK_ZVFH static void f16_sin_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=1, unroll=1, constants=0, degree=5
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
 RVVK_ZVFH static void f16_sin_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
   const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
   const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
   const uint16_t sign_bit = 0x8000;  // 32768
@@ -428,13 +617,16 @@ RVVK_ZVFH static void f16_sin_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vbool16_t far = __riscv_vmfgt_vf_f16m1_b16(__riscv_vfmul_vv_f16m1(vx, vx, vl), far_squared, vl);
+    vfloat16m1_t x_squared = __riscv_vfmul_vv_f16m1(vx, vx, vl);
     // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(vx, inv_pi, vl), rounder, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     vfloat16m1_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f16m1_b16(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool16_t far =
+          __riscv_vmfgt_vf_f16m1_b16(__riscv_vfabs_v_f16m1(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m1(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
@@ -468,13 +660,21 @@ static void f16_sin_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_sin_lmul2_unroll1(n, x, y);
   } else {
-    f16_sin_lmul4_unroll2(n, x, y);
+    f16_sin_lmul4_unroll2_in_turn(n, x, y);
+  }
+}
+
+static void f16_sin_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 48) {
+    f16_sin_lmul2_unroll1(n, x, y);
+  } else {
+    f16_sin_lmul4_unroll2_ahead(n, x, y);
   }
 }
 
 static void f16_sin_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_sin_lmul4_unroll1(n, x, y);
+    f16_sin_lmul4_unroll1_in_turn(n, x, y);
   } else {
     f16_sin_lmul8_unroll1(n, x, y);
   }
@@ -482,9 +682,9 @@ static void f16_sin_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 static void f16_sin_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_sin_lmul4_unroll1(n, x, y);
+    f16_sin_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f16_sin_lmul4_unroll2(n, x, y);
+    f16_sin_lmul4_unroll2_ahead(n, x, y);
   }
 }
 
@@ -492,11 +692,7 @@ static void f16_sin_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *
   if (n <= 48) {
     f16_sin_lmul1_unroll1(n, x, y);
   } else {
-    if (n <= 15360) {
-      f16_sin_lmul4_unroll2(n, x, y);
-    } else {
-      f16_sin_lmul2_unroll2(n, x, y);
-    }
+    f16_sin_lmul4_unroll1_ahead(n, x, y);
   }
 }
 
@@ -514,9 +710,9 @@ void rvvk_f16_sin(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_sin_first_call,
     f16_sin_portable,
     f16_sin_for_spacemit_k1,  // spacemit-k1
-    f16_sin_for_spacemit_k1,  // spacemit-k3
+    f16_sin_for_spacemit_k3,  // spacemit-k3
     f16_sin_for_sifive_x280,  // sifive-x280
-    f16_sin_for_spacemit_k1,  // generic
+    f16_sin_for_spacemit_k3,  // generic
     f16_sin_for_k230,  // k230
     f16_sin_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

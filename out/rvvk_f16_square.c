@@ -15,18 +15,24 @@ static void f16_square_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2
+// lmul=4, unroll=4
 // Worst error seen: 0.50 ULP at 0x1.88p+0.
-RVVK_ZVFH static void f16_square_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_square_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
+    vfloat16m4_t vx_3 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 3 * vl), vl);
     vfloat16m4_t vy_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
     vfloat16m4_t vy_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
+    vfloat16m4_t vy_2 = __riscv_vfmul_vv_f16m4(vx_2, vx_2, vl);
+    vfloat16m4_t vy_3 = __riscv_vfmul_vv_f16m4(vx_3, vx_3, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), vy_3, vl);
 
     x += step;
     y += step;
@@ -89,28 +95,46 @@ RVVK_ZVFH static void f16_square_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=8, unroll=2
+// lmul=4, unroll=3
 // Worst error seen: 0.50 ULP at 0x1.88p+0.
-RVVK_ZVFH static void f16_square_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m8();
+RVVK_ZVFH static void f16_square_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m8_t vx_0 = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    vfloat16m8_t vx_1 = __riscv_vle16_v_f16m8((const _Float16 *)(x + vl), vl);
-    vfloat16m8_t vy_0 = __riscv_vfmul_vv_f16m8(vx_0, vx_0, vl);
-    vfloat16m8_t vy_1 = __riscv_vfmul_vv_f16m8(vx_1, vx_1, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), vy_1, vl);
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
+    vfloat16m4_t vy_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
+    vfloat16m4_t vy_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
+    vfloat16m4_t vy_2 = __riscv_vfmul_vv_f16m4(vx_2, vx_2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
 
     x += step;
     y += step;
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(vx, vx, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(vx, vx, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+// Worst error seen: 0.50 ULP at 0x1.88p+0.
+RVVK_ZVFH static void f16_square_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    vfloat16m1_t vy = __riscv_vfmul_vv_f16m1(vx, vx, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -122,7 +146,7 @@ static void f16_square_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y)
   if (n <= 64) {
     f16_square_lmul2_unroll1(n, x, y);
   } else {
-    f16_square_lmul4_unroll2(n, x, y);
+    f16_square_lmul4_unroll4(n, x, y);
   }
 }
 
@@ -144,9 +168,25 @@ static void f16_square_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y)
 
 static void f16_square_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 64) {
+    f16_square_lmul2_unroll1(n, x, y);
+  } else {
+    f16_square_lmul4_unroll3(n, x, y);
+  }
+}
+
+static void f16_square_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 64) {
     f16_square_lmul4_unroll1(n, x, y);
   } else {
-    f16_square_lmul8_unroll2(n, x, y);
+    f16_square_lmul4_unroll4(n, x, y);
+  }
+}
+
+static void f16_square_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_square_lmul1_unroll1(n, x, y);
+  } else {
+    f16_square_lmul4_unroll3(n, x, y);
   }
 }
 
@@ -167,8 +207,8 @@ void rvvk_f16_square(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_square_for_spacemit_k3,  // spacemit-k3
     f16_square_for_sifive_x280,  // sifive-x280
     f16_square_for_generic,  // generic
-    f16_square_for_generic,  // k230
-    f16_square_for_spacemit_k1,  // spacemit-k3-a100
+    f16_square_for_k230,  // k230
+    f16_square_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);
 #else

@@ -24,8 +24,8 @@ static void f16_sum_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2
-RVVK_ZVFH static void f16_sum_lmul4_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+// lmul=4, unroll=3
+RVVK_ZVFH static void f16_sum_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
   // Where alpha rounds to 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(fabsf(alpha) <= 0x1p-25f)) {
@@ -41,15 +41,19 @@ RVVK_ZVFH static void f16_sum_lmul4_unroll2(size_t n, const rvvk_f16 *a, const r
   }
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
     vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
+    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
     vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
     vfloat16m4_t vb_1 = __riscv_vle16_v_f16m4((const _Float16 *)(b + vl), vl);
+    vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
     va_0 = __riscv_vfmacc_vf_f16m4(va_0, (_Float16)alpha, vb_0, vl);
     va_1 = __riscv_vfmacc_vf_f16m4(va_1, (_Float16)alpha, vb_1, vl);
+    va_2 = __riscv_vfmacc_vf_f16m4(va_2, (_Float16)alpha, vb_2, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
 
     a += step;
     b += step;
@@ -120,6 +124,35 @@ RVVK_ZVFH static void f16_sum_lmul8_unroll1(size_t n, const rvvk_f16 *a, const r
     vfloat16m8_t vb = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
     va = __riscv_vfmacc_vf_f16m8(va, (_Float16)alpha, vb, vl);
     __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+RVVK_ZVFH static void f16_sum_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+    rvvk_f16 *y, float alpha) {
+  // Where alpha rounds to 0, b may hold anything, and is not read.
+  if (RVVK_UNLIKELY(fabsf(alpha) <= 0x1p-25f)) {
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e16m1(n);
+      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vle16_v_f16m1((const _Float16 *)a, vl), vl);
+
+      n -= vl;
+      a += vl;
+      y += vl;
+    }
+    return;
+  }
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    vfloat16m1_t vb = __riscv_vle16_v_f16m1((const _Float16 *)(b), vl);
+    va = __riscv_vfmacc_vf_f16m1(va, (_Float16)alpha, vb, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -208,7 +241,7 @@ static void f16_sum_for_spacemit_k1(size_t n, const rvvk_f16 *a, const rvvk_f16 
   if (n <= 64) {
     f16_sum_lmul2_unroll1(n, a, b, y, alpha);
   } else {
-    f16_sum_lmul4_unroll2(n, a, b, y, alpha);
+    f16_sum_lmul4_unroll3(n, a, b, y, alpha);
   }
 }
 
@@ -221,12 +254,12 @@ static void f16_sum_for_spacemit_k3(size_t n, const rvvk_f16 *a, const rvvk_f16 
   }
 }
 
-static void f16_sum_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y,
+static void f16_sum_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y,
     float alpha) {
   if (n <= 64) {
-    f16_sum_lmul2_unroll1(n, a, b, y, alpha);
+    f16_sum_lmul1_unroll1(n, a, b, y, alpha);
   } else {
-    f16_sum_lmul8_unroll2(n, a, b, y, alpha);
+    f16_sum_lmul8_unroll1(n, a, b, y, alpha);
   }
 }
 
@@ -236,6 +269,15 @@ static void f16_sum_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
     f16_sum_lmul4_unroll1(n, a, b, y, alpha);
   } else {
     f16_sum_lmul8_unroll2(n, a, b, y, alpha);
+  }
+}
+
+static void f16_sum_for_spacemit_k3_a100(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+    rvvk_f16 *y, float alpha) {
+  if (n <= 64) {
+    f16_sum_lmul1_unroll1(n, a, b, y, alpha);
+  } else {
+    f16_sum_lmul4_unroll3(n, a, b, y, alpha);
   }
 }
 
@@ -255,10 +297,10 @@ void rvvk_f16_sum(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y, f
     f16_sum_portable,
     f16_sum_for_spacemit_k1,  // spacemit-k1
     f16_sum_for_spacemit_k3,  // spacemit-k3
-    f16_sum_lmul8_unroll1,  // sifive-x280
-    f16_sum_for_generic,  // generic
+    f16_sum_for_sifive_x280,  // sifive-x280
+    f16_sum_for_spacemit_k1,  // generic
     f16_sum_for_k230,  // k230
-    f16_sum_for_spacemit_k1,  // spacemit-k3-a100
+    f16_sum_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y, alpha);
 #else

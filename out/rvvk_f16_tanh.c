@@ -15,103 +15,92 @@ static void f16_tanh_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, constants=0, degree=3, division=newton
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=3,
+// division=newton
 // Worst error seen: 2.97 ULP at -0x1.f94p-3.
-RVVK_ZVFH static void f16_tanh_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_tanh_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
   const uint16_t lowest_bits = 0xc8da;  // -9.7040605
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
   const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const uint16_t exponent_unit = 0x400;  // 1024
   const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
   const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
 
-  size_t vl = __riscv_vsetvlmax_e16m4();
+  size_t vl = __riscv_vsetvlmax_e16m8();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m4_t z_0 = __riscv_vfmul_vf_f16m4(vx_0, (_Float16)-2.0f, vl);
-    vfloat16m4_t z_1 = __riscv_vfmul_vf_f16m4(vx_1, (_Float16)-2.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_0), minus_highest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_1), minus_highest_bits, vl));
-    z_0 = __riscv_vfmul_vf_f16m4(z_0, (_Float16)-1.0f, vl);
-    z_1 = __riscv_vfmul_vf_f16m4(z_1, (_Float16)-1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_0), lowest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_1), lowest_bits, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat16m4_t t_0 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z_0, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t t_1 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z_1, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
-    vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
-    vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(z_0, minus_ln2, k_0, vl);
-    vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(z_1, minus_ln2, k_1, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_0, p1, vl), p0, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r_1, p1, vl), p0, vl);
-    p_0 = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p_0, r_0, vl), r_0, r_0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p_1, r_1, vl), r_1, r_1, vl);
-    vfloat16m4_t s_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t_0), 10, vl));
-    vfloat16m4_t s_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t_1), 10, vl));
-    vfloat16m4_t e_0 =
-        __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s_0, (_Float16)1.0f, vl), s_0, p_0, vl);
-    vfloat16m4_t e_1 =
-        __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s_1, (_Float16)1.0f, vl), s_1, p_1, vl);
-    vfloat16m4_t d_0 = __riscv_vfadd_vf_f16m4(e_0, (_Float16)2.0f, vl);
-    vfloat16m4_t d_1 = __riscv_vfadd_vf_f16m4(e_1, (_Float16)2.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m4_t q_0 = __riscv_vfrec7_v_f16m4(d_0, vl);
-    vfloat16m4_t q_1 = __riscv_vfrec7_v_f16m4(d_1, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmul_vv_f16m4(e_0, q_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmul_vv_f16m4(e_1, q_1, vl);
-    vfloat16m4_t residual_0 = __riscv_vfnmsac_vv_f16m4(e_0, d_0, vy_0, vl);
-    vfloat16m4_t residual_1 = __riscv_vfnmsac_vv_f16m4(e_1, d_1, vy_1, vl);
-    vy_0 = __riscv_vfmacc_vv_f16m4(vy_0, q_0, residual_0, vl);
-    vy_1 = __riscv_vfmacc_vv_f16m4(vy_1, q_1, residual_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m8_t vx = loaded_0;
+      // e / (e + 2), with e = e^2x - 1
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-2.0f, vl);
+      z = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
+      z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
+      z = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
+      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+      vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
+      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
+      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p1, vl), p0, vl);
+      p = __riscv_vfmadd_vv_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), r, r, vl);
+      vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
+      vfloat16m8_t e =
+          __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
+      vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)2.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
+      vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
+      vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
+      vy = __riscv_vfmacc_vv_f16m8(vy, q, residual, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     // e / (e + 2), with e = e^2x - 1
     // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-2.0f, vl);
-    z = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
+    vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-2.0f, vl);
+    z = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
     // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2, k, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, r, vl), r, r, vl);
-    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
-    vfloat16m4_t e =
-        __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)2.0f, vl);
+    vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
+    vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+    vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
+    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p1, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), r, r, vl);
+    vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+        __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
+    vfloat16m8_t e =
+        __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
+    vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)2.0f, vl);
     // Refine a 7-bit reciprocal's quotient by its residual.
-    vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
-    vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
-    vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f16m4(vy, q, residual, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+    vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
+    vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
+    vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f16m8(vy, q, residual, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -119,9 +108,10 @@ RVVK_ZVFH static void f16_tanh_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=1, constants=0, degree=3, division=newton
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3,
+// division=newton
 // Worst error seen: 2.97 ULP at -0x1.f94p-3.
-RVVK_ZVFH static void f16_tanh_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_tanh_lmul2_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
   const uint16_t lowest_bits = 0xc8da;  // -9.7040605
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -165,9 +155,103 @@ RVVK_ZVFH static void f16_tanh_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=8, unroll=1, constants=0, degree=3, division=newton
+// lmul=2, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=3,
+// division=newton
 // Worst error seen: 2.97 ULP at -0x1.f94p-3.
-RVVK_ZVFH static void f16_tanh_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_tanh_lmul2_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
+  const uint16_t lowest_bits = 0xc8da;  // -9.7040605
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const uint16_t exponent_unit = 0x400;  // 1024
+  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
+
+  size_t vl = __riscv_vsetvlmax_e16m2();
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m2_t vx = loaded_0;
+      // e / (e + 2), with e = e^2x - 1
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-2.0f, vl);
+      z = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
+      z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
+      z = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
+      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+      vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
+      vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
+      vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
+      vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p1, vl), p0, vl);
+      p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, r, vl), r, r, vl);
+      vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
+      vfloat16m2_t e =
+          __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
+      vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)2.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
+      vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
+      vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
+      vy = __riscv_vfmacc_vv_f16m2(vy, q, residual, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m2((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    // e / (e + 2), with e = e^2x - 1
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-2.0f, vl);
+    z = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
+    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
+    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
+    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p1, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, r, vl), r, r, vl);
+    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
+    vfloat16m2_t e =
+        __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
+    vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)2.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
+    vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
+    vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f16m2(vy, q, residual, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=0, degree=3,
+// division=newton
+// Worst error seen: 2.97 ULP at -0x1.f94p-3.
+RVVK_ZVFH static void f16_tanh_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
   const uint16_t lowest_bits = 0xc8da;  // -9.7040605
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -176,8 +260,53 @@ RVVK_ZVFH static void f16_tanh_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
   const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
 
+  size_t vl = __riscv_vsetvlmax_e16m8();
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+    for (;;) {
+      vfloat16m8_t vx = loaded_0;
+      // e / (e + 2), with e = e^2x - 1
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-2.0f, vl);
+      z = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
+      z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
+      z = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
+      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+      vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
+      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
+      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
+      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p1, vl), p0, vl);
+      p = __riscv_vfmadd_vv_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), r, r, vl);
+      vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
+          __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl));
+      vfloat16m8_t e =
+          __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
+      vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)2.0f, vl);
+      // Refine a 7-bit reciprocal's quotient by its residual.
+      vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
+      vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
+      vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
+      vy = __riscv_vfmacc_vv_f16m8(vy, q, residual, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
+      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
+      y += step;
+    }
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
+    vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     // e / (e + 2), with e = e^2x - 1
     // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
@@ -211,9 +340,10 @@ RVVK_ZVFH static void f16_tanh_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=4, unroll=1, constants=0, degree=3, division=newton
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3,
+// division=newton
 // Worst error seen: 2.97 ULP at -0x1.f94p-3.
-RVVK_ZVFH static void f16_tanh_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_tanh_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
   const uint16_t lowest_bits = 0xc8da;  // -9.7040605
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -257,7 +387,56 @@ RVVK_ZVFH static void f16_tanh_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=1, unroll=1, constants=0, degree=3, division=newton
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=3,
+// division=newton
+// Worst error seen: 2.97 ULP at -0x1.f94p-3.
+RVVK_ZVFH static void f16_tanh_lmul4_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
+  const uint16_t lowest_bits = 0xc8da;  // -9.7040605
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const uint16_t exponent_unit = 0x400;  // 1024
+  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    // e / (e + 2), with e = e^2x - 1
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-2.0f, vl);
+    z = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
+    z = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
+    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
+    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
+    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2, k, vl);
+    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p1, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, r, vl), r, r, vl);
+    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmul_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), exponent_unit, vl));
+    vfloat16m4_t e =
+        __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s, (_Float16)1.0f, vl), s, p, vl);
+    vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)2.0f, vl);
+    // Refine a 7-bit reciprocal's quotient by its residual.
+    vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
+    vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
+    vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f16m4(vy, q, residual, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3,
+// division=newton
 // Worst error seen: 2.97 ULP at -0x1.f94p-3.
 RVVK_ZVFH static void f16_tanh_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
@@ -305,25 +484,33 @@ RVVK_ZVFH static void f16_tanh_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
 
 static void f16_tanh_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_tanh_lmul2_unroll1(n, x, y);
+    f16_tanh_lmul2_unroll1_in_turn(n, x, y);
   } else {
-    f16_tanh_lmul4_unroll2(n, x, y);
+    f16_tanh_lmul8_unroll1_multiply(n, x, y);
   }
 }
 
 static void f16_tanh_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_tanh_lmul2_unroll1(n, x, y);
+    f16_tanh_lmul2_unroll1_ahead(n, x, y);
   } else {
-    f16_tanh_lmul8_unroll1(n, x, y);
+    f16_tanh_lmul8_unroll1_multiply(n, x, y);
   }
 }
 
 static void f16_tanh_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_tanh_lmul4_unroll1(n, x, y);
+    f16_tanh_lmul4_unroll1_shift(n, x, y);
   } else {
-    f16_tanh_lmul8_unroll1(n, x, y);
+    f16_tanh_lmul8_unroll1_shift(n, x, y);
+  }
+}
+
+static void f16_tanh_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 48) {
+    f16_tanh_lmul4_unroll1_multiply(n, x, y);
+  } else {
+    f16_tanh_lmul8_unroll1_multiply(n, x, y);
   }
 }
 
@@ -331,11 +518,7 @@ static void f16_tanh_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 
   if (n <= 48) {
     f16_tanh_lmul1_unroll1(n, x, y);
   } else {
-    if (n <= 15360) {
-      f16_tanh_lmul4_unroll2(n, x, y);
-    } else {
-      f16_tanh_lmul4_unroll1(n, x, y);
-    }
+    f16_tanh_lmul8_unroll1_shift(n, x, y);
   }
 }
 
@@ -355,8 +538,8 @@ void rvvk_f16_tanh(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_tanh_for_spacemit_k1,  // spacemit-k1
     f16_tanh_for_spacemit_k3,  // spacemit-k3
     f16_tanh_for_sifive_x280,  // sifive-x280
-    f16_tanh_for_spacemit_k3,  // generic
-    f16_tanh_for_sifive_x280,  // k230
+    f16_tanh_for_spacemit_k1,  // generic
+    f16_tanh_for_k230,  // k230
     f16_tanh_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);

@@ -14,17 +14,23 @@ static void f16_to_f32_portable(size_t n, const rvvk_f16 *x, float *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2
-RVVK_ZVFH static void f16_to_f32_lmul4_unroll2(size_t n, const rvvk_f16 *x, float *y) {
+// lmul=4, unroll=4
+RVVK_ZVFH static void f16_to_f32_lmul4_unroll4(size_t n, const rvvk_f16 *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e16m2();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
     vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vfloat16m2_t vx_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+    vfloat16m2_t vx_3 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 3 * vl), vl);
     vfloat32m4_t vy_0 = __riscv_vfwcvt_f_f_v_f32m4(vx_0, vl);
     vfloat32m4_t vy_1 = __riscv_vfwcvt_f_f_v_f32m4(vx_1, vl);
+    vfloat32m4_t vy_2 = __riscv_vfwcvt_f_f_v_f32m4(vx_2, vl);
+    vfloat32m4_t vy_3 = __riscv_vfwcvt_f_f_v_f32m4(vx_3, vl);
     __riscv_vse32_v_f32m4(y, vy_0, vl);
     __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, vy_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, vy_3, vl);
 
     x += step;
     y += step;
@@ -98,13 +104,72 @@ RVVK_ZVFH static void f16_to_f32_lmul8_unroll1(size_t n, const rvvk_f16 *x, floa
   }
 }
 
-// lmul=2, unroll=1
-RVVK_ZVFH static void f16_to_f32_lmul2_unroll1(size_t n, const rvvk_f16 *x, float *y) {
+// lmul=4, unroll=3
+RVVK_ZVFH static void f16_to_f32_lmul4_unroll3(size_t n, const rvvk_f16 *x, float *y) {
+  size_t vl = __riscv_vsetvlmax_e16m2();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vfloat16m2_t vx_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+    vfloat32m4_t vy_0 = __riscv_vfwcvt_f_f_v_f32m4(vx_0, vl);
+    vfloat32m4_t vy_1 = __riscv_vfwcvt_f_f_v_f32m4(vx_1, vl);
+    vfloat32m4_t vy_2 = __riscv_vfwcvt_f_f_v_f32m4(vx_2, vl);
+    __riscv_vse32_v_f32m4(y, vy_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, vy_2, vl);
+
+    x += step;
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat32m4_t vy = __riscv_vfwcvt_f_f_v_f32m4(vx, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=2
+RVVK_ZVFH static void f16_to_f32_lmul2_unroll2(size_t n, const rvvk_f16 *x, float *y) {
+  size_t vl = __riscv_vsetvlmax_e16m1();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m1_t vx_0 = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    vfloat16m1_t vx_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
+    vfloat32m2_t vy_0 = __riscv_vfwcvt_f_f_v_f32m2(vx_0, vl);
+    vfloat32m2_t vy_1 = __riscv_vfwcvt_f_f_v_f32m2(vx_1, vl);
+    __riscv_vse32_v_f32m2(y, vy_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
     vfloat32m2_t vy = __riscv_vfwcvt_f_f_v_f32m2(vx, vl);
     __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+RVVK_ZVFH static void f16_to_f32_lmul1_unroll1(size_t n, const rvvk_f16 *x, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16mf2(n);
+    vfloat16mf2_t vx = __riscv_vle16_v_f16mf2((const _Float16 *)(x), vl);
+    vfloat32m1_t vy = __riscv_vfwcvt_f_f_v_f32m1(vx, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -116,15 +181,7 @@ static void f16_to_f32_for_spacemit_k1(size_t n, const rvvk_f16 *x, float *y) {
   if (n <= 64) {
     f16_to_f32_lmul4_unroll1(n, x, y);
   } else {
-    f16_to_f32_lmul4_unroll2(n, x, y);
-  }
-}
-
-static void f16_to_f32_for_spacemit_k3(size_t n, const rvvk_f16 *x, float *y) {
-  if (n <= 64) {
-    f16_to_f32_lmul4_unroll1(n, x, y);
-  } else {
-    f16_to_f32_lmul8_unroll2(n, x, y);
+    f16_to_f32_lmul4_unroll4(n, x, y);
   }
 }
 
@@ -136,11 +193,27 @@ static void f16_to_f32_for_sifive_x280(size_t n, const rvvk_f16 *x, float *y) {
   }
 }
 
+static void f16_to_f32_for_generic(size_t n, const rvvk_f16 *x, float *y) {
+  if (n <= 64) {
+    f16_to_f32_lmul2_unroll2(n, x, y);
+  } else {
+    f16_to_f32_lmul4_unroll3(n, x, y);
+  }
+}
+
+static void f16_to_f32_for_k230(size_t n, const rvvk_f16 *x, float *y) {
+  if (n <= 64) {
+    f16_to_f32_lmul8_unroll1(n, x, y);
+  } else {
+    f16_to_f32_lmul4_unroll4(n, x, y);
+  }
+}
+
 static void f16_to_f32_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, float *y) {
   if (n <= 64) {
-    f16_to_f32_lmul2_unroll1(n, x, y);
+    f16_to_f32_lmul1_unroll1(n, x, y);
   } else {
-    f16_to_f32_lmul8_unroll2(n, x, y);
+    f16_to_f32_lmul4_unroll3(n, x, y);
   }
 }
 
@@ -158,10 +231,10 @@ void rvvk_f16_to_f32(size_t n, const rvvk_f16 *x, float *y) {
     f16_to_f32_first_call,
     f16_to_f32_portable,
     f16_to_f32_for_spacemit_k1,  // spacemit-k1
-    f16_to_f32_for_spacemit_k3,  // spacemit-k3
+    f16_to_f32_for_spacemit_k1,  // spacemit-k3
     f16_to_f32_for_sifive_x280,  // sifive-x280
-    f16_to_f32_for_spacemit_k3,  // generic
-    f16_to_f32_lmul8_unroll2,  // k230
+    f16_to_f32_for_generic,  // generic
+    f16_to_f32_for_k230,  // k230
     f16_to_f32_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);

@@ -15,17 +15,20 @@ static void f32_abs_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2
-RVVK_V static void f32_abs_lmul4_unroll2(size_t n, const float *x, float *y) {
+// lmul=4, unroll=3
+RVVK_V static void f32_abs_lmul4_unroll3(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    vfloat32m4_t vx_2 = __riscv_vle32_v_f32m4(x + 2 * vl, vl);
     vfloat32m4_t vy_0 = __riscv_vfabs_v_f32m4(vx_0, vl);
     vfloat32m4_t vy_1 = __riscv_vfabs_v_f32m4(vx_1, vl);
+    vfloat32m4_t vy_2 = __riscv_vfabs_v_f32m4(vx_2, vl);
     __riscv_vse32_v_f32m4(y, vy_0, vl);
     __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, vy_2, vl);
 
     x += step;
     y += step;
@@ -113,11 +116,25 @@ RVVK_V static void f32_abs_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
+// lmul=1, unroll=1
+RVVK_V static void f32_abs_lmul1_unroll1(size_t n, const float *x, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t vy = __riscv_vfabs_v_f32m1(vx, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 static void f32_abs_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 64) {
     f32_abs_lmul4_unroll1(n, x, y);
   } else {
-    f32_abs_lmul4_unroll2(n, x, y);
+    f32_abs_lmul4_unroll3(n, x, y);
   }
 }
 
@@ -137,11 +154,19 @@ static void f32_abs_for_sifive_x280(size_t n, const float *x, float *y) {
   }
 }
 
-static void f32_abs_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
+static void f32_abs_for_generic(size_t n, const float *x, float *y) {
   if (n <= 64) {
     f32_abs_lmul2_unroll1(n, x, y);
   } else {
-    f32_abs_lmul8_unroll2(n, x, y);
+    f32_abs_lmul4_unroll3(n, x, y);
+  }
+}
+
+static void f32_abs_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
+  if (n <= 64) {
+    f32_abs_lmul1_unroll1(n, x, y);
+  } else {
+    f32_abs_lmul4_unroll3(n, x, y);
   }
 }
 
@@ -161,7 +186,7 @@ void rvvk_f32_abs(size_t n, const float *x, float *y) {
     f32_abs_for_spacemit_k1,  // spacemit-k1
     f32_abs_for_spacemit_k3,  // spacemit-k3
     f32_abs_for_sifive_x280,  // sifive-x280
-    f32_abs_for_spacemit_k3,  // generic
+    f32_abs_for_generic,  // generic
     f32_abs_lmul8_unroll2,  // k230
     f32_abs_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -16,7 +16,192 @@ static void f32_approxgelu_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=2, unroll=2, constants=7, degree=8, squarings=3
+// lmul=2, unroll=3, loads=ahead, scheme=pairs, constants=4, degree=8, squarings=3
+// Worst error seen: 5.1e-07 at 0x1.f68b58p-1.
+RVVK_V static void f32_approxgelu_lmul2_unroll3_pairs(size_t n, const float *x, float *y) {
+  const uint32_t root_bits = 0xc0b80269;  // -5.7502942
+  const float p0 = 0x1.d58206p-1f;  // 0.91700763
+  const float p1 = 0x1.76cc96p-4f;  // 0.091503702
+  const float p2 = -0x1.04015p-5f;  // -0.031738907
+  const float p3 = 0x1.e8ab04p-11f;  // 0.0009320603
+  const float p4 = 0x1.dce7cep-10f;  // 0.0018192501
+  const float p5 = 0x1.53cff8p-16f;  // 2.0254396e-05
+  const float p6 = -0x1.1cb132p-13f;  // -0.0001357518
+  const float p7 = -0x1.1cc66p-15f;  // -3.3947814e-05
+  const float p8 = -0x1.648758p-19f;  // -2.6563457e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p4 = __riscv_vfmv_v_f_f32m2(p4, vl);
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+      vfloat32m2_t b_0 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl), vx_0, vl);
+      vfloat32m2_t b_1 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl), vx_1, vl);
+      vfloat32m2_t b_2 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_2, -1.0f, vl), vx_2, vl);
+      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+      b_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_0), root_bits, vl));
+      b_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_1), root_bits, vl));
+      b_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_2), root_bits, vl));
+      vfloat32m2_t positive_0 = __riscv_vfmax_vf_f32m2(vx_0, 0.0f, vl);
+      vfloat32m2_t positive_1 = __riscv_vfmax_vf_f32m2(vx_1, 0.0f, vl);
+      vfloat32m2_t positive_2 = __riscv_vfmax_vf_f32m2(vx_2, 0.0f, vl);
+      vfloat32m2_t b_squared_0 = __riscv_vfmul_vv_f32m2(b_0, b_0, vl);
+      vfloat32m2_t b_squared_1 = __riscv_vfmul_vv_f32m2(b_1, b_1, vl);
+      vfloat32m2_t b_squared_2 = __riscv_vfmul_vv_f32m2(b_2, b_2, vl);
+      vfloat32m2_t p_0 = __riscv_vfmul_vf_f32m2(b_squared_0, p8, vl);
+      vfloat32m2_t p_1 = __riscv_vfmul_vf_f32m2(b_squared_1, p8, vl);
+      vfloat32m2_t p_2 = __riscv_vfmul_vf_f32m2(b_squared_2, p8, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p7, b_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p7, b_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m2(p_2, p7, b_2, vl);
+      p_0 = __riscv_vfadd_vf_f32m2(p_0, p6, vl);
+      p_1 = __riscv_vfadd_vf_f32m2(p_1, p6, vl);
+      p_2 = __riscv_vfadd_vf_f32m2(p_2, p6, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_squared_0, v_p4, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_squared_1, v_p4, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_squared_2, v_p4, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p5, b_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p5, b_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m2(p_2, p5, b_2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_squared_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_squared_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_squared_2, v_p2, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p3, b_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p3, b_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m2(p_2, p3, b_2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_squared_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_squared_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_squared_2, v_p0, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p1, b_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p1, b_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m2(p_2, p1, b_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, p_2, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmacc_vv_f32m2(positive_0, b_0, p_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmacc_vv_f32m2(positive_1, b_1, p_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmacc_vv_f32m2(positive_2, b_2, p_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+    vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
+    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+    b = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
+    vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
+    vfloat32m2_t b_squared = __riscv_vfmul_vv_f32m2(b, b, vl);
+    vfloat32m2_t p = __riscv_vfmul_vf_f32m2(b_squared, p8, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p7, b, vl);
+    p = __riscv_vfadd_vf_f32m2(p, p6, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b_squared, v_p4, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p5, b, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b_squared, v_p2, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p3, b, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p1, b, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vv_f32m2(positive, b, p, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=pairs, constants=4, degree=8, squarings=3
+// Worst error seen: 5.1e-07 at 0x1.f68b58p-1.
+RVVK_V static void f32_approxgelu_lmul2_unroll1_pairs(size_t n, const float *x, float *y) {
+  const uint32_t root_bits = 0xc0b80269;  // -5.7502942
+  const float p0 = 0x1.d58206p-1f;  // 0.91700763
+  const float p1 = 0x1.76cc96p-4f;  // 0.091503702
+  const float p2 = -0x1.04015p-5f;  // -0.031738907
+  const float p3 = 0x1.e8ab04p-11f;  // 0.0009320603
+  const float p4 = 0x1.dce7cep-10f;  // 0.0018192501
+  const float p5 = 0x1.53cff8p-16f;  // 2.0254396e-05
+  const float p6 = -0x1.1cb132p-13f;  // -0.0001357518
+  const float p7 = -0x1.1cc66p-15f;  // -3.3947814e-05
+  const float p8 = -0x1.648758p-19f;  // -2.6563457e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p4 = __riscv_vfmv_v_f_f32m2(p4, vl);
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+    vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
+    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+    b = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
+    vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
+    vfloat32m2_t b_squared = __riscv_vfmul_vv_f32m2(b, b, vl);
+    vfloat32m2_t p = __riscv_vfmul_vf_f32m2(b_squared, p8, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p7, b, vl);
+    p = __riscv_vfadd_vf_f32m2(p, p6, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b_squared, v_p4, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p5, b, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b_squared, v_p2, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p3, b, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p1, b, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vv_f32m2(positive, b, p, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3
 // Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
 RVVK_V static void f32_approxgelu_lmul2_unroll2(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
@@ -39,48 +224,62 @@ RVVK_V static void f32_approxgelu_lmul2_unroll2(size_t n, const float *x, float 
   const vfloat32m2_t v_p1 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p1_bits, vl));
   const vfloat32m2_t v_p0 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p0_bits, vl));
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
-    vfloat32m2_t b_0 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl), vx_0, vl);
-    vfloat32m2_t b_1 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl), vx_1, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_0), root_bits, vl));
-    b_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_1), root_bits, vl));
-    vfloat32m2_t positive_0 = __riscv_vfmax_vf_f32m2(vx_0, 0.0f, vl);
-    vfloat32m2_t positive_1 = __riscv_vfmax_vf_f32m2(vx_1, 0.0f, vl);
-    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_0, p8, vl), p7, vl);
-    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_1, p8, vl), p7, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p6, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p6, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p5, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p5, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p4, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p4, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p3, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p3, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p2, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
-    vfloat32m2_t vy_0 = __riscv_vfmacc_vv_f32m2(positive_0, b_0, p_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfmacc_vv_f32m2(positive_1, b_1, p_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+      vfloat32m2_t b_0 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl), vx_0, vl);
+      vfloat32m2_t b_1 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl), vx_1, vl);
+      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+      b_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_0), root_bits, vl));
+      b_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_1), root_bits, vl));
+      vfloat32m2_t positive_0 = __riscv_vfmax_vf_f32m2(vx_0, 0.0f, vl);
+      vfloat32m2_t positive_1 = __riscv_vfmax_vf_f32m2(vx_1, 0.0f, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_0, p8, vl), p7, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_1, p8, vl), p7, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p6, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p6, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p5, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p5, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p4, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p3, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmacc_vv_f32m2(positive_0, b_0, p_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmacc_vv_f32m2(positive_1, b_1, p_1, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
@@ -112,9 +311,140 @@ RVVK_V static void f32_approxgelu_lmul2_unroll2(size_t n, const float *x, float 
   }
 }
 
-// lmul=2, unroll=1, constants=7, degree=8, squarings=3
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3
 // Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
-RVVK_V static void f32_approxgelu_lmul2_unroll1(size_t n, const float *x, float *y) {
+RVVK_V static void f32_approxgelu_lmul2_unroll3_horner(size_t n, const float *x, float *y) {
+  const uint32_t root_bits = 0xc0b80269;  // -5.7502942
+  const uint32_t p0_bits = 0x3f6ac103;  // 0.91700763
+  const uint32_t p1_bits = 0x3dbb664b;  // 0.091503702
+  const uint32_t p2_bits = 0xbd0200a8;  // -0.031738907
+  const uint32_t p3_bits = 0x3a745582;  // 0.0009320603
+  const uint32_t p4_bits = 0x3aee73e7;  // 0.0018192501
+  const uint32_t p5_bits = 0x37a9e7fc;  // 2.0254396e-05
+  const uint32_t p6_bits = 0xb90e5899;  // -0.0001357518
+  const float p7 = -0x1.1cc66p-15f;  // -3.3947814e-05
+  const float p8 = -0x1.648758p-19f;  // -2.6563457e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p6 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p6_bits, vl));
+  const vfloat32m2_t v_p5 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p5_bits, vl));
+  const vfloat32m2_t v_p4 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p4_bits, vl));
+  const vfloat32m2_t v_p3 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p3_bits, vl));
+  const vfloat32m2_t v_p2 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p2_bits, vl));
+  const vfloat32m2_t v_p1 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p1_bits, vl));
+  const vfloat32m2_t v_p0 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p0_bits, vl));
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+      vfloat32m2_t b_0 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl), vx_0, vl);
+      vfloat32m2_t b_1 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl), vx_1, vl);
+      vfloat32m2_t b_2 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_2, -1.0f, vl), vx_2, vl);
+      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+      b_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_0), root_bits, vl));
+      b_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_1), root_bits, vl));
+      b_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_2), root_bits, vl));
+      vfloat32m2_t positive_0 = __riscv_vfmax_vf_f32m2(vx_0, 0.0f, vl);
+      vfloat32m2_t positive_1 = __riscv_vfmax_vf_f32m2(vx_1, 0.0f, vl);
+      vfloat32m2_t positive_2 = __riscv_vfmax_vf_f32m2(vx_2, 0.0f, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_0, p8, vl), p7, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_1, p8, vl), p7, vl);
+      vfloat32m2_t p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_2, p8, vl), p7, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p6, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p6, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_2, v_p6, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p5, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p5, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_2, v_p5, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p4, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p4, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_2, v_p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p3, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p3, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_2, v_p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_2, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, p_2, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmacc_vv_f32m2(positive_0, b_0, p_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmacc_vv_f32m2(positive_1, b_1, p_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmacc_vv_f32m2(positive_2, b_2, p_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+    vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
+    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+    b = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
+    vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b, p8, vl), p7, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p6, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p5, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p4, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p3, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vv_f32m2(positive, b, p, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=7, degree=8, squarings=3
+// Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
+RVVK_V static void f32_approxgelu_lmul2_unroll1_horner(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
   const uint32_t p0_bits = 0x3f6ac103;  // 0.91700763
   const uint32_t p1_bits = 0x3dbb664b;  // 0.091503702
@@ -164,7 +494,138 @@ RVVK_V static void f32_approxgelu_lmul2_unroll1(size_t n, const float *x, float 
   }
 }
 
-// lmul=1, unroll=1, constants=7, degree=8, squarings=3
+// lmul=1, unroll=3, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3
+// Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
+RVVK_V static void f32_approxgelu_lmul1_unroll3(size_t n, const float *x, float *y) {
+  const uint32_t root_bits = 0xc0b80269;  // -5.7502942
+  const uint32_t p0_bits = 0x3f6ac103;  // 0.91700763
+  const uint32_t p1_bits = 0x3dbb664b;  // 0.091503702
+  const uint32_t p2_bits = 0xbd0200a8;  // -0.031738907
+  const uint32_t p3_bits = 0x3a745582;  // 0.0009320603
+  const uint32_t p4_bits = 0x3aee73e7;  // 0.0018192501
+  const uint32_t p5_bits = 0x37a9e7fc;  // 2.0254396e-05
+  const uint32_t p6_bits = 0xb90e5899;  // -0.0001357518
+  const float p7 = -0x1.1cc66p-15f;  // -3.3947814e-05
+  const float p8 = -0x1.648758p-19f;  // -2.6563457e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p6 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p6_bits, vl));
+  const vfloat32m1_t v_p5 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p5_bits, vl));
+  const vfloat32m1_t v_p4 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p4_bits, vl));
+  const vfloat32m1_t v_p3 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p3_bits, vl));
+  const vfloat32m1_t v_p2 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p2_bits, vl));
+  const vfloat32m1_t v_p1 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p1_bits, vl));
+  const vfloat32m1_t v_p0 = __riscv_vreinterpret_v_u32m1_f32m1(__riscv_vmv_v_x_u32m1(p0_bits, vl));
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m1_t loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+    vfloat32m1_t loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m1_t vx_0 = loaded_0;
+      vfloat32m1_t vx_1 = loaded_1;
+      vfloat32m1_t vx_2 = loaded_2;
+      // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+      vfloat32m1_t b_0 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_0, -1.0f, vl), vx_0, vl);
+      vfloat32m1_t b_1 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_1, -1.0f, vl), vx_1, vl);
+      vfloat32m1_t b_2 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_2, -1.0f, vl), vx_2, vl);
+      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+      b_0 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_0), root_bits, vl));
+      b_1 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_1), root_bits, vl));
+      b_2 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_2), root_bits, vl));
+      vfloat32m1_t positive_0 = __riscv_vfmax_vf_f32m1(vx_0, 0.0f, vl);
+      vfloat32m1_t positive_1 = __riscv_vfmax_vf_f32m1(vx_1, 0.0f, vl);
+      vfloat32m1_t positive_2 = __riscv_vfmax_vf_f32m1(vx_2, 0.0f, vl);
+      vfloat32m1_t p_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b_0, p8, vl), p7, vl);
+      vfloat32m1_t p_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b_1, p8, vl), p7, vl);
+      vfloat32m1_t p_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b_2, p8, vl), p7, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p6, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p6, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p6, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p5, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p5, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p5, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p4, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p4, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p3, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p3, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m1(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m1(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m1(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m1(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m1(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m1(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m1(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m1(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m1(p_2, p_2, vl);
+      vfloat32m1_t vy_0 = __riscv_vfmacc_vv_f32m1(positive_0, b_0, p_0, vl);
+      vfloat32m1_t vy_1 = __riscv_vfmacc_vv_f32m1(positive_1, b_1, p_1, vl);
+      vfloat32m1_t vy_2 = __riscv_vfmacc_vv_f32m1(positive_2, b_2, p_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m1(y, vy_0, vl);
+        __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m1(y, vy_0, vl);
+      __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+    vfloat32m1_t b = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx, -1.0f, vl), vx, vl);
+    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+    b = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b), root_bits, vl));
+    vfloat32m1_t positive = __riscv_vfmax_vf_f32m1(vx, 0.0f, vl);
+    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b, p8, vl), p7, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p6, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p5, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p4, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p3, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m1(p, p, vl);
+    p = __riscv_vfmul_vv_f32m1(p, p, vl);
+    p = __riscv_vfmul_vv_f32m1(p, p, vl);
+    vfloat32m1_t vy = __riscv_vfmacc_vv_f32m1(positive, b, p, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=7, degree=8, squarings=3
 // Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
 RVVK_V static void f32_approxgelu_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
@@ -218,7 +679,23 @@ RVVK_V static void f32_approxgelu_lmul1_unroll1(size_t n, const float *x, float 
 
 static void f32_approxgelu_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_approxgelu_lmul2_unroll1(n, x, y);
+    f32_approxgelu_lmul2_unroll1_pairs(n, x, y);
+  } else {
+    f32_approxgelu_lmul2_unroll3_pairs(n, x, y);
+  }
+}
+
+static void f32_approxgelu_for_sifive_x280(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_approxgelu_lmul2_unroll1_horner(n, x, y);
+  } else {
+    f32_approxgelu_lmul2_unroll3_horner(n, x, y);
+  }
+}
+
+static void f32_approxgelu_for_k230(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_approxgelu_lmul1_unroll3(n, x, y);
   } else {
     f32_approxgelu_lmul2_unroll2(n, x, y);
   }
@@ -247,9 +724,9 @@ void rvvk_f32_approxgelu(size_t n, const float *x, float *y) {
     f32_approxgelu_portable,
     f32_approxgelu_for_spacemit_k1,  // spacemit-k1
     f32_approxgelu_lmul2_unroll2,  // spacemit-k3
-    f32_approxgelu_lmul2_unroll2,  // sifive-x280
-    f32_approxgelu_lmul2_unroll2,  // generic
-    f32_approxgelu_lmul2_unroll2,  // k230
+    f32_approxgelu_for_sifive_x280,  // sifive-x280
+    f32_approxgelu_lmul2_unroll3_pairs,  // generic
+    f32_approxgelu_for_k230,  // k230
     f32_approxgelu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);

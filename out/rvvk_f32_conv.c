@@ -6,6 +6,8 @@
 
 #include "rvvk_conv_filter.h"
 #include "rvvk_conv_nest.h"
+#include "rvvk_conv_outputs.h"
+#include "rvvk_conv_patches.h"
 #include "rvvk_extents.h"
 #include "rvvk_f32_postops.h"
 #include "rvvk_f32_tiles.h"
@@ -24,7 +26,6 @@ static void f32_conv_portable_tile(const rvvk_block *block, size_t row, size_t c
     const void *weights) {
   (void)column;
   const size_t width = block->width;
-  const float *a = (const float *)block->a + row * block->a_stride;
   float own_sums[RVVK_WIDEST_STRIP];
   const bool waits = !block->first || !block->last;
   float *restrict sums = waits ? (float *)block->sums + row * width : own_sums;
@@ -32,12 +33,15 @@ static void f32_conv_portable_tile(const rvvk_block *block, size_t row, size_t c
     memset(sums, 0, width * sizeof *sums);
   }
   const float *w = weights;
-  for (size_t step = 0; step < block->depth; step += 1) {
-    const float factor = a[step];
-    for (size_t j = 0; j < width; j++) {
-      sums[j] += factor * w[j];
+  for (size_t run = 0; run < block->runs; run++) {
+    const float *a = ((const void *const *)block->a)[run * block->a_stride + row];
+    for (size_t step = 0; step < block->depth; step += 1) {
+      const float factor = a[step];
+      for (size_t j = 0; j < width; j++) {
+        sums[j] += factor * w[j];
+      }
+      w += block->w_stride;
     }
-    w += block->w_stride;
   }
   if (block->last) {
     float *c = (float *)block->c + row * block->c_stride;
@@ -69,6 +73,12 @@ static void f32_conv_portable_store_channel(size_t n, const void *values, size_t
   }
 }
 
+static void f32_conv_portable_pad(void *to, size_t length, size_t first, const void *values,
+    size_t count) {
+  float *out = memset(to, 0, length * sizeof *out);
+  memcpy(out + first, values, count * sizeof *out);
+}
+
 static rvvk_status f32_conv_portable(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -86,15 +96,303 @@ static rvvk_status f32_conv_portable(const rvvk_convolution *conv, const float *
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_portable_copy,
-    .store_channel = f32_conv_portable_store_channel,
+    .copy = f32_conv_portable_copy, .store_channel = f32_conv_portable_store_channel, .pad =
+        f32_conv_portable_pad,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
 
 #if defined(RVVK_V)
 
-RVVK_V static void f32_conv_lmul4_vectors1_copy(const rvvk_patch_copy *copy) {
+RVVK_V static void f32_conv_rows7_lmul4_unroll16_halves_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[1];
+    const float *a2 = starts[2];
+    const float *a3 = starts[3];
+    const float *a4 = starts[4];
+    const float *a5 = starts[5];
+    const float *a6 = starts[6];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    if (vl == __riscv_vsetvlmax_e32m4()) {
+      register vfloat32m4_t fixed0 __asm__("v4") = c0;
+      register vfloat32m4_t fixed1 __asm__("v8") = c1;
+      register vfloat32m4_t fixed2 __asm__("v12") = c2;
+      register vfloat32m4_t fixed3 __asm__("v16") = c3;
+      register vfloat32m4_t fixed4 __asm__("v20") = c4;
+      register vfloat32m4_t fixed5 __asm__("v24") = c5;
+      register vfloat32m4_t fixed6 __asm__("v28") = c6;
+      register vfloat32m4_t halves __asm__("v0");
+      for (const float *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+            "vle32.v v0, (%[w])\n"
+            "add t0, %[w], %[half]\n"
+            "vle32.v v2, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            "flw ft0, 0(%[a0])\n"
+            "flw ft1, 0(%[a1])\n"
+            "flw ft2, 0(%[a2])\n"
+            "flw ft3, 0(%[a3])\n"
+            "flw ft4, 0(%[a4])\n"
+            "flw ft5, 0(%[a5])\n"
+            "flw ft6, 0(%[a6])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v8, ft1, v0\n"
+            "vfmacc.vf v12, ft2, v0\n"
+            "vfmacc.vf v16, ft3, v0\n"
+            "vfmacc.vf v20, ft4, v0\n"
+            "vfmacc.vf v24, ft5, v0\n"
+            "vfmacc.vf v28, ft6, v0\n"
+            "vle32.v v0, (%[w])\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            "flw ft0, 4*\\step(%[a0])\n"
+            "vfmacc.vf v10, ft1, v2\n"
+            "flw ft1, 4*\\step(%[a1])\n"
+            "vfmacc.vf v14, ft2, v2\n"
+            "flw ft2, 4*\\step(%[a2])\n"
+            "vfmacc.vf v18, ft3, v2\n"
+            "flw ft3, 4*\\step(%[a3])\n"
+            "vfmacc.vf v22, ft4, v2\n"
+            "flw ft4, 4*\\step(%[a4])\n"
+            "vfmacc.vf v26, ft5, v2\n"
+            "flw ft5, 4*\\step(%[a5])\n"
+            "vfmacc.vf v30, ft6, v2\n"
+            "flw ft6, 4*\\step(%[a6])\n"
+            "vle32.v v2, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v8, ft1, v0\n"
+            "vfmacc.vf v12, ft2, v0\n"
+            "vfmacc.vf v16, ft3, v0\n"
+            "vfmacc.vf v20, ft4, v0\n"
+            "vfmacc.vf v24, ft5, v0\n"
+            "vfmacc.vf v28, ft6, v0\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            "vfmacc.vf v10, ft1, v2\n"
+            "vfmacc.vf v14, ft2, v2\n"
+            "vfmacc.vf v18, ft3, v2\n"
+            "vfmacc.vf v22, ft4, v2\n"
+            "vfmacc.vf v26, ft5, v2\n"
+            "vfmacc.vf v30, ft6, v2\n"
+            : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2),
+            "+&vr"(fixed3), "+&vr"(fixed4), "+&vr"(fixed5), "+&vr"(fixed6)
+            : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+            [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3),
+            [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+        if (w != end) {
+          a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+        }
+      }
+      c0 = fixed0;
+      c1 = fixed1;
+      c2 = fixed2;
+      c3 = fixed3;
+      c4 = fixed4;
+      c5 = fixed5;
+      c6 = fixed6;
+    } else {
+      for (const float *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+            "vle32.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "flw ft0, 0(%[a0])\n"
+            "flw ft1, 0(%[a1])\n"
+            "flw ft2, 0(%[a2])\n"
+            "flw ft3, 0(%[a3])\n"
+            "flw ft4, 0(%[a4])\n"
+            "flw ft5, 0(%[a5])\n"
+            "flw ft6, 0(%[a6])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "flw ft0, 4*\\step(%[a0])\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "flw ft1, 4*\\step(%[a1])\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            "flw ft2, 4*\\step(%[a2])\n"
+            "vfmacc.vf %[c3], ft3, %[b0]\n"
+            "flw ft3, 4*\\step(%[a3])\n"
+            "vfmacc.vf %[c4], ft4, %[b0]\n"
+            "flw ft4, 4*\\step(%[a4])\n"
+            "vfmacc.vf %[c5], ft5, %[b0]\n"
+            "flw ft5, 4*\\step(%[a5])\n"
+            "vfmacc.vf %[c6], ft6, %[b0]\n"
+            "flw ft6, 4*\\step(%[a6])\n"
+            "vle32.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            "vfmacc.vf %[c3], ft3, %[b0]\n"
+            "vfmacc.vf %[c4], ft4, %[b0]\n"
+            "vfmacc.vf %[c5], ft5, %[b0]\n"
+            "vfmacc.vf %[c6], ft6, %[b0]\n"
+            : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+            [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+            : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+            [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+        if (w != end) {
+          a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+        }
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V static void f32_conv_rows7_lmul4_unroll16_halves_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m4_t c0;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    if (vl == __riscv_vsetvlmax_e32m4()) {
+      register vfloat32m4_t fixed0 __asm__("v4") = c0;
+      register vfloat32m4_t halves __asm__("v0");
+      for (const float *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+            "vle32.v v0, (%[w])\n"
+            "add t0, %[w], %[half]\n"
+            "vle32.v v2, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            "flw ft0, 0(%[a0])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vle32.v v0, (%[w])\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            "flw ft0, 4*\\step(%[a0])\n"
+            "vle32.v v2, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0)
+            : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+            [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0)
+            : "memory", "vl", "vtype", "t0", "ft0");
+        if (w != end) {
+          a0 += 16;
+        }
+      }
+      c0 = fixed0;
+    } else {
+      for (const float *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+            "vle32.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "flw ft0, 0(%[a0])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "flw ft0, 4*\\step(%[a0])\n"
+            "vle32.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+            : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+            : "memory", "vl", "vtype", "t0", "ft0");
+        if (w != end) {
+          a0 += 16;
+        }
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_V static void f32_conv_vector_copy(const rvvk_patch_copy *copy) {
   const rvvk_patch_copy c = *copy;
   float *to = c.to;
   // Vectors run along the channels, unless there are few of those and many pixels.
@@ -124,8 +422,8 @@ RVVK_V static void f32_conv_lmul4_vectors1_copy(const rvvk_patch_copy *copy) {
   }
 }
 
-RVVK_V static void f32_conv_lmul4_vectors1_store_channel(size_t n, const void *values,
-    size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
+RVVK_V static void f32_conv_rows7_lmul4_store_channel(size_t n, const void *values, size_t stride,
+    void *run, const rvvk_postop *steps, size_t index, size_t channel) {
   (void)index, (void)channel;
   const float *column = values;
   float *out = run;
@@ -143,70 +441,2076 @@ RVVK_V static void f32_conv_lmul4_vectors1_store_channel(size_t n, const void *v
   }
 }
 
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_conv_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
-  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
-  [RVVK_TARGET_K230] = {24576, 32},
-};
-
-// rows=7, lmul=4, vectors=1, unroll=2, loads=in_turn, edge=3
-// Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
-RVVK_V static rvvk_status f32_conv_rows7_lmul4(const rvvk_convolution *conv, const float *x,
-    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
+RVVK_V static void f32_conv_vector_pad(void *to, size_t length, size_t first, const void *values,
+    size_t count) {
+  const float *from = values;
+  float *out = to;
+  for (size_t i = 0, vl; i < length; i += vl) {
+    vl = __riscv_vsetvl_e32m1(length - i);
+    __riscv_vse32_v_f32m1(out + i, __riscv_vfmv_v_f_f32m1(0.0f, vl), vl);
   }
-  const rvvk_tiling tiling = {
-    .whole = f32_conv_rows7_lmul4_whole, .rows = 7, .vectors = 1,
-    .edge = f32_conv_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_conv_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_conv_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F32_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_lmul4_vectors1_copy,
-    .store_channel = f32_conv_lmul4_vectors1_store_channel,
-  };
-  return rvvk_run_convolution(&call, &tiling);
+  for (size_t i = 0, vl; i < count; i += vl) {
+    vl = __riscv_vsetvl_e32m1(count - i);
+    __riscv_vse32_v_f32m1(out + first + i, __riscv_vle32_v_f32m1(from + i, vl), vl);
+  }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_conv_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_conv_rows7_lmul4_unroll16_halves_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+  [RVVK_TARGET_K230] = {12288, 32},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1
 // Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
-RVVK_V static rvvk_status f32_conv_rows6_lmul4(const rvvk_convolution *conv, const float *x,
-    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+RVVK_V static rvvk_status f32_conv_rows7_lmul4_unroll16_halves(const rvvk_convolution *conv,
+    const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_conv_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_conv_lmul4_vectors1_edge, .edge_rows = 3,
+    .whole = f32_conv_rows7_lmul4_unroll16_halves_whole, .rows = 7, .vectors = 1,
+    .edge = f32_conv_rows7_lmul4_unroll16_halves_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_conv_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_conv_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = f32_conv_rows7_lmul4_unroll16_halves_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_conv_rows7_lmul4_unroll16_halves_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_lmul4_vectors1_copy,
-    .store_channel = f32_conv_lmul4_vectors1_store_channel,
+    .copy = f32_conv_vector_copy, .store_channel = f32_conv_rows7_lmul4_store_channel, .pad =
+        f32_conv_vector_pad,
   };
   return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_V static void f32_conv_rows7_lmul4_unroll16_asm_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[1];
+    const float *a2 = starts[2];
+    const float *a3 = starts[3];
+    const float *a4 = starts[4];
+    const float *a5 = starts[5];
+    const float *a6 = starts[6];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          "flw ft3, 0(%[a3])\n"
+          "flw ft4, 0(%[a4])\n"
+          "flw ft5, 0(%[a5])\n"
+          "flw ft6, 0(%[a6])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "flw ft3, 4*\\step(%[a3])\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "flw ft4, 4*\\step(%[a4])\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "flw ft5, 4*\\step(%[a5])\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          "flw ft6, 4*\\step(%[a6])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V static void f32_conv_rows7_lmul4_unroll16_asm_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[r1];
+    const float *a2 = starts[r2];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16;
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_conv_rows7_lmul4_unroll16_asm_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {12288, 64},
+  [RVVK_TARGET_K230] = {24576, 64},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=16, loads=asm, edge=3
+// Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
+RVVK_V static rvvk_status f32_conv_rows7_lmul4_unroll16_asm(const rvvk_convolution *conv,
+    const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_rows7_lmul4_unroll16_asm_whole, .rows = 7, .vectors = 1,
+    .edge = f32_conv_rows7_lmul4_unroll16_asm_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_conv_rows7_lmul4_unroll16_asm_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_conv_rows7_lmul4_unroll16_asm_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F32_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f32_finish_block,
+    .copy = f32_conv_vector_copy, .store_channel = f32_conv_rows7_lmul4_store_channel, .pad =
+        f32_conv_vector_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_rows3_lmul8_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat32m8_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m8(out, x, vl);
+}
+
+RVVK_V static void f32_conv_rows3_lmul8_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m8_t c0, c1, c2;
+  vfloat32m8_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[1];
+    const float *a2 = starts[2];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m8, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          ".irp step, 1, 2, 3\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+      if (w != end) {
+        a0 += 4, a1 += 4, a2 += 4;
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+}
+
+RVVK_V static void f32_conv_rows3_lmul8_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m8_t c0;
+  vfloat32m8_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m8, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          ".irp step, 1, 2, 3\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+          : "memory", "vl", "vtype", "t0", "ft0");
+      if (w != end) {
+        a0 += 4;
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_V static void f32_conv_rows3_lmul8_store_channel(size_t n, const void *values, size_t stride,
+    void *run, const rvvk_postop *steps, size_t index, size_t channel) {
+  (void)index, (void)channel;
+  const float *column = values;
+  float *out = run;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+    vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t x = __riscv_vlse32_v_f32m8(column, (ptrdiff_t)(stride * sizeof(float)), vl);
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
+      vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
+      y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m8(out, x, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_conv_rows3_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=1
+// Worst error seen: 1.2e-07 at an output of 1.36, where the bound is 2.4e-07.
+RVVK_V static rvvk_status f32_conv_rows3_lmul8(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_rows3_lmul8_whole, .rows = 3, .vectors = 1,
+    .edge = f32_conv_rows3_lmul8_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f32_conv_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_conv_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F32_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f32_finish_block,
+    .copy = f32_conv_vector_copy, .store_channel = f32_conv_rows3_lmul8_store_channel, .pad =
+        f32_conv_vector_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_V static void f32_conv_rows7_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[1];
+    const float *a2 = starts[2];
+    const float *a3 = starts[3];
+    const float *a4 = starts[4];
+    const float *a5 = starts[5];
+    const float *a6 = starts[6];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          "flw ft3, 0(%[a3])\n"
+          "flw ft4, 0(%[a4])\n"
+          "flw ft5, 0(%[a5])\n"
+          "flw ft6, 0(%[a6])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "flw ft3, 4*\\step(%[a3])\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "flw ft4, 4*\\step(%[a4])\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "flw ft5, 4*\\step(%[a5])\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          "flw ft6, 4*\\step(%[a6])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+      if (w != end) {
+        a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V static void f32_conv_rows7_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[r1];
+    const float *a2 = starts[r2];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+      if (w != end) {
+        a0 += 8, a1 += 8, a2 += 8;
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_conv_rows7_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {12288, 128},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=8, loads=asm, edge=3
+// Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
+RVVK_V static rvvk_status f32_conv_rows7_lmul4_unroll8(const rvvk_convolution *conv,
+    const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_rows7_lmul4_unroll8_whole, .rows = 7, .vectors = 1,
+    .edge = f32_conv_rows7_lmul4_unroll8_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_conv_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_conv_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F32_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f32_finish_block,
+    .copy = f32_conv_vector_copy, .store_channel = f32_conv_rows7_lmul4_store_channel, .pad =
+        f32_conv_vector_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_V static void f32_conv_rows8_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
+  vfloat32m2_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[1];
+    const float *a2 = starts[2];
+    const float *a3 = starts[3];
+    const float *a4 = starts[4];
+    const float *a5 = starts[5];
+    const float *a6 = starts[6];
+    const float *a7 = starts[7];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth % 16 != 0; depth -= 1) {
+      b0 = __riscv_vle32_v_f32m2(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
+    }
+    for (; depth != 0; depth -= 16) {
+      float x0 = a0[0];
+      float x1 = a1[0];
+      float x2 = a2[0];
+      float x3 = a3[0];
+      float x4 = a4[0];
+      float x5 = a5[0];
+      float x6 = a6[0];
+      float x7 = a7[0];
+      b0 = __riscv_vle32_v_f32m2(w, vl);
+      w += w_stride;
+      b1 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+      x0 = a0[1];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+      x1 = a1[1];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+      x2 = a2[1];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+      x3 = a3[1];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+      x4 = a4[1];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+      x5 = a5[1];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+      x6 = a6[1];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+      x7 = a7[1];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+      x0 = a0[2];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+      x1 = a1[2];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+      x2 = a2[2];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+      x3 = a3[2];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+      x4 = a4[2];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+      x5 = a5[2];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+      x6 = a6[2];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+      x7 = a7[2];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+      x0 = a0[3];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+      x1 = a1[3];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+      x2 = a2[3];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+      x3 = a3[3];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+      x4 = a4[3];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+      x5 = a5[3];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+      x6 = a6[3];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+      x7 = a7[3];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+      x0 = a0[4];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+      x1 = a1[4];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+      x2 = a2[4];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+      x3 = a3[4];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+      x4 = a4[4];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+      x5 = a5[4];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+      x6 = a6[4];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+      x7 = a7[4];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+      x0 = a0[5];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+      x1 = a1[5];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+      x2 = a2[5];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+      x3 = a3[5];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+      x4 = a4[5];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+      x5 = a5[5];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+      x6 = a6[5];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+      x7 = a7[5];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+      x0 = a0[6];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+      x1 = a1[6];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+      x2 = a2[6];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+      x3 = a3[6];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+      x4 = a4[6];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+      x5 = a5[6];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+      x6 = a6[6];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+      x7 = a7[6];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+      x0 = a0[7];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+      x1 = a1[7];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+      x2 = a2[7];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+      x3 = a3[7];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+      x4 = a4[7];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+      x5 = a5[7];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+      x6 = a6[7];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+      x7 = a7[7];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+      x0 = a0[8];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+      x1 = a1[8];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+      x2 = a2[8];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+      x3 = a3[8];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+      x4 = a4[8];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+      x5 = a5[8];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+      x6 = a6[8];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+      x7 = a7[8];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+      x0 = a0[9];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+      x1 = a1[9];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+      x2 = a2[9];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+      x3 = a3[9];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+      x4 = a4[9];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+      x5 = a5[9];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+      x6 = a6[9];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+      x7 = a7[9];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+      x0 = a0[10];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+      x1 = a1[10];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+      x2 = a2[10];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+      x3 = a3[10];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+      x4 = a4[10];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+      x5 = a5[10];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+      x6 = a6[10];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+      x7 = a7[10];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+      x0 = a0[11];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+      x1 = a1[11];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+      x2 = a2[11];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+      x3 = a3[11];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+      x4 = a4[11];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+      x5 = a5[11];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+      x6 = a6[11];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+      x7 = a7[11];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+      x0 = a0[12];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+      x1 = a1[12];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+      x2 = a2[12];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+      x3 = a3[12];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+      x4 = a4[12];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+      x5 = a5[12];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+      x6 = a6[12];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+      x7 = a7[12];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+      x0 = a0[13];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+      x1 = a1[13];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+      x2 = a2[13];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+      x3 = a3[13];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+      x4 = a4[13];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+      x5 = a5[13];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+      x6 = a6[13];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+      x7 = a7[13];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b0 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+      x0 = a0[14];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+      x1 = a1[14];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+      x2 = a2[14];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+      x3 = a3[14];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+      x4 = a4[14];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+      x5 = a5[14];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+      x6 = a6[14];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+      x7 = a7[14];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      b1 = __riscv_vle32_v_f32m2(w, vl);
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+      x0 = a0[15];
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+      x1 = a1[15];
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+      x2 = a2[15];
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+      x3 = a3[15];
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+      x4 = a4[15];
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+      x5 = a5[15];
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+      x6 = a6[15];
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+      x7 = a7[15];
+      RVVK_KEEP_ORDER();
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+      RVVK_KEEP_ORDER();
+      a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+}
+
+RVVK_V static void f32_conv_rows8_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m2_t c0, c1, c2;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[r1];
+    const float *a2 = starts[r2];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth != 0; depth -= 1) {
+      b0 = __riscv_vle32_v_f32m2(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
+      a0 += 1, a1 += 1, a2 += 1;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static void f32_conv_lmul2_vectors1_store_channel(size_t n, const void *values,
+    size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
+  (void)index, (void)channel;
+  const float *column = values;
+  float *out = run;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t x = __riscv_vlse32_v_f32m2(column, (ptrdiff_t)(stride * sizeof(float)), vl);
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+      vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
+      y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m2(out, x, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_conv_rows8_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+};
+
+// rows=8, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3
+// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_conv_rows8_lmul2(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_rows8_lmul2_whole, .rows = 8, .vectors = 1,
+    .edge = f32_conv_rows8_lmul2_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_conv_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_conv_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F32_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f32_finish_block,
+    .copy = f32_conv_vector_copy, .store_channel = f32_conv_lmul2_vectors1_store_channel, .pad =
+        f32_conv_vector_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_lmul1_edge3_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m1_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat32m1_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
+    vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m1(out, x, vl);
+}
+
+RVVK_V static void f32_conv_rows6_lmul1_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat32m1_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c2 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
+    c4 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m1(c4, 1.0f, vl);
+    c8 = __riscv_vfmul_vf_f32m1(c6, 1.0f, vl);
+    c10 = __riscv_vfmul_vf_f32m1(c8, 1.0f, vl);
+    c1 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
+    c3 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m1(c3, 1.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m1(c5, 1.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m1(c7, 1.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m1(c9, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m1(sums, vl);
+    c1 = __riscv_vle32_v_f32m1(sums + vl, vl);
+    c2 = __riscv_vle32_v_f32m1(sums + width, vl);
+    c3 = __riscv_vle32_v_f32m1(sums + width + vl, vl);
+    c4 = __riscv_vle32_v_f32m1(sums + 2 * width, vl);
+    c5 = __riscv_vle32_v_f32m1(sums + 2 * width + vl, vl);
+    c6 = __riscv_vle32_v_f32m1(sums + 3 * width, vl);
+    c7 = __riscv_vle32_v_f32m1(sums + 3 * width + vl, vl);
+    c8 = __riscv_vle32_v_f32m1(sums + 4 * width, vl);
+    c9 = __riscv_vle32_v_f32m1(sums + 4 * width + vl, vl);
+    c10 = __riscv_vle32_v_f32m1(sums + 5 * width, vl);
+    c11 = __riscv_vle32_v_f32m1(sums + 5 * width + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[1];
+    const float *a2 = starts[2];
+    const float *a3 = starts[3];
+    const float *a4 = starts[4];
+    const float *a5 = starts[5];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth % 4 != 0; depth -= 1) {
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a0[0], b1, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a1[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a1[0], b1, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a2[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a2[0], b1, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a3[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a3[0], b1, vl);
+      c8 = __riscv_vfmacc_vf_f32m1(c8, a4[0], b0, vl);
+      c9 = __riscv_vfmacc_vf_f32m1(c9, a4[0], b1, vl);
+      c10 = __riscv_vfmacc_vf_f32m1(c10, a5[0], b0, vl);
+      c11 = __riscv_vfmacc_vf_f32m1(c11, a5[0], b1, vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+    }
+    for (; depth != 0; depth -= 4) {
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a0[0], b1, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a1[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a1[0], b1, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a2[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a2[0], b1, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a3[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a3[0], b1, vl);
+      c8 = __riscv_vfmacc_vf_f32m1(c8, a4[0], b0, vl);
+      c9 = __riscv_vfmacc_vf_f32m1(c9, a4[0], b1, vl);
+      c10 = __riscv_vfmacc_vf_f32m1(c10, a5[0], b0, vl);
+      c11 = __riscv_vfmacc_vf_f32m1(c11, a5[0], b1, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[1], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a0[1], b1, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a1[1], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a1[1], b1, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a2[1], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a2[1], b1, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a3[1], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a3[1], b1, vl);
+      c8 = __riscv_vfmacc_vf_f32m1(c8, a4[1], b0, vl);
+      c9 = __riscv_vfmacc_vf_f32m1(c9, a4[1], b1, vl);
+      c10 = __riscv_vfmacc_vf_f32m1(c10, a5[1], b0, vl);
+      c11 = __riscv_vfmacc_vf_f32m1(c11, a5[1], b1, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[2], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a0[2], b1, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a1[2], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a1[2], b1, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a2[2], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a2[2], b1, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a3[2], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a3[2], b1, vl);
+      c8 = __riscv_vfmacc_vf_f32m1(c8, a4[2], b0, vl);
+      c9 = __riscv_vfmacc_vf_f32m1(c9, a4[2], b1, vl);
+      c10 = __riscv_vfmacc_vf_f32m1(c10, a5[2], b0, vl);
+      c11 = __riscv_vfmacc_vf_f32m1(c11, a5[2], b1, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[3], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a0[3], b1, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a1[3], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a1[3], b1, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a2[3], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a2[3], b1, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a3[3], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a3[3], b1, vl);
+      c8 = __riscv_vfmacc_vf_f32m1(c8, a4[3], b0, vl);
+      c9 = __riscv_vfmacc_vf_f32m1(c9, a4[3], b1, vl);
+      c10 = __riscv_vfmacc_vf_f32m1(c10, a5[3], b0, vl);
+      c11 = __riscv_vfmacc_vf_f32m1(c11, a5[3], b1, vl);
+      RVVK_KEEP_ORDER();
+      a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m1(sums, c0, vl);
+    __riscv_vse32_v_f32m1(sums + vl, c1, vl);
+    __riscv_vse32_v_f32m1(sums + width, c2, vl);
+    __riscv_vse32_v_f32m1(sums + width + vl, c3, vl);
+    __riscv_vse32_v_f32m1(sums + 2 * width, c4, vl);
+    __riscv_vse32_v_f32m1(sums + 2 * width + vl, c5, vl);
+    __riscv_vse32_v_f32m1(sums + 3 * width, c6, vl);
+    __riscv_vse32_v_f32m1(sums + 3 * width + vl, c7, vl);
+    __riscv_vse32_v_f32m1(sums + 4 * width, c8, vl);
+    __riscv_vse32_v_f32m1(sums + 4 * width + vl, c9, vl);
+    __riscv_vse32_v_f32m1(sums + 5 * width, c10, vl);
+    __riscv_vse32_v_f32m1(sums + 5 * width + vl, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul1_edge3_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 1, column, c + stride, c2, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
+}
+
+RVVK_V static void f32_conv_lmul1_edge3_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m1_t c0, c1, c2;
+  vfloat32m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m1(sums, vl);
+    c1 = __riscv_vle32_v_f32m1(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m1(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[r1];
+    const float *a2 = starts[r2];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth != 0; depth -= 1) {
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
+      a0 += 1, a1 += 1, a2 += 1;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m1(sums, c0, vl);
+    __riscv_vse32_v_f32m1(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m1(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul1_edge3_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_lmul1_edge3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_lmul1_edge3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V static void f32_conv_lmul1_edge3_store_channel(size_t n, const void *values, size_t stride,
+    void *run, const rvvk_postop *steps, size_t index, size_t channel) {
+  (void)index, (void)channel;
+  const float *column = values;
+  float *out = run;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t x = __riscv_vlse32_v_f32m1(column, (ptrdiff_t)(stride * sizeof(float)), vl);
+    if (RVVK_UNLIKELY(steps != NULL)) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
+      vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, steps->alpha, vl);
+      y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, steps->beta, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m1(out, x, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_conv_rows6_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 64},
+};
+
+// rows=6, lmul=1, vectors=2, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_conv_rows6_lmul1(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_rows6_lmul1_whole, .rows = 6, .vectors = 2,
+    .edge = f32_conv_lmul1_edge3_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m1(),
+    .block_bytes = f32_conv_rows6_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_conv_rows6_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F32_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f32_finish_block,
+    .copy = f32_conv_vector_copy, .store_channel = f32_conv_lmul1_edge3_store_channel, .pad =
+        f32_conv_vector_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_V static void f32_conv_rows7_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[1];
+    const float *a2 = starts[2];
+    const float *a3 = starts[3];
+    const float *a4 = starts[4];
+    const float *a5 = starts[5];
+    const float *a6 = starts[6];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    if (vl == __riscv_vsetvlmax_e32m2()) {
+      register vfloat32m2_t fixed0 __asm__("v2") = c0;
+      register vfloat32m2_t fixed1 __asm__("v4") = c1;
+      register vfloat32m2_t fixed2 __asm__("v6") = c2;
+      register vfloat32m2_t fixed3 __asm__("v8") = c3;
+      register vfloat32m2_t fixed4 __asm__("v10") = c4;
+      register vfloat32m2_t fixed5 __asm__("v12") = c5;
+      register vfloat32m2_t fixed6 __asm__("v14") = c6;
+      register vfloat32m2_t halves __asm__("v0");
+      for (const float *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e32, m1, ta, ma\n"
+            "vle32.v v0, (%[w])\n"
+            "add t0, %[w], %[half]\n"
+            "vle32.v v1, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            "flw ft0, 0(%[a0])\n"
+            "flw ft1, 0(%[a1])\n"
+            "flw ft2, 0(%[a2])\n"
+            "flw ft3, 0(%[a3])\n"
+            "flw ft4, 0(%[a4])\n"
+            "flw ft5, 0(%[a5])\n"
+            "flw ft6, 0(%[a6])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf v2, ft0, v0\n"
+            "vfmacc.vf v4, ft1, v0\n"
+            "vfmacc.vf v6, ft2, v0\n"
+            "vfmacc.vf v8, ft3, v0\n"
+            "vfmacc.vf v10, ft4, v0\n"
+            "vfmacc.vf v12, ft5, v0\n"
+            "vfmacc.vf v14, ft6, v0\n"
+            "vle32.v v0, (%[w])\n"
+            "vfmacc.vf v3, ft0, v1\n"
+            "flw ft0, 4*\\step(%[a0])\n"
+            "vfmacc.vf v5, ft1, v1\n"
+            "flw ft1, 4*\\step(%[a1])\n"
+            "vfmacc.vf v7, ft2, v1\n"
+            "flw ft2, 4*\\step(%[a2])\n"
+            "vfmacc.vf v9, ft3, v1\n"
+            "flw ft3, 4*\\step(%[a3])\n"
+            "vfmacc.vf v11, ft4, v1\n"
+            "flw ft4, 4*\\step(%[a4])\n"
+            "vfmacc.vf v13, ft5, v1\n"
+            "flw ft5, 4*\\step(%[a5])\n"
+            "vfmacc.vf v15, ft6, v1\n"
+            "flw ft6, 4*\\step(%[a6])\n"
+            "vle32.v v1, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf v2, ft0, v0\n"
+            "vfmacc.vf v4, ft1, v0\n"
+            "vfmacc.vf v6, ft2, v0\n"
+            "vfmacc.vf v8, ft3, v0\n"
+            "vfmacc.vf v10, ft4, v0\n"
+            "vfmacc.vf v12, ft5, v0\n"
+            "vfmacc.vf v14, ft6, v0\n"
+            "vfmacc.vf v3, ft0, v1\n"
+            "vfmacc.vf v5, ft1, v1\n"
+            "vfmacc.vf v7, ft2, v1\n"
+            "vfmacc.vf v9, ft3, v1\n"
+            "vfmacc.vf v11, ft4, v1\n"
+            "vfmacc.vf v13, ft5, v1\n"
+            "vfmacc.vf v15, ft6, v1\n"
+            : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2),
+            "+&vr"(fixed3), "+&vr"(fixed4), "+&vr"(fixed5), "+&vr"(fixed6)
+            : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+            [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3),
+            [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+        if (w != end) {
+          a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
+        }
+      }
+      c0 = fixed0;
+      c1 = fixed1;
+      c2 = fixed2;
+      c3 = fixed3;
+      c4 = fixed4;
+      c5 = fixed5;
+      c6 = fixed6;
+    } else {
+      for (const float *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+            "vle32.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "flw ft0, 0(%[a0])\n"
+            "flw ft1, 0(%[a1])\n"
+            "flw ft2, 0(%[a2])\n"
+            "flw ft3, 0(%[a3])\n"
+            "flw ft4, 0(%[a4])\n"
+            "flw ft5, 0(%[a5])\n"
+            "flw ft6, 0(%[a6])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "flw ft0, 4*\\step(%[a0])\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "flw ft1, 4*\\step(%[a1])\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            "flw ft2, 4*\\step(%[a2])\n"
+            "vfmacc.vf %[c3], ft3, %[b0]\n"
+            "flw ft3, 4*\\step(%[a3])\n"
+            "vfmacc.vf %[c4], ft4, %[b0]\n"
+            "flw ft4, 4*\\step(%[a4])\n"
+            "vfmacc.vf %[c5], ft5, %[b0]\n"
+            "flw ft5, 4*\\step(%[a5])\n"
+            "vfmacc.vf %[c6], ft6, %[b0]\n"
+            "flw ft6, 4*\\step(%[a6])\n"
+            "vle32.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            "vfmacc.vf %[c3], ft3, %[b0]\n"
+            "vfmacc.vf %[c4], ft4, %[b0]\n"
+            "vfmacc.vf %[c5], ft5, %[b0]\n"
+            "vfmacc.vf %[c6], ft6, %[b0]\n"
+            : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+            [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+            : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+            [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+        if (w != end) {
+          a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
+        }
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V static void f32_conv_rows7_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m2_t c0, c1, c2;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[r1];
+    const float *a2 = starts[r2];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    if (vl == __riscv_vsetvlmax_e32m2()) {
+      register vfloat32m2_t fixed0 __asm__("v2") = c0;
+      register vfloat32m2_t fixed1 __asm__("v4") = c1;
+      register vfloat32m2_t fixed2 __asm__("v6") = c2;
+      register vfloat32m2_t halves __asm__("v0");
+      for (const float *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e32, m1, ta, ma\n"
+            "vle32.v v0, (%[w])\n"
+            "add t0, %[w], %[half]\n"
+            "vle32.v v1, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            "flw ft0, 0(%[a0])\n"
+            "flw ft1, 0(%[a1])\n"
+            "flw ft2, 0(%[a2])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf v2, ft0, v0\n"
+            "vfmacc.vf v4, ft1, v0\n"
+            "vfmacc.vf v6, ft2, v0\n"
+            "vle32.v v0, (%[w])\n"
+            "vfmacc.vf v3, ft0, v1\n"
+            "flw ft0, 4*\\step(%[a0])\n"
+            "vfmacc.vf v5, ft1, v1\n"
+            "flw ft1, 4*\\step(%[a1])\n"
+            "vfmacc.vf v7, ft2, v1\n"
+            "flw ft2, 4*\\step(%[a2])\n"
+            "vle32.v v1, (t0)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t0, t0, %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf v2, ft0, v0\n"
+            "vfmacc.vf v4, ft1, v0\n"
+            "vfmacc.vf v6, ft2, v0\n"
+            "vfmacc.vf v3, ft0, v1\n"
+            "vfmacc.vf v5, ft1, v1\n"
+            "vfmacc.vf v7, ft2, v1\n"
+            : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2)
+            : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+            [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+        if (w != end) {
+          a0 += 8, a1 += 8, a2 += 8;
+        }
+      }
+      c0 = fixed0;
+      c1 = fixed1;
+      c2 = fixed2;
+    } else {
+      for (const float *const end = w + depth * w_stride; w != end;) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+            "vle32.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "flw ft0, 0(%[a0])\n"
+            "flw ft1, 0(%[a1])\n"
+            "flw ft2, 0(%[a2])\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+            "beq %[w], %[end], 1f\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "flw ft0, 4*\\step(%[a0])\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "flw ft1, 4*\\step(%[a1])\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            "flw ft2, 4*\\step(%[a2])\n"
+            "vle32.v %[b0], (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            ".endr\n"
+            "1:\n"
+            "vfmacc.vf %[c0], ft0, %[b0]\n"
+            "vfmacc.vf %[c1], ft1, %[b0]\n"
+            "vfmacc.vf %[c2], ft2, %[b0]\n"
+            : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+            : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+            [a1] "r"(a1), [a2] "r"(a2)
+            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+        if (w != end) {
+          a0 += 8, a1 += 8, a2 += 8;
+        }
+      }
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_conv_rows7_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=7, lmul=2, vectors=1, unroll=8, loads=halves, edge=3
+// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_conv_rows7_lmul2(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_rows7_lmul2_whole, .rows = 7, .vectors = 1,
+    .edge = f32_conv_rows7_lmul2_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_conv_rows7_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_conv_rows7_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F32_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f32_finish_block,
+    .copy = f32_conv_vector_copy, .store_channel = f32_conv_lmul2_vectors1_store_channel, .pad =
+        f32_conv_vector_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_V static void f32_conv_rows8_lmul1_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7;
+  vfloat32m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m1(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m1(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m1(c5, 1.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m1(c6, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m1(sums, vl);
+    c1 = __riscv_vle32_v_f32m1(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m1(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m1(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m1(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m1(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m1(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m1(sums + 7 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = starts[0];
+    const float *a1 = starts[1];
+    const float *a2 = starts[2];
+    const float *a3 = starts[3];
+    const float *a4 = starts[4];
+    const float *a5 = starts[5];
+    const float *a6 = starts[6];
+    const float *a7 = starts[7];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    for (; depth % 8 != 0; depth -= 1) {
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a6[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a7[0], b0, vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
+    }
+    for (; depth != 0; depth -= 8) {
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a3[0], b0, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a4[0], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a5[0], b0, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a6[0], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a7[0], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[1], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a1[1], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a2[1], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a3[1], b0, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a4[1], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a5[1], b0, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a6[1], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a7[1], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[2], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a1[2], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a2[2], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a3[2], b0, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a4[2], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a5[2], b0, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a6[2], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a7[2], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[3], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a1[3], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a2[3], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a3[3], b0, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a4[3], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a5[3], b0, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a6[3], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a7[3], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[4], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a1[4], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a2[4], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a3[4], b0, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a4[4], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a5[4], b0, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a6[4], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a7[4], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[5], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a1[5], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a2[5], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a3[5], b0, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a4[5], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a5[5], b0, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a6[5], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a7[5], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[6], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a1[6], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a2[6], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a3[6], b0, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a4[6], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a5[6], b0, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a6[6], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a7[6], b0, vl);
+      RVVK_KEEP_ORDER();
+      b0 = __riscv_vle32_v_f32m1(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[7], b0, vl);
+      c1 = __riscv_vfmacc_vf_f32m1(c1, a1[7], b0, vl);
+      c2 = __riscv_vfmacc_vf_f32m1(c2, a2[7], b0, vl);
+      c3 = __riscv_vfmacc_vf_f32m1(c3, a3[7], b0, vl);
+      c4 = __riscv_vfmacc_vf_f32m1(c4, a4[7], b0, vl);
+      c5 = __riscv_vfmacc_vf_f32m1(c5, a5[7], b0, vl);
+      c6 = __riscv_vfmacc_vf_f32m1(c6, a6[7], b0, vl);
+      c7 = __riscv_vfmacc_vf_f32m1(c7, a7[7], b0, vl);
+      RVVK_KEEP_ORDER();
+      a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8;
+    }
+  } while (--runs != 0);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m1(sums, c0, vl);
+    __riscv_vse32_v_f32m1(sums + width, c1, vl);
+    __riscv_vse32_v_f32m1(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m1(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m1(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m1(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m1(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m1(sums + 7 * width, c7, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul1_edge3_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_conv_lmul1_edge3_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_conv_rows8_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {12288, 128},
+};
+
+// rows=8, lmul=1, vectors=1, unroll=8, loads=in_turn, edge=3
+// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_conv_rows8_lmul1(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_rows8_lmul1_whole, .rows = 8, .vectors = 1,
+    .edge = f32_conv_lmul1_edge3_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m1(),
+    .block_bytes = f32_conv_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_conv_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F32_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f32_finish_block,
+    .copy = f32_conv_vector_copy, .store_channel = f32_conv_lmul1_edge3_store_channel, .pad =
+        f32_conv_vector_pad,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+static rvvk_status f32_conv_for_spacemit_k1(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
+    return f32_conv_rows7_lmul4_unroll16_asm(conv, x, packed, y, post, work);
+  } else {
+    return f32_conv_rows7_lmul4_unroll16_halves(conv, x, packed, y, post, work);
+  }
+}
+
+static rvvk_status f32_conv_for_sifive_x280(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
+    return f32_conv_rows7_lmul4_unroll8(conv, x, packed, y, post, work);
+  } else {
+    return f32_conv_rows3_lmul8(conv, x, packed, y, post, work);
+  }
+}
+
+static rvvk_status f32_conv_for_generic(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
+    return f32_conv_rows6_lmul1(conv, x, packed, y, post, work);
+  } else {
+    return f32_conv_rows8_lmul2(conv, x, packed, y, post, work);
+  }
+}
+
+static rvvk_status f32_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
+    return f32_conv_rows8_lmul1(conv, x, packed, y, post, work);
+  } else {
+    return f32_conv_rows7_lmul2(conv, x, packed, y, post, work);
+  }
 }
 
 static rvvk_status f32_conv_first_call(const rvvk_convolution *conv, const float *x,
@@ -225,12 +2529,12 @@ rvvk_status rvvk_f32_conv(const rvvk_convolution *conv, const float *x, const vo
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_conv_first_call,
     f32_conv_portable,
-    f32_conv_rows7_lmul4,  // spacemit-k1
-    f32_conv_rows6_lmul4,  // spacemit-k3
-    f32_conv_rows7_lmul4,  // sifive-x280
-    f32_conv_rows6_lmul4,  // generic
-    f32_conv_rows7_lmul4,  // k230
-    f32_conv_rows6_lmul4,  // spacemit-k3-a100
+    f32_conv_for_spacemit_k1,  // spacemit-k1
+    f32_conv_rows7_lmul4_unroll16_halves,  // spacemit-k3
+    f32_conv_for_sifive_x280,  // sifive-x280
+    f32_conv_for_generic,  // generic
+    f32_conv_for_spacemit_k1,  // k230
+    f32_conv_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](conv, x, packed, y, post, work);
 #else

@@ -54,8 +54,8 @@ static rvvk_status f32_conv_pack_portable(const rvvk_convolution *conv, const fl
 
 #if defined(RVVK_V)
 
-// lmul=2
-RVVK_V static rvvk_status f32_conv_pack_lmul2(const rvvk_convolution *conv, const float *weights,
+// lmul=4
+RVVK_V static rvvk_status f32_conv_pack_lmul4(const rvvk_convolution *conv, const float *weights,
     const float *bias, void *packed) {
   const rvvk_status status = rvvk_check_convolution(conv);
   if (status != RVVK_OK) {
@@ -86,10 +86,10 @@ RVVK_V static rvvk_status f32_conv_pack_lmul2(const rvvk_convolution *conv, cons
           const float *in = weights + channel * k + tap * tap_step;
           float *out = panels + first * k + tap * inputs * width + j;
           for (size_t i = 0, vl; i < inputs; i += vl) {
-            vl = __riscv_vsetvl_e32m2(inputs - i);
-            const vfloat32m2_t x = in_step == 1 ? __riscv_vle32_v_f32m2(in + i * in_step, vl) :
-                __riscv_vlse32_v_f32m2(in + i * in_step, (ptrdiff_t)(in_step * sizeof(float)), vl);
-            __riscv_vsse32_v_f32m2(out + i * width, (ptrdiff_t)(width * sizeof(float)), x, vl);
+            vl = __riscv_vsetvl_e32m4(inputs - i);
+            const vfloat32m4_t x = in_step == 1 ? __riscv_vle32_v_f32m4(in + i * in_step, vl) :
+                __riscv_vlse32_v_f32m4(in + i * in_step, (ptrdiff_t)(in_step * sizeof(float)), vl);
+            __riscv_vsse32_v_f32m4(out + i * width, (ptrdiff_t)(width * sizeof(float)), x, vl);
           }
         }
       }
@@ -142,50 +142,6 @@ RVVK_V static rvvk_status f32_conv_pack_lmul1(const rvvk_convolution *conv, cons
   return RVVK_OK;
 }
 
-// lmul=4
-RVVK_V static rvvk_status f32_conv_pack_lmul4(const rvvk_convolution *conv, const float *weights,
-    const float *bias, void *packed) {
-  const rvvk_status status = rvvk_check_convolution(conv);
-  if (status != RVVK_OK) {
-    return status;
-  }
-  const size_t inputs = conv->in_channels / conv->groups, taps =
-      conv->height.kernel * conv->width.kernel;
-  const size_t n = conv->out_channels / conv->groups, k = taps * inputs, panel =
-      __riscv_vsetvlmax_e32m4();
-  if (packed == NULL || (weights == NULL && n * k > 0)) {
-    return RVVK_INVALID_ARGUMENT;
-  }
-  const rvvk_packing *packing = &RVVK_F32_WEIGHTS;
-  const rvvk_packed_header header = {.filter = rvvk_filter_header_of(packing, conv, panel)};
-  const bool taps_first = conv->layout == RVVK_NHWC;
-  const size_t in_step = taps_first ? 1 : taps, tap_step = taps_first ? inputs : 1;
-  // Without outputs nothing is ever read, however many groups there are.
-  for (size_t group = 0; group < conv->groups && n > 0; group++) {
-    char *own = (char *)packed + group * rvvk_packed_size(packing, n, k);
-    rvvk_begin_packing(own, packing, n, k, &header);
-    float *biases = (void *)(own + rvvk_section_offset(packing, n, RVVK_FLOAT_BIAS));
-    float *panels = (void *)(own + rvvk_panels_offset(packing, n));
-    for (size_t first = 0; first < n; first += panel) {
-      const size_t width = RVVK_MIN(panel, n - first);
-      for (size_t j = 0, channel = group * n + first; j < width; j++, channel++) {
-        biases[first + j] = bias ? bias[channel] : 0;
-        for (size_t tap = 0; tap < taps && inputs > 0; tap++) {
-          const float *in = weights + channel * k + tap * tap_step;
-          float *out = panels + first * k + tap * inputs * width + j;
-          for (size_t i = 0, vl; i < inputs; i += vl) {
-            vl = __riscv_vsetvl_e32m4(inputs - i);
-            const vfloat32m4_t x = in_step == 1 ? __riscv_vle32_v_f32m4(in + i * in_step, vl) :
-                __riscv_vlse32_v_f32m4(in + i * in_step, (ptrdiff_t)(in_step * sizeof(float)), vl);
-            __riscv_vsse32_v_f32m4(out + i * width, (ptrdiff_t)(width * sizeof(float)), x, vl);
-          }
-        }
-      }
-    }
-  }
-  return RVVK_OK;
-}
-
 static rvvk_status f32_conv_pack_first_call(const rvvk_convolution *conv, const float *weights,
     const float *bias, void *packed) {
   rvvk_select_once();
@@ -202,9 +158,9 @@ rvvk_status rvvk_f32_conv_pack(const rvvk_convolution *conv, const float *weight
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_conv_pack_first_call,
     f32_conv_pack_portable,
-    f32_conv_pack_lmul2,  // spacemit-k1
-    f32_conv_pack_lmul2,  // spacemit-k3
-    f32_conv_pack_lmul2,  // sifive-x280
+    f32_conv_pack_lmul4,  // spacemit-k1
+    f32_conv_pack_lmul4,  // spacemit-k3
+    f32_conv_pack_lmul4,  // sifive-x280
     f32_conv_pack_lmul1,  // generic
     f32_conv_pack_lmul4,  // k230
     f32_conv_pack_lmul1,  // spacemit-k3-a100

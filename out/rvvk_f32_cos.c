@@ -16,13 +16,418 @@ static void f32_cos_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2, constants=0, degree=9
-// Worst error seen: 2.08 ULP at -0x1.95d768p-14.
-RVVK_V static void f32_cos_lmul4_unroll2_constants0(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9
+// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+RVVK_V static void f32_cos_lmul2_unroll3_constants2(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      vfloat32m2_t x_squared_0 = __riscv_vfmul_vv_f32m2(vx_0, vx_0, vl);
+      vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
+      vfloat32m2_t x_squared_2 = __riscv_vfmul_vv_f32m2(vx_2, vx_2, vl);
+      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+      vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(vx_0, half_pi, vl);
+      vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(vx_1, half_pi, vl);
+      vfloat32m2_t t_2 = __riscv_vfadd_vf_f32m2(vx_2, half_pi, vl);
+      t_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_0, inv_pi, vl), rounder, vl);
+      t_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_1, inv_pi, vl), rounder, vl);
+      t_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_2, inv_pi, vl), rounder, vl);
+      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_0, rounder, vl), 0.5f, vl);
+      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_1, rounder, vl), 0.5f, vl);
+      vfloat32m2_t k_2 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_2, rounder, vl), 0.5f, vl);
+      vfloat32m2_t near_0 = vx_0;
+      vfloat32m2_t near_1 = vx_1;
+      vfloat32m2_t near_2 = vx_2;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+          __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(x_squared_0,
+          x_squared_1, vl), x_squared_2, vl), far_squared, vl), vl) >= 0)) {
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
+          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_2, (size_t)lane, vl));
+            near_2 =
+                __riscv_vfmerge_vfm_f32m2(near_2, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+      }
+      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
+      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
+      vfloat32m2_t r_2 = __riscv_vfmacc_vf_f32m2(near_2, minus_pi_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f32m2(r_2, minus_pi_low, k_2, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
+      r_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_2), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_2), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
+      vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
+      vfloat32m2_t square_2 = __riscv_vfmul_vv_f32m2(r_2, r_2, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_1, p3, vl), p2, vl);
+      vfloat32m2_t p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_2, p3, vl), p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, square_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, square_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, square_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, square_2, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, r_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, r_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, r_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
+    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(vx, half_pi, vl);
+    t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_pi, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl);
+    vfloat32m2_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, true), one, vl);
+        far = __riscv_vmandn_mm_b16(far, one, vl);
+      }
+    }
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
+        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, square, vl);
+    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
+// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+RVVK_V static void f32_cos_lmul2_unroll1(size_t n, const float *x, float *y) {
+  const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
+    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(vx, half_pi, vl);
+    t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_pi, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl);
+    vfloat32m2_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, true), one, vl);
+        far = __riscv_vmandn_mm_b16(far, one, vl);
+      }
+    }
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
+        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, square, vl);
+    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=2, degree=9
+// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
+  const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t x_squared_0 = __riscv_vfmul_vv_f32m2(vx_0, vx_0, vl);
+      vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
+      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+      vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(vx_0, half_pi, vl);
+      vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(vx_1, half_pi, vl);
+      t_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_0, inv_pi, vl), rounder, vl);
+      t_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_1, inv_pi, vl), rounder, vl);
+      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_0, rounder, vl), 0.5f, vl);
+      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_1, rounder, vl), 0.5f, vl);
+      vfloat32m2_t near_0 = vx_0;
+      vfloat32m2_t near_1 = vx_1;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(
+          __riscv_vfmax_vv_f32m2(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+      }
+      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
+      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
+      vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_1, p3, vl), p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, square_1, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, r_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, r_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
+    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(vx, half_pi, vl);
+    t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_pi, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl);
+    vfloat32m2_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, true), one, vl);
+        far = __riscv_vmandn_mm_b16(far, one, vl);
+      }
+    }
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
+        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, square, vl);
+    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=1, degree=9
+// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
+  const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
   const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
   const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
   const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
@@ -32,91 +437,111 @@ RVVK_V static void f32_cos_lmul4_unroll2_constants0(size_t n, const float *x, fl
   const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
 
   size_t vl = __riscv_vsetvlmax_e32m4();
+  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    vbool8_t far_0 =
-        __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx_0, vx_0, vl), far_squared, vl);
-    vbool8_t far_1 =
-        __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx_1, vx_1, vl), far_squared, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
-    vfloat32m4_t t_0 = __riscv_vfadd_vf_f32m4(vx_0, half_pi, vl);
-    vfloat32m4_t t_1 = __riscv_vfadd_vf_f32m4(vx_1, half_pi, vl);
-    t_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t_0, inv_pi, vl), rounder, vl);
-    t_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t_1, inv_pi, vl), rounder, vl);
-    vfloat32m4_t k_0 = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t_0, rounder, vl), 0.5f, vl);
-    vfloat32m4_t k_1 = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t_1, rounder, vl), 0.5f, vl);
-    vfloat32m4_t near_0 = vx_0;
-    vfloat32m4_t near_1 = vx_1;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmor_mm_b8(far_0, far_1, vl), vl) >= 0)) {
-      {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-        t_0 = __riscv_vfmerge_vfm_f32m4(t_0, 0.0f, far_0, vl);
-        k_0 = __riscv_vfmerge_vfm_f32m4(k_0, 0.0f, far_0, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b8(far_0, vl)) >= 0;) {
-          const vbool8_t one = __riscv_vmsof_m_b8(far_0, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
-              __riscv_vslidedown_vx_f32m4(near_0, (size_t)lane, vl));
-          near_0 = __riscv_vfmerge_vfm_f32m4(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
-          far_0 = __riscv_vmandn_mm_b8(far_0, one, vl);
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t loaded_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    for (;;) {
+      vfloat32m4_t vx_0 = loaded_0;
+      vfloat32m4_t vx_1 = loaded_1;
+      vfloat32m4_t x_squared_0 = __riscv_vfmul_vv_f32m4(vx_0, vx_0, vl);
+      vfloat32m4_t x_squared_1 = __riscv_vfmul_vv_f32m4(vx_1, vx_1, vl);
+      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+      vfloat32m4_t t_0 = __riscv_vfadd_vf_f32m4(vx_0, half_pi, vl);
+      vfloat32m4_t t_1 = __riscv_vfadd_vf_f32m4(vx_1, half_pi, vl);
+      t_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t_0, inv_pi, vl), rounder, vl);
+      t_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t_1, inv_pi, vl), rounder, vl);
+      vfloat32m4_t k_0 = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t_0, rounder, vl), 0.5f, vl);
+      vfloat32m4_t k_1 = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t_1, rounder, vl), 0.5f, vl);
+      vfloat32m4_t near_0 = vx_0;
+      vfloat32m4_t near_1 = vx_1;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(
+          __riscv_vfmax_vv_f32m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m4(t_0, 0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m4(k_0, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
+            const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
+                __riscv_vslidedown_vx_f32m4(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f32m4(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b8(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m4(t_1, 0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m4(k_1, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
+            const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
+                __riscv_vslidedown_vx_f32m4(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f32m4(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b8(far, one, vl);
+          }
         }
       }
-      {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-        t_1 = __riscv_vfmerge_vfm_f32m4(t_1, 0.0f, far_1, vl);
-        k_1 = __riscv_vfmerge_vfm_f32m4(k_1, 0.0f, far_1, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b8(far_1, vl)) >= 0;) {
-          const vbool8_t one = __riscv_vmsof_m_b8(far_1, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
-              __riscv_vslidedown_vx_f32m4(near_1, (size_t)lane, vl));
-          near_1 = __riscv_vfmerge_vfm_f32m4(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
-          far_1 = __riscv_vmandn_mm_b8(far_1, one, vl);
-        }
+      vfloat32m4_t r_0 = __riscv_vfmacc_vf_f32m4(near_0, minus_pi_high, k_0, vl);
+      vfloat32m4_t r_1 = __riscv_vfmacc_vf_f32m4(near_1, minus_pi_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f32m4(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m4(r_1, minus_pi_low, k_1, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r_0 = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_0), sign_bit,
+          __riscv_vreinterpret_v_f32m4_u32m4(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_1), sign_bit,
+          __riscv_vreinterpret_v_f32m4_u32m4(t_1), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat32m4_t square_0 = __riscv_vfmul_vv_f32m4(r_0, r_0, vl);
+      vfloat32m4_t square_1 = __riscv_vfmul_vv_f32m4(r_1, r_1, vl);
+      vfloat32m4_t p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square_0, p3, vl), p2, vl);
+      vfloat32m4_t p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square_1, p3, vl), p2, vl);
+      p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_0, square_0, vl), p1, vl);
+      p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_1, square_1, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m4(p_0, square_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m4(p_1, square_1, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m4(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m4(p_1, square_1, vl);
+      vfloat32m4_t vy_0 = __riscv_vfmadd_vv_f32m4(p_0, r_0, r_0, vl);
+      vfloat32m4_t vy_1 = __riscv_vfmadd_vv_f32m4(p_1, r_1, r_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy_0, vl);
+        __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+        y += step;
+        break;
       }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+      __riscv_vse32_v_f32m4(y, vy_0, vl);
+      __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+      y += step;
     }
-    vfloat32m4_t r_0 = __riscv_vfmacc_vf_f32m4(near_0, minus_pi_high, k_0, vl);
-    vfloat32m4_t r_1 = __riscv_vfmacc_vf_f32m4(near_1, minus_pi_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f32m4(r_0, minus_pi_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f32m4(r_1, minus_pi_low, k_1, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r_0 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_0), sign_bit,
-        __riscv_vreinterpret_v_f32m4_u32m4(t_0), vl));
-    r_1 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_1), sign_bit,
-        __riscv_vreinterpret_v_f32m4_u32m4(t_1), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m4_t square_0 = __riscv_vfmul_vv_f32m4(r_0, r_0, vl);
-    vfloat32m4_t square_1 = __riscv_vfmul_vv_f32m4(r_1, r_1, vl);
-    vfloat32m4_t p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square_0, p3, vl), p2, vl);
-    vfloat32m4_t p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square_1, p3, vl), p2, vl);
-    p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_0, square_0, vl), p1, vl);
-    p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_1, square_1, vl), p1, vl);
-    p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_0, square_0, vl), p0, vl);
-    p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_1, square_1, vl), p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m4(p_0, square_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m4(p_1, square_1, vl);
-    vfloat32m4_t vy_0 = __riscv_vfmadd_vv_f32m4(p_0, r_0, r_0, vl);
-    vfloat32m4_t vy_1 = __riscv_vfmadd_vv_f32m4(p_1, r_1, r_1, vl);
-    __riscv_vse32_v_f32m4(y, vy_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
   }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx, vx, vl), far_squared, vl);
+    vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
     // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_pi, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl);
     vfloat32m4_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
@@ -137,7 +562,7 @@ RVVK_V static void f32_cos_lmul4_unroll2_constants0(size_t n, const float *x, fl
     vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
     p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, square, vl), p1, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, square, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
     p = __riscv_vfmul_vv_f32m4(p, square, vl);
     vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
     __riscv_vse32_v_f32m4(y, vy, vl);
@@ -148,13 +573,13 @@ RVVK_V static void f32_cos_lmul4_unroll2_constants0(size_t n, const float *x, fl
   }
 }
 
-// lmul=2, unroll=1, constants=0, degree=9
-// Worst error seen: 2.08 ULP at -0x1.95d768p-14.
-RVVK_V static void f32_cos_lmul2_unroll1_constants0(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=9
+// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
   const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
   const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
   const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
@@ -163,17 +588,210 @@ RVVK_V static void f32_cos_lmul2_unroll1_constants0(size_t n, const float *x, fl
   const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
   const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
 
+  size_t vl = __riscv_vsetvlmax_e32m4();
+  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
+    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(vx, half_pi, vl);
+    t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_pi, vl), rounder, vl);
+    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl);
+    vfloat32m4_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
+        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, true), one, vl);
+        far = __riscv_vmandn_mm_b8(far, one, vl);
+      }
+    }
+    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
+        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
+    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
+    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, square, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m4(p, square, vl);
+    vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=1, degree=9
+// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, float *y) {
+  const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      vfloat32m2_t x_squared_0 = __riscv_vfmul_vv_f32m2(vx_0, vx_0, vl);
+      vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
+      vfloat32m2_t x_squared_2 = __riscv_vfmul_vv_f32m2(vx_2, vx_2, vl);
+      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+      vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(vx_0, half_pi, vl);
+      vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(vx_1, half_pi, vl);
+      vfloat32m2_t t_2 = __riscv_vfadd_vf_f32m2(vx_2, half_pi, vl);
+      t_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_0, inv_pi, vl), rounder, vl);
+      t_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_1, inv_pi, vl), rounder, vl);
+      t_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_2, inv_pi, vl), rounder, vl);
+      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_0, rounder, vl), 0.5f, vl);
+      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_1, rounder, vl), 0.5f, vl);
+      vfloat32m2_t k_2 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_2, rounder, vl), 0.5f, vl);
+      vfloat32m2_t near_0 = vx_0;
+      vfloat32m2_t near_1 = vx_1;
+      vfloat32m2_t near_2 = vx_2;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+          __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(x_squared_0,
+          x_squared_1, vl), x_squared_2, vl), far_squared, vl), vl) >= 0)) {
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
+          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_2, (size_t)lane, vl));
+            near_2 =
+                __riscv_vfmerge_vfm_f32m2(near_2, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+      }
+      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
+      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
+      vfloat32m2_t r_2 = __riscv_vfmacc_vf_f32m2(near_2, minus_pi_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f32m2(r_2, minus_pi_low, k_2, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
+      r_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_2), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_2), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
+      vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
+      vfloat32m2_t square_2 = __riscv_vfmul_vv_f32m2(r_2, r_2, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_1, p3, vl), p2, vl);
+      vfloat32m2_t p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_2, p3, vl), p2, vl);
+      p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p_0, square_0, vl), p1, vl);
+      p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p_1, square_1, vl), p1, vl);
+      p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p_2, square_2, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, square_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, square_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, square_2, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, r_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, r_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, r_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx, vx, vl), far_squared, vl);
+    vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
     // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_pi, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl);
     vfloat32m2_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
@@ -194,140 +812,6 @@ RVVK_V static void f32_cos_lmul2_unroll1_constants0(size_t n, const float *x, fl
     vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
     p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, square, vl), p1, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, square, vl), p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, square, vl);
-    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2, constants=2, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
-RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
-  const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
-  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
-  const float rounder = 0x1.8p+23f;  // 12582912
-  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
-  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
-  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
-  const float p0 = -0x1.55554cp-3f;  // -0.1666666
-  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
-  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
-  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    vbool16_t far_0 =
-        __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx_0, vx_0, vl), far_squared, vl);
-    vbool16_t far_1 =
-        __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx_1, vx_1, vl), far_squared, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
-    vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(vx_0, half_pi, vl);
-    vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(vx_1, half_pi, vl);
-    t_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_0, inv_pi, vl), rounder, vl);
-    t_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_1, inv_pi, vl), rounder, vl);
-    vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_0, rounder, vl), 0.5f, vl);
-    vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_1, rounder, vl), 0.5f, vl);
-    vfloat32m2_t near_0 = vx_0;
-    vfloat32m2_t near_1 = vx_1;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmor_mm_b16(far_0, far_1, vl), vl) >= 0)) {
-      {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-        t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far_0, vl);
-        k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far_0, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b16(far_0, vl)) >= 0;) {
-          const vbool16_t one = __riscv_vmsof_m_b16(far_0, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-              __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
-          near_0 = __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
-          far_0 = __riscv_vmandn_mm_b16(far_0, one, vl);
-        }
-      }
-      {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-        t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far_1, vl);
-        k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far_1, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b16(far_1, vl)) >= 0;) {
-          const vbool16_t one = __riscv_vmsof_m_b16(far_1, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-              __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
-          near_1 = __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
-          far_1 = __riscv_vmandn_mm_b16(far_1, one, vl);
-        }
-      }
-    }
-    vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
-    vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
-        __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
-    r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
-        __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
-    vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
-    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
-    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_1, p3, vl), p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, square_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, square_1, vl);
-    vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, r_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, r_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx, vx, vl), far_squared, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(vx, half_pi, vl);
-    t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_pi, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl);
-    vfloat32m2_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(far, vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
-    }
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
-        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
     p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
     p = __riscv_vfmul_vv_f32m2(p, square, vl);
     vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
@@ -339,13 +823,13 @@ RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=1, constants=2, degree=9
+// lmul=1, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9
 // Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
-RVVK_V static void f32_cos_lmul2_unroll1_constants2(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
   const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
   const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
   const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
@@ -354,178 +838,173 @@ RVVK_V static void f32_cos_lmul2_unroll1_constants2(size_t n, const float *x, fl
   const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
   const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
 
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
+  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
 
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx, vx, vl), far_squared, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(vx, half_pi, vl);
-    t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_pi, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl);
-    vfloat32m2_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(far, vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
-    }
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
-        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, square, vl);
-    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=2, constants=1, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
-RVVK_V static void f32_cos_lmul4_unroll2_constants1(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
-  const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
-  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
-  const float rounder = 0x1.8p+23f;  // 12582912
-  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
-  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
-  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
-  const float p0 = -0x1.55554cp-3f;  // -0.1666666
-  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
-  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
-  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    vbool8_t far_0 =
-        __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx_0, vx_0, vl), far_squared, vl);
-    vbool8_t far_1 =
-        __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx_1, vx_1, vl), far_squared, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
-    vfloat32m4_t t_0 = __riscv_vfadd_vf_f32m4(vx_0, half_pi, vl);
-    vfloat32m4_t t_1 = __riscv_vfadd_vf_f32m4(vx_1, half_pi, vl);
-    t_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t_0, inv_pi, vl), rounder, vl);
-    t_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t_1, inv_pi, vl), rounder, vl);
-    vfloat32m4_t k_0 = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t_0, rounder, vl), 0.5f, vl);
-    vfloat32m4_t k_1 = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t_1, rounder, vl), 0.5f, vl);
-    vfloat32m4_t near_0 = vx_0;
-    vfloat32m4_t near_1 = vx_1;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmor_mm_b8(far_0, far_1, vl), vl) >= 0)) {
-      {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-        t_0 = __riscv_vfmerge_vfm_f32m4(t_0, 0.0f, far_0, vl);
-        k_0 = __riscv_vfmerge_vfm_f32m4(k_0, 0.0f, far_0, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b8(far_0, vl)) >= 0;) {
-          const vbool8_t one = __riscv_vmsof_m_b8(far_0, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
-              __riscv_vslidedown_vx_f32m4(near_0, (size_t)lane, vl));
-          near_0 = __riscv_vfmerge_vfm_f32m4(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
-          far_0 = __riscv_vmandn_mm_b8(far_0, one, vl);
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m1_t loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+    vfloat32m1_t loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m1_t vx_0 = loaded_0;
+      vfloat32m1_t vx_1 = loaded_1;
+      vfloat32m1_t vx_2 = loaded_2;
+      vfloat32m1_t x_squared_0 = __riscv_vfmul_vv_f32m1(vx_0, vx_0, vl);
+      vfloat32m1_t x_squared_1 = __riscv_vfmul_vv_f32m1(vx_1, vx_1, vl);
+      vfloat32m1_t x_squared_2 = __riscv_vfmul_vv_f32m1(vx_2, vx_2, vl);
+      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+      vfloat32m1_t t_0 = __riscv_vfadd_vf_f32m1(vx_0, half_pi, vl);
+      vfloat32m1_t t_1 = __riscv_vfadd_vf_f32m1(vx_1, half_pi, vl);
+      vfloat32m1_t t_2 = __riscv_vfadd_vf_f32m1(vx_2, half_pi, vl);
+      t_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t_0, inv_pi, vl), rounder, vl);
+      t_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t_1, inv_pi, vl), rounder, vl);
+      t_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t_2, inv_pi, vl), rounder, vl);
+      vfloat32m1_t k_0 = __riscv_vfsub_vf_f32m1(__riscv_vfsub_vf_f32m1(t_0, rounder, vl), 0.5f, vl);
+      vfloat32m1_t k_1 = __riscv_vfsub_vf_f32m1(__riscv_vfsub_vf_f32m1(t_1, rounder, vl), 0.5f, vl);
+      vfloat32m1_t k_2 = __riscv_vfsub_vf_f32m1(__riscv_vfsub_vf_f32m1(t_2, rounder, vl), 0.5f, vl);
+      vfloat32m1_t near_0 = vx_0;
+      vfloat32m1_t near_1 = vx_1;
+      vfloat32m1_t near_2 = vx_2;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(
+          __riscv_vmfgt_vf_f32m1_b32(__riscv_vfmax_vv_f32m1(__riscv_vfmax_vv_f32m1(x_squared_0,
+          x_squared_1, vl), x_squared_2, vl), far_squared, vl), vl) >= 0)) {
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m1(t_0, 0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m1(k_0, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
+            const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m1_f32(
+                __riscv_vslidedown_vx_f32m1(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f32m1(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b32(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m1(t_1, 0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m1(k_1, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
+            const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m1_f32(
+                __riscv_vslidedown_vx_f32m1(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f32m1(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b32(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx_2, vl), 0x1p+15f, vl);
+          t_2 = __riscv_vfmerge_vfm_f32m1(t_2, 0.0f, far, vl);
+          k_2 = __riscv_vfmerge_vfm_f32m1(k_2, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
+            const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m1_f32(
+                __riscv_vslidedown_vx_f32m1(near_2, (size_t)lane, vl));
+            near_2 =
+                __riscv_vfmerge_vfm_f32m1(near_2, rvvk_f32_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b32(far, one, vl);
+          }
         }
       }
-      {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-        t_1 = __riscv_vfmerge_vfm_f32m4(t_1, 0.0f, far_1, vl);
-        k_1 = __riscv_vfmerge_vfm_f32m4(k_1, 0.0f, far_1, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b8(far_1, vl)) >= 0;) {
-          const vbool8_t one = __riscv_vmsof_m_b8(far_1, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
-              __riscv_vslidedown_vx_f32m4(near_1, (size_t)lane, vl));
-          near_1 = __riscv_vfmerge_vfm_f32m4(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
-          far_1 = __riscv_vmandn_mm_b8(far_1, one, vl);
-        }
-      }
-    }
-    vfloat32m4_t r_0 = __riscv_vfmacc_vf_f32m4(near_0, minus_pi_high, k_0, vl);
-    vfloat32m4_t r_1 = __riscv_vfmacc_vf_f32m4(near_1, minus_pi_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f32m4(r_0, minus_pi_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f32m4(r_1, minus_pi_low, k_1, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r_0 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_0), sign_bit,
-        __riscv_vreinterpret_v_f32m4_u32m4(t_0), vl));
-    r_1 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_1), sign_bit,
-        __riscv_vreinterpret_v_f32m4_u32m4(t_1), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m4_t square_0 = __riscv_vfmul_vv_f32m4(r_0, r_0, vl);
-    vfloat32m4_t square_1 = __riscv_vfmul_vv_f32m4(r_1, r_1, vl);
-    vfloat32m4_t p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square_0, p3, vl), p2, vl);
-    vfloat32m4_t p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square_1, p3, vl), p2, vl);
-    p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_0, square_0, vl), p1, vl);
-    p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_1, square_1, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m4(p_0, square_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m4(p_1, square_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m4(p_0, square_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m4(p_1, square_1, vl);
-    vfloat32m4_t vy_0 = __riscv_vfmadd_vv_f32m4(p_0, r_0, r_0, vl);
-    vfloat32m4_t vy_1 = __riscv_vfmadd_vv_f32m4(p_1, r_1, r_1, vl);
-    __riscv_vse32_v_f32m4(y, vy_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+      vfloat32m1_t r_0 = __riscv_vfmacc_vf_f32m1(near_0, minus_pi_high, k_0, vl);
+      vfloat32m1_t r_1 = __riscv_vfmacc_vf_f32m1(near_1, minus_pi_high, k_1, vl);
+      vfloat32m1_t r_2 = __riscv_vfmacc_vf_f32m1(near_2, minus_pi_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f32m1(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m1(r_1, minus_pi_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f32m1(r_2, minus_pi_low, k_2, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r_0 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r_0), sign_bit,
+          __riscv_vreinterpret_v_f32m1_u32m1(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r_1), sign_bit,
+          __riscv_vreinterpret_v_f32m1_u32m1(t_1), vl));
+      r_2 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r_2), sign_bit,
+          __riscv_vreinterpret_v_f32m1_u32m1(t_2), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat32m1_t square_0 = __riscv_vfmul_vv_f32m1(r_0, r_0, vl);
+      vfloat32m1_t square_1 = __riscv_vfmul_vv_f32m1(r_1, r_1, vl);
+      vfloat32m1_t square_2 = __riscv_vfmul_vv_f32m1(r_2, r_2, vl);
+      vfloat32m1_t p_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(square_0, p3, vl), p2, vl);
+      vfloat32m1_t p_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(square_1, p3, vl), p2, vl);
+      vfloat32m1_t p_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(square_2, p3, vl), p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, square_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, square_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, square_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, square_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, square_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, square_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m1(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m1(p_1, square_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m1(p_2, square_2, vl);
+      vfloat32m1_t vy_0 = __riscv_vfmadd_vv_f32m1(p_0, r_0, r_0, vl);
+      vfloat32m1_t vy_1 = __riscv_vfmadd_vv_f32m1(p_1, r_1, r_1, vl);
+      vfloat32m1_t vy_2 = __riscv_vfmadd_vv_f32m1(p_2, r_2, r_2, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m1(y, vy_0, vl);
+        __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m1(y, vy_0, vl);
+      __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx, vx, vl), far_squared, vl);
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t x_squared = __riscv_vfmul_vv_f32m1(vx, vx, vl);
     // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
-    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(vx, half_pi, vl);
-    t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_pi, vl), rounder, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl);
-    vfloat32m4_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
+    vfloat32m1_t t = __riscv_vfadd_vf_f32m1(vx, half_pi, vl);
+    t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t, inv_pi, vl), rounder, vl);
+    vfloat32m1_t k = __riscv_vfsub_vf_f32m1(__riscv_vfsub_vf_f32m1(t, rounder, vl), 0.5f, vl);
+    vfloat32m1_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b32(__riscv_vmfgt_vf_f32m1_b32(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
+      vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m1(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m1(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
+        const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
         const float angle =
-            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
+            (float)__riscv_vfmv_f_s_f32m1_f32(__riscv_vslidedown_vx_f32m1(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m1(near, rvvk_f32_sine_argument(angle, true), one, vl);
+        far = __riscv_vmandn_mm_b32(far, one, vl);
       }
     }
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
+    vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m1(r, minus_pi_low, k, vl);
     // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
-        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
+    r = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r), sign_bit,
+        __riscv_vreinterpret_v_f32m1_u32m1(t), vl));
     // sin r = r + r^3 P(r^2)
-    vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, square, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, square, vl);
-    vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
+    vfloat32m1_t square = __riscv_vfmul_vv_f32m1(r, r, vl);
+    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(square, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, square, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m1(p, square, vl);
+    vfloat32m1_t vy = __riscv_vfmadd_vv_f32m1(p, r, r, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -533,73 +1012,13 @@ RVVK_V static void f32_cos_lmul4_unroll2_constants1(size_t n, const float *x, fl
   }
 }
 
-// lmul=4, unroll=1, constants=1, degree=9
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=9
 // Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
-RVVK_V static void f32_cos_lmul4_unroll1_constants1(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
-  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
-  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
-  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
-  const float p0 = -0x1.55554cp-3f;  // -0.1666666
-  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
-  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
-  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx, vx, vl), far_squared, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
-    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(vx, half_pi, vl);
-    t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_pi, vl), rounder, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl);
-    vfloat32m4_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
-    }
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
-        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, square, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, square, vl);
-    vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, constants=2, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
-RVVK_V static void f32_cos_lmul4_unroll1_constants2(size_t n, const float *x, float *y) {
   const float far_squared = 0x1p+30f;  // 1.0737418e+09
-  const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
-  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
-  const float rounder = 0x1.8p+23f;  // 12582912
   const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
   const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
   const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
@@ -612,17 +1031,71 @@ RVVK_V static void f32_cos_lmul4_unroll1_constants2(size_t n, const float *x, fl
   const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
   const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
 
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    for (;;) {
+      vfloat32m4_t vx = loaded_0;
+      vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
+      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+      vfloat32m4_t t = __riscv_vfadd_vf_f32m4(vx, half_pi, vl);
+      t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_pi, vl), rounder, vl);
+      vfloat32m4_t k = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl);
+      vfloat32m4_t near = vx;
+      if (RVVK_UNLIKELY(
+          __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
+        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+        vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
+        t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
+        k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
+          const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
+              __riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
+          near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, true), one, vl);
+          far = __riscv_vmandn_mm_b8(far, one, vl);
+        }
+      }
+      vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
+      r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
+          __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
+      vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, square, v_p1, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
+      p = __riscv_vfmul_vv_f32m4(p, square, vl);
+      vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      __riscv_vse32_v_f32m4(y, vy, vl);
+      y += step;
+    }
+  }
+
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx, vx, vl), far_squared, vl);
+    vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
     // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_pi, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl);
     vfloat32m4_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
@@ -654,13 +1127,13 @@ RVVK_V static void f32_cos_lmul4_unroll1_constants2(size_t n, const float *x, fl
   }
 }
 
-// lmul=1, unroll=1, constants=2, degree=9
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
 // Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
 RVVK_V static void f32_cos_lmul1_unroll1(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
   const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
   const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
   const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
@@ -676,14 +1149,16 @@ RVVK_V static void f32_cos_lmul1_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfmul_vv_f32m1(vx, vx, vl), far_squared, vl);
+    vfloat32m1_t x_squared = __riscv_vfmul_vv_f32m1(vx, vx, vl);
     // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t, inv_pi, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(__riscv_vfsub_vf_f32m1(t, rounder, vl), 0.5f, vl);
     vfloat32m1_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b32(__riscv_vmfgt_vf_f32m1_b32(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m1(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m1(k, 0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
@@ -717,15 +1192,15 @@ RVVK_V static void f32_cos_lmul1_unroll1(size_t n, const float *x, float *y) {
 
 static void f32_cos_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_cos_lmul2_unroll1_constants0(n, x, y);
+    f32_cos_lmul2_unroll1(n, x, y);
   } else {
-    f32_cos_lmul4_unroll2_constants0(n, x, y);
+    f32_cos_lmul2_unroll3_constants2(n, x, y);
   }
 }
 
 static void f32_cos_for_spacemit_k3(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_cos_lmul2_unroll1_constants2(n, x, y);
+    f32_cos_lmul2_unroll1(n, x, y);
   } else {
     f32_cos_lmul2_unroll2(n, x, y);
   }
@@ -733,17 +1208,17 @@ static void f32_cos_for_spacemit_k3(size_t n, const float *x, float *y) {
 
 static void f32_cos_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_cos_lmul4_unroll1_constants1(n, x, y);
+    f32_cos_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f32_cos_lmul4_unroll2_constants1(n, x, y);
+    f32_cos_lmul4_unroll2(n, x, y);
   }
 }
 
 static void f32_cos_for_k230(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_cos_lmul4_unroll1_constants2(n, x, y);
+    f32_cos_lmul1_unroll3(n, x, y);
   } else {
-    f32_cos_lmul2_unroll2(n, x, y);
+    f32_cos_lmul2_unroll3_constants2(n, x, y);
   }
 }
 
@@ -751,7 +1226,7 @@ static void f32_cos_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_cos_lmul1_unroll1(n, x, y);
   } else {
-    f32_cos_lmul2_unroll2(n, x, y);
+    f32_cos_lmul4_unroll1_ahead(n, x, y);
   }
 }
 
@@ -771,7 +1246,7 @@ void rvvk_f32_cos(size_t n, const float *x, float *y) {
     f32_cos_for_spacemit_k1,  // spacemit-k1
     f32_cos_for_spacemit_k3,  // spacemit-k3
     f32_cos_for_sifive_x280,  // sifive-x280
-    f32_cos_for_spacemit_k1,  // generic
+    f32_cos_lmul2_unroll3_constants1,  // generic
     f32_cos_for_k230,  // k230
     f32_cos_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

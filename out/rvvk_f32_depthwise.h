@@ -12,31 +12,37 @@
 
 #include "rvvk_f32_postops.h"
 #include "rvvk_f32_windows.h"
-#include "rvvk_geometry.h"
+#include "rvvk_depthwise_shape.h"
 #include "rvvk_scratch.h"
 #include "rvvk_tiles.h"
 
-// Part of one of those matrices. `out` and `index` are of its first value.
+// Part of one of those matrices or, for sliding, several whole ones. `out` and `index` are of its
+// first value.
 typedef struct {
   const rvvk_convolution *conv;
   const float *x;  // the image
   const float *weights, *bias;
-  size_t matrix;  // within the image
+  size_t matrix, matrices;  // the first, within the image, and how many
   rvvk_range rows, columns;
   float *out;
   size_t out_stride;
   const rvvk_postop *steps;  // to apply in registers, or NULL
-  size_t index, index_stride;
+  size_t index, index_stride, matrix_stride;
 } rvvk_f32_slab;
 
+typedef void rvvk_f32_slab_filler(const rvvk_f32_slab *slab);
+
+// By layout. Sliding is for those windows that `rvvk_can_slide` names, and may be NULL.
 typedef struct {
-  void (*by_layout[2])(const rvvk_f32_slab *slab);
+  rvvk_f32_slab_filler *by_tiles[2], *by_sliding[2];
   rvvk_applies applies;
+  bool warms;  // whether to read each row of the input in order first
 } rvvk_f32_depthwise;
 
 // A call, whose slabs are at most `height` by `width` of matrices that are `rows` by `columns`.
 typedef struct {
-  const rvvk_f32_depthwise *variant;
+  rvvk_f32_slab_filler *fill;
+  bool slides, warms;
   rvvk_f32_slab slab;  // what all of them share
   const float *x;
   float *y;
@@ -60,12 +66,20 @@ static inline void rvvk_f32_run_slabs(const void *context, char *scratch) {
     const size_t count = RVVK_MIN(RVVK_MIN(call->height, rows - row), share.end - share.begin);
     slab.x = image_size > 0 ? call->x + image * image_size : slab.weights;
     slab.rows = (rvvk_range){row, row + count};
+    slab.matrices = 1;
+    if (call->slides && count == rows && call->post == NULL) {
+      slab.matrices = RVVK_MIN(rvvk_band(conv, slab.matrix, sizeof *values, call->warms),
+          (share.end - share.begin) / rows);
+    }
+    if (call->warms && row == 0) {
+      rvvk_warm_rows(conv, slab.x, slab.matrix, slab.matrices, sizeof *values);
+    }
     for (size_t column = 0; column < columns; column += call->width) {
       slab.columns = (rvvk_range){column, RVVK_MIN(column + call->width, columns)};
       slab.index = share.begin * columns + column;
       slab.out = call->post ? values : call->y + slab.index;
       slab.out_stride = slab.columns.end - column;
-      call->variant->by_layout[conv->layout](&slab);
+      call->fill(&slab);
       if (call->post) {
         const rvvk_place place = {
           .index = slab.index, .index_stride = columns,
@@ -76,11 +90,11 @@ static inline void rvvk_f32_run_slabs(const void *context, char *scratch) {
             columns, &place);
       }
     }
-    share.begin += count;
+    share.begin += count * slab.matrices;
     row += count;
     if (row == rows) {
       row = 0;
-      slab.matrix = slab.matrix + 1 < matrices ? slab.matrix + 1 : 0;
+      slab.matrix = slab.matrix + slab.matrices < matrices ? slab.matrix + slab.matrices : 0;
       image += slab.matrix == 0;
     }
   }
@@ -103,11 +117,14 @@ static inline rvvk_status rvvk_f32_run_depthwise(const rvvk_f32_depthwise *varia
   const size_t matrices = channels_last ? conv->height.output : channels;
   const size_t rows = channels_last ? conv->width.output : conv->height.output;
   const size_t columns = channels_last ? channels : conv->width.output;
+  const bool slides = variant->by_sliding[conv->layout] != NULL && rvvk_can_slide(conv);
   rvvk_f32_depthwise_call call = {
-    .variant = variant,
+    .fill = (slides ? variant->by_sliding : variant->by_tiles)[conv->layout], .slides = slides,
+    .warms = variant->warms && channels_last,
     .slab = {
       .conv = conv, .weights = weights, .bias = bias,
-      .steps = in_registers ? post->steps : NULL, .index_stride = columns,
+      .steps = in_registers ? post->steps : NULL, .index_stride = columns, .matrix_stride =
+          rows * columns,
     },
     .x = x, .y = y,
     .matrices = matrices, .rows = rows, .columns = columns, .height = rows, .width = columns,
@@ -117,9 +134,9 @@ static inline rvvk_status rvvk_f32_run_depthwise(const rvvk_f32_depthwise *varia
     rvvk_f32_run_slabs(&call, NULL);
     return RVVK_OK;
   }
-  // A slab waits for its post-ops in half of the stack that a call may take. Its height wastes no
-  // row of any variant.
-  enum { SLAB_BYTES = 4096, ROWS = 4, WIDEST = SLAB_BYTES / sizeof *y / ROWS };
+  // A slab waits for its post-ops in half of the stack that a call may take. Sliding starts anew in
+  // each, so it is not too low.
+  enum { SLAB_BYTES = 4096, ROWS = 16, WIDEST = SLAB_BYTES / sizeof *y / ROWS };
   call.post = post;
   call.width = RVVK_MIN(columns, WIDEST);
   call.height = RVVK_MIN(WIDEST / call.width * ROWS, rows);

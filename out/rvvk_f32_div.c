@@ -16,19 +16,27 @@ static void f32_div_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2
-RVVK_V static void f32_div_lmul4_unroll2(size_t n, const float *a, const float *b, float *y) {
+// lmul=4, unroll=4
+RVVK_V static void f32_div_lmul4_unroll4(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
     vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
     vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
     vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
+    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
+    vfloat32m4_t vb_3 = __riscv_vle32_v_f32m4(b + 3 * vl, vl);
     va_0 = __riscv_vfdiv_vv_f32m4(va_0, vb_0, vl);
     va_1 = __riscv_vfdiv_vv_f32m4(va_1, vb_1, vl);
+    va_2 = __riscv_vfdiv_vv_f32m4(va_2, vb_2, vl);
+    va_3 = __riscv_vfdiv_vv_f32m4(va_3, vb_3, vl);
     __riscv_vse32_v_f32m4(y, va_0, vl);
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
 
     a += step;
     b += step;
@@ -115,6 +123,47 @@ RVVK_V static void f32_div_lmul8_unroll2(size_t n, const float *a, const float *
   }
 }
 
+// lmul=1, unroll=4
+RVVK_V static void f32_div_lmul1_unroll4(size_t n, const float *a, const float *b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m1();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m1_t va_0 = __riscv_vle32_v_f32m1(a, vl);
+    vfloat32m1_t va_1 = __riscv_vle32_v_f32m1(a + vl, vl);
+    vfloat32m1_t va_2 = __riscv_vle32_v_f32m1(a + 2 * vl, vl);
+    vfloat32m1_t va_3 = __riscv_vle32_v_f32m1(a + 3 * vl, vl);
+    vfloat32m1_t vb_0 = __riscv_vle32_v_f32m1(b, vl);
+    vfloat32m1_t vb_1 = __riscv_vle32_v_f32m1(b + vl, vl);
+    vfloat32m1_t vb_2 = __riscv_vle32_v_f32m1(b + 2 * vl, vl);
+    vfloat32m1_t vb_3 = __riscv_vle32_v_f32m1(b + 3 * vl, vl);
+    va_0 = __riscv_vfdiv_vv_f32m1(va_0, vb_0, vl);
+    va_1 = __riscv_vfdiv_vv_f32m1(va_1, vb_1, vl);
+    va_2 = __riscv_vfdiv_vv_f32m1(va_2, vb_2, vl);
+    va_3 = __riscv_vfdiv_vv_f32m1(va_3, vb_3, vl);
+    __riscv_vse32_v_f32m1(y, va_0, vl);
+    __riscv_vse32_v_f32m1(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m1(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m1(y + 3 * vl, va_3, vl);
+
+    a += step;
+    b += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
+    vfloat32m1_t vb = __riscv_vle32_v_f32m1(b, vl);
+    va = __riscv_vfdiv_vv_f32m1(va, vb, vl);
+    __riscv_vse32_v_f32m1(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 // lmul=8, unroll=1
 RVVK_V static void f32_div_lmul8_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
@@ -147,10 +196,68 @@ RVVK_V static void f32_div_lmul4_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=1
-RVVK_V static void f32_div_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
+// lmul=1, unroll=2
+RVVK_V static void f32_div_lmul1_unroll2(size_t n, const float *a, const float *b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m1();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m1_t va_0 = __riscv_vle32_v_f32m1(a, vl);
+    vfloat32m1_t va_1 = __riscv_vle32_v_f32m1(a + vl, vl);
+    vfloat32m1_t vb_0 = __riscv_vle32_v_f32m1(b, vl);
+    vfloat32m1_t vb_1 = __riscv_vle32_v_f32m1(b + vl, vl);
+    va_0 = __riscv_vfdiv_vv_f32m1(va_0, vb_0, vl);
+    va_1 = __riscv_vfdiv_vv_f32m1(va_1, vb_1, vl);
+    __riscv_vse32_v_f32m1(y, va_0, vl);
+    __riscv_vse32_v_f32m1(y + vl, va_1, vl);
+
+    a += step;
+    b += step;
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
+    vfloat32m1_t vb = __riscv_vle32_v_f32m1(b, vl);
+    va = __riscv_vfdiv_vv_f32m1(va, vb, vl);
+    __riscv_vse32_v_f32m1(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=4
+RVVK_V static void f32_div_lmul2_unroll4(size_t n, const float *a, const float *b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
+    vfloat32m2_t va_2 = __riscv_vle32_v_f32m2(a + 2 * vl, vl);
+    vfloat32m2_t va_3 = __riscv_vle32_v_f32m2(a + 3 * vl, vl);
+    vfloat32m2_t vb_0 = __riscv_vle32_v_f32m2(b, vl);
+    vfloat32m2_t vb_1 = __riscv_vle32_v_f32m2(b + vl, vl);
+    vfloat32m2_t vb_2 = __riscv_vle32_v_f32m2(b + 2 * vl, vl);
+    vfloat32m2_t vb_3 = __riscv_vle32_v_f32m2(b + 3 * vl, vl);
+    va_0 = __riscv_vfdiv_vv_f32m2(va_0, vb_0, vl);
+    va_1 = __riscv_vfdiv_vv_f32m2(va_1, vb_1, vl);
+    va_2 = __riscv_vfdiv_vv_f32m2(va_2, vb_2, vl);
+    va_3 = __riscv_vfdiv_vv_f32m2(va_3, vb_3, vl);
+    __riscv_vse32_v_f32m2(y, va_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m2(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m2(y + 3 * vl, va_3, vl);
+
+    a += step;
+    b += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
     vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
     va = __riscv_vfdiv_vv_f32m2(va, vb, vl);
@@ -163,17 +270,33 @@ RVVK_V static void f32_div_lmul2_unroll1(size_t n, const float *a, const float *
   }
 }
 
+// lmul=1, unroll=1
+RVVK_V static void f32_div_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
+    vfloat32m1_t vb = __riscv_vle32_v_f32m1(b, vl);
+    va = __riscv_vfdiv_vv_f32m1(va, vb, vl);
+    __riscv_vse32_v_f32m1(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 static void f32_div_for_spacemit_k1(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
     f32_div_lmul2_unroll2(n, a, b, y);
   } else {
-    f32_div_lmul4_unroll2(n, a, b, y);
+    f32_div_lmul4_unroll4(n, a, b, y);
   }
 }
 
 static void f32_div_for_spacemit_k3(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
-    f32_div_lmul2_unroll2(n, a, b, y);
+    f32_div_lmul1_unroll4(n, a, b, y);
   } else {
     f32_div_lmul8_unroll2(n, a, b, y);
   }
@@ -189,9 +312,25 @@ static void f32_div_for_sifive_x280(size_t n, const float *a, const float *b, fl
 
 static void f32_div_for_generic(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
-    f32_div_lmul2_unroll1(n, a, b, y);
+    f32_div_lmul1_unroll2(n, a, b, y);
   } else {
     f32_div_lmul8_unroll2(n, a, b, y);
+  }
+}
+
+static void f32_div_for_k230(size_t n, const float *a, const float *b, float *y) {
+  if (n <= 64) {
+    f32_div_lmul2_unroll4(n, a, b, y);
+  } else {
+    f32_div_lmul4_unroll4(n, a, b, y);
+  }
+}
+
+static void f32_div_for_spacemit_k3_a100(size_t n, const float *a, const float *b, float *y) {
+  if (n <= 64) {
+    f32_div_lmul1_unroll1(n, a, b, y);
+  } else {
+    f32_div_lmul2_unroll2(n, a, b, y);
   }
 }
 
@@ -212,8 +351,8 @@ void rvvk_f32_div(size_t n, const float *a, const float *b, float *y) {
     f32_div_for_spacemit_k3,  // spacemit-k3
     f32_div_for_sifive_x280,  // sifive-x280
     f32_div_for_generic,  // generic
-    f32_div_lmul8_unroll2,  // k230
-    f32_div_lmul2_unroll2,  // spacemit-k3-a100
+    f32_div_for_k230,  // k230
+    f32_div_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);
 #else

@@ -72,17 +72,23 @@ RVVK_V static void f32_div_scalar_lmul2_unroll2(size_t n, const float *a, float 
   }
 }
 
-// lmul=8, unroll=2
-RVVK_V static void f32_div_scalar_lmul8_unroll2(size_t n, const float *a, float b, float *y) {
+// lmul=8, unroll=4
+RVVK_V static void f32_div_scalar_lmul8_unroll4(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
     vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
+    vfloat32m8_t va_2 = __riscv_vle32_v_f32m8(a + 2 * vl, vl);
+    vfloat32m8_t va_3 = __riscv_vle32_v_f32m8(a + 3 * vl, vl);
     va_0 = __riscv_vfdiv_vf_f32m8(va_0, b, vl);
     va_1 = __riscv_vfdiv_vf_f32m8(va_1, b, vl);
+    va_2 = __riscv_vfdiv_vf_f32m8(va_2, b, vl);
+    va_3 = __riscv_vfdiv_vf_f32m8(va_3, b, vl);
     __riscv_vse32_v_f32m8(y, va_0, vl);
     __riscv_vse32_v_f32m8(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m8(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m8(y + 3 * vl, va_3, vl);
 
     a += step;
     y += step;
@@ -93,6 +99,40 @@ RVVK_V static void f32_div_scalar_lmul8_unroll2(size_t n, const float *a, float 
     vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
     va = __riscv_vfdiv_vf_f32m8(va, b, vl);
     __riscv_vse32_v_f32m8(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=4
+RVVK_V static void f32_div_scalar_lmul1_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m1();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m1_t va_0 = __riscv_vle32_v_f32m1(a, vl);
+    vfloat32m1_t va_1 = __riscv_vle32_v_f32m1(a + vl, vl);
+    vfloat32m1_t va_2 = __riscv_vle32_v_f32m1(a + 2 * vl, vl);
+    vfloat32m1_t va_3 = __riscv_vle32_v_f32m1(a + 3 * vl, vl);
+    va_0 = __riscv_vfdiv_vf_f32m1(va_0, b, vl);
+    va_1 = __riscv_vfdiv_vf_f32m1(va_1, b, vl);
+    va_2 = __riscv_vfdiv_vf_f32m1(va_2, b, vl);
+    va_3 = __riscv_vfdiv_vf_f32m1(va_3, b, vl);
+    __riscv_vse32_v_f32m1(y, va_0, vl);
+    __riscv_vse32_v_f32m1(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m1(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m1(y + 3 * vl, va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
+    va = __riscv_vfdiv_vf_f32m1(va, b, vl);
+    __riscv_vse32_v_f32m1(y, va, vl);
 
     n -= vl;
     a += vl;
@@ -128,13 +168,75 @@ RVVK_V static void f32_div_scalar_lmul4_unroll1(size_t n, const float *a, float 
   }
 }
 
-// lmul=2, unroll=1
-RVVK_V static void f32_div_scalar_lmul2_unroll1(size_t n, const float *a, float b, float *y) {
+// lmul=1, unroll=2
+RVVK_V static void f32_div_scalar_lmul1_unroll2(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m1();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m1_t va_0 = __riscv_vle32_v_f32m1(a, vl);
+    vfloat32m1_t va_1 = __riscv_vle32_v_f32m1(a + vl, vl);
+    va_0 = __riscv_vfdiv_vf_f32m1(va_0, b, vl);
+    va_1 = __riscv_vfdiv_vf_f32m1(va_1, b, vl);
+    __riscv_vse32_v_f32m1(y, va_0, vl);
+    __riscv_vse32_v_f32m1(y + vl, va_1, vl);
+
+    a += step;
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
+    va = __riscv_vfdiv_vf_f32m1(va, b, vl);
+    __riscv_vse32_v_f32m1(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=4
+RVVK_V static void f32_div_scalar_lmul2_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
+    vfloat32m2_t va_2 = __riscv_vle32_v_f32m2(a + 2 * vl, vl);
+    vfloat32m2_t va_3 = __riscv_vle32_v_f32m2(a + 3 * vl, vl);
+    va_0 = __riscv_vfdiv_vf_f32m2(va_0, b, vl);
+    va_1 = __riscv_vfdiv_vf_f32m2(va_1, b, vl);
+    va_2 = __riscv_vfdiv_vf_f32m2(va_2, b, vl);
+    va_3 = __riscv_vfdiv_vf_f32m2(va_3, b, vl);
+    __riscv_vse32_v_f32m2(y, va_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m2(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m2(y + 3 * vl, va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
     va = __riscv_vfdiv_vf_f32m2(va, b, vl);
     __riscv_vse32_v_f32m2(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+RVVK_V static void f32_div_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
+    va = __riscv_vfdiv_vf_f32m1(va, b, vl);
+    __riscv_vse32_v_f32m1(y, va, vl);
 
     n -= vl;
     a += vl;
@@ -152,9 +254,9 @@ static void f32_div_scalar_for_spacemit_k1(size_t n, const float *a, float b, fl
 
 static void f32_div_scalar_for_spacemit_k3(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
-    f32_div_scalar_lmul2_unroll2(n, a, b, y);
+    f32_div_scalar_lmul1_unroll4(n, a, b, y);
   } else {
-    f32_div_scalar_lmul8_unroll2(n, a, b, y);
+    f32_div_scalar_lmul8_unroll4(n, a, b, y);
   }
 }
 
@@ -168,9 +270,25 @@ static void f32_div_scalar_for_sifive_x280(size_t n, const float *a, float b, fl
 
 static void f32_div_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
-    f32_div_scalar_lmul2_unroll1(n, a, b, y);
+    f32_div_scalar_lmul1_unroll2(n, a, b, y);
   } else {
-    f32_div_scalar_lmul8_unroll2(n, a, b, y);
+    f32_div_scalar_lmul8_unroll4(n, a, b, y);
+  }
+}
+
+static void f32_div_scalar_for_k230(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_div_scalar_lmul2_unroll4(n, a, b, y);
+  } else {
+    f32_div_scalar_lmul8_unroll4(n, a, b, y);
+  }
+}
+
+static void f32_div_scalar_for_spacemit_k3_a100(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_div_scalar_lmul1_unroll1(n, a, b, y);
+  } else {
+    f32_div_scalar_lmul2_unroll4(n, a, b, y);
   }
 }
 
@@ -191,8 +309,8 @@ void rvvk_f32_div_scalar(size_t n, const float *a, float b, float *y) {
     f32_div_scalar_for_spacemit_k3,  // spacemit-k3
     f32_div_scalar_for_sifive_x280,  // sifive-x280
     f32_div_scalar_for_generic,  // generic
-    f32_div_scalar_lmul8_unroll2,  // k230
-    f32_div_scalar_for_generic,  // spacemit-k3-a100
+    f32_div_scalar_for_k230,  // k230
+    f32_div_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);
 #else

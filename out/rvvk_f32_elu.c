@@ -15,9 +15,101 @@ static void f32_elu_portable(size_t n, const float *x, float *y, float alpha) {
 
 #if defined(RVVK_V)
 
-// lmul=8, unroll=1, constants=0, degree=6
-// Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
-RVVK_V static void f32_elu_lmul8_unroll1(size_t n, const float *x, float *y, float alpha) {
+// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=multiply, constants=1, degree=6
+// Worst error seen: 1.93 ULP at -0x1.81204p-2.
+RVVK_V static void f32_elu_lmul4_unroll1_ahead_multiply(size_t n, const float *x, float *y,
+    float alpha) {
+  const float saturated = -0x1.205966p+4f;  // -18.021827
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p0 = 0x1.fffffep-2f;  // 0.49999997
+  const float p1 = 0x1.5554aep-3f;  // 0.16666542
+  const float p2 = 0x1.5556fp-5f;  // 0.041667432
+  const float p3 = 0x1.122a7p-7f;  // 0.0083668754
+  const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
+
+  size_t vl = __riscv_vsetvlmax_e32m4();
+  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    for (;;) {
+      vfloat32m4_t vx = loaded_0;
+      // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+      vfloat32m4_t z = __riscv_vfmin_vf_f32m4(vx, 0.0f, vl);
+      // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the
+      // minimum has dropped.
+      vfloat32m4_t positive = __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vsub_vv_i32m4(
+          __riscv_vreinterpret_v_f32m4_i32m4(vx), __riscv_vreinterpret_v_f32m4_i32m4(z), vl));
+      z = __riscv_vfmax_vf_f32m4(z, saturated, vl);
+      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+      vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
+      vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+      vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
+      vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
+      vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r_squared, p4, vl);
+      p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
+      p = __riscv_vfadd_vf_f32m4(p, p2, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r_squared, v_p0, vl);
+      p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
+      p = __riscv_vfmacc_vv_f32m4(r, r_squared, p, vl);
+      vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vmul_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), exponent_unit, vl));
+      vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
+      vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(positive, alpha, e, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      __riscv_vse32_v_f32m4(y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat32m4_t z = __riscv_vfmin_vf_f32m4(vx, 0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat32m4_t positive = __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vsub_vv_i32m4(
+        __riscv_vreinterpret_v_f32m4_i32m4(vx), __riscv_vreinterpret_v_f32m4_i32m4(z), vl));
+    z = __riscv_vfmax_vf_f32m4(z, saturated, vl);
+    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
+    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
+    vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
+    vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r_squared, p4, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
+    p = __riscv_vfadd_vf_f32m4(p, p2, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, r_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
+    p = __riscv_vfmacc_vv_f32m4(r, r_squared, p, vl);
+    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vmul_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), exponent_unit, vl));
+    vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
+    vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(positive, alpha, e, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=1, degree=6
+// Worst error seen: 1.93 ULP at -0x1.81204p-2.
+RVVK_V static void f32_elu_lmul2_unroll1_pairs(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
@@ -28,15 +120,237 @@ RVVK_V static void f32_elu_lmul8_unroll1(size_t n, const float *x, float *y, flo
   const float p3 = 0x1.122a7p-7f;  // 0.0083668754
   const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
 
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat32m2_t z = __riscv_vfmin_vf_f32m2(vx, 0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat32m2_t positive = __riscv_vreinterpret_v_i32m2_f32m2(__riscv_vsub_vv_i32m2(
+        __riscv_vreinterpret_v_f32m2_i32m2(vx), __riscv_vreinterpret_v_f32m2_i32m2(z), vl));
+    z = __riscv_vfmax_vf_f32m2(z, saturated, vl);
+    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
+    vfloat32m2_t r_squared = __riscv_vfmul_vv_f32m2(r, r, vl);
+    vfloat32m2_t p = __riscv_vfmul_vf_f32m2(r_squared, p4, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p3, r, vl);
+    p = __riscv_vfadd_vf_f32m2(p, p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p1, r, vl);
+    p = __riscv_vfmacc_vv_f32m2(r, r_squared, p, vl);
+    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
+    vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(positive, alpha, e, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=6
+// Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
+RVVK_V static void f32_elu_lmul8_unroll1_multiply(size_t n, const float *x, float *y, float alpha) {
+  const float saturated = -0x1.205966p+4f;  // -18.021827
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p0 = 0x1.fffffep-2f;  // 0.49999997
+  const float p1 = 0x1.5554aep-3f;  // 0.16666542
+  const float p2 = 0x1.5556fp-5f;  // 0.041667432
+  const float p3 = 0x1.122a7p-7f;  // 0.0083668754
+  const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
+
+  size_t vl = __riscv_vsetvlmax_e32m8();
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m8_t loaded_0 = __riscv_vle32_v_f32m8(x, vl);
+    for (;;) {
+      vfloat32m8_t vx = loaded_0;
+      // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+      vfloat32m8_t z = __riscv_vfmin_vf_f32m8(vx, 0.0f, vl);
+      // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the
+      // minimum has dropped.
+      vfloat32m8_t positive = __riscv_vreinterpret_v_i32m8_f32m8(__riscv_vsub_vv_i32m8(
+          __riscv_vreinterpret_v_f32m8_i32m8(vx), __riscv_vreinterpret_v_f32m8_i32m8(z), vl));
+      z = __riscv_vfmax_vf_f32m8(z, saturated, vl);
+      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+      vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
+      vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
+      vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2, k, vl);
+      vfloat32m8_t p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(r, p4, vl), p3, vl);
+      p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p2, vl);
+      p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p1, vl);
+      p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p0, vl);
+      p = __riscv_vfmadd_vv_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), r, r, vl);
+      vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
+          __riscv_vmul_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), exponent_unit, vl));
+      vfloat32m8_t e = __riscv_vfmacc_vv_f32m8(__riscv_vfsub_vf_f32m8(s, 1.0f, vl), s, p, vl);
+      vfloat32m8_t vy = __riscv_vfmacc_vf_f32m8(positive, alpha, e, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m8(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m8(x, vl);
+      __riscv_vse32_v_f32m8(y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat32m8_t z = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(vx, saturated, vl), 0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat32m8_t positive = __riscv_vfsub_vv_f32m8(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i32m8_f32m8(
-        __riscv_vmax_vx_i32m8(__riscv_vreinterpret_v_f32m8_i32m8(positive), 0, vl));
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat32m8_t z = __riscv_vfmin_vf_f32m8(vx, 0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat32m8_t positive = __riscv_vreinterpret_v_i32m8_f32m8(__riscv_vsub_vv_i32m8(
+        __riscv_vreinterpret_v_f32m8_i32m8(vx), __riscv_vreinterpret_v_f32m8_i32m8(z), vl));
+    z = __riscv_vfmax_vf_f32m8(z, saturated, vl);
+    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+    vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
+    vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
+    vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2, k, vl);
+    vfloat32m8_t p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(r, p4, vl), p3, vl);
+    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p2, vl);
+    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p1, vl);
+    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), r, r, vl);
+    vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vmul_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), exponent_unit, vl));
+    vfloat32m8_t e = __riscv_vfmacc_vv_f32m8(__riscv_vfsub_vf_f32m8(s, 1.0f, vl), s, p, vl);
+    vfloat32m8_t vy = __riscv_vfmacc_vf_f32m8(positive, alpha, e, vl);
+    __riscv_vse32_v_f32m8(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=6
+// Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
+RVVK_V static void f32_elu_lmul2_unroll1_horner(size_t n, const float *x, float *y, float alpha) {
+  const float saturated = -0x1.205966p+4f;  // -18.021827
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p0 = 0x1.fffffep-2f;  // 0.49999997
+  const float p1 = 0x1.5554aep-3f;  // 0.16666542
+  const float p2 = 0x1.5556fp-5f;  // 0.041667432
+  const float p3 = 0x1.122a7p-7f;  // 0.0083668754
+  const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat32m2_t z = __riscv_vfmin_vf_f32m2(vx, 0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat32m2_t positive = __riscv_vreinterpret_v_i32m2_f32m2(__riscv_vsub_vv_i32m2(
+        __riscv_vreinterpret_v_f32m2_i32m2(vx), __riscv_vreinterpret_v_f32m2_i32m2(z), vl));
+    z = __riscv_vfmax_vf_f32m2(z, saturated, vl);
+    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
+    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
+    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
+    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), r, r, vl);
+    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
+    vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(positive, alpha, e, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=0, degree=6
+// Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
+RVVK_V static void f32_elu_lmul8_unroll1_shift(size_t n, const float *x, float *y, float alpha) {
+  const float saturated = -0x1.205966p+4f;  // -18.021827
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
+  const float p0 = 0x1.fffffep-2f;  // 0.49999997
+  const float p1 = 0x1.5554aep-3f;  // 0.16666542
+  const float p2 = 0x1.5556fp-5f;  // 0.041667432
+  const float p3 = 0x1.122a7p-7f;  // 0.0083668754
+  const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
+
+  size_t vl = __riscv_vsetvlmax_e32m8();
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m8_t loaded_0 = __riscv_vle32_v_f32m8(x, vl);
+    for (;;) {
+      vfloat32m8_t vx = loaded_0;
+      // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+      vfloat32m8_t z = __riscv_vfmin_vf_f32m8(vx, 0.0f, vl);
+      // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the
+      // minimum has dropped.
+      vfloat32m8_t positive = __riscv_vreinterpret_v_i32m8_f32m8(__riscv_vsub_vv_i32m8(
+          __riscv_vreinterpret_v_f32m8_i32m8(vx), __riscv_vreinterpret_v_f32m8_i32m8(z), vl));
+      z = __riscv_vfmax_vf_f32m8(z, saturated, vl);
+      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+      vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
+      vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
+      vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2, k, vl);
+      vfloat32m8_t p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(r, p4, vl), p3, vl);
+      p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p2, vl);
+      p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p1, vl);
+      p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p0, vl);
+      p = __riscv_vfmadd_vv_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), r, r, vl);
+      vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
+          __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
+      vfloat32m8_t e = __riscv_vfmacc_vv_f32m8(__riscv_vfsub_vf_f32m8(s, 1.0f, vl), s, p, vl);
+      vfloat32m8_t vy = __riscv_vfmacc_vf_f32m8(positive, alpha, e, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m8(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m8(x, vl);
+      __riscv_vse32_v_f32m8(y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat32m8_t z = __riscv_vfmin_vf_f32m8(vx, 0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat32m8_t positive = __riscv_vreinterpret_v_i32m8_f32m8(__riscv_vsub_vv_i32m8(
+        __riscv_vreinterpret_v_f32m8_i32m8(vx), __riscv_vreinterpret_v_f32m8_i32m8(z), vl));
+    z = __riscv_vfmax_vf_f32m8(z, saturated, vl);
     // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
     vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
@@ -58,9 +372,54 @@ RVVK_V static void f32_elu_lmul8_unroll1(size_t n, const float *x, float *y, flo
   }
 }
 
-// lmul=2, unroll=1, constants=0, degree=6
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=6
 // Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
-RVVK_V static void f32_elu_lmul2_unroll1_constants0(size_t n, const float *x, float *y,
+RVVK_V static void f32_elu_lmul4_unroll1_in_turn(size_t n, const float *x, float *y, float alpha) {
+  const float saturated = -0x1.205966p+4f;  // -18.021827
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p0 = 0x1.fffffep-2f;  // 0.49999997
+  const float p1 = 0x1.5554aep-3f;  // 0.16666542
+  const float p2 = 0x1.5556fp-5f;  // 0.041667432
+  const float p3 = 0x1.122a7p-7f;  // 0.0083668754
+  const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat32m4_t z = __riscv_vfmin_vf_f32m4(vx, 0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat32m4_t positive = __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vsub_vv_i32m4(
+        __riscv_vreinterpret_v_f32m4_i32m4(vx), __riscv_vreinterpret_v_f32m4_i32m4(z), vl));
+    z = __riscv_vfmax_vf_f32m4(z, saturated, vl);
+    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
+    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
+    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
+    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p2, vl);
+    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p1, vl);
+    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), r, r, vl);
+    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vmul_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), exponent_unit, vl));
+    vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
+    vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(positive, alpha, e, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=1, degree=6
+// Worst error seen: 1.93 ULP at -0x1.81204p-2.
+RVVK_V static void f32_elu_lmul4_unroll1_ahead_shift(size_t n, const float *x, float *y,
     float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -72,72 +431,71 @@ RVVK_V static void f32_elu_lmul2_unroll1_constants0(size_t n, const float *x, fl
   const float p3 = 0x1.122a7p-7f;  // 0.0083668754
   const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
 
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat32m2_t z = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(vx, saturated, vl), 0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat32m2_t positive = __riscv_vfsub_vv_f32m2(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i32m2_f32m2(
-        __riscv_vmax_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(positive), 0, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), r, r, vl);
-    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-    vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
-    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(positive, alpha, e, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, constants=3, degree=6
-// Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
-RVVK_V static void f32_elu_lmul4_unroll1(size_t n, const float *x, float *y, float alpha) {
-  const float saturated = -0x1.205966p+4f;  // -18.021827
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffffep-2f;  // 0.49999997
-  const float p1 = 0x1.5554aep-3f;  // 0.16666542
-  const float p2 = 0x1.5556fp-5f;  // 0.041667432
-  const float p3 = 0x1.122a7p-7f;  // 0.0083668754
-  const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
-
   size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
-  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
   const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    for (;;) {
+      vfloat32m4_t vx = loaded_0;
+      // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+      vfloat32m4_t z = __riscv_vfmin_vf_f32m4(vx, 0.0f, vl);
+      // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the
+      // minimum has dropped.
+      vfloat32m4_t positive = __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vsub_vv_i32m4(
+          __riscv_vreinterpret_v_f32m4_i32m4(vx), __riscv_vreinterpret_v_f32m4_i32m4(z), vl));
+      z = __riscv_vfmax_vf_f32m4(z, saturated, vl);
+      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
+      vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
+      vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+      vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
+      vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
+      vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r_squared, p4, vl);
+      p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
+      p = __riscv_vfadd_vf_f32m4(p, p2, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r_squared, v_p0, vl);
+      p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
+      p = __riscv_vfmacc_vv_f32m4(r, r_squared, p, vl);
+      vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
+      vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
+      vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(positive, alpha, e, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      __riscv_vse32_v_f32m4(y, vy, vl);
+      y += step;
+    }
+  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat32m4_t z = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(vx, saturated, vl), 0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat32m4_t positive = __riscv_vfsub_vv_f32m4(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vmax_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(positive), 0, vl));
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat32m4_t z = __riscv_vfmin_vf_f32m4(vx, 0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat32m4_t positive = __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vsub_vv_i32m4(
+        __riscv_vreinterpret_v_f32m4_i32m4(vx), __riscv_vreinterpret_v_f32m4_i32m4(z), vl));
+    z = __riscv_vfmax_vf_f32m4(z, saturated, vl);
     // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p0, vl);
-    p = __riscv_vfmadd_vv_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), r, r, vl);
+    vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
+    vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r_squared, p4, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
+    p = __riscv_vfadd_vf_f32m4(p, p2, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, r_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
+    p = __riscv_vfmacc_vv_f32m4(r, r_squared, p, vl);
     vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
     vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
@@ -150,174 +508,8 @@ RVVK_V static void f32_elu_lmul4_unroll1(size_t n, const float *x, float *y, flo
   }
 }
 
-// lmul=2, unroll=1, constants=3, degree=6
-// Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
-RVVK_V static void f32_elu_lmul2_unroll1_constants3(size_t n, const float *x, float *y,
-    float alpha) {
-  const float saturated = -0x1.205966p+4f;  // -18.021827
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffffep-2f;  // 0.49999997
-  const float p1 = 0x1.5554aep-3f;  // 0.16666542
-  const float p2 = 0x1.5556fp-5f;  // 0.041667432
-  const float p3 = 0x1.122a7p-7f;  // 0.0083668754
-  const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
-
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
-  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat32m2_t z = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(vx, saturated, vl), 0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat32m2_t positive = __riscv_vfsub_vv_f32m2(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i32m2_f32m2(
-        __riscv_vmax_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(positive), 0, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
-    p = __riscv_vfmadd_vv_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), r, r, vl);
-    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-    vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
-    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(positive, alpha, e, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=3, constants=3, degree=6
-// Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
-RVVK_V static void f32_elu_lmul2_unroll3(size_t n, const float *x, float *y, float alpha) {
-  const float saturated = -0x1.205966p+4f;  // -18.021827
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffffep-2f;  // 0.49999997
-  const float p1 = 0x1.5554aep-3f;  // 0.16666542
-  const float p2 = 0x1.5556fp-5f;  // 0.041667432
-  const float p3 = 0x1.122a7p-7f;  // 0.0083668754
-  const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
-
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
-  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    vfloat32m2_t vx_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat32m2_t z_0 =
-        __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(vx_0, saturated, vl), 0.0f, vl);
-    vfloat32m2_t z_1 =
-        __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(vx_1, saturated, vl), 0.0f, vl);
-    vfloat32m2_t z_2 =
-        __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(vx_2, saturated, vl), 0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat32m2_t positive_0 = __riscv_vfsub_vv_f32m2(vx_0, z_0, vl);
-    vfloat32m2_t positive_1 = __riscv_vfsub_vv_f32m2(vx_1, z_1, vl);
-    vfloat32m2_t positive_2 = __riscv_vfsub_vv_f32m2(vx_2, z_2, vl);
-    positive_0 = __riscv_vreinterpret_v_i32m2_f32m2(
-        __riscv_vmax_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(positive_0), 0, vl));
-    positive_1 = __riscv_vreinterpret_v_i32m2_f32m2(
-        __riscv_vmax_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(positive_1), 0, vl));
-    positive_2 = __riscv_vreinterpret_v_i32m2_f32m2(
-        __riscv_vmax_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(positive_2), 0, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat32m2_t t_0 =
-        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_0, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t t_1 =
-        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_1, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t t_2 =
-        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_2, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
-    vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
-    vfloat32m2_t k_2 = __riscv_vfsub_vf_f32m2(t_2, rounder, vl);
-    vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(z_0, minus_ln2, k_0, vl);
-    vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(z_1, minus_ln2, k_1, vl);
-    vfloat32m2_t r_2 = __riscv_vfmacc_vf_f32m2(z_2, minus_ln2, k_2, vl);
-    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p4, vl), p3, vl);
-    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p4, vl), p3, vl);
-    vfloat32m2_t p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_2, p4, vl), p3, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
-    p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
-    p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
-    p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p0, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(__riscv_vfmul_vv_f32m2(p_0, r_0, vl), r_0, r_0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(__riscv_vfmul_vv_f32m2(p_1, r_1, vl), r_1, r_1, vl);
-    p_2 = __riscv_vfmadd_vv_f32m2(__riscv_vfmul_vv_f32m2(p_2, r_2, vl), r_2, r_2, vl);
-    vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), 23, vl));
-    vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), 23, vl));
-    vfloat32m2_t s_2 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_2), 23, vl));
-    vfloat32m2_t e_0 = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_0, 1.0f, vl), s_0, p_0, vl);
-    vfloat32m2_t e_1 = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_1, 1.0f, vl), s_1, p_1, vl);
-    vfloat32m2_t e_2 = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_2, 1.0f, vl), s_2, p_2, vl);
-    vfloat32m2_t vy_0 = __riscv_vfmacc_vf_f32m2(positive_0, alpha, e_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfmacc_vf_f32m2(positive_1, alpha, e_1, vl);
-    vfloat32m2_t vy_2 = __riscv_vfmacc_vf_f32m2(positive_2, alpha, e_2, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-    __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat32m2_t z = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(vx, saturated, vl), 0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat32m2_t positive = __riscv_vfsub_vv_f32m2(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i32m2_f32m2(
-        __riscv_vmax_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(positive), 0, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
-    p = __riscv_vfmadd_vv_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), r, r, vl);
-    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-    vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
-    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(positive, alpha, e, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1, constants=3, degree=6
-// Worst error seen: 1.86 ULP at -0x1.8ffff2p-2.
+// lmul=1, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=1, degree=6
+// Worst error seen: 1.93 ULP at -0x1.81204p-2.
 RVVK_V static void f32_elu_lmul1_unroll1(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -330,28 +522,29 @@ RVVK_V static void f32_elu_lmul1_unroll1(size_t n, const float *x, float *y, flo
   const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
 
   size_t vl = __riscv_vsetvlmax_e32m1();
-  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
-  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
   const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // alpha (e^z - 1) + max(x - z, 0), with z = x clamped to the negative side
-    vfloat32m1_t z = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(vx, saturated, vl), 0.0f, vl);
-    // An integer maximum keeps the NaN that the clamp has dropped.
-    vfloat32m1_t positive = __riscv_vfsub_vv_f32m1(vx, z, vl);
-    positive = __riscv_vreinterpret_v_i32m1_f32m1(
-        __riscv_vmax_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(positive), 0, vl));
+    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
+    vfloat32m1_t z = __riscv_vfmin_vf_f32m1(vx, 0.0f, vl);
+    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
+    // has dropped.
+    vfloat32m1_t positive = __riscv_vreinterpret_v_i32m1_f32m1(__riscv_vsub_vv_i32m1(
+        __riscv_vreinterpret_v_f32m1_i32m1(vx), __riscv_vreinterpret_v_f32m1_i32m1(z), vl));
+    z = __riscv_vfmax_vf_f32m1(z, saturated, vl);
     // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2, k, vl);
-    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p4, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p0, vl);
-    p = __riscv_vfmadd_vv_f32m1(__riscv_vfmul_vv_f32m1(p, r, vl), r, r, vl);
+    vfloat32m1_t r_squared = __riscv_vfmul_vv_f32m1(r, r, vl);
+    vfloat32m1_t p = __riscv_vfmul_vf_f32m1(r_squared, p4, vl);
+    p = __riscv_vfmacc_vf_f32m1(p, p3, r, vl);
+    p = __riscv_vfadd_vf_f32m1(p, p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m1(p, p1, r, vl);
+    p = __riscv_vfmacc_vv_f32m1(r, r_squared, p, vl);
     vfloat32m1_t s = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vsll_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), 23, vl));
     vfloat32m1_t e = __riscv_vfmacc_vv_f32m1(__riscv_vfsub_vf_f32m1(s, 1.0f, vl), s, p, vl);
@@ -366,25 +559,33 @@ RVVK_V static void f32_elu_lmul1_unroll1(size_t n, const float *x, float *y, flo
 
 static void f32_elu_for_spacemit_k1(size_t n, const float *x, float *y, float alpha) {
   if (n <= 24) {
-    f32_elu_lmul2_unroll1_constants0(n, x, y, alpha);
+    f32_elu_lmul2_unroll1_pairs(n, x, y, alpha);
   } else {
-    f32_elu_lmul8_unroll1(n, x, y, alpha);
+    f32_elu_lmul4_unroll1_ahead_multiply(n, x, y, alpha);
   }
 }
 
-static void f32_elu_for_generic(size_t n, const float *x, float *y, float alpha) {
+static void f32_elu_for_spacemit_k3(size_t n, const float *x, float *y, float alpha) {
   if (n <= 24) {
-    f32_elu_lmul2_unroll1_constants3(n, x, y, alpha);
+    f32_elu_lmul2_unroll1_horner(n, x, y, alpha);
   } else {
-    f32_elu_lmul4_unroll1(n, x, y, alpha);
+    f32_elu_lmul8_unroll1_multiply(n, x, y, alpha);
+  }
+}
+
+static void f32_elu_for_sifive_x280(size_t n, const float *x, float *y, float alpha) {
+  if (n <= 24) {
+    f32_elu_lmul4_unroll1_in_turn(n, x, y, alpha);
+  } else {
+    f32_elu_lmul8_unroll1_shift(n, x, y, alpha);
   }
 }
 
 static void f32_elu_for_k230(size_t n, const float *x, float *y, float alpha) {
   if (n <= 24) {
-    f32_elu_lmul4_unroll1(n, x, y, alpha);
+    f32_elu_lmul4_unroll1_in_turn(n, x, y, alpha);
   } else {
-    f32_elu_lmul2_unroll3(n, x, y, alpha);
+    f32_elu_lmul8_unroll1_multiply(n, x, y, alpha);
   }
 }
 
@@ -392,7 +593,7 @@ static void f32_elu_for_spacemit_k3_a100(size_t n, const float *x, float *y, flo
   if (n <= 24) {
     f32_elu_lmul1_unroll1(n, x, y, alpha);
   } else {
-    f32_elu_lmul4_unroll1(n, x, y, alpha);
+    f32_elu_lmul4_unroll1_ahead_shift(n, x, y, alpha);
   }
 }
 
@@ -410,9 +611,9 @@ void rvvk_f32_elu(size_t n, const float *x, float *y, float alpha) {
     f32_elu_first_call,
     f32_elu_portable,
     f32_elu_for_spacemit_k1,  // spacemit-k1
-    f32_elu_for_spacemit_k1,  // spacemit-k3
-    f32_elu_lmul4_unroll1,  // sifive-x280
-    f32_elu_for_generic,  // generic
+    f32_elu_for_spacemit_k3,  // spacemit-k3
+    f32_elu_for_sifive_x280,  // sifive-x280
+    f32_elu_for_spacemit_k3,  // generic
     f32_elu_for_k230,  // k230
     f32_elu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -15,9 +15,9 @@ static void f32_exp_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2, constants=2, degree=5
+// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5
 // Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
-RVVK_V static void f32_exp_lmul4_unroll2(size_t n, const float *x, float *y) {
+RVVK_V static void f32_exp_lmul2_unroll3(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
@@ -26,100 +26,7 @@ RVVK_V static void f32_exp_lmul4_unroll2(size_t n, const float *x, float *y) {
   const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
   const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
   const uint32_t lowest_bits = 0xbf800000;  // -1
-  const float p0 = 0x1.00008p+0f;  // 1.0000076
-  const float p1 = 0x1.ffd7ccp-2f;  // 0.49984664
-  const float p2 = 0x1.575faep-3f;  // 0.16766296
-  const float p3 = 0x1.3e73d8p-5f;  // 0.038873598
-  const float p4 = 0x1.821a52p-7f;  // 0.011782923
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
-    vfloat32m4_t t_0 = __riscv_vfsub_vf_f32m4(vx_0, nearly_half_ln2, vl);
-    vfloat32m4_t t_1 = __riscv_vfsub_vf_f32m4(vx_1, nearly_half_ln2, vl);
-    t_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t_0, inv_ln2, vl), rounder, vl);
-    t_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t_1, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
-    t_0 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(t_0, lowest_t, vl), highest_t, vl);
-    t_1 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(t_1, lowest_t, vl), highest_t, vl);
-    vfloat32m4_t k_0 = __riscv_vfsub_vf_f32m4(t_0, rounder, vl);
-    vfloat32m4_t k_1 = __riscv_vfsub_vf_f32m4(t_1, rounder, vl);
-    vfloat32m4_t r_0 = __riscv_vfmacc_vf_f32m4(vx_0, minus_ln2_high, k_0, vl);
-    vfloat32m4_t r_1 = __riscv_vfmacc_vf_f32m4(vx_1, minus_ln2_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f32m4(r_0, minus_ln2_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f32m4(r_1, minus_ln2_low, k_1, vl);
-    r_0 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_0), lowest_bits, vl));
-    r_1 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_1), lowest_bits, vl));
-    vfloat32m4_t p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r_0, p4, vl), p3, vl);
-    vfloat32m4_t p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r_1, p4, vl), p3, vl);
-    p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_0, r_0, vl), p2, vl);
-    p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_1, r_1, vl), p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m4(p_0, r_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m4(p_1, r_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m4(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m4(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m4(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m4(p_1, r_1, vl);
-    vfloat32m4_t s_0 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t_0), 23, vl));
-    vfloat32m4_t s_1 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t_1), 23, vl));
-    vfloat32m4_t vy_0 = __riscv_vfmadd_vv_f32m4(p_0, s_0, s_0, vl);
-    vfloat32m4_t vy_1 = __riscv_vfmadd_vv_f32m4(p_1, s_1, s_1, vl);
-    __riscv_vse32_v_f32m4(y, vy_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
-    vfloat32m4_t t = __riscv_vfsub_vf_f32m4(vx, nearly_half_ln2, vl);
-    t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
-    t = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(t, lowest_t, vl), highest_t, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(vx, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m4(r, minus_ln2_low, k, vl);
-    r = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), lowest_bits, vl));
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, r, vl);
-    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
-    vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, constants=2, degree=5
-// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
-RVVK_V static void f32_exp_lmul2_unroll1_constants2(size_t n, const float *x, float *y) {
-  const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float lowest_t = 0x1.8p+23f;  // 12582912
-  const float highest_t = 0x1.8001fcp+23f;  // 12583166
-  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
-  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
-  const uint32_t lowest_bits = 0xbf800000;  // -1
+  const uint32_t exponent_unit = 0x800000;  // 8388608
   const float p0 = 0x1.00008p+0f;  // 1.0000076
   const float p1 = 0x1.ffd7ccp-2f;  // 0.49984664
   const float p2 = 0x1.575faep-3f;  // 0.16766296
@@ -127,6 +34,138 @@ RVVK_V static void f32_exp_lmul2_unroll1_constants2(size_t n, const float *x, fl
   const float p4 = 0x1.821a52p-7f;  // 0.011782923
 
   size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+      vfloat32m2_t t_0 = __riscv_vfsub_vf_f32m2(vx_0, nearly_half_ln2, vl);
+      vfloat32m2_t t_1 = __riscv_vfsub_vf_f32m2(vx_1, nearly_half_ln2, vl);
+      vfloat32m2_t t_2 = __riscv_vfsub_vf_f32m2(vx_2, nearly_half_ln2, vl);
+      t_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_0, inv_ln2, vl), rounder, vl);
+      t_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_1, inv_ln2, vl), rounder, vl);
+      t_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_2, inv_ln2, vl), rounder, vl);
+      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+      t_0 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t_0, lowest_t, vl), highest_t, vl);
+      t_1 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t_1, lowest_t, vl), highest_t, vl);
+      t_2 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t_2, lowest_t, vl), highest_t, vl);
+      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
+      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
+      vfloat32m2_t k_2 = __riscv_vfsub_vf_f32m2(t_2, rounder, vl);
+      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(vx_0, minus_ln2_high, k_0, vl);
+      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(vx_1, minus_ln2_high, k_1, vl);
+      vfloat32m2_t r_2 = __riscv_vfmacc_vf_f32m2(vx_2, minus_ln2_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_ln2_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f32m2(r_2, minus_ln2_low, k_2, vl);
+      r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), lowest_bits, vl));
+      r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), lowest_bits, vl));
+      r_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_2), lowest_bits, vl));
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p4, vl), p3, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p4, vl), p3, vl);
+      vfloat32m2_t p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_2, p4, vl), p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, r_2, vl);
+      vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), exponent_unit, vl));
+      vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), exponent_unit, vl));
+      vfloat32m2_t s_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_2), exponent_unit, vl));
+      vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, s_0, s_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, s_1, s_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmadd_vv_f32m2(p_2, s_2, s_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+    vfloat32m2_t t = __riscv_vfsub_vf_f32m2(vx, nearly_half_ln2, vl);
+    t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_ln2, vl), rounder, vl);
+    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+    t = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t, lowest_t, vl), highest_t, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(vx, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_ln2_low, k, vl);
+    r = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), lowest_bits, vl));
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, r, vl);
+    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
+    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=3, degree=5
+// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
+RVVK_V static void f32_exp_lmul2_unroll1(size_t n, const float *x, float *y) {
+  const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float lowest_t = 0x1.8p+23f;  // 12582912
+  const float highest_t = 0x1.8001fcp+23f;  // 12583166
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const uint32_t lowest_bits = 0xbf800000;  // -1
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p0 = 0x1.00008p+0f;  // 1.0000076
+  const float p1 = 0x1.ffd7ccp-2f;  // 0.49984664
+  const float p2 = 0x1.575faep-3f;  // 0.16766296
+  const float p3 = 0x1.3e73d8p-5f;  // 0.038873598
+  const float p4 = 0x1.821a52p-7f;  // 0.011782923
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
   const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
   const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
 
@@ -144,12 +183,12 @@ RVVK_V static void f32_exp_lmul2_unroll1_constants2(size_t n, const float *x, fl
     r = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), lowest_bits, vl));
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
     p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
     p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
     p = __riscv_vfmul_vv_f32m2(p, r, vl);
     vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
+        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
     vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
     __riscv_vse32_v_f32m2(y, vy, vl);
 
@@ -159,7 +198,117 @@ RVVK_V static void f32_exp_lmul2_unroll1_constants2(size_t n, const float *x, fl
   }
 }
 
-// lmul=8, unroll=1, constants=1, degree=5
+// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5
+// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
+RVVK_V static void f32_exp_lmul2_unroll2(size_t n, const float *x, float *y) {
+  const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float lowest_t = 0x1.8p+23f;  // 12582912
+  const float highest_t = 0x1.8001fcp+23f;  // 12583166
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const uint32_t lowest_bits = 0xbf800000;  // -1
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p0 = 0x1.00008p+0f;  // 1.0000076
+  const float p1 = 0x1.ffd7ccp-2f;  // 0.49984664
+  const float p2 = 0x1.575faep-3f;  // 0.16766296
+  const float p3 = 0x1.3e73d8p-5f;  // 0.038873598
+  const float p4 = 0x1.821a52p-7f;  // 0.011782923
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+      vfloat32m2_t t_0 = __riscv_vfsub_vf_f32m2(vx_0, nearly_half_ln2, vl);
+      vfloat32m2_t t_1 = __riscv_vfsub_vf_f32m2(vx_1, nearly_half_ln2, vl);
+      t_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_0, inv_ln2, vl), rounder, vl);
+      t_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_1, inv_ln2, vl), rounder, vl);
+      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+      t_0 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t_0, lowest_t, vl), highest_t, vl);
+      t_1 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t_1, lowest_t, vl), highest_t, vl);
+      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
+      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
+      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(vx_0, minus_ln2_high, k_0, vl);
+      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(vx_1, minus_ln2_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_ln2_low, k_1, vl);
+      r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), lowest_bits, vl));
+      r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), lowest_bits, vl));
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p4, vl), p3, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p4, vl), p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
+      vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), exponent_unit, vl));
+      vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), exponent_unit, vl));
+      vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, s_0, s_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, s_1, s_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+    vfloat32m2_t t = __riscv_vfsub_vf_f32m2(vx, nearly_half_ln2, vl);
+    t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_ln2, vl), rounder, vl);
+    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+    t = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t, lowest_t, vl), highest_t, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(vx, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_ln2_low, k, vl);
+    r = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), lowest_bits, vl));
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, r, vl);
+    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
+    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=5
 // Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
 RVVK_V static void f32_exp_lmul8_unroll1(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
@@ -178,6 +327,43 @@ RVVK_V static void f32_exp_lmul8_unroll1(size_t n, const float *x, float *y) {
 
   size_t vl = __riscv_vsetvlmax_e32m8();
   const vfloat32m8_t v_p0 = __riscv_vfmv_v_f_f32m8(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m8_t loaded_0 = __riscv_vle32_v_f32m8(x, vl);
+    for (;;) {
+      vfloat32m8_t vx = loaded_0;
+      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+      vfloat32m8_t t = __riscv_vfsub_vf_f32m8(vx, nearly_half_ln2, vl);
+      t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(t, inv_ln2, vl), rounder, vl);
+      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+      t = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(t, lowest_t, vl), highest_t, vl);
+      vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
+      vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(vx, minus_ln2_high, k, vl);
+      r = __riscv_vfmacc_vf_f32m8(r, minus_ln2_low, k, vl);
+      r = __riscv_vreinterpret_v_u32m8_f32m8(
+          __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(r), lowest_bits, vl));
+      vfloat32m8_t p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(r, p4, vl), p3, vl);
+      p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p2, vl);
+      p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p1, vl);
+      p = __riscv_vfmadd_vv_f32m8(p, r, v_p0, vl);
+      p = __riscv_vfmul_vv_f32m8(p, r, vl);
+      vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
+          __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
+      vfloat32m8_t vy = __riscv_vfmadd_vv_f32m8(p, s, s, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m8(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m8(x, vl);
+      __riscv_vse32_v_f32m8(y, vy, vl);
+      y += step;
+    }
+  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m8(n);
@@ -208,58 +394,9 @@ RVVK_V static void f32_exp_lmul8_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=1, constants=1, degree=5
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=5
 // Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
-RVVK_V static void f32_exp_lmul2_unroll1_constants1(size_t n, const float *x, float *y) {
-  const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float lowest_t = 0x1.8p+23f;  // 12582912
-  const float highest_t = 0x1.8001fcp+23f;  // 12583166
-  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
-  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
-  const uint32_t lowest_bits = 0xbf800000;  // -1
-  const float p0 = 0x1.00008p+0f;  // 1.0000076
-  const float p1 = 0x1.ffd7ccp-2f;  // 0.49984664
-  const float p2 = 0x1.575faep-3f;  // 0.16766296
-  const float p3 = 0x1.3e73d8p-5f;  // 0.038873598
-  const float p4 = 0x1.821a52p-7f;  // 0.011782923
-
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
-    vfloat32m2_t t = __riscv_vfsub_vf_f32m2(vx, nearly_half_ln2, vl);
-    t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
-    t = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t, lowest_t, vl), highest_t, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(vx, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m2(r, minus_ln2_low, k, vl);
-    r = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), lowest_bits, vl));
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, r, vl);
-    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, constants=1, degree=5
-// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
-RVVK_V static void f32_exp_lmul4_unroll1_constants1(size_t n, const float *x, float *y) {
+RVVK_V static void f32_exp_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
@@ -306,9 +443,9 @@ RVVK_V static void f32_exp_lmul4_unroll1_constants1(size_t n, const float *x, fl
   }
 }
 
-// lmul=2, unroll=2, constants=3, degree=5
+// lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5
 // Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
-RVVK_V static void f32_exp_lmul2_unroll2(size_t n, const float *x, float *y) {
+RVVK_V static void f32_exp_lmul1_unroll3(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
@@ -317,83 +454,119 @@ RVVK_V static void f32_exp_lmul2_unroll2(size_t n, const float *x, float *y) {
   const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
   const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
   const uint32_t lowest_bits = 0xbf800000;  // -1
+  const uint32_t exponent_unit = 0x800000;  // 8388608
   const float p0 = 0x1.00008p+0f;  // 1.0000076
   const float p1 = 0x1.ffd7ccp-2f;  // 0.49984664
   const float p2 = 0x1.575faep-3f;  // 0.16766296
   const float p3 = 0x1.3e73d8p-5f;  // 0.038873598
   const float p4 = 0x1.821a52p-7f;  // 0.011782923
 
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
-  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
+  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
+  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
-    vfloat32m2_t t_0 = __riscv_vfsub_vf_f32m2(vx_0, nearly_half_ln2, vl);
-    vfloat32m2_t t_1 = __riscv_vfsub_vf_f32m2(vx_1, nearly_half_ln2, vl);
-    t_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_0, inv_ln2, vl), rounder, vl);
-    t_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_1, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
-    t_0 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t_0, lowest_t, vl), highest_t, vl);
-    t_1 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t_1, lowest_t, vl), highest_t, vl);
-    vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
-    vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
-    vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(vx_0, minus_ln2_high, k_0, vl);
-    vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(vx_1, minus_ln2_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_ln2_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_ln2_low, k_1, vl);
-    r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), lowest_bits, vl));
-    r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), lowest_bits, vl));
-    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p4, vl), p3, vl);
-    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p4, vl), p3, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
-    vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), 23, vl));
-    vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), 23, vl));
-    vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, s_0, s_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, s_1, s_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m1_t loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+    vfloat32m1_t loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m1_t vx_0 = loaded_0;
+      vfloat32m1_t vx_1 = loaded_1;
+      vfloat32m1_t vx_2 = loaded_2;
+      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+      vfloat32m1_t t_0 = __riscv_vfsub_vf_f32m1(vx_0, nearly_half_ln2, vl);
+      vfloat32m1_t t_1 = __riscv_vfsub_vf_f32m1(vx_1, nearly_half_ln2, vl);
+      vfloat32m1_t t_2 = __riscv_vfsub_vf_f32m1(vx_2, nearly_half_ln2, vl);
+      t_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t_0, inv_ln2, vl), rounder, vl);
+      t_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t_1, inv_ln2, vl), rounder, vl);
+      t_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t_2, inv_ln2, vl), rounder, vl);
+      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+      t_0 = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(t_0, lowest_t, vl), highest_t, vl);
+      t_1 = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(t_1, lowest_t, vl), highest_t, vl);
+      t_2 = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(t_2, lowest_t, vl), highest_t, vl);
+      vfloat32m1_t k_0 = __riscv_vfsub_vf_f32m1(t_0, rounder, vl);
+      vfloat32m1_t k_1 = __riscv_vfsub_vf_f32m1(t_1, rounder, vl);
+      vfloat32m1_t k_2 = __riscv_vfsub_vf_f32m1(t_2, rounder, vl);
+      vfloat32m1_t r_0 = __riscv_vfmacc_vf_f32m1(vx_0, minus_ln2_high, k_0, vl);
+      vfloat32m1_t r_1 = __riscv_vfmacc_vf_f32m1(vx_1, minus_ln2_high, k_1, vl);
+      vfloat32m1_t r_2 = __riscv_vfmacc_vf_f32m1(vx_2, minus_ln2_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f32m1(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m1(r_1, minus_ln2_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f32m1(r_2, minus_ln2_low, k_2, vl);
+      r_0 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r_0), lowest_bits, vl));
+      r_1 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r_1), lowest_bits, vl));
+      r_2 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r_2), lowest_bits, vl));
+      vfloat32m1_t p_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r_0, p4, vl), p3, vl);
+      vfloat32m1_t p_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r_1, p4, vl), p3, vl);
+      vfloat32m1_t p_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r_2, p4, vl), p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, r_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, r_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, r_2, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, r_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, r_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, r_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, r_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, r_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m1(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m1(p_1, r_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m1(p_2, r_2, vl);
+      vfloat32m1_t s_0 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t_0), exponent_unit, vl));
+      vfloat32m1_t s_1 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t_1), exponent_unit, vl));
+      vfloat32m1_t s_2 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t_2), exponent_unit, vl));
+      vfloat32m1_t vy_0 = __riscv_vfmadd_vv_f32m1(p_0, s_0, s_0, vl);
+      vfloat32m1_t vy_1 = __riscv_vfmadd_vv_f32m1(p_1, s_1, s_1, vl);
+      vfloat32m1_t vy_2 = __riscv_vfmadd_vv_f32m1(p_2, s_2, s_2, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m1(y, vy_0, vl);
+        __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m1(y, vy_0, vl);
+      __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
     // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
-    vfloat32m2_t t = __riscv_vfsub_vf_f32m2(vx, nearly_half_ln2, vl);
-    t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_ln2, vl), rounder, vl);
+    vfloat32m1_t t = __riscv_vfsub_vf_f32m1(vx, nearly_half_ln2, vl);
+    t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t, inv_ln2, vl), rounder, vl);
     // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
-    t = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t, lowest_t, vl), highest_t, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(vx, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m2(r, minus_ln2_low, k, vl);
-    r = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), lowest_bits, vl));
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, r, vl);
-    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
+    t = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(t, lowest_t, vl), highest_t, vl);
+    vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
+    vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(vx, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m1(r, minus_ln2_low, k, vl);
+    r = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r), lowest_bits, vl));
+    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p4, vl), p3, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m1(p, r, vl);
+    vfloat32m1_t s = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), exponent_unit, vl));
+    vfloat32m1_t vy = __riscv_vfmadd_vv_f32m1(p, s, s, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -401,9 +574,9 @@ RVVK_V static void f32_exp_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, constants=3, degree=5
+// lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=3, degree=5
 // Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
-RVVK_V static void f32_exp_lmul4_unroll1_constants3(size_t n, const float *x, float *y) {
+RVVK_V static void f32_exp_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
@@ -422,6 +595,43 @@ RVVK_V static void f32_exp_lmul4_unroll1_constants3(size_t n, const float *x, fl
   const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
   const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
   const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    for (;;) {
+      vfloat32m4_t vx = loaded_0;
+      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
+      vfloat32m4_t t = __riscv_vfsub_vf_f32m4(vx, nearly_half_ln2, vl);
+      t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_ln2, vl), rounder, vl);
+      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
+      t = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(t, lowest_t, vl), highest_t, vl);
+      vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+      vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(vx, minus_ln2_high, k, vl);
+      r = __riscv_vfmacc_vf_f32m4(r, minus_ln2_low, k, vl);
+      r = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), lowest_bits, vl));
+      vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r, v_p2, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r, v_p1, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r, v_p0, vl);
+      p = __riscv_vfmul_vv_f32m4(p, r, vl);
+      vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
+      vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      __riscv_vse32_v_f32m4(y, vy, vl);
+      y += step;
+    }
+  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
@@ -452,7 +662,7 @@ RVVK_V static void f32_exp_lmul4_unroll1_constants3(size_t n, const float *x, fl
   }
 }
 
-// lmul=1, unroll=1, constants=3, degree=5
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5
 // Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
 RVVK_V static void f32_exp_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
@@ -505,23 +715,15 @@ RVVK_V static void f32_exp_lmul1_unroll1(size_t n, const float *x, float *y) {
 
 static void f32_exp_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_exp_lmul2_unroll1_constants2(n, x, y);
+    f32_exp_lmul2_unroll1(n, x, y);
   } else {
-    f32_exp_lmul4_unroll2(n, x, y);
-  }
-}
-
-static void f32_exp_for_spacemit_k3(size_t n, const float *x, float *y) {
-  if (n <= 24) {
-    f32_exp_lmul2_unroll1_constants1(n, x, y);
-  } else {
-    f32_exp_lmul8_unroll1(n, x, y);
+    f32_exp_lmul2_unroll3(n, x, y);
   }
 }
 
 static void f32_exp_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_exp_lmul4_unroll1_constants1(n, x, y);
+    f32_exp_lmul4_unroll1_in_turn(n, x, y);
   } else {
     f32_exp_lmul8_unroll1(n, x, y);
   }
@@ -529,7 +731,7 @@ static void f32_exp_for_sifive_x280(size_t n, const float *x, float *y) {
 
 static void f32_exp_for_k230(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_exp_lmul4_unroll1_constants3(n, x, y);
+    f32_exp_lmul1_unroll3(n, x, y);
   } else {
     f32_exp_lmul2_unroll2(n, x, y);
   }
@@ -539,7 +741,7 @@ static void f32_exp_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_exp_lmul1_unroll1(n, x, y);
   } else {
-    f32_exp_lmul4_unroll1_constants3(n, x, y);
+    f32_exp_lmul4_unroll1_ahead(n, x, y);
   }
 }
 
@@ -557,9 +759,9 @@ void rvvk_f32_exp(size_t n, const float *x, float *y) {
     f32_exp_first_call,
     f32_exp_portable,
     f32_exp_for_spacemit_k1,  // spacemit-k1
-    f32_exp_for_spacemit_k3,  // spacemit-k3
+    f32_exp_lmul2_unroll2,  // spacemit-k3
     f32_exp_for_sifive_x280,  // sifive-x280
-    f32_exp_for_spacemit_k1,  // generic
+    f32_exp_lmul2_unroll3,  // generic
     f32_exp_for_k230,  // k230
     f32_exp_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

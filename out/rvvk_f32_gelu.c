@@ -15,9 +15,9 @@ static void f32_gelu_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=2, unroll=2, constants=4, degree=5, squarings=4
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4
 // Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
-RVVK_V static void f32_gelu_lmul2_unroll2(size_t n, const float *x, float *y) {
+RVVK_V static void f32_gelu_lmul2_unroll3(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
   const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
   const float p1 = 0x1.876b6p-5f;  // 0.047780693
@@ -32,44 +32,77 @@ RVVK_V static void f32_gelu_lmul2_unroll2(size_t n, const float *x, float *y) {
   const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
   const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
-    vfloat32m2_t b_0 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl), vx_0, vl);
-    vfloat32m2_t b_1 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl), vx_1, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_0), root_bits, vl));
-    b_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_1), root_bits, vl));
-    vfloat32m2_t positive_0 = __riscv_vfmax_vf_f32m2(vx_0, 0.0f, vl);
-    vfloat32m2_t positive_1 = __riscv_vfmax_vf_f32m2(vx_1, 0.0f, vl);
-    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_0, p5, vl), p4, vl);
-    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_1, p5, vl), p4, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p3, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p3, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p2, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
-    vfloat32m2_t vy_0 = __riscv_vfmacc_vv_f32m2(positive_0, b_0, p_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfmacc_vv_f32m2(positive_1, b_1, p_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
+      vfloat32m2_t b_0 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl), vx_0, vl);
+      vfloat32m2_t b_1 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl), vx_1, vl);
+      vfloat32m2_t b_2 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_2, -1.0f, vl), vx_2, vl);
+      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+      b_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_0), root_bits, vl));
+      b_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_1), root_bits, vl));
+      b_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_2), root_bits, vl));
+      vfloat32m2_t positive_0 = __riscv_vfmax_vf_f32m2(vx_0, 0.0f, vl);
+      vfloat32m2_t positive_1 = __riscv_vfmax_vf_f32m2(vx_1, 0.0f, vl);
+      vfloat32m2_t positive_2 = __riscv_vfmax_vf_f32m2(vx_2, 0.0f, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_0, p5, vl), p4, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_1, p5, vl), p4, vl);
+      vfloat32m2_t p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_2, p5, vl), p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p3, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p3, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_2, v_p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_2, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, b_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, p_2, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmacc_vv_f32m2(positive_0, b_0, p_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmacc_vv_f32m2(positive_1, b_1, p_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmacc_vv_f32m2(positive_2, b_2, p_2, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
@@ -99,7 +132,7 @@ RVVK_V static void f32_gelu_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=1, constants=4, degree=5, squarings=4
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4
 // Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
 RVVK_V static void f32_gelu_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
@@ -143,9 +176,107 @@ RVVK_V static void f32_gelu_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, constants=4, degree=5, squarings=4
+// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4
 // Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
-RVVK_V static void f32_gelu_lmul4_unroll1(size_t n, const float *x, float *y) {
+RVVK_V static void f32_gelu_lmul2_unroll2(size_t n, const float *x, float *y) {
+  const uint32_t root_bits = 0xc10802d1;  // -8.5006876
+  const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
+  const float p1 = 0x1.876b6p-5f;  // 0.047780693
+  const float p2 = -0x1.230f16p-6f;  // -0.017764827
+  const float p3 = 0x1.6eb13ap-10f;  // 0.0013988201
+  const float p4 = 0x1.6b90f8p-11f;  // 0.00069344766
+  const float p5 = 0x1.7f888p-15f;  // 4.5720721e-05
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p3 = __riscv_vfmv_v_f_f32m2(p3, vl);
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
+      vfloat32m2_t b_0 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl), vx_0, vl);
+      vfloat32m2_t b_1 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl), vx_1, vl);
+      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+      b_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_0), root_bits, vl));
+      b_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_1), root_bits, vl));
+      vfloat32m2_t positive_0 = __riscv_vfmax_vf_f32m2(vx_0, 0.0f, vl);
+      vfloat32m2_t positive_1 = __riscv_vfmax_vf_f32m2(vx_1, 0.0f, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_0, p5, vl), p4, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b_1, p5, vl), p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p3, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, b_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, b_1, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, p_1, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmacc_vv_f32m2(positive_0, b_0, p_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmacc_vv_f32m2(positive_1, b_1, p_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
+    vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
+    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+    b = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
+    vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b, p5, vl), p4, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p3, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, b, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    p = __riscv_vfmul_vv_f32m2(p, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vv_f32m2(positive, b, p, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4
+// Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
+RVVK_V static void f32_gelu_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
   const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
   const float p1 = 0x1.876b6p-5f;  // 0.047780693
@@ -187,7 +318,203 @@ RVVK_V static void f32_gelu_lmul4_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=1, unroll=1, constants=4, degree=5, squarings=4
+// lmul=1, unroll=3, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4
+// Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
+RVVK_V static void f32_gelu_lmul1_unroll3(size_t n, const float *x, float *y) {
+  const uint32_t root_bits = 0xc10802d1;  // -8.5006876
+  const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
+  const float p1 = 0x1.876b6p-5f;  // 0.047780693
+  const float p2 = -0x1.230f16p-6f;  // -0.017764827
+  const float p3 = 0x1.6eb13ap-10f;  // 0.0013988201
+  const float p4 = 0x1.6b90f8p-11f;  // 0.00069344766
+  const float p5 = 0x1.7f888p-15f;  // 4.5720721e-05
+
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p3 = __riscv_vfmv_v_f_f32m1(p3, vl);
+  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
+  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
+  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m1_t loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+    vfloat32m1_t loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m1_t vx_0 = loaded_0;
+      vfloat32m1_t vx_1 = loaded_1;
+      vfloat32m1_t vx_2 = loaded_2;
+      // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
+      vfloat32m1_t b_0 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_0, -1.0f, vl), vx_0, vl);
+      vfloat32m1_t b_1 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_1, -1.0f, vl), vx_1, vl);
+      vfloat32m1_t b_2 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_2, -1.0f, vl), vx_2, vl);
+      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+      b_0 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_0), root_bits, vl));
+      b_1 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_1), root_bits, vl));
+      b_2 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_2), root_bits, vl));
+      vfloat32m1_t positive_0 = __riscv_vfmax_vf_f32m1(vx_0, 0.0f, vl);
+      vfloat32m1_t positive_1 = __riscv_vfmax_vf_f32m1(vx_1, 0.0f, vl);
+      vfloat32m1_t positive_2 = __riscv_vfmax_vf_f32m1(vx_2, 0.0f, vl);
+      vfloat32m1_t p_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b_0, p5, vl), p4, vl);
+      vfloat32m1_t p_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b_1, p5, vl), p4, vl);
+      vfloat32m1_t p_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b_2, p5, vl), p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p3, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p3, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, b_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, b_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, b_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m1(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m1(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m1(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m1(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m1(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m1(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m1(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m1(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m1(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f32m1(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m1(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m1(p_2, p_2, vl);
+      vfloat32m1_t vy_0 = __riscv_vfmacc_vv_f32m1(positive_0, b_0, p_0, vl);
+      vfloat32m1_t vy_1 = __riscv_vfmacc_vv_f32m1(positive_1, b_1, p_1, vl);
+      vfloat32m1_t vy_2 = __riscv_vfmacc_vv_f32m1(positive_2, b_2, p_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m1(y, vy_0, vl);
+        __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m1(y, vy_0, vl);
+      __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
+    vfloat32m1_t b = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx, -1.0f, vl), vx, vl);
+    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+    b = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b), root_bits, vl));
+    vfloat32m1_t positive = __riscv_vfmax_vf_f32m1(vx, 0.0f, vl);
+    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(b, p5, vl), p4, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p3, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, b, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m1(p, p, vl);
+    p = __riscv_vfmul_vv_f32m1(p, p, vl);
+    p = __riscv_vfmul_vv_f32m1(p, p, vl);
+    p = __riscv_vfmul_vv_f32m1(p, p, vl);
+    vfloat32m1_t vy = __riscv_vfmacc_vv_f32m1(positive, b, p, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4
+// Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
+RVVK_V static void f32_gelu_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
+  const uint32_t root_bits = 0xc10802d1;  // -8.5006876
+  const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
+  const float p1 = 0x1.876b6p-5f;  // 0.047780693
+  const float p2 = -0x1.230f16p-6f;  // -0.017764827
+  const float p3 = 0x1.6eb13ap-10f;  // 0.0013988201
+  const float p4 = 0x1.6b90f8p-11f;  // 0.00069344766
+  const float p5 = 0x1.7f888p-15f;  // 4.5720721e-05
+
+  size_t vl = __riscv_vsetvlmax_e32m4();
+  const vfloat32m4_t v_p3 = __riscv_vfmv_v_f_f32m4(p3, vl);
+  const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
+  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
+  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    for (;;) {
+      vfloat32m4_t vx = loaded_0;
+      // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
+      vfloat32m4_t b = __riscv_vfmin_vv_f32m4(__riscv_vfmul_vf_f32m4(vx, -1.0f, vl), vx, vl);
+      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+      b = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(b), root_bits, vl));
+      vfloat32m4_t positive = __riscv_vfmax_vf_f32m4(vx, 0.0f, vl);
+      vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(b, p5, vl), p4, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, b, v_p3, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, b, v_p2, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, b, v_p1, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, b, v_p0, vl);
+      p = __riscv_vfmul_vv_f32m4(p, p, vl);
+      p = __riscv_vfmul_vv_f32m4(p, p, vl);
+      p = __riscv_vfmul_vv_f32m4(p, p, vl);
+      p = __riscv_vfmul_vv_f32m4(p, p, vl);
+      vfloat32m4_t vy = __riscv_vfmacc_vv_f32m4(positive, b, p, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      __riscv_vse32_v_f32m4(y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
+    vfloat32m4_t b = __riscv_vfmin_vv_f32m4(__riscv_vfmul_vf_f32m4(vx, -1.0f, vl), vx, vl);
+    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+    b = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(b), root_bits, vl));
+    vfloat32m4_t positive = __riscv_vfmax_vf_f32m4(vx, 0.0f, vl);
+    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(b, p5, vl), p4, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, b, v_p3, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, b, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, b, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, b, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m4(p, p, vl);
+    p = __riscv_vfmul_vv_f32m4(p, p, vl);
+    p = __riscv_vfmul_vv_f32m4(p, p, vl);
+    p = __riscv_vfmul_vv_f32m4(p, p, vl);
+    vfloat32m4_t vy = __riscv_vfmacc_vv_f32m4(positive, b, p, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4
 // Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
 RVVK_V static void f32_gelu_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
@@ -235,13 +562,21 @@ static void f32_gelu_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_gelu_lmul2_unroll1(n, x, y);
   } else {
-    f32_gelu_lmul2_unroll2(n, x, y);
+    f32_gelu_lmul2_unroll3(n, x, y);
+  }
+}
+
+static void f32_gelu_for_sifive_x280(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_gelu_lmul4_unroll1_in_turn(n, x, y);
+  } else {
+    f32_gelu_lmul2_unroll3(n, x, y);
   }
 }
 
 static void f32_gelu_for_k230(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_gelu_lmul4_unroll1(n, x, y);
+    f32_gelu_lmul1_unroll3(n, x, y);
   } else {
     f32_gelu_lmul2_unroll2(n, x, y);
   }
@@ -251,7 +586,11 @@ static void f32_gelu_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_gelu_lmul1_unroll1(n, x, y);
   } else {
-    f32_gelu_lmul2_unroll2(n, x, y);
+    if (n <= 7680) {
+      f32_gelu_lmul2_unroll2(n, x, y);
+    } else {
+      f32_gelu_lmul4_unroll1_ahead(n, x, y);
+    }
   }
 }
 
@@ -270,8 +609,8 @@ void rvvk_f32_gelu(size_t n, const float *x, float *y) {
     f32_gelu_portable,
     f32_gelu_for_spacemit_k1,  // spacemit-k1
     f32_gelu_lmul2_unroll2,  // spacemit-k3
-    f32_gelu_lmul4_unroll1,  // sifive-x280
-    f32_gelu_lmul2_unroll2,  // generic
+    f32_gelu_for_sifive_x280,  // sifive-x280
+    f32_gelu_lmul2_unroll3,  // generic
     f32_gelu_for_k230,  // k230
     f32_gelu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -21,7 +21,6 @@ static void f32_gemm_portable_tile(const rvvk_block *block, size_t row, size_t c
     const void *weights) {
   (void)column;
   const size_t width = block->width;
-  const float *a = (const float *)block->a + row * block->a_stride;
   float own_sums[RVVK_WIDEST_STRIP];
   const bool waits = !block->first || !block->last;
   float *restrict sums = waits ? (float *)block->sums + row * width : own_sums;
@@ -29,6 +28,7 @@ static void f32_gemm_portable_tile(const rvvk_block *block, size_t row, size_t c
     memset(sums, 0, width * sizeof *sums);
   }
   const float *w = weights;
+  const float *a = (const float *)block->a + row * block->a_stride;
   for (size_t step = 0; step < block->depth; step += 1) {
     const float factor = a[step];
     for (size_t j = 0; j < width; j++) {
@@ -73,185 +73,319 @@ static rvvk_status f32_gemm_portable(size_t m, size_t n, size_t k, const float *
 
 #if defined(RVVK_V)
 
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_K230] = {24576, 64},
-};
-
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_gemm_rows6_lmul4(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_conv_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_conv_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_gemm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {49152, 64},
-  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 64},
-  [RVVK_TARGET_K230] = {24576, 64},
-};
-
-// rows=7, lmul=4, vectors=1, unroll=2, loads=in_turn, edge=3
-// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
-RVVK_V static rvvk_status f32_gemm_rows7_lmul4(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_conv_rows7_lmul4_whole, .rows = 7, .vectors = 1,
-    .edge = f32_conv_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_gemm_rows6_lmul4_ahead_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
   const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0, c1;
-  vfloat32m4_t b0, b1, b2, b3;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0, b1;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
-    b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], b1, vl);
-    a0 += 1;
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
   }
-  for (; depth != 0; depth -= 8) {
+  for (; depth != 0; depth -= 16) {
     float x0 = a0[0];
+    float x1 = a1[0];
+    float x2 = a2[0];
+    float x3 = a3[0];
+    float x4 = a4[0];
+    float x5 = a5[0];
     b0 = __riscv_vle32_v_f32m4(w, vl);
-    b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
     w += w_stride;
-    b2 = __riscv_vle32_v_f32m4(w, vl);
-    b3 = __riscv_vle32_v_f32m4(w + w_gap, vl);
+    b1 = __riscv_vle32_v_f32m4(w, vl);
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b1, vl);
     x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[1];
     RVVK_KEEP_ORDER();
     w += w_stride;
     b0 = __riscv_vle32_v_f32m4(w, vl);
-    b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b3, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
     x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[2];
     RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle32_v_f32m4(w, vl);
-    b3 = __riscv_vle32_v_f32m4(w + w_gap, vl);
+    b1 = __riscv_vle32_v_f32m4(w, vl);
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b1, vl);
     x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[3];
     RVVK_KEEP_ORDER();
     w += w_stride;
     b0 = __riscv_vle32_v_f32m4(w, vl);
-    b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b3, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
     x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[4];
     RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle32_v_f32m4(w, vl);
-    b3 = __riscv_vle32_v_f32m4(w + w_gap, vl);
+    b1 = __riscv_vle32_v_f32m4(w, vl);
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b1, vl);
     x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[5];
     RVVK_KEEP_ORDER();
     w += w_stride;
     b0 = __riscv_vle32_v_f32m4(w, vl);
-    b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b3, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
     x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[6];
     RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle32_v_f32m4(w, vl);
-    b3 = __riscv_vle32_v_f32m4(w + w_gap, vl);
+    b1 = __riscv_vle32_v_f32m4(w, vl);
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b1, vl);
     x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[7];
     RVVK_KEEP_ORDER();
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b3, vl);
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[8];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[8];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[8];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[8];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[8];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[8];
     RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-  if (!block->last) {
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[9];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[9];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[9];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[9];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[9];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[9];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[10];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[10];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[10];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[10];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[10];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[10];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[11];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[11];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[11];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[11];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[11];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[12];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[12];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[12];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[12];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[12];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[12];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[13];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[13];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[13];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[13];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[13];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[13];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[14];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[14];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[14];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[14];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[14];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[14];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[15];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[15];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[15];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[15];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[15];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[15];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
 }
 
-RVVK_V static void f32_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_gemm_rows6_lmul4_ahead_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row * a_stride;
   vfloat32m4_t c0;
-  vfloat32m4_t b0, b1;
+  vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
   } else {
@@ -259,57 +393,14 @@ RVVK_V static void f32_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block, si
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
     a0 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    float x0 = a0[0];
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -318,32 +409,30 @@ RVVK_V static void f32_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block, si
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_gemm_rows6_lmul4_ahead_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1
-// Worst error seen: 5.6e-08 at an output of -0.545, where the bound is 9.8e-08.
-RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors2_unroll8(size_t m, size_t n, size_t k,
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1
+// Worst error seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
+RVVK_V static rvvk_status f32_gemm_rows6_lmul4_ahead_edge1(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows1_lmul4_unroll8_whole, .rows = 1, .vectors = 2,
-    .edge = f32_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
+    .whole = f32_gemm_rows6_lmul4_ahead_whole, .rows = 6, .vectors = 1,
+    .edge = f32_gemm_rows6_lmul4_ahead_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
+    .block_bytes = f32_gemm_rows6_lmul4_ahead_edge1_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
+        f32_gemm_rows6_lmul4_ahead_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -375,10 +464,20 @@ RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t r
   const float *a10 = a9 + a_stride;
   const float *a11 = a10 + a_stride;
   vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat32m2_t b0, b1;
+  vfloat32m2_t b0;
   if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 =
-        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
+    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -395,8 +494,9 @@ RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t r
     c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
@@ -414,119 +514,250 @@ RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t r
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1;
   }
-  for (; depth != 0; depth -= 4) {
-    float x0 = a0[0];
-    float x1 = a1[0];
-    float x2 = a2[0];
-    float x3 = a3[0];
-    float x4 = a4[0];
-    float x5 = a5[0];
-    float x6 = a6[0];
-    float x7 = a7[0];
-    float x8 = a8[0];
-    float x9 = a9[0];
-    float x10 = a10[0];
-    float x11 = a11[0];
+  for (; depth != 0; depth -= 16) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
     w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[1];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[1];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[1];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[1];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[1];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[1];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[1];
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[2];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[2];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[2];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[2];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[2];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[2];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[3];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[3];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[3];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[3];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[3];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[3];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[3];
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[1], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[1], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[1], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[1], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[1], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[1], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[1], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[1], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[1], b0, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[2], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[2], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[2], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[2], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[2], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[2], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[2], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[2], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[2], b0, vl);
     RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
-        a10 += 4, a11 += 4;
-  }
-  if (!block->last) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[3], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[3], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[3], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[3], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[3], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[3], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[3], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[3], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[4], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[4], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[4], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[4], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[4], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[4], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[4], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[4], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[4], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[5], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[5], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[5], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[5], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[5], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[5], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[5], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[5], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[5], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[6], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[6], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[6], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[6], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[6], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[6], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[6], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[6], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[6], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[6], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[7], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[7], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[7], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[7], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[7], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[7], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[7], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[7], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[7], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[7], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[8], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[8], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[8], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[8], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[8], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[8], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[8], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[8], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[8], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[8], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[8], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[9], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[9], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[9], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[9], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[9], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[9], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[9], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[9], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[9], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[9], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[9], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[10], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[10], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[10], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[10], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[10], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[10], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[10], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[10], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[10], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[10], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[10], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[11], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[11], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[11], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[11], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[11], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[11], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[11], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[11], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[11], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[11], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[11], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[11], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[12], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[12], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[12], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[12], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[12], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[12], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[12], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[12], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[12], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[12], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[12], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[12], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[13], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[13], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[13], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[13], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[13], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[13], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[13], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[13], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[13], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[13], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[13], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[13], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[14], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[14], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[14], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[14], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[14], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[14], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[14], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[14], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[14], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[14], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[14], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[14], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[15], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[15], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[15], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[15], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[15], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[15], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[15], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[15], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[15], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[15], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[15], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[15], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
+        16, a10 += 16, a11 += 16;
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -546,80 +777,62 @@ RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t r
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
-RVVK_V static void f32_gemm_lmul2_unroll4_edge(const rvvk_block *block, size_t row, size_t column,
+RVVK_V static void f32_gemm_lmul2_vectors1_edge(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m2_t c0, c1, c2;
+  vfloat32m2_t c0;
   vfloat32m2_t b0;
   if (block->first) {
-    c0 = c1 = c2 =
-        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
+    a0 += 1;
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {24576, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
+  [RVVK_TARGET_K230] = {12288, 32},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
-// Worst error seen: 1.2e-07 at an output of -1.05, where the bound is 1.9e-07.
+// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1
+// Worst error seen: 1.1e-07 at an output of -1.1, where the bound is 2e-07.
 RVVK_V static rvvk_status f32_gemm_rows12_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -628,7 +841,7 @@ RVVK_V static rvvk_status f32_gemm_rows12_lmul2(size_t m, size_t n, size_t k, co
   }
   const rvvk_tiling tiling = {
     .whole = f32_gemm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = f32_gemm_lmul2_unroll4_edge, .edge_rows = 3,
+    .edge = f32_gemm_lmul2_vectors1_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m2(),
     .block_bytes = f32_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows =
@@ -647,16 +860,1449 @@ RVVK_V static rvvk_status f32_gemm_rows12_lmul2(size_t m, size_t n, size_t k, co
   return rvvk_run_product(&product, &tiling);
 }
 
+RVVK_V static void f32_gemm_rows7_lmul4_unroll16_asm_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  const float *a6 = a5 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const float *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flw ft0, 0(%[a0])\n"
+        "flw ft1, 0(%[a1])\n"
+        "flw ft2, 0(%[a2])\n"
+        "flw ft3, 0(%[a3])\n"
+        "flw ft4, 0(%[a4])\n"
+        "flw ft5, 0(%[a5])\n"
+        "flw ft6, 0(%[a6])\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "flw ft0, 4*\\step(%[a0])\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "flw ft1, 4*\\step(%[a1])\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        "flw ft2, 4*\\step(%[a2])\n"
+        "vfmacc.vf %[c3], ft3, %[b0]\n"
+        "flw ft3, 4*\\step(%[a3])\n"
+        "vfmacc.vf %[c4], ft4, %[b0]\n"
+        "flw ft4, 4*\\step(%[a4])\n"
+        "vfmacc.vf %[c5], ft5, %[b0]\n"
+        "flw ft5, 4*\\step(%[a5])\n"
+        "vfmacc.vf %[c6], ft6, %[b0]\n"
+        "flw ft6, 4*\\step(%[a6])\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        "vfmacc.vf %[c3], ft3, %[b0]\n"
+        "vfmacc.vf %[c4], ft4, %[b0]\n"
+        "vfmacc.vf %[c5], ft5, %[b0]\n"
+        "vfmacc.vf %[c6], ft6, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+        : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+    if (w != end) {
+      a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V static void f32_gemm_rows7_lmul4_unroll16_asm_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const float *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flw ft0, 0(%[a0])\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "flw ft0, 4*\\step(%[a0])\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+        : "memory", "vl", "vtype", "t0", "ft0");
+    if (w != end) {
+      a0 += 16;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows7_lmul4_unroll16_asm_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=16, loads=asm, edge=1
+// Worst error seen: 9.9e-08 at an output of 1.05, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_asm(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows7_lmul4_unroll16_asm_whole, .rows = 7, .vectors = 1,
+    .edge = f32_gemm_rows7_lmul4_unroll16_asm_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows7_lmul4_unroll16_asm_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows7_lmul4_unroll16_asm_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows1_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m2_t c0, c1;
+  vfloat32m2_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const float *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle32.v %[b1], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flw ft0, 0(%[a0])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft0, %[b1]\n"
+        "flw ft0, 4*\\step(%[a0])\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle32.v %[b1], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft0, %[b1]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [b0] "=&vr"(b0), [b1] "=&vr"(b1)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+        [w_gap] "r"(w_gap * sizeof *w), [a0] "r"(a0)
+        : "memory", "vl", "vtype", "t0", "ft0");
+    if (w != end) {
+      a0 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + vl, c1, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void f32_gemm_rows1_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m2_t c0;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const float *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flw ft0, 0(%[a0])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "flw ft0, 4*\\step(%[a0])\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+        : "memory", "vl", "vtype", "t0", "ft0");
+    if (w != end) {
+      a0 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows1_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_K230] = {24576, 32},
+};
+
+// rows=1, lmul=2, vectors=2, unroll=4, loads=asm, edge=1
+// Worst error seen: 5.6e-08 at an output of -0.545, where the bound is 9.8e-08.
+RVVK_V static rvvk_status f32_gemm_rows1_lmul2(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows1_lmul2_whole, .rows = 1, .vectors = 2,
+    .edge = f32_gemm_rows1_lmul2_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_gemm_rows1_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_gemm_rows1_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows6_lmul4_halves_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e32m4()) {
+    register vfloat32m4_t fixed0 __asm__("v4") = c0;
+    register vfloat32m4_t fixed1 __asm__("v8") = c1;
+    register vfloat32m4_t fixed2 __asm__("v12") = c2;
+    register vfloat32m4_t fixed3 __asm__("v16") = c3;
+    register vfloat32m4_t fixed4 __asm__("v20") = c4;
+    register vfloat32m4_t fixed5 __asm__("v24") = c5;
+    register vfloat32m4_t halves __asm__("v0");
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          "flw ft3, 0(%[a3])\n"
+          "flw ft4, 0(%[a4])\n"
+          "flw ft5, 0(%[a5])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "flw ft3, 4*\\step(%[a3])\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "flw ft4, 4*\\step(%[a4])\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "flw ft5, 4*\\step(%[a5])\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2),
+          "+&vr"(fixed3), "+&vr"(fixed4), "+&vr"(fixed5)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3),
+          [a4] "r"(a4), [a5] "r"(a5)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
+      }
+    }
+    c0 = fixed0;
+    c1 = fixed1;
+    c2 = fixed2;
+    c3 = fixed3;
+    c4 = fixed4;
+    c5 = fixed5;
+  } else {
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          "flw ft3, 0(%[a3])\n"
+          "flw ft4, 0(%[a4])\n"
+          "flw ft5, 0(%[a5])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "flw ft3, 4*\\step(%[a3])\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "flw ft4, 4*\\step(%[a4])\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "flw ft5, 4*\\step(%[a5])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V static void f32_gemm_rows6_lmul4_halves_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + r1 * a_stride;
+  const float *a2 = a0 + r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e32m4()) {
+    register vfloat32m4_t fixed0 __asm__("v4") = c0;
+    register vfloat32m4_t fixed1 __asm__("v8") = c1;
+    register vfloat32m4_t fixed2 __asm__("v12") = c2;
+    register vfloat32m4_t halves __asm__("v0");
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16;
+      }
+    }
+    c0 = fixed0;
+    c1 = fixed1;
+    c2 = fixed2;
+  } else {
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows6_lmul4_halves_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=halves, edge=3
+// Worst error seen: 5.5e-08 at an output of 0.513, where the bound is 1e-07.
+RVVK_V static rvvk_status f32_gemm_rows6_lmul4_halves(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows6_lmul4_halves_whole, .rows = 6, .vectors = 1,
+    .edge = f32_gemm_rows6_lmul4_halves_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows6_lmul4_halves_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows6_lmul4_halves_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows7_lmul4_unroll16_halves_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  const float *a6 = a5 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e32m4()) {
+    register vfloat32m4_t fixed0 __asm__("v4") = c0;
+    register vfloat32m4_t fixed1 __asm__("v8") = c1;
+    register vfloat32m4_t fixed2 __asm__("v12") = c2;
+    register vfloat32m4_t fixed3 __asm__("v16") = c3;
+    register vfloat32m4_t fixed4 __asm__("v20") = c4;
+    register vfloat32m4_t fixed5 __asm__("v24") = c5;
+    register vfloat32m4_t fixed6 __asm__("v28") = c6;
+    register vfloat32m4_t halves __asm__("v0");
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          "flw ft3, 0(%[a3])\n"
+          "flw ft4, 0(%[a4])\n"
+          "flw ft5, 0(%[a5])\n"
+          "flw ft6, 0(%[a6])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "flw ft3, 4*\\step(%[a3])\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "flw ft4, 4*\\step(%[a4])\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "flw ft5, 4*\\step(%[a5])\n"
+          "vfmacc.vf v30, ft6, v2\n"
+          "flw ft6, 4*\\step(%[a6])\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "vfmacc.vf v30, ft6, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2),
+          "+&vr"(fixed3), "+&vr"(fixed4), "+&vr"(fixed5), "+&vr"(fixed6)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3),
+          [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+      }
+    }
+    c0 = fixed0;
+    c1 = fixed1;
+    c2 = fixed2;
+    c3 = fixed3;
+    c4 = fixed4;
+    c5 = fixed5;
+    c6 = fixed6;
+  } else {
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          "flw ft3, 0(%[a3])\n"
+          "flw ft4, 0(%[a4])\n"
+          "flw ft5, 0(%[a5])\n"
+          "flw ft6, 0(%[a6])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "flw ft3, 4*\\step(%[a3])\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "flw ft4, 4*\\step(%[a4])\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "flw ft5, 4*\\step(%[a5])\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          "flw ft6, 4*\\step(%[a6])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V static void f32_gemm_rows7_lmul4_unroll16_halves_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e32m4()) {
+    register vfloat32m4_t fixed0 __asm__("v4") = c0;
+    register vfloat32m4_t halves __asm__("v0");
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0)
+          : "memory", "vl", "vtype", "t0", "ft0");
+      if (w != end) {
+        a0 += 16;
+      }
+    }
+    c0 = fixed0;
+  } else {
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+          : "memory", "vl", "vtype", "t0", "ft0");
+      if (w != end) {
+        a0 += 16;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows7_lmul4_unroll16_halves_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1
+// Worst error seen: 1.2e-07 at an output of -1.1, where the bound is 2e-07.
+RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_halves(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows7_lmul4_unroll16_halves_whole, .rows = 7, .vectors = 1,
+    .edge = f32_gemm_rows7_lmul4_unroll16_halves_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows7_lmul4_unroll16_halves_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows7_lmul4_unroll16_halves_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V RVVK_INLINE void f32_gemm_rows3_lmul8_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat32m8_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m8(out, x, vl);
+}
+
+RVVK_V static void f32_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  vfloat32m8_t c0, c1, c2;
+  vfloat32m8_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const float *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m8, ta, ma\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flw ft0, 0(%[a0])\n"
+        "flw ft1, 0(%[a1])\n"
+        "flw ft2, 0(%[a2])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "flw ft0, 4*\\step(%[a0])\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "flw ft1, 4*\\step(%[a1])\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        "flw ft2, 4*\\step(%[a2])\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a1] "r"(a1), [a2] "r"(a2)
+        : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+    if (w != end) {
+      a0 += 4, a1 += 4, a2 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_gemm_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
+  f32_gemm_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_gemm_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+}
+
+RVVK_V static void f32_gemm_rows3_lmul8_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + r1 * a_stride;
+  const float *a2 = a0 + r2 * a_stride;
+  vfloat32m8_t c0, c1, c2;
+  vfloat32m8_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m8(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const float *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m8, ta, ma\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flw ft0, 0(%[a0])\n"
+        "flw ft1, 0(%[a1])\n"
+        "flw ft2, 0(%[a2])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "flw ft0, 4*\\step(%[a0])\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "flw ft1, 4*\\step(%[a1])\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        "flw ft2, 4*\\step(%[a2])\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a1] "r"(a1), [a2] "r"(a2)
+        : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+    if (w != end) {
+      a0 += 4, a1 += 4, a2 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m8(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_gemm_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_gemm_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_gemm_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows3_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 64},
+};
+
+// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=3
+// Worst error seen: 1.1e-07 at an output of 1.12, where the bound is 2e-07.
+RVVK_V static rvvk_status f32_gemm_rows3_lmul8(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows3_lmul8_whole, .rows = 3, .vectors = 1,
+    .edge = f32_gemm_rows3_lmul8_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f32_gemm_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_gemm_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[2], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[3], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[3], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[4], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[4], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[5], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[5], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[6], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[6], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[7], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[7], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+}
+
+RVVK_V static void f32_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + r1 * a_stride;
+  const float *a2 = a0 + r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+};
+
+// rows=4, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3
+// Worst error seen: 1.1e-07 at an output of 1.01, where the bound is 1.8e-07.
+RVVK_V static rvvk_status f32_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
+    .edge = f32_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows1_lmul4_vectors1_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
 static const struct {
   size_t block_bytes, block_rows;
 } f32_gemm_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=1, lmul=4, vectors=1, unroll=8, loads=ahead, edge=1
-// Worst error seen: 1e-07 at an output of 1.07, where the bound is 1.9e-07.
+// rows=1, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=1
+// Worst error seen: 5.8e-08 at an output of -0.652, where the bound is 1.2e-07.
 RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -664,8 +2310,8 @@ RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors1(size_t m, size_t n, size
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows1_lmul4_unroll8_edge, .rows = 1, .vectors = 1,
-    .edge = f32_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
+    .whole = f32_gemm_rows1_lmul4_vectors1_whole, .rows = 1, .vectors = 1,
+    .edge = f32_gemm_rows1_lmul4_vectors1_whole, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = f32_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
@@ -684,7 +2330,1012 @@ RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors1(size_t m, size_t n, size
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void f32_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+RVVK_V static void f32_gemm_rows8_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  const float *a6 = a5 + a_stride;
+  const float *a7 = a6 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[1], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[1], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[1], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[1], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[2], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[2], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[2], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[2], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[3], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[3], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[3], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[3], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[4], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[4], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[4], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[4], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[4], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[4], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[5], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[5], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[5], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[5], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[5], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[5], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[6], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[6], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[6], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[6], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[6], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[6], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[7], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[7], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[7], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[7], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[7], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[7], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[7], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[8], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[8], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[8], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[8], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[8], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[8], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[8], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[8], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[9], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[9], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[9], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[9], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[9], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[9], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[9], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[9], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[10], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[10], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[10], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[10], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[10], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[10], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[10], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[10], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[11], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[11], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[11], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[11], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[11], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[11], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[11], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[11], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[12], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[12], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[12], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[12], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[12], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[12], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[12], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[12], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[13], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[13], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[13], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[13], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[13], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[13], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[13], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[13], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[14], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[14], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[14], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[14], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[14], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[14], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[14], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[14], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[15], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[15], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[15], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[15], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[15], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[15], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[15], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[15], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows8_lmul2_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 128},
+};
+
+// rows=8, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1
+// Worst error seen: 1.2e-07 at an output of -1.09, where the bound is 2e-07.
+RVVK_V static rvvk_status f32_gemm_rows8_lmul2_edge1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows8_lmul2_whole, .rows = 8, .vectors = 1,
+    .edge = f32_gemm_lmul2_vectors1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_gemm_rows8_lmul2_edge1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows8_lmul2_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows6_lmul4_ahead_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 64},
+  [RVVK_TARGET_K230] = {24576, 64},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3
+// Worst error seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
+RVVK_V static rvvk_status f32_gemm_rows6_lmul4_ahead_edge3(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows6_lmul4_ahead_whole, .rows = 6, .vectors = 1,
+    .edge = f32_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows6_lmul4_ahead_edge3_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows6_lmul4_ahead_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V RVVK_INLINE void f32_gemm_lmul1_store(const rvvk_block *block, size_t row, size_t column,
+    float *out, vfloat32m1_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat32m1_t x = sum;
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
+    vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m1(out, x, vl);
+}
+
+RVVK_V static void f32_gemm_rows15_lmul1_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  const float *a6 = a5 + a_stride;
+  const float *a7 = a6 + a_stride;
+  const float *a8 = a7 + a_stride;
+  const float *a9 = a8 + a_stride;
+  const float *a10 = a9 + a_stride;
+  const float *a11 = a10 + a_stride;
+  const float *a12 = a11 + a_stride;
+  const float *a13 = a12 + a_stride;
+  const float *a14 = a13 + a_stride;
+  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14;
+  vfloat32m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m1(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m1(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m1(c5, 1.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m1(c6, 1.0f, vl);
+    c8 = __riscv_vfmul_vf_f32m1(c7, 1.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m1(c8, 1.0f, vl);
+    c10 = __riscv_vfmul_vf_f32m1(c9, 1.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m1(c10, 1.0f, vl);
+    c12 = __riscv_vfmul_vf_f32m1(c11, 1.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m1(c12, 1.0f, vl);
+    c14 = __riscv_vfmul_vf_f32m1(c13, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m1(sums, vl);
+    c1 = __riscv_vle32_v_f32m1(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m1(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m1(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m1(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m1(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m1(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m1(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m1(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m1(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m1(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m1(sums + 11 * width, vl);
+    c12 = __riscv_vle32_v_f32m1(sums + 12 * width, vl);
+    c13 = __riscv_vle32_v_f32m1(sums + 13 * width, vl);
+    c14 = __riscv_vle32_v_f32m1(sums + 14 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[0], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[0], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[0], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1, a12 += 1, a13 += 1, a14 += 1;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[0], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[0], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[0], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[0], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[1], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[1], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[1], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[1], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[1], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[1], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[1], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[1], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[1], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[1], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[1], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[1], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[1], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[2], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[2], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[2], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[2], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[2], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[2], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[2], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[2], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[2], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[2], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[2], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[2], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[3], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[3], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[3], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[3], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[3], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[3], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[3], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[3], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[3], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[3], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[3], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[3], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[3], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[4], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[4], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[4], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[4], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[4], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[4], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[4], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[4], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[4], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[4], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[4], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[4], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[4], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[4], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[5], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[5], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[5], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[5], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[5], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[5], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[5], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[5], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[5], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[5], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[5], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[5], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[5], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[5], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[6], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[6], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[6], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[6], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[6], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[6], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[6], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[6], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[6], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[6], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[6], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[6], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[6], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[6], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[7], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[7], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[7], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[7], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[7], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[7], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[7], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[7], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[7], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[7], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[7], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[7], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[7], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[7], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[8], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[8], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[8], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[8], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[8], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[8], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[8], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[8], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[8], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[8], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[8], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[8], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[8], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[8], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[9], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[9], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[9], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[9], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[9], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[9], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[9], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[9], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[9], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[9], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[9], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[9], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[9], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[9], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[10], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[10], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[10], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[10], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[10], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[10], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[10], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[10], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[10], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[10], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[10], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[10], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[10], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[10], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[11], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[11], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[11], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[11], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[11], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[11], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[11], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[11], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[11], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[11], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[11], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[11], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[11], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[11], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[11], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[12], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[12], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[12], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[12], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[12], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[12], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[12], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[12], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[12], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[12], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[12], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[12], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[12], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[12], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[12], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[13], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[13], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[13], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[13], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[13], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[13], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[13], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[13], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[13], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[13], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[13], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[13], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[13], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[13], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[13], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[14], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[14], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[14], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[14], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[14], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[14], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[14], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[14], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[14], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[14], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[14], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[14], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[14], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[14], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[14], b0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[15], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[15], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[15], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[15], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[15], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[15], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[15], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[15], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[15], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[15], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[15], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[15], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[15], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[15], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[15], b0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
+        16, a10 += 16, a11 += 16, a12 += 16, a13 += 16, a14 += 16;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m1(sums, c0, vl);
+    __riscv_vse32_v_f32m1(sums + width, c1, vl);
+    __riscv_vse32_v_f32m1(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m1(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m1(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m1(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m1(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m1(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m1(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m1(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m1(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m1(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_f32m1(sums + 12 * width, c12, vl);
+    __riscv_vse32_v_f32m1(sums + 13 * width, c13, vl);
+    __riscv_vse32_v_f32m1(sums + 14 * width, c14, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_gemm_lmul1_store(block, row, column, c, c0, steps, vl);
+  f32_gemm_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_gemm_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_gemm_lmul1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_gemm_lmul1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_gemm_lmul1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_gemm_lmul1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_gemm_lmul1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_gemm_lmul1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_gemm_lmul1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_gemm_lmul1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_gemm_lmul1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_gemm_lmul1_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
+  f32_gemm_lmul1_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
+  f32_gemm_lmul1_store(block, row + 14, column, c + 14 * stride, c14, steps, vl);
+}
+
+RVVK_V static void f32_gemm_rows15_lmul1_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + r1 * a_stride;
+  const float *a2 = a0 + r2 * a_stride;
+  vfloat32m1_t c0, c1, c2;
+  vfloat32m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m1(sums, vl);
+    c1 = __riscv_vle32_v_f32m1(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m1(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m1(sums, c0, vl);
+    __riscv_vse32_v_f32m1(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m1(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_gemm_lmul1_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_gemm_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_gemm_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows15_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=15, lmul=1, vectors=1, unroll=16, loads=in_turn, edge=3
+// Worst error seen: 4.3e-08 at an output of -0.271, where the bound is 6.9e-08.
+RVVK_V static rvvk_status f32_gemm_rows15_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows15_lmul1_whole, .rows = 15, .vectors = 1,
+    .edge = f32_gemm_rows15_lmul1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m1(),
+    .block_bytes = f32_gemm_rows15_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f32_gemm_rows15_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1, c2, c3;
+  vfloat32m4_t b0, b1, b2, b3;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
+    c2 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column +
+        2 * vl, vl);
+    c3 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column +
+        3 * vl, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * vl, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const float *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle32.v %[b1], (t0)\n"
+        "add t0, t0, %[w_gap]\n"
+        "vle32.v %[b2], (t0)\n"
+        "add t0, t0, %[w_gap]\n"
+        "vle32.v %[b3], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flw ft0, 0(%[a0])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft0, %[b1]\n"
+        "vfmacc.vf %[c2], ft0, %[b2]\n"
+        "vfmacc.vf %[c3], ft0, %[b3]\n"
+        "flw ft0, 4*\\step(%[a0])\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add t0, %[w], %[w_gap]\n"
+        "vle32.v %[b1], (t0)\n"
+        "add t0, t0, %[w_gap]\n"
+        "vle32.v %[b2], (t0)\n"
+        "add t0, t0, %[w_gap]\n"
+        "vle32.v %[b3], (t0)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft0, %[b1]\n"
+        "vfmacc.vf %[c2], ft0, %[b2]\n"
+        "vfmacc.vf %[c3], ft0, %[b3]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [b0] "=&vr"(b0), [b1] "=&vr"(b1), [b2] "=&vr"(b2), [b3] "=&vr"(b3)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+        [w_gap] "r"(w_gap * sizeof *w), [a0] "r"(a0)
+        : "memory", "vl", "vtype", "t0", "ft0");
+    if (w != end) {
+      a0 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * vl, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * vl, c3, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row, column + 2 * vl, c + 2 * vl, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row, column + 3 * vl, c + 3 * vl, c3, steps, vl);
+}
+
+RVVK_V static void f32_gemm_rows1_lmul4_vectors4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const float *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flw ft0, 0(%[a0])\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "flw ft0, 4*\\step(%[a0])\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+        : "memory", "vl", "vtype", "t0", "ft0");
+    if (w != end) {
+      a0 += 4;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows1_lmul4_vectors4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+};
+
+// rows=1, lmul=4, vectors=4, unroll=4, loads=asm, edge=1
+// Worst error seen: 2.4e-08 at an output of 0.268, where the bound is 4.8e-08.
+RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors4(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows1_lmul4_vectors4_whole, .rows = 1, .vectors = 4,
+    .edge = f32_gemm_rows1_lmul4_vectors4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows1_lmul4_vectors4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows1_lmul4_vectors4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows7_lmul1_whole(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -695,194 +3346,368 @@ RVVK_V static void f32_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t ro
   const float *a3 = a2 + a_stride;
   const float *a4 = a3 + a_stride;
   const float *a5 = a4 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat32m2_t b0, b1, b2, b3;
+  const float *a6 = a5 + a_stride;
+  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18,
+      c19, c20, c21, c22, c23, c24, c25, c26, c27;
+  vfloat32m1_t b0, b1, b2, b3;
   if (block->first) {
-    c0 = c2 = c4 = c6 = c8 = c10 =
-        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = c3 = c5 = c7 = c9 = c11 =
-        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
+    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c4 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
+    c8 = __riscv_vfmul_vf_f32m1(c4, 1.0f, vl);
+    c12 = __riscv_vfmul_vf_f32m1(c8, 1.0f, vl);
+    c16 = __riscv_vfmul_vf_f32m1(c12, 1.0f, vl);
+    c20 = __riscv_vfmul_vf_f32m1(c16, 1.0f, vl);
+    c24 = __riscv_vfmul_vf_f32m1(c20, 1.0f, vl);
+    c1 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
+    c5 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m1(c5, 1.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m1(c9, 1.0f, vl);
+    c17 = __riscv_vfmul_vf_f32m1(c13, 1.0f, vl);
+    c21 = __riscv_vfmul_vf_f32m1(c17, 1.0f, vl);
+    c25 = __riscv_vfmul_vf_f32m1(c21, 1.0f, vl);
+    c2 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column +
+        2 * vl, vl);
+    c6 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
+    c10 = __riscv_vfmul_vf_f32m1(c6, 1.0f, vl);
+    c14 = __riscv_vfmul_vf_f32m1(c10, 1.0f, vl);
+    c18 = __riscv_vfmul_vf_f32m1(c14, 1.0f, vl);
+    c22 = __riscv_vfmul_vf_f32m1(c18, 1.0f, vl);
+    c26 = __riscv_vfmul_vf_f32m1(c22, 1.0f, vl);
+    c3 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column +
+        3 * vl, vl);
+    c7 = __riscv_vfmul_vf_f32m1(c3, 1.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m1(c7, 1.0f, vl);
+    c15 = __riscv_vfmul_vf_f32m1(c11, 1.0f, vl);
+    c19 = __riscv_vfmul_vf_f32m1(c15, 1.0f, vl);
+    c23 = __riscv_vfmul_vf_f32m1(c19, 1.0f, vl);
+    c27 = __riscv_vfmul_vf_f32m1(c23, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + width + vl, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 2 * width + vl, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 3 * width + vl, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 4 * width + vl, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 5 * width + vl, vl);
+    c0 = __riscv_vle32_v_f32m1(sums, vl);
+    c1 = __riscv_vle32_v_f32m1(sums + vl, vl);
+    c2 = __riscv_vle32_v_f32m1(sums + 2 * vl, vl);
+    c3 = __riscv_vle32_v_f32m1(sums + 3 * vl, vl);
+    c4 = __riscv_vle32_v_f32m1(sums + width, vl);
+    c5 = __riscv_vle32_v_f32m1(sums + width + vl, vl);
+    c6 = __riscv_vle32_v_f32m1(sums + width + 2 * vl, vl);
+    c7 = __riscv_vle32_v_f32m1(sums + width + 3 * vl, vl);
+    c8 = __riscv_vle32_v_f32m1(sums + 2 * width, vl);
+    c9 = __riscv_vle32_v_f32m1(sums + 2 * width + vl, vl);
+    c10 = __riscv_vle32_v_f32m1(sums + 2 * width + 2 * vl, vl);
+    c11 = __riscv_vle32_v_f32m1(sums + 2 * width + 3 * vl, vl);
+    c12 = __riscv_vle32_v_f32m1(sums + 3 * width, vl);
+    c13 = __riscv_vle32_v_f32m1(sums + 3 * width + vl, vl);
+    c14 = __riscv_vle32_v_f32m1(sums + 3 * width + 2 * vl, vl);
+    c15 = __riscv_vle32_v_f32m1(sums + 3 * width + 3 * vl, vl);
+    c16 = __riscv_vle32_v_f32m1(sums + 4 * width, vl);
+    c17 = __riscv_vle32_v_f32m1(sums + 4 * width + vl, vl);
+    c18 = __riscv_vle32_v_f32m1(sums + 4 * width + 2 * vl, vl);
+    c19 = __riscv_vle32_v_f32m1(sums + 4 * width + 3 * vl, vl);
+    c20 = __riscv_vle32_v_f32m1(sums + 5 * width, vl);
+    c21 = __riscv_vle32_v_f32m1(sums + 5 * width + vl, vl);
+    c22 = __riscv_vle32_v_f32m1(sums + 5 * width + 2 * vl, vl);
+    c23 = __riscv_vle32_v_f32m1(sums + 5 * width + 3 * vl, vl);
+    c24 = __riscv_vle32_v_f32m1(sums + 6 * width, vl);
+    c25 = __riscv_vle32_v_f32m1(sums + 6 * width + vl, vl);
+    c26 = __riscv_vle32_v_f32m1(sums + 6 * width + 2 * vl, vl);
+    c27 = __riscv_vle32_v_f32m1(sums + 6 * width + 3 * vl, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
+    b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl);
+    b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl);
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[0], b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a1[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a1[0], b1, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a2[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a2[0], b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a3[0], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a3[0], b1, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a4[0], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a4[0], b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a5[0], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a5[0], b1, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a0[0], b2, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a0[0], b3, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a1[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a1[0], b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a1[0], b2, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a1[0], b3, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a2[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a2[0], b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a2[0], b2, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a2[0], b3, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a3[0], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a3[0], b1, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a3[0], b2, vl);
+    c15 = __riscv_vfmacc_vf_f32m1(c15, a3[0], b3, vl);
+    c16 = __riscv_vfmacc_vf_f32m1(c16, a4[0], b0, vl);
+    c17 = __riscv_vfmacc_vf_f32m1(c17, a4[0], b1, vl);
+    c18 = __riscv_vfmacc_vf_f32m1(c18, a4[0], b2, vl);
+    c19 = __riscv_vfmacc_vf_f32m1(c19, a4[0], b3, vl);
+    c20 = __riscv_vfmacc_vf_f32m1(c20, a5[0], b0, vl);
+    c21 = __riscv_vfmacc_vf_f32m1(c21, a5[0], b1, vl);
+    c22 = __riscv_vfmacc_vf_f32m1(c22, a5[0], b2, vl);
+    c23 = __riscv_vfmacc_vf_f32m1(c23, a5[0], b3, vl);
+    c24 = __riscv_vfmacc_vf_f32m1(c24, a6[0], b0, vl);
+    c25 = __riscv_vfmacc_vf_f32m1(c25, a6[0], b1, vl);
+    c26 = __riscv_vfmacc_vf_f32m1(c26, a6[0], b2, vl);
+    c27 = __riscv_vfmacc_vf_f32m1(c27, a6[0], b3, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
   }
   for (; depth != 0; depth -= 4) {
-    float x0 = a0[0];
-    float x1 = a1[0];
-    float x2 = a2[0];
-    float x3 = a3[0];
-    float x4 = a4[0];
-    float x5 = a5[0];
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
+    b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl);
+    b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl);
     w += w_stride;
-    b2 = __riscv_vle32_v_f32m2(w, vl);
-    b3 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b1, vl);
-    x0 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b1, vl);
-    x1 = a1[1];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b1, vl);
-    x2 = a2[1];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b1, vl);
-    x3 = a3[1];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b1, vl);
-    x4 = a4[1];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b1, vl);
-    x5 = a5[1];
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a0[0], b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a0[0], b2, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a0[0], b3, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a1[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a1[0], b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a1[0], b2, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a1[0], b3, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a2[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a2[0], b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a2[0], b2, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a2[0], b3, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a3[0], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a3[0], b1, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a3[0], b2, vl);
+    c15 = __riscv_vfmacc_vf_f32m1(c15, a3[0], b3, vl);
+    c16 = __riscv_vfmacc_vf_f32m1(c16, a4[0], b0, vl);
+    c17 = __riscv_vfmacc_vf_f32m1(c17, a4[0], b1, vl);
+    c18 = __riscv_vfmacc_vf_f32m1(c18, a4[0], b2, vl);
+    c19 = __riscv_vfmacc_vf_f32m1(c19, a4[0], b3, vl);
+    c20 = __riscv_vfmacc_vf_f32m1(c20, a5[0], b0, vl);
+    c21 = __riscv_vfmacc_vf_f32m1(c21, a5[0], b1, vl);
+    c22 = __riscv_vfmacc_vf_f32m1(c22, a5[0], b2, vl);
+    c23 = __riscv_vfmacc_vf_f32m1(c23, a5[0], b3, vl);
+    c24 = __riscv_vfmacc_vf_f32m1(c24, a6[0], b0, vl);
+    c25 = __riscv_vfmacc_vf_f32m1(c25, a6[0], b1, vl);
+    c26 = __riscv_vfmacc_vf_f32m1(c26, a6[0], b2, vl);
+    c27 = __riscv_vfmacc_vf_f32m1(c27, a6[0], b3, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
+    b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl);
+    b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl);
     w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b3, vl);
-    x0 = a0[2];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b2, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b3, vl);
-    x1 = a1[2];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b2, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b3, vl);
-    x2 = a2[2];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b2, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b3, vl);
-    x3 = a3[2];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b2, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b3, vl);
-    x4 = a4[2];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b2, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b3, vl);
-    x5 = a5[2];
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a0[1], b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a0[1], b2, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a0[1], b3, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a1[1], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a1[1], b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a1[1], b2, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a1[1], b3, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a2[1], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a2[1], b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a2[1], b2, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a2[1], b3, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a3[1], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a3[1], b1, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a3[1], b2, vl);
+    c15 = __riscv_vfmacc_vf_f32m1(c15, a3[1], b3, vl);
+    c16 = __riscv_vfmacc_vf_f32m1(c16, a4[1], b0, vl);
+    c17 = __riscv_vfmacc_vf_f32m1(c17, a4[1], b1, vl);
+    c18 = __riscv_vfmacc_vf_f32m1(c18, a4[1], b2, vl);
+    c19 = __riscv_vfmacc_vf_f32m1(c19, a4[1], b3, vl);
+    c20 = __riscv_vfmacc_vf_f32m1(c20, a5[1], b0, vl);
+    c21 = __riscv_vfmacc_vf_f32m1(c21, a5[1], b1, vl);
+    c22 = __riscv_vfmacc_vf_f32m1(c22, a5[1], b2, vl);
+    c23 = __riscv_vfmacc_vf_f32m1(c23, a5[1], b3, vl);
+    c24 = __riscv_vfmacc_vf_f32m1(c24, a6[1], b0, vl);
+    c25 = __riscv_vfmacc_vf_f32m1(c25, a6[1], b1, vl);
+    c26 = __riscv_vfmacc_vf_f32m1(c26, a6[1], b2, vl);
+    c27 = __riscv_vfmacc_vf_f32m1(c27, a6[1], b3, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
+    b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl);
+    b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl);
     w += w_stride;
-    b2 = __riscv_vle32_v_f32m2(w, vl);
-    b3 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b1, vl);
-    x0 = a0[3];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b1, vl);
-    x1 = a1[3];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b1, vl);
-    x2 = a2[3];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b1, vl);
-    x3 = a3[3];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b1, vl);
-    x4 = a4[3];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b1, vl);
-    x5 = a5[3];
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[2], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a0[2], b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a0[2], b2, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a0[2], b3, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a1[2], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a1[2], b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a1[2], b2, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a1[2], b3, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a2[2], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a2[2], b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a2[2], b2, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a2[2], b3, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a3[2], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a3[2], b1, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a3[2], b2, vl);
+    c15 = __riscv_vfmacc_vf_f32m1(c15, a3[2], b3, vl);
+    c16 = __riscv_vfmacc_vf_f32m1(c16, a4[2], b0, vl);
+    c17 = __riscv_vfmacc_vf_f32m1(c17, a4[2], b1, vl);
+    c18 = __riscv_vfmacc_vf_f32m1(c18, a4[2], b2, vl);
+    c19 = __riscv_vfmacc_vf_f32m1(c19, a4[2], b3, vl);
+    c20 = __riscv_vfmacc_vf_f32m1(c20, a5[2], b0, vl);
+    c21 = __riscv_vfmacc_vf_f32m1(c21, a5[2], b1, vl);
+    c22 = __riscv_vfmacc_vf_f32m1(c22, a5[2], b2, vl);
+    c23 = __riscv_vfmacc_vf_f32m1(c23, a5[2], b3, vl);
+    c24 = __riscv_vfmacc_vf_f32m1(c24, a6[2], b0, vl);
+    c25 = __riscv_vfmacc_vf_f32m1(c25, a6[2], b1, vl);
+    c26 = __riscv_vfmacc_vf_f32m1(c26, a6[2], b2, vl);
+    c27 = __riscv_vfmacc_vf_f32m1(c27, a6[2], b3, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
+    b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl);
+    b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl);
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b3, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b2, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b3, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b2, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b3, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b2, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b3, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b2, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b3, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b2, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b3, vl);
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[3], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a0[3], b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a0[3], b2, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a0[3], b3, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a1[3], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a1[3], b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a1[3], b2, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a1[3], b3, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a2[3], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a2[3], b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a2[3], b2, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a2[3], b3, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a3[3], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a3[3], b1, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a3[3], b2, vl);
+    c15 = __riscv_vfmacc_vf_f32m1(c15, a3[3], b3, vl);
+    c16 = __riscv_vfmacc_vf_f32m1(c16, a4[3], b0, vl);
+    c17 = __riscv_vfmacc_vf_f32m1(c17, a4[3], b1, vl);
+    c18 = __riscv_vfmacc_vf_f32m1(c18, a4[3], b2, vl);
+    c19 = __riscv_vfmacc_vf_f32m1(c19, a4[3], b3, vl);
+    c20 = __riscv_vfmacc_vf_f32m1(c20, a5[3], b0, vl);
+    c21 = __riscv_vfmacc_vf_f32m1(c21, a5[3], b1, vl);
+    c22 = __riscv_vfmacc_vf_f32m1(c22, a5[3], b2, vl);
+    c23 = __riscv_vfmacc_vf_f32m1(c23, a5[3], b3, vl);
+    c24 = __riscv_vfmacc_vf_f32m1(c24, a6[3], b0, vl);
+    c25 = __riscv_vfmacc_vf_f32m1(c25, a6[3], b1, vl);
+    c26 = __riscv_vfmacc_vf_f32m1(c26, a6[3], b2, vl);
+    c27 = __riscv_vfmacc_vf_f32m1(c27, a6[3], b3, vl);
     RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
-  }
-  if (!block->last) {
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4;
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + vl, c1, vl);
-    __riscv_vse32_v_f32m2(sums + width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + width + vl, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width + vl, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width + vl, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width + vl, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width + vl, c11, vl);
+    __riscv_vse32_v_f32m1(sums, c0, vl);
+    __riscv_vse32_v_f32m1(sums + vl, c1, vl);
+    __riscv_vse32_v_f32m1(sums + 2 * vl, c2, vl);
+    __riscv_vse32_v_f32m1(sums + 3 * vl, c3, vl);
+    __riscv_vse32_v_f32m1(sums + width, c4, vl);
+    __riscv_vse32_v_f32m1(sums + width + vl, c5, vl);
+    __riscv_vse32_v_f32m1(sums + width + 2 * vl, c6, vl);
+    __riscv_vse32_v_f32m1(sums + width + 3 * vl, c7, vl);
+    __riscv_vse32_v_f32m1(sums + 2 * width, c8, vl);
+    __riscv_vse32_v_f32m1(sums + 2 * width + vl, c9, vl);
+    __riscv_vse32_v_f32m1(sums + 2 * width + 2 * vl, c10, vl);
+    __riscv_vse32_v_f32m1(sums + 2 * width + 3 * vl, c11, vl);
+    __riscv_vse32_v_f32m1(sums + 3 * width, c12, vl);
+    __riscv_vse32_v_f32m1(sums + 3 * width + vl, c13, vl);
+    __riscv_vse32_v_f32m1(sums + 3 * width + 2 * vl, c14, vl);
+    __riscv_vse32_v_f32m1(sums + 3 * width + 3 * vl, c15, vl);
+    __riscv_vse32_v_f32m1(sums + 4 * width, c16, vl);
+    __riscv_vse32_v_f32m1(sums + 4 * width + vl, c17, vl);
+    __riscv_vse32_v_f32m1(sums + 4 * width + 2 * vl, c18, vl);
+    __riscv_vse32_v_f32m1(sums + 4 * width + 3 * vl, c19, vl);
+    __riscv_vse32_v_f32m1(sums + 5 * width, c20, vl);
+    __riscv_vse32_v_f32m1(sums + 5 * width + vl, c21, vl);
+    __riscv_vse32_v_f32m1(sums + 5 * width + 2 * vl, c22, vl);
+    __riscv_vse32_v_f32m1(sums + 5 * width + 3 * vl, c23, vl);
+    __riscv_vse32_v_f32m1(sums + 6 * width, c24, vl);
+    __riscv_vse32_v_f32m1(sums + 6 * width + vl, c25, vl);
+    __riscv_vse32_v_f32m1(sums + 6 * width + 2 * vl, c26, vl);
+    __riscv_vse32_v_f32m1(sums + 6 * width + 3 * vl, c27, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row, column + vl, c + vl, c1, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c2, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
+  f32_gemm_lmul1_store(block, row, column, c, c0, steps, vl);
+  f32_gemm_lmul1_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f32_gemm_lmul1_store(block, row, column + 2 * vl, c + 2 * vl, c2, steps, vl);
+  f32_gemm_lmul1_store(block, row, column + 3 * vl, c + 3 * vl, c3, steps, vl);
+  f32_gemm_lmul1_store(block, row + 1, column, c + stride, c4, steps, vl);
+  f32_gemm_lmul1_store(block, row + 1, column + vl, c + stride + vl, c5, steps, vl);
+  f32_gemm_lmul1_store(block, row + 1, column + 2 * vl, c + stride + 2 * vl, c6, steps, vl);
+  f32_gemm_lmul1_store(block, row + 1, column + 3 * vl, c + stride + 3 * vl, c7, steps, vl);
+  f32_gemm_lmul1_store(block, row + 2, column, c + 2 * stride, c8, steps, vl);
+  f32_gemm_lmul1_store(block, row + 2, column + vl, c + 2 * stride + vl, c9, steps, vl);
+  f32_gemm_lmul1_store(block, row + 2, column + 2 * vl, c + 2 * stride + 2 * vl, c10, steps, vl);
+  f32_gemm_lmul1_store(block, row + 2, column + 3 * vl, c + 2 * stride + 3 * vl, c11, steps, vl);
+  f32_gemm_lmul1_store(block, row + 3, column, c + 3 * stride, c12, steps, vl);
+  f32_gemm_lmul1_store(block, row + 3, column + vl, c + 3 * stride + vl, c13, steps, vl);
+  f32_gemm_lmul1_store(block, row + 3, column + 2 * vl, c + 3 * stride + 2 * vl, c14, steps, vl);
+  f32_gemm_lmul1_store(block, row + 3, column + 3 * vl, c + 3 * stride + 3 * vl, c15, steps, vl);
+  f32_gemm_lmul1_store(block, row + 4, column, c + 4 * stride, c16, steps, vl);
+  f32_gemm_lmul1_store(block, row + 4, column + vl, c + 4 * stride + vl, c17, steps, vl);
+  f32_gemm_lmul1_store(block, row + 4, column + 2 * vl, c + 4 * stride + 2 * vl, c18, steps, vl);
+  f32_gemm_lmul1_store(block, row + 4, column + 3 * vl, c + 4 * stride + 3 * vl, c19, steps, vl);
+  f32_gemm_lmul1_store(block, row + 5, column, c + 5 * stride, c20, steps, vl);
+  f32_gemm_lmul1_store(block, row + 5, column + vl, c + 5 * stride + vl, c21, steps, vl);
+  f32_gemm_lmul1_store(block, row + 5, column + 2 * vl, c + 5 * stride + 2 * vl, c22, steps, vl);
+  f32_gemm_lmul1_store(block, row + 5, column + 3 * vl, c + 5 * stride + 3 * vl, c23, steps, vl);
+  f32_gemm_lmul1_store(block, row + 6, column, c + 6 * stride, c24, steps, vl);
+  f32_gemm_lmul1_store(block, row + 6, column + vl, c + 6 * stride + vl, c25, steps, vl);
+  f32_gemm_lmul1_store(block, row + 6, column + 2 * vl, c + 6 * stride + 2 * vl, c26, steps, vl);
+  f32_gemm_lmul1_store(block, row + 6, column + 3 * vl, c + 6 * stride + 3 * vl, c27, steps, vl);
+}
+
+RVVK_V static void f32_gemm_rows7_lmul1_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m1_t c0;
+  vfloat32m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m1(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+    a0 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m1(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_gemm_lmul1_store(block, row, column, c, c0, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {49152, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+} f32_gemm_rows7_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {98304, 32},
 };
 
-// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
-// Worst error seen: 1.8e-07 at an output of 1.09, where the bound is 3.3e-07.
-RVVK_V static rvvk_status f32_gemm_rows6_lmul2(size_t m, size_t n, size_t k, const float *a,
+// rows=7, lmul=1, vectors=4, unroll=4, loads=in_turn, edge=1
+// Worst error seen: 5.5e-08 at an output of -0.559, where the bound is 1e-07.
+RVVK_V static rvvk_status f32_gemm_rows7_lmul1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
-    .edge = f32_gemm_lmul2_unroll4_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .whole = f32_gemm_rows7_lmul1_whole, .rows = 7, .vectors = 4,
+    .edge = f32_gemm_rows7_lmul1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m1(),
+    .block_bytes = f32_gemm_rows7_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_gemm_rows7_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -897,28 +3722,389 @@ RVVK_V static rvvk_status f32_gemm_rows6_lmul2(size_t m, size_t n, size_t k, con
   return rvvk_run_product(&product, &tiling);
 }
 
+RVVK_V static void f32_gemm_rows8_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + r1 * a_stride;
+  const float *a2 = a0 + r2 * a_stride;
+  vfloat32m2_t c0, c1, c2;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows7_lmul4_block_bytes49152_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {49152, 32},
-  [RVVK_TARGET_K230] = {49152, 32},
+} f32_gemm_rows8_lmul2_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=2, loads=in_turn, edge=3
-// Worst error seen: 5.5e-08 at an output of -0.551, where the bound is 9.8e-08.
-RVVK_V static rvvk_status f32_gemm_rows7_lmul4_block_bytes49152(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+// rows=8, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=3
+// Worst error seen: 1.1e-07 at an output of -1.11, where the bound is 2e-07.
+RVVK_V static rvvk_status f32_gemm_rows8_lmul2_edge3(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows8_lmul2_whole, .rows = 8, .vectors = 1,
+    .edge = f32_gemm_rows8_lmul2_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_gemm_rows8_lmul2_edge3_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows8_lmul2_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows7_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  const float *a6 = a5 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e32m4()) {
+    register vfloat32m4_t fixed0 __asm__("v4") = c0;
+    register vfloat32m4_t fixed1 __asm__("v8") = c1;
+    register vfloat32m4_t fixed2 __asm__("v12") = c2;
+    register vfloat32m4_t fixed3 __asm__("v16") = c3;
+    register vfloat32m4_t fixed4 __asm__("v20") = c4;
+    register vfloat32m4_t fixed5 __asm__("v24") = c5;
+    register vfloat32m4_t fixed6 __asm__("v28") = c6;
+    register vfloat32m4_t halves __asm__("v0");
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          "flw ft3, 0(%[a3])\n"
+          "flw ft4, 0(%[a4])\n"
+          "flw ft5, 0(%[a5])\n"
+          "flw ft6, 0(%[a6])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "flw ft3, 4*\\step(%[a3])\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "flw ft4, 4*\\step(%[a4])\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "flw ft5, 4*\\step(%[a5])\n"
+          "vfmacc.vf v30, ft6, v2\n"
+          "flw ft6, 4*\\step(%[a6])\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "vfmacc.vf v30, ft6, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2),
+          "+&vr"(fixed3), "+&vr"(fixed4), "+&vr"(fixed5), "+&vr"(fixed6)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3),
+          [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+      if (w != end) {
+        a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
+      }
+    }
+    c0 = fixed0;
+    c1 = fixed1;
+    c2 = fixed2;
+    c3 = fixed3;
+    c4 = fixed4;
+    c5 = fixed5;
+    c6 = fixed6;
+  } else {
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          "flw ft3, 0(%[a3])\n"
+          "flw ft4, 0(%[a4])\n"
+          "flw ft5, 0(%[a5])\n"
+          "flw ft6, 0(%[a6])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "flw ft3, 4*\\step(%[a3])\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "flw ft4, 4*\\step(%[a4])\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "flw ft5, 4*\\step(%[a5])\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          "flw ft6, 4*\\step(%[a6])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+      if (w != end) {
+        a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V static void f32_gemm_rows7_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e32m4()) {
+    register vfloat32m4_t fixed0 __asm__("v4") = c0;
+    register vfloat32m4_t halves __asm__("v0");
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0)
+          : "memory", "vl", "vtype", "t0", "ft0");
+      if (w != end) {
+        a0 += 8;
+      }
+    }
+    c0 = fixed0;
+  } else {
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+          : "memory", "vl", "vtype", "t0", "ft0");
+      if (w != end) {
+        a0 += 8;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows7_lmul4_unroll8_block_bytes49152_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=1
+// Worst error seen: 1.5e-07 at an output of 1.15, where the bound is 2.7e-07.
+RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll8_block_bytes49152(size_t m, size_t n,
+    size_t k, const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_conv_rows7_lmul4_whole, .rows = 7, .vectors = 1,
-    .edge = f32_conv_lmul4_vectors1_edge, .edge_rows = 3,
+    .whole = f32_gemm_rows7_lmul4_unroll8_whole, .rows = 7, .vectors = 1,
+    .edge = f32_gemm_rows7_lmul4_unroll8_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows7_lmul4_block_bytes49152_cache_blocks[rvvk_selected(
+    .block_bytes = f32_gemm_rows7_lmul4_unroll8_block_bytes49152_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows7_lmul4_block_bytes49152_cache_blocks[rvvk_selected(
+        f32_gemm_rows7_lmul4_unroll8_block_bytes49152_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
@@ -934,14 +4120,50 @@ RVVK_V static rvvk_status f32_gemm_rows7_lmul4_block_bytes49152(size_t m, size_t
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void f32_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows7_lmul4_unroll8_block_bytes98304_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=1
+// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 2.1e-07.
+RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll8_block_bytes98304(size_t m, size_t n,
+    size_t k, const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows7_lmul4_unroll8_whole, .rows = 7, .vectors = 1,
+    .edge = f32_gemm_rows7_lmul4_unroll8_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows7_lmul4_unroll8_block_bytes98304_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_gemm_rows7_lmul4_unroll8_block_bytes98304_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows1_lmul4_vectors2_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const size_t w_gap = block->w_gap;
   const float *a0 = (const float *)block->a + row * a_stride;
   vfloat32m4_t c0, c1;
-  vfloat32m4_t b0, b1, b2, b3;
+  vfloat32m4_t b0, b1;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
@@ -951,8 +4173,9 @@ RVVK_V static void f32_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, s
     c0 = __riscv_vle32_v_f32m4(sums, vl);
     c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 2 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
     b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
     w += w_stride;
@@ -960,38 +4183,21 @@ RVVK_V static void f32_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, s
     c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], b1, vl);
     a0 += 1;
   }
-  for (; depth != 0; depth -= 4) {
-    float x0 = a0[0];
+  for (; depth != 0; depth -= 2) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
     b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
     w += w_stride;
-    b2 = __riscv_vle32_v_f32m4(w, vl);
-    b3 = __riscv_vle32_v_f32m4(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b1, vl);
-    x0 = a0[1];
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], b1, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle32_v_f32m4(w, vl);
     b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b3, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle32_v_f32m4(w, vl);
-    b3 = __riscv_vle32_v_f32m4(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b1, vl);
-    x0 = a0[3];
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b1, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, b3, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 4;
-  }
-  if (!block->last) {
+    a0 += 2;
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1001,17 +4207,17 @@ RVVK_V static void f32_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, s
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
 }
 
-RVVK_V static void f32_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_gemm_rows1_lmul4_vectors2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row * a_stride;
   vfloat32m4_t c0;
-  vfloat32m4_t b0, b1;
+  vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
   } else {
@@ -1019,37 +4225,25 @@ RVVK_V static void f32_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *block, si
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 2 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
     a0 += 1;
   }
-  for (; depth != 0; depth -= 4) {
-    float x0 = a0[0];
+  for (; depth != 0; depth -= 2) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
     w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], b0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 4;
-  }
-  if (!block->last) {
+    a0 += 2;
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1058,31 +4252,30 @@ RVVK_V static void f32_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *block, si
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_K230] = {24576, 32},
+} f32_gemm_rows1_lmul4_vectors2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=4, loads=ahead, edge=1
-// Worst error seen: 3e-08 at an output of 0.514, where the bound is 6.1e-08.
-RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors2_unroll4(size_t m, size_t n, size_t k,
+// rows=1, lmul=4, vectors=2, unroll=2, loads=in_turn, edge=1
+// Worst error seen: 4.9e-08 at an output of 0.533, where the bound is 9.5e-08.
+RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors2(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows1_lmul4_unroll4_whole, .rows = 1, .vectors = 2,
-    .edge = f32_gemm_rows1_lmul4_unroll4_edge, .edge_rows = 1,
+    .whole = f32_gemm_rows1_lmul4_vectors2_whole, .rows = 1, .vectors = 2,
+    .edge = f32_gemm_rows1_lmul4_vectors2_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
+    .block_bytes = f32_gemm_rows1_lmul4_vectors2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
+        f32_gemm_rows1_lmul4_vectors2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -1101,13 +4294,33 @@ static rvvk_status f32_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
+    return f32_gemm_rows1_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
     if (m <= 290) {
-      return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_gemm_rows7_lmul4_unroll16_asm(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
     } else {
-      return f32_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      if (m <= 768) {
+        if (n <= 48) {
+          return f32_gemm_rows6_lmul4_ahead_edge1(m, n, k, a, a_stride, packed, c, c_stride,
+              post, work);
+        } else {
+          if (n <= 128) {
+            return f32_gemm_rows6_lmul4_ahead_edge1(m, n, k, a, a_stride, packed, c, c_stride,
+                post, work);
+          } else {
+            if (k <= 48) {
+              return f32_gemm_rows6_lmul4_ahead_edge1(m, n, k, a, a_stride, packed, c, c_stride,
+                  post, work);
+            } else {
+              return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+            }
+          }
+        }
+      } else {
+        return f32_gemm_rows6_lmul4_ahead_edge1(m, n, k, a, a_stride, packed, c, c_stride,
+            post, work);
+      }
     }
   }
 }
@@ -1115,14 +4328,11 @@ static rvvk_status f32_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const 
 static rvvk_status f32_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f32_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  if (m <= 98) {
+    return f32_gemm_rows7_lmul4_unroll16_halves(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
   } else {
-    if (m <= 98) {
-      return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
+    return f32_gemm_rows6_lmul4_halves(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -1130,14 +4340,20 @@ static rvvk_status f32_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
+    return f32_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    if (m <= 768) {
-      return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (m <= 98) {
+      return f32_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     } else {
-      return f32_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
-          post, work);
+      if (m <= 290) {
+        return f32_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      } else {
+        if (n <= 48) {
+          return f32_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+        } else {
+          return f32_gemm_rows3_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+        }
+      }
     }
   }
 }
@@ -1145,26 +4361,33 @@ static rvvk_status f32_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const 
 static rvvk_status f32_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f32_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  if (n <= 48) {
+    return f32_gemm_rows15_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    if (m <= 768) {
-      if (m <= 98) {
-        return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (n <= 1536) {
+      if (m <= 2) {
+        return f32_gemm_rows7_lmul4_unroll16_halves(m, n, k, a, a_stride, packed, c, c_stride,
+            post, work);
       } else {
-        if (m <= 290) {
-          return f32_gemm_rows7_lmul4_block_bytes49152(m, n, k, a, a_stride, packed, c, c_stride,
-              post, work);
+        if (n <= 128) {
+          return f32_gemm_rows8_lmul2_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
         } else {
-          if (k <= 48) {
-            return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+          if (m <= 98) {
+            return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
+                post, work);
           } else {
-            return f32_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+            if (m <= 290) {
+              return f32_gemm_rows7_lmul4_unroll16_halves(m, n, k, a, a_stride, packed, c,
+                  c_stride, post, work);
+            } else {
+              return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
+                  post, work);
+            }
           }
         }
       }
     } else {
-      return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_gemm_rows1_lmul4_vectors4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 }
@@ -1173,17 +4396,36 @@ static rvvk_status f32_gemm_for_k230(size_t m, size_t n, size_t k, const float *
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
+    return f32_gemm_rows1_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    if (m <= 290) {
-      return f32_gemm_rows7_lmul4_block_bytes49152(m, n, k, a, a_stride, packed, c, c_stride,
-          post, work);
+    if (m <= 98) {
+      return f32_gemm_rows7_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     } else {
-      if (k <= 48) {
-        return f32_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      if (m <= 290) {
+        return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
+            post, work);
       } else {
-        return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+        if (m <= 768) {
+          if (n <= 48) {
+            return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
+                post, work);
+          } else {
+            if (n <= 128) {
+              return f32_gemm_rows8_lmul2_edge1(m, n, k, a, a_stride, packed, c, c_stride,
+                  post, work);
+            } else {
+              if (k <= 48) {
+                return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
+                    post, work);
+              } else {
+                return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+              }
+            }
+          }
+        } else {
+          return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
+              post, work);
+        }
       }
     }
   }
@@ -1192,13 +4434,28 @@ static rvvk_status f32_gemm_for_k230(size_t m, size_t n, size_t k, const float *
 static rvvk_status f32_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f32_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  if (n <= 48) {
+    return f32_gemm_rows15_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    if (n <= 128) {
-      return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (n <= 448) {
+      if (m <= 2) {
+        return f32_gemm_rows7_lmul4_unroll8_block_bytes49152(m, n, k, a, a_stride, packed, c,
+            c_stride, post, work);
+      } else {
+        if (n <= 128) {
+          return f32_gemm_rows8_lmul2_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+        } else {
+          return f32_gemm_rows7_lmul4_unroll8_block_bytes49152(m, n, k, a, a_stride, packed, c,
+              c_stride, post, work);
+        }
+      }
     } else {
-      return f32_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      if (m <= 2) {
+        return f32_gemm_rows1_lmul4_vectors2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      } else {
+        return f32_gemm_rows7_lmul4_unroll8_block_bytes98304(m, n, k, a, a_stride, packed, c,
+            c_stride, post, work);
+      }
     }
   }
 }

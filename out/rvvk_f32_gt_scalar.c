@@ -16,19 +16,23 @@ static void f32_gt_scalar_portable(size_t n, const float *a, float b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2
-RVVK_V static void f32_gt_scalar_lmul4_unroll2(size_t n, const float *a, float b, float *y) {
+// lmul=4, unroll=3
+RVVK_V static void f32_gt_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
     vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
     va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
         __riscv_vmfgt_vf_f32m4_b8(va_0, b, vl), vl);
     va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
         __riscv_vmfgt_vf_f32m4_b8(va_1, b, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m4_b8(va_2, b, vl), vl);
     __riscv_vse32_v_f32m4(y, va_0, vl);
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
 
     a += step;
     y += step;
@@ -51,6 +55,45 @@ RVVK_V static void f32_gt_scalar_lmul4_unroll2(size_t n, const float *a, float b
 RVVK_V static void f32_gt_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m4_b8(va, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=4
+RVVK_V static void f32_gt_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m4_b8(va_0, b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m4_b8(va_1, b, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m4_b8(va_2, b, vl), vl);
+    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m4_b8(va_3, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
     va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
         __riscv_vmfgt_vf_f32m4_b8(va, b, vl), vl);
@@ -93,25 +136,30 @@ RVVK_V static void f32_gt_scalar_lmul2_unroll2(size_t n, const float *a, float b
   }
 }
 
-// lmul=8, unroll=1
-RVVK_V static void f32_gt_scalar_lmul8_unroll1(size_t n, const float *a, float b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    va = __riscv_vfmerge_vfm_f32m8(__riscv_vfmv_v_f_f32m8(0.0f, vl), 1.0f,
-        __riscv_vmfgt_vf_f32m8_b4(va, b, vl), vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
+// lmul=2, unroll=3
+RVVK_V static void f32_gt_scalar_lmul2_unroll3(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
 
-    n -= vl;
-    a += vl;
-    y += vl;
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
+    vfloat32m2_t va_2 = __riscv_vle32_v_f32m2(a + 2 * vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m2(__riscv_vfmv_v_f_f32m2(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m2_b16(va_0, b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m2(__riscv_vfmv_v_f_f32m2(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m2_b16(va_1, b, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f32m2(__riscv_vfmv_v_f_f32m2(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m2_b16(va_2, b, vl), vl);
+    __riscv_vse32_v_f32m2(y, va_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m2(y + 2 * vl, va_2, vl);
+
+    a += step;
+    y += step;
   }
-}
 
-// lmul=2, unroll=1
-RVVK_V static void f32_gt_scalar_lmul2_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
     va = __riscv_vfmerge_vfm_f32m2(__riscv_vfmv_v_f_f32m2(0.0f, vl), 1.0f,
         __riscv_vmfgt_vf_f32m2_b16(va, b, vl), vl);
@@ -123,11 +171,34 @@ RVVK_V static void f32_gt_scalar_lmul2_unroll1(size_t n, const float *a, float b
   }
 }
 
+// lmul=1, unroll=1
+RVVK_V static void f32_gt_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
+    va = __riscv_vfmerge_vfm_f32m1(__riscv_vfmv_v_f_f32m1(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m1_b32(va, b, vl), vl);
+    __riscv_vse32_v_f32m1(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 static void f32_gt_scalar_for_spacemit_k1(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_gt_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_gt_scalar_lmul4_unroll2(n, a, b, y);
+    f32_gt_scalar_lmul4_unroll3(n, a, b, y);
+  }
+}
+
+static void f32_gt_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_gt_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f32_gt_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -135,23 +206,23 @@ static void f32_gt_scalar_for_generic(size_t n, const float *a, float b, float *
   if (n <= 64) {
     f32_gt_scalar_lmul2_unroll2(n, a, b, y);
   } else {
-    f32_gt_scalar_lmul4_unroll2(n, a, b, y);
+    f32_gt_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
 static void f32_gt_scalar_for_k230(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
-    f32_gt_scalar_lmul8_unroll1(n, a, b, y);
+    f32_gt_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_gt_scalar_lmul4_unroll2(n, a, b, y);
+    f32_gt_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
 static void f32_gt_scalar_for_spacemit_k3_a100(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
-    f32_gt_scalar_lmul2_unroll1(n, a, b, y);
+    f32_gt_scalar_lmul1_unroll1(n, a, b, y);
   } else {
-    f32_gt_scalar_lmul4_unroll2(n, a, b, y);
+    f32_gt_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -169,8 +240,8 @@ void rvvk_f32_gt_scalar(size_t n, const float *a, float b, float *y) {
     f32_gt_scalar_first_call,
     f32_gt_scalar_portable,
     f32_gt_scalar_for_spacemit_k1,  // spacemit-k1
-    f32_gt_scalar_lmul4_unroll2,  // spacemit-k3
-    f32_gt_scalar_for_spacemit_k1,  // sifive-x280
+    f32_gt_scalar_lmul4_unroll3,  // spacemit-k3
+    f32_gt_scalar_for_sifive_x280,  // sifive-x280
     f32_gt_scalar_for_generic,  // generic
     f32_gt_scalar_for_k230,  // k230
     f32_gt_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100

@@ -96,12 +96,39 @@ RVVK_V static void f32_hardsigmoid_lmul8_unroll1(size_t n, const float *x, float
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=3
 // Worst error seen: 0.50 ULP at -0x1p-24.
-RVVK_V static void f32_hardsigmoid_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
+RVVK_V static void f32_hardsigmoid_lmul2_unroll3(size_t n, const float *x, float *y, float alpha,
     float beta) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t vx_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    vfloat32m2_t line_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, alpha, vl), beta, vl);
+    vfloat32m2_t line_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_1, alpha, vl), beta, vl);
+    vfloat32m2_t line_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_2, alpha, vl), beta, vl);
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t vy_is_number_0 = __riscv_vmfeq_vv_f32m2_b16(line_0, line_0, vl);
+    vbool16_t vy_is_number_1 = __riscv_vmfeq_vv_f32m2_b16(line_1, line_1, vl);
+    vbool16_t vy_is_number_2 = __riscv_vmfeq_vv_f32m2_b16(line_2, line_2, vl);
+    vfloat32m2_t vy_0 = __riscv_vfmax_vf_f32m2_mu(vy_is_number_0, line_0, line_0, 0.0f, vl);
+    vfloat32m2_t vy_1 = __riscv_vfmax_vf_f32m2_mu(vy_is_number_1, line_1, line_1, 0.0f, vl);
+    vfloat32m2_t vy_2 = __riscv_vfmax_vf_f32m2_mu(vy_is_number_2, line_2, line_2, 0.0f, vl);
+    vy_0 = __riscv_vfmin_vf_f32m2_mu(vy_is_number_0, vy_0, vy_0, 1.0f, vl);
+    vy_1 = __riscv_vfmin_vf_f32m2_mu(vy_is_number_1, vy_1, vy_1, 1.0f, vl);
+    vy_2 = __riscv_vfmin_vf_f32m2_mu(vy_is_number_2, vy_2, vy_2, 1.0f, vl);
+    __riscv_vse32_v_f32m2(y, vy_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+
+    x += step;
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t line = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, alpha, vl), beta, vl);
     // vfmax and vfmin would drop a NaN, so they skip it.
@@ -109,6 +136,26 @@ RVVK_V static void f32_hardsigmoid_lmul2_unroll1(size_t n, const float *x, float
     vfloat32m2_t vy = __riscv_vfmax_vf_f32m2_mu(vy_is_number, line, line, 0.0f, vl);
     vy = __riscv_vfmin_vf_f32m2_mu(vy_is_number, vy, vy, 1.0f, vl);
     __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+// Worst error seen: 0.50 ULP at -0x1p-24.
+RVVK_V static void f32_hardsigmoid_lmul1_unroll1(size_t n, const float *x, float *y, float alpha,
+    float beta) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t line = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(vx, alpha, vl), beta, vl);
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool32_t vy_is_number = __riscv_vmfeq_vv_f32m1_b32(line, line, vl);
+    vfloat32m1_t vy = __riscv_vfmax_vf_f32m1_mu(vy_is_number, line, line, 0.0f, vl);
+    vy = __riscv_vfmin_vf_f32m1_mu(vy_is_number, vy, vy, 1.0f, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -137,7 +184,7 @@ static void f32_hardsigmoid_for_spacemit_k3(size_t n, const float *x, float *y, 
 static void f32_hardsigmoid_for_generic(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (n <= 64) {
-    f32_hardsigmoid_lmul2_unroll1(n, x, y, alpha, beta);
+    f32_hardsigmoid_lmul2_unroll3(n, x, y, alpha, beta);
   } else {
     f32_hardsigmoid_lmul8_unroll1(n, x, y, alpha, beta);
   }
@@ -146,7 +193,7 @@ static void f32_hardsigmoid_for_generic(size_t n, const float *x, float *y, floa
 static void f32_hardsigmoid_for_spacemit_k3_a100(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (n <= 64) {
-    f32_hardsigmoid_lmul2_unroll1(n, x, y, alpha, beta);
+    f32_hardsigmoid_lmul1_unroll1(n, x, y, alpha, beta);
   } else {
     f32_hardsigmoid_lmul8_unroll2(n, x, y, alpha, beta);
   }

@@ -129,18 +129,66 @@ RVVK_V static void f32_hardswish_lmul2_unroll2(size_t n, const float *x, float *
   }
 }
 
-// lmul=2, unroll=1
+// lmul=4, unroll=4
 // Worst error seen: 1.17 ULP at -0x1.d963ccp-2.
-RVVK_V static void f32_hardswish_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
+RVVK_V static void f32_hardswish_lmul4_unroll4(size_t n, const float *x, float *y, float alpha,
+    float beta) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    vfloat32m4_t vx_2 = __riscv_vle32_v_f32m4(x + 2 * vl, vl);
+    vfloat32m4_t vx_3 = __riscv_vle32_v_f32m4(x + 3 * vl, vl);
+    vfloat32m4_t gate_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_0, alpha, vl), beta, vl);
+    vfloat32m4_t gate_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_1, alpha, vl), beta, vl);
+    vfloat32m4_t gate_2 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_2, alpha, vl), beta, vl);
+    vfloat32m4_t gate_3 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_3, alpha, vl), beta, vl);
+    // A NaN that this drops comes back with x.
+    gate_0 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_0, 0.0f, vl), 1.0f, vl);
+    gate_1 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_1, 0.0f, vl), 1.0f, vl);
+    gate_2 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_2, 0.0f, vl), 1.0f, vl);
+    gate_3 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_3, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t vy_0 = __riscv_vfmul_vv_f32m4(vx_0, gate_0, vl);
+    vfloat32m4_t vy_1 = __riscv_vfmul_vv_f32m4(vx_1, gate_1, vl);
+    vfloat32m4_t vy_2 = __riscv_vfmul_vv_f32m4(vx_2, gate_2, vl);
+    vfloat32m4_t vy_3 = __riscv_vfmul_vv_f32m4(vx_3, gate_3, vl);
+    __riscv_vse32_v_f32m4(y, vy_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, vy_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, vy_3, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t gate = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, alpha, vl), beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(vx, gate, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+// Worst error seen: 1.17 ULP at -0x1.d963ccp-2.
+RVVK_V static void f32_hardswish_lmul1_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t gate = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, alpha, vl), beta, vl);
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t gate = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(vx, alpha, vl), beta, vl);
     // A NaN that this drops comes back with x.
-    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
-    vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(vx, gate, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
+    gate = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m1_t vy = __riscv_vfmul_vv_f32m1(vx, gate, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -177,9 +225,9 @@ static void f32_hardswish_for_generic(size_t n, const float *x, float *y, float 
 static void f32_hardswish_for_spacemit_k3_a100(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (n <= 64) {
-    f32_hardswish_lmul2_unroll1(n, x, y, alpha, beta);
+    f32_hardswish_lmul1_unroll1(n, x, y, alpha, beta);
   } else {
-    f32_hardswish_lmul8_unroll2(n, x, y, alpha, beta);
+    f32_hardswish_lmul4_unroll4(n, x, y, alpha, beta);
   }
 }
 

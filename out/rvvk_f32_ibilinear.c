@@ -569,6 +569,156 @@ RVVK_V static rvvk_status f32_ibilinear_lmul1_unroll1(size_t pixels, size_t chan
   return RVVK_OK;
 }
 
+RVVK_V static void f32_ibilinear_lmul2_unroll4_plain(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
+  size_t pixel = 0;
+  for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
+    // A weight for each corner takes four operations on vectors, where three blends take six.
+    const float right = weights[0], bottom = weights[1];
+    const float *top_left = corners[0] + offset;
+    const float *top_right = corners[1] + offset;
+    const float *bottom_left = corners[2] + offset;
+    const float *bottom_right = corners[3] + offset;
+    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
+    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
+    float top;
+    __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
+    const float bottom_right_weight = bottom * right;
+    float top_left_weight;
+    __asm__("fnmsub.s %0, %1, %2, %3, rtz" : "=f"(top_left_weight) : "f"(top),
+        "f"(right), "f"(top));
+    float top_right_weight;
+    __asm__("fmul.s %0, %1, %2, rtz" : "=f"(top_right_weight) : "f"(top), "f"(right));
+    float bottom_left_weight;
+    __asm__("fsub.s %0, %1, %2, rtz" : "=f"(bottom_left_weight) : "f"(bottom),
+        "f"(bottom_right_weight));
+    float *out = y + pixel * y_stride;
+    size_t n = channels;
+    size_t vl = __riscv_vsetvlmax_e32m2();
+
+    for (const size_t step = 4 * vl; n >= step; n -= step) {
+      vfloat32m2_t value_0 = __riscv_vle32_v_f32m2(top_left, vl);
+      vfloat32m2_t value_1 = __riscv_vle32_v_f32m2(top_left + vl, vl);
+      vfloat32m2_t value_2 = __riscv_vle32_v_f32m2(top_left + 2 * vl, vl);
+      vfloat32m2_t value_3 = __riscv_vle32_v_f32m2(top_left + 3 * vl, vl);
+      vfloat32m2_t vtop_right_0 = __riscv_vle32_v_f32m2(top_right, vl);
+      vfloat32m2_t vtop_right_1 = __riscv_vle32_v_f32m2(top_right + vl, vl);
+      vfloat32m2_t vtop_right_2 = __riscv_vle32_v_f32m2(top_right + 2 * vl, vl);
+      vfloat32m2_t vtop_right_3 = __riscv_vle32_v_f32m2(top_right + 3 * vl, vl);
+      value_0 = __riscv_vfmul_vf_f32m2(value_0, top_left_weight, vl);
+      value_1 = __riscv_vfmul_vf_f32m2(value_1, top_left_weight, vl);
+      value_2 = __riscv_vfmul_vf_f32m2(value_2, top_left_weight, vl);
+      value_3 = __riscv_vfmul_vf_f32m2(value_3, top_left_weight, vl);
+      value_0 = __riscv_vfmacc_vf_f32m2(value_0, top_right_weight, vtop_right_0, vl);
+      value_1 = __riscv_vfmacc_vf_f32m2(value_1, top_right_weight, vtop_right_1, vl);
+      value_2 = __riscv_vfmacc_vf_f32m2(value_2, top_right_weight, vtop_right_2, vl);
+      value_3 = __riscv_vfmacc_vf_f32m2(value_3, top_right_weight, vtop_right_3, vl);
+      vfloat32m2_t vbottom_left_0 = __riscv_vle32_v_f32m2(bottom_left, vl);
+      vfloat32m2_t vbottom_left_1 = __riscv_vle32_v_f32m2(bottom_left + vl, vl);
+      vfloat32m2_t vbottom_left_2 = __riscv_vle32_v_f32m2(bottom_left + 2 * vl, vl);
+      vfloat32m2_t vbottom_left_3 = __riscv_vle32_v_f32m2(bottom_left + 3 * vl, vl);
+      value_0 = __riscv_vfmacc_vf_f32m2(value_0, bottom_left_weight, vbottom_left_0, vl);
+      value_1 = __riscv_vfmacc_vf_f32m2(value_1, bottom_left_weight, vbottom_left_1, vl);
+      value_2 = __riscv_vfmacc_vf_f32m2(value_2, bottom_left_weight, vbottom_left_2, vl);
+      value_3 = __riscv_vfmacc_vf_f32m2(value_3, bottom_left_weight, vbottom_left_3, vl);
+      vfloat32m2_t vbottom_right_0 = __riscv_vle32_v_f32m2(bottom_right, vl);
+      vfloat32m2_t vbottom_right_1 = __riscv_vle32_v_f32m2(bottom_right + vl, vl);
+      vfloat32m2_t vbottom_right_2 = __riscv_vle32_v_f32m2(bottom_right + 2 * vl, vl);
+      vfloat32m2_t vbottom_right_3 = __riscv_vle32_v_f32m2(bottom_right + 3 * vl, vl);
+      value_0 = __riscv_vfmacc_vf_f32m2(value_0, bottom_right_weight, vbottom_right_0, vl);
+      value_1 = __riscv_vfmacc_vf_f32m2(value_1, bottom_right_weight, vbottom_right_1, vl);
+      value_2 = __riscv_vfmacc_vf_f32m2(value_2, bottom_right_weight, vbottom_right_2, vl);
+      value_3 = __riscv_vfmacc_vf_f32m2(value_3, bottom_right_weight, vbottom_right_3, vl);
+      __riscv_vse32_v_f32m2(out, value_0, vl);
+      __riscv_vse32_v_f32m2(out + vl, value_1, vl);
+      __riscv_vse32_v_f32m2(out + 2 * vl, value_2, vl);
+      __riscv_vse32_v_f32m2(out + 3 * vl, value_3, vl);
+
+      top_left += step;
+      top_right += step;
+      bottom_left += step;
+      bottom_right += step;
+      out += step;
+    }
+
+    while (n > 0) {
+      vl = __riscv_vsetvl_e32m2(n);
+      vfloat32m2_t value = __riscv_vle32_v_f32m2(top_left, vl);
+      vfloat32m2_t vtop_right = __riscv_vle32_v_f32m2(top_right, vl);
+      value = __riscv_vfmul_vf_f32m2(value, top_left_weight, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, top_right_weight, vtop_right, vl);
+      vfloat32m2_t vbottom_left = __riscv_vle32_v_f32m2(bottom_left, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, bottom_left_weight, vbottom_left, vl);
+      vfloat32m2_t vbottom_right = __riscv_vle32_v_f32m2(bottom_right, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, bottom_right_weight, vbottom_right, vl);
+      __riscv_vse32_v_f32m2(out, value, vl);
+
+      n -= vl;
+      top_left += vl;
+      top_right += vl;
+      bottom_left += vl;
+      bottom_right += vl;
+      out += vl;
+    }
+  }
+}
+
+RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul2_unroll4_with_chain(size_t pixels,
+    size_t channels, const float *const *corners, size_t offset, const float *weights, float *y,
+    size_t y_stride, const rvvk_postops *post) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  if (pixels == 0 || channels == 0) {
+    return RVVK_OK;
+  }
+  const rvvk_status status =
+      rvvk_check_rows(pixels, channels, y_stride, !corners || !weights || !y);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  if (rvvk_too_many(RVVK_MIN(offset, 0 - offset), 1)) {
+    return RVVK_TOO_LARGE;
+  }
+  enum { BLOCK = 1024 };
+  float block[BLOCK];
+  for (size_t row = 0, height; row < pixels && channels > 0; row += height) {
+    height = RVVK_MIN(pixels - row, RVVK_MAX(BLOCK / channels, 1));
+    for (size_t channel = 0; channel < channels; channel += BLOCK) {
+      const size_t width = RVVK_MIN(channels - channel, BLOCK);
+      const rvvk_place place = {row * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
+      f32_ibilinear_lmul2_unroll4_plain(height, width, corners + 4 * row, offset + channel,
+          weights + 2 * row, block, width);
+      rvvk_f32_finish(post, block, height, width, y + row * y_stride + channel, y_stride, &place);
+    }
+  }
+  return RVVK_OK;
+}
+
+// lmul=2, unroll=4
+// Worst error seen: 6.3e+31 at an output of 3.09e+38, where the bound is 1.4e+32.
+RVVK_V static rvvk_status f32_ibilinear_lmul2_unroll4(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
+    const rvvk_postops *post) {
+  if (rvvk_has_postops(post)) {
+    return f32_ibilinear_lmul2_unroll4_with_chain(pixels, channels, corners, offset, weights, y,
+        y_stride, post);
+  }
+  if (pixels == 0 || channels == 0) {
+    return RVVK_OK;
+  }
+  const rvvk_status status =
+      rvvk_check_rows(pixels, channels, y_stride, !corners || !weights || !y);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  if (rvvk_too_many(RVVK_MIN(offset, 0 - offset), 1)) {
+    return RVVK_TOO_LARGE;
+  }
+  f32_ibilinear_lmul2_unroll4_plain(pixels, channels, corners, offset, weights, y, y_stride);
+  return RVVK_OK;
+}
+
 RVVK_V static void f32_ibilinear_lmul1_unroll3_plain(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   size_t pixel = 0;
@@ -991,7 +1141,7 @@ static rvvk_status f32_ibilinear_for_spacemit_k3(size_t pixels, size_t channels,
         return f32_ibilinear_lmul2_unroll3(pixels, channels, corners, offset, weights, y,
             y_stride, post);
       } else {
-        return f32_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
+        return f32_ibilinear_lmul2_unroll4(pixels, channels, corners, offset, weights, y,
             y_stride, post);
       }
     }

@@ -15,20 +15,26 @@ static void f32_linear_portable(size_t n, const float *x, float *y, float alpha,
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2
+// lmul=4, unroll=4
 // Worst error seen: 0.50 ULP at 0x1p-24.
-RVVK_V static void f32_linear_lmul4_unroll2(size_t n, const float *x, float *y, float alpha,
+RVVK_V static void f32_linear_lmul4_unroll4(size_t n, const float *x, float *y, float alpha,
     float beta) {
   size_t vl = __riscv_vsetvlmax_e32m4();
   const vfloat32m4_t c0 = __riscv_vfmv_v_f_f32m4(beta, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    vfloat32m4_t vx_2 = __riscv_vle32_v_f32m4(x + 2 * vl, vl);
+    vfloat32m4_t vx_3 = __riscv_vle32_v_f32m4(x + 3 * vl, vl);
     vfloat32m4_t vy_0 = __riscv_vfmadd_vf_f32m4(vx_0, alpha, c0, vl);
     vfloat32m4_t vy_1 = __riscv_vfmadd_vf_f32m4(vx_1, alpha, c0, vl);
+    vfloat32m4_t vy_2 = __riscv_vfmadd_vf_f32m4(vx_2, alpha, c0, vl);
+    vfloat32m4_t vy_3 = __riscv_vfmadd_vf_f32m4(vx_3, alpha, c0, vl);
     __riscv_vse32_v_f32m4(y, vy_0, vl);
     __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, vy_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, vy_3, vl);
 
     x += step;
     y += step;
@@ -84,20 +90,54 @@ RVVK_V static void f32_linear_lmul8_unroll1(size_t n, const float *x, float *y, 
   }
 }
 
-// lmul=8, unroll=2
+// lmul=4, unroll=2
 // Worst error seen: 0.50 ULP at 0x1p-24.
-RVVK_V static void f32_linear_lmul8_unroll2(size_t n, const float *x, float *y, float alpha,
+RVVK_V static void f32_linear_lmul4_unroll2(size_t n, const float *x, float *y, float alpha,
+    float beta) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+  const vfloat32m4_t c0 = __riscv_vfmv_v_f_f32m4(beta, vl);
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    vfloat32m4_t vy_0 = __riscv_vfmadd_vf_f32m4(vx_0, alpha, c0, vl);
+    vfloat32m4_t vy_1 = __riscv_vfmadd_vf_f32m4(vx_1, alpha, c0, vl);
+    __riscv_vse32_v_f32m4(y, vy_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vy = __riscv_vfmadd_vf_f32m4(vx, alpha, c0, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=3
+// Worst error seen: 0.50 ULP at 0x1p-24.
+RVVK_V static void f32_linear_lmul8_unroll3(size_t n, const float *x, float *y, float alpha,
     float beta) {
   size_t vl = __riscv_vsetvlmax_e32m8();
   const vfloat32m8_t c0 = __riscv_vfmv_v_f_f32m8(beta, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat32m8_t vx_0 = __riscv_vle32_v_f32m8(x, vl);
     vfloat32m8_t vx_1 = __riscv_vle32_v_f32m8(x + vl, vl);
+    vfloat32m8_t vx_2 = __riscv_vle32_v_f32m8(x + 2 * vl, vl);
     vfloat32m8_t vy_0 = __riscv_vfmadd_vf_f32m8(vx_0, alpha, c0, vl);
     vfloat32m8_t vy_1 = __riscv_vfmadd_vf_f32m8(vx_1, alpha, c0, vl);
+    vfloat32m8_t vy_2 = __riscv_vfmadd_vf_f32m8(vx_2, alpha, c0, vl);
     __riscv_vse32_v_f32m8(y, vy_0, vl);
     __riscv_vse32_v_f32m8(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m8(y + 2 * vl, vy_2, vl);
 
     x += step;
     y += step;
@@ -139,7 +179,7 @@ static void f32_linear_for_spacemit_k1(size_t n, const float *x, float *y, float
   if (n <= 64) {
     f32_linear_lmul4_unroll1(n, x, y, alpha, beta);
   } else {
-    f32_linear_lmul4_unroll2(n, x, y, alpha, beta);
+    f32_linear_lmul4_unroll4(n, x, y, alpha, beta);
   }
 }
 
@@ -165,7 +205,7 @@ static void f32_linear_for_generic(size_t n, const float *x, float *y, float alp
   if (n <= 64) {
     f32_linear_lmul4_unroll1(n, x, y, alpha, beta);
   } else {
-    f32_linear_lmul8_unroll2(n, x, y, alpha, beta);
+    f32_linear_lmul8_unroll3(n, x, y, alpha, beta);
   }
 }
 
@@ -174,7 +214,7 @@ static void f32_linear_for_spacemit_k3_a100(size_t n, const float *x, float *y, 
   if (n <= 64) {
     f32_linear_lmul2_unroll1(n, x, y, alpha, beta);
   } else {
-    f32_linear_lmul8_unroll2(n, x, y, alpha, beta);
+    f32_linear_lmul8_unroll3(n, x, y, alpha, beta);
   }
 }
 
@@ -195,7 +235,7 @@ void rvvk_f32_linear(size_t n, const float *x, float *y, float alpha, float beta
     f32_linear_for_spacemit_k3,  // spacemit-k3
     f32_linear_for_sifive_x280,  // sifive-x280
     f32_linear_for_generic,  // generic
-    f32_linear_lmul8_unroll2,  // k230
+    f32_linear_lmul8_unroll3,  // k230
     f32_linear_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y, alpha, beta);

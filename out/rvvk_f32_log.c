@@ -15,13 +15,13 @@ static void f32_log_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=2, unroll=2, constants=5, degree=8
-// Worst error seen: 3.02 ULP at 0x1.6a058p-1.
-RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
+// lmul=2, unroll=3, loads=ahead, scheme=pairs, shifts=multiply, constants=3, degree=8
+// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
-  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
   const int32_t minus_exponent_unit = -0x800000;  // -8388608
+  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
   const float subnormal_scale = 0x1p+23f;  // 8388608
   const float ln2 = 0x1.62e43p-1f;  // 0.69314718
   const float p0 = -0x1.000058p-1f;  // -0.50000262
@@ -33,103 +33,169 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
   const float p6 = -0x1.9a7244p-4f;  // -0.10020663
 
   size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p4 = __riscv_vfmv_v_f_f32m2(p4, vl);
-  const vfloat32m2_t v_p3 = __riscv_vfmv_v_f_f32m2(p3, vl);
   const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
-  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
   const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
-    vuint32m2_t offset_0 =
-        __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_0), smallest_normal_bits, vl);
-    vuint32m2_t offset_1 =
-        __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_1), smallest_normal_bits, vl);
-    vbool16_t rare_0 = __riscv_vmsgtu_vx_u32m2_b16(offset_0, last_normal_offset, vl);
-    vbool16_t rare_1 = __riscv_vmsgtu_vx_u32m2_b16(offset_1, last_normal_offset, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
-    vint32m2_t k_bits_0 =
-        __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_0), sqrt_half_bits, vl);
-    vint32m2_t k_bits_1 =
-        __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_1), sqrt_half_bits, vl);
-    k_bits_0 = __riscv_vsra_vx_i32m2(k_bits_0, 23, vl);
-    k_bits_1 = __riscv_vsra_vx_i32m2(k_bits_1, 23, vl);
-    vfloat32m2_t k_0 = __riscv_vfcvt_f_x_v_f32m2(k_bits_0, vl);
-    vfloat32m2_t k_1 = __riscv_vfcvt_f_x_v_f32m2(k_bits_1, vl);
-    k_bits_0 = __riscv_vmadd_vx_i32m2(k_bits_0, minus_exponent_unit,
-        __riscv_vreinterpret_v_f32m2_i32m2(vx_0), vl);
-    k_bits_1 = __riscv_vmadd_vx_i32m2(k_bits_1, minus_exponent_unit,
-        __riscv_vreinterpret_v_f32m2_i32m2(vx_1), vl);
-    vfloat32m2_t f_0 =
-        __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits_0), 1.0f, vl);
-    vfloat32m2_t f_1 =
-        __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits_1), 1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmor_mm_b16(rare_0, rare_1, vl), vl) >= 0)) {
-      {
-        // Make subnormals normal. The other rare lanes get their result by way of k.
-        vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_0, subnormal_scale, vl);
-        vint32m2_t scaled_k_bits =
-            __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
-        scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
-        vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
-        scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
-            __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
-        vfloat32m2_t scaled_f =
-            __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
-        f_0 = __riscv_vmerge_vvm_f32m2(f_0, scaled_f, rare_0, vl);
-        k_0 = __riscv_vfsub_vf_f32m2_mu(rare_0, k_0, scaled_k, 23.0f, vl);
-        k_0 = __riscv_vfmerge_vfm_f32m2(k_0, -INFINITY,
-            __riscv_vmfeq_vf_f32m2_b16(vx_0, 0.0f, vl), vl);
-        k_0 = __riscv_vfmerge_vfm_f32m2(k_0, INFINITY,
-            __riscv_vmfeq_vf_f32m2_b16(vx_0, INFINITY, vl), vl);
-        k_0 = __riscv_vfmerge_vfm_f32m2(k_0, NAN,
-            __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_0, 0.0f, vl), vl), vl);
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      // One unsigned compare finds every lane that is not a positive normal number.
+      vuint32m2_t offset_0 =
+          __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_0), smallest_normal_bits, vl);
+      vuint32m2_t offset_1 =
+          __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_1), smallest_normal_bits, vl);
+      vuint32m2_t offset_2 =
+          __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_2), smallest_normal_bits, vl);
+      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+      vint32m2_t k_bits_0 =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_0), sqrt_half_bits, vl);
+      vint32m2_t k_bits_1 =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_1), sqrt_half_bits, vl);
+      vint32m2_t k_bits_2 =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_2), sqrt_half_bits, vl);
+      k_bits_0 = __riscv_vmulh_vx_i32m2(k_bits_0, 512, vl);
+      k_bits_1 = __riscv_vmulh_vx_i32m2(k_bits_1, 512, vl);
+      k_bits_2 = __riscv_vmulh_vx_i32m2(k_bits_2, 512, vl);
+      vfloat32m2_t k_0 = __riscv_vfcvt_f_x_v_f32m2(k_bits_0, vl);
+      vfloat32m2_t k_1 = __riscv_vfcvt_f_x_v_f32m2(k_bits_1, vl);
+      vfloat32m2_t k_2 = __riscv_vfcvt_f_x_v_f32m2(k_bits_2, vl);
+      k_bits_0 = __riscv_vmadd_vx_i32m2(k_bits_0, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(vx_0), vl);
+      k_bits_1 = __riscv_vmadd_vx_i32m2(k_bits_1, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(vx_1), vl);
+      k_bits_2 = __riscv_vmadd_vx_i32m2(k_bits_2, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(vx_2), vl);
+      vfloat32m2_t f_0 =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits_0), 1.0f, vl);
+      vfloat32m2_t f_1 =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits_1), 1.0f, vl);
+      vfloat32m2_t f_2 =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits_2), 1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+          __riscv_vmsgtu_vx_u32m2_b16(__riscv_vmaxu_vv_u32m2(__riscv_vmaxu_vv_u32m2(offset_0,
+          offset_1, vl), offset_2, vl), last_normal_offset, vl), vl) >= 0)) {
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_0, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_0, subnormal_scale, vl);
+          vint32m2_t scaled_k_bits =
+              __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+          vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+          vfloat32m2_t scaled_f =
+              __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+          f_0 = __riscv_vmerge_vvm_f32m2(f_0, scaled_f, rare, vl);
+          k_0 = __riscv_vfsub_vf_f32m2_mu(rare, k_0, scaled_k, 23.0f, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, -INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_0, 0.0f, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_0, INFINITY, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, NAN,
+              __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_0, 0.0f, vl), vl), vl);
+        }
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_1, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_1, subnormal_scale, vl);
+          vint32m2_t scaled_k_bits =
+              __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+          vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+          vfloat32m2_t scaled_f =
+              __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+          f_1 = __riscv_vmerge_vvm_f32m2(f_1, scaled_f, rare, vl);
+          k_1 = __riscv_vfsub_vf_f32m2_mu(rare, k_1, scaled_k, 23.0f, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, -INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_1, 0.0f, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_1, INFINITY, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, NAN,
+              __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_1, 0.0f, vl), vl), vl);
+        }
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_2, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_2, subnormal_scale, vl);
+          vint32m2_t scaled_k_bits =
+              __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+          vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+          vfloat32m2_t scaled_f =
+              __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+          f_2 = __riscv_vmerge_vvm_f32m2(f_2, scaled_f, rare, vl);
+          k_2 = __riscv_vfsub_vf_f32m2_mu(rare, k_2, scaled_k, 23.0f, vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, -INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_2, 0.0f, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_2, INFINITY, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, NAN,
+              __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_2, 0.0f, vl), vl), vl);
+        }
       }
-      {
-        // Make subnormals normal. The other rare lanes get their result by way of k.
-        vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_1, subnormal_scale, vl);
-        vint32m2_t scaled_k_bits =
-            __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
-        scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
-        vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
-        scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
-            __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
-        vfloat32m2_t scaled_f =
-            __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
-        f_1 = __riscv_vmerge_vvm_f32m2(f_1, scaled_f, rare_1, vl);
-        k_1 = __riscv_vfsub_vf_f32m2_mu(rare_1, k_1, scaled_k, 23.0f, vl);
-        k_1 = __riscv_vfmerge_vfm_f32m2(k_1, -INFINITY,
-            __riscv_vmfeq_vf_f32m2_b16(vx_1, 0.0f, vl), vl);
-        k_1 = __riscv_vfmerge_vfm_f32m2(k_1, INFINITY,
-            __riscv_vmfeq_vf_f32m2_b16(vx_1, INFINITY, vl), vl);
-        k_1 = __riscv_vfmerge_vfm_f32m2(k_1, NAN,
-            __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_1, 0.0f, vl), vl), vl);
-      }
-    }
-    // log(1 + f) = f + f^2 P(f)
-    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(f_0, p6, vl), p5, vl);
-    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(f_1, p6, vl), p5, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, f_0, v_p4, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, f_1, v_p4, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, f_0, v_p3, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, f_1, v_p3, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, f_0, v_p2, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, f_1, v_p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, f_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, f_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, f_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, f_1, v_p0, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(__riscv_vfmul_vv_f32m2(p_0, f_0, vl), f_0, f_0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(__riscv_vfmul_vv_f32m2(p_1, f_1, vl), f_1, f_1, vl);
-    vfloat32m2_t vy_0 = __riscv_vfmacc_vf_f32m2(p_0, ln2, k_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfmacc_vf_f32m2(p_1, ln2, k_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      // log(1 + f) = f + f^2 P(f)
+      vfloat32m2_t f_squared_0 = __riscv_vfmul_vv_f32m2(f_0, f_0, vl);
+      vfloat32m2_t f_squared_1 = __riscv_vfmul_vv_f32m2(f_1, f_1, vl);
+      vfloat32m2_t f_squared_2 = __riscv_vfmul_vv_f32m2(f_2, f_2, vl);
+      vfloat32m2_t p_0 = __riscv_vfmul_vf_f32m2(f_squared_0, p6, vl);
+      vfloat32m2_t p_1 = __riscv_vfmul_vf_f32m2(f_squared_1, p6, vl);
+      vfloat32m2_t p_2 = __riscv_vfmul_vf_f32m2(f_squared_2, p6, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p5, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p5, f_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m2(p_2, p5, f_2, vl);
+      p_0 = __riscv_vfadd_vf_f32m2(p_0, p4, vl);
+      p_1 = __riscv_vfadd_vf_f32m2(p_1, p4, vl);
+      p_2 = __riscv_vfadd_vf_f32m2(p_2, p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, f_squared_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, f_squared_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, f_squared_2, v_p2, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p3, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p3, f_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m2(p_2, p3, f_2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, f_squared_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, f_squared_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, f_squared_2, v_p0, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p1, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p1, f_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m2(p_2, p1, f_2, vl);
+      p_0 = __riscv_vfmacc_vv_f32m2(f_0, f_squared_0, p_0, vl);
+      p_1 = __riscv_vfmacc_vv_f32m2(f_1, f_squared_1, p_1, vl);
+      p_2 = __riscv_vfmacc_vv_f32m2(f_2, f_squared_2, p_2, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmacc_vf_f32m2(p_0, ln2, k_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmacc_vf_f32m2(p_1, ln2, k_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmacc_vf_f32m2(p_2, ln2, k_2, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
@@ -138,16 +204,18 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
     // One unsigned compare finds every lane that is not a positive normal number.
     vuint32m2_t offset =
         __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
-    vbool16_t rare = __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl);
     // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint32m2_t k_bits =
         __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vsra_vx_i32m2(k_bits, 23, vl);
+    k_bits = __riscv_vmulh_vx_i32m2(k_bits, 512, vl);
     vfloat32m2_t k = __riscv_vfcvt_f_x_v_f32m2(k_bits, vl);
     k_bits = __riscv_vmadd_vx_i32m2(k_bits, minus_exponent_unit,
         __riscv_vreinterpret_v_f32m2_i32m2(vx), vl);
     vfloat32m2_t f = __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits), 1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(rare, vl) >= 0)) {
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+        __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx, vl), 64, vl);
       // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx, subnormal_scale, vl);
       vint32m2_t scaled_k_bits =
@@ -166,13 +234,15 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
           __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx, 0.0f, vl), vl), vl);
     }
     // log(1 + f) = f + f^2 P(f)
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(f, p6, vl), p5, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, f, v_p4, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, f, v_p3, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, f, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, f, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, f, v_p0, vl);
-    p = __riscv_vfmadd_vv_f32m2(__riscv_vfmul_vv_f32m2(p, f, vl), f, f, vl);
+    vfloat32m2_t f_squared = __riscv_vfmul_vv_f32m2(f, f, vl);
+    vfloat32m2_t p = __riscv_vfmul_vf_f32m2(f_squared, p6, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p5, f, vl);
+    p = __riscv_vfadd_vf_f32m2(p, p4, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p2, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p3, f, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p1, f, vl);
+    p = __riscv_vfmacc_vv_f32m2(f, f_squared, p, vl);
     vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(p, ln2, k, vl);
     __riscv_vse32_v_f32m2(y, vy, vl);
 
@@ -182,13 +252,664 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=1, unroll=1, constants=5, degree=8
-// Worst error seen: 3.02 ULP at 0x1.6a058p-1.
-RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
+// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=multiply, constants=3, degree=8
+// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+RVVK_V static void f32_log_lmul2_unroll1_multiply(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
-  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
   const int32_t minus_exponent_unit = -0x800000;  // -8388608
+  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
+  const float subnormal_scale = 0x1p+23f;  // 8388608
+  const float ln2 = 0x1.62e43p-1f;  // 0.69314718
+  const float p0 = -0x1.000058p-1f;  // -0.50000262
+  const float p1 = 0x1.55587ap-2f;  // 0.33334532
+  const float p2 = -0x1.ff7508p-3f;  // -0.24973494
+  const float p3 = 0x1.97e09cp-3f;  // 0.19915888
+  const float p4 = -0x1.60da0ep-3f;  // -0.17229091
+  const float p5 = 0x1.49bfc6p-3f;  // 0.16101031
+  const float p6 = -0x1.9a7244p-4f;  // -0.10020663
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint32m2_t offset =
+        __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint32m2_t k_bits =
+        __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vmulh_vx_i32m2(k_bits, 512, vl);
+    vfloat32m2_t k = __riscv_vfcvt_f_x_v_f32m2(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i32m2(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f32m2_i32m2(vx), vl);
+    vfloat32m2_t f = __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits), 1.0f, vl);
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+        __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx, subnormal_scale, vl);
+      vint32m2_t scaled_k_bits =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+      vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+      vfloat32m2_t scaled_f =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+      f = __riscv_vmerge_vvm_f32m2(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f32m2_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, -INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, 0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, NAN,
+          __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx, 0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat32m2_t f_squared = __riscv_vfmul_vv_f32m2(f, f, vl);
+    vfloat32m2_t p = __riscv_vfmul_vf_f32m2(f_squared, p6, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p5, f, vl);
+    p = __riscv_vfadd_vf_f32m2(p, p4, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p2, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p3, f, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p1, f, vl);
+    p = __riscv_vfmacc_vv_f32m2(f, f_squared, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(p, ln2, k, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=2, loads=ahead, scheme=pairs, shifts=multiply, constants=5, degree=8
+// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
+  const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
+  const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
+  const int32_t minus_exponent_unit = -0x800000;  // -8388608
+  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
+  const float subnormal_scale = 0x1p+23f;  // 8388608
+  const float ln2 = 0x1.62e43p-1f;  // 0.69314718
+  const float p0 = -0x1.000058p-1f;  // -0.50000262
+  const float p1 = 0x1.55587ap-2f;  // 0.33334532
+  const float p2 = -0x1.ff7508p-3f;  // -0.24973494
+  const float p3 = 0x1.97e09cp-3f;  // 0.19915888
+  const float p4 = -0x1.60da0ep-3f;  // -0.17229091
+  const float p5 = 0x1.49bfc6p-3f;  // 0.16101031
+  const float p6 = -0x1.9a7244p-4f;  // -0.10020663
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      // One unsigned compare finds every lane that is not a positive normal number.
+      vuint32m2_t offset_0 =
+          __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_0), smallest_normal_bits, vl);
+      vuint32m2_t offset_1 =
+          __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_1), smallest_normal_bits, vl);
+      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+      vint32m2_t k_bits_0 =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_0), sqrt_half_bits, vl);
+      vint32m2_t k_bits_1 =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_1), sqrt_half_bits, vl);
+      k_bits_0 = __riscv_vmulh_vx_i32m2(k_bits_0, 512, vl);
+      k_bits_1 = __riscv_vmulh_vx_i32m2(k_bits_1, 512, vl);
+      vfloat32m2_t k_0 = __riscv_vfcvt_f_x_v_f32m2(k_bits_0, vl);
+      vfloat32m2_t k_1 = __riscv_vfcvt_f_x_v_f32m2(k_bits_1, vl);
+      k_bits_0 = __riscv_vmadd_vx_i32m2(k_bits_0, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(vx_0), vl);
+      k_bits_1 = __riscv_vmadd_vx_i32m2(k_bits_1, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(vx_1), vl);
+      vfloat32m2_t f_0 =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits_0), 1.0f, vl);
+      vfloat32m2_t f_1 =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits_1), 1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmsgtu_vx_u32m2_b16(
+          __riscv_vmaxu_vv_u32m2(offset_0, offset_1, vl), last_normal_offset, vl), vl) >= 0)) {
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_0, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_0, subnormal_scale, vl);
+          vint32m2_t scaled_k_bits =
+              __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+          vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+          vfloat32m2_t scaled_f =
+              __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+          f_0 = __riscv_vmerge_vvm_f32m2(f_0, scaled_f, rare, vl);
+          k_0 = __riscv_vfsub_vf_f32m2_mu(rare, k_0, scaled_k, 23.0f, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, -INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_0, 0.0f, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_0, INFINITY, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, NAN,
+              __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_0, 0.0f, vl), vl), vl);
+        }
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_1, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_1, subnormal_scale, vl);
+          vint32m2_t scaled_k_bits =
+              __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+          vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+          vfloat32m2_t scaled_f =
+              __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+          f_1 = __riscv_vmerge_vvm_f32m2(f_1, scaled_f, rare, vl);
+          k_1 = __riscv_vfsub_vf_f32m2_mu(rare, k_1, scaled_k, 23.0f, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, -INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_1, 0.0f, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_1, INFINITY, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, NAN,
+              __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_1, 0.0f, vl), vl), vl);
+        }
+      }
+      // log(1 + f) = f + f^2 P(f)
+      vfloat32m2_t f_squared_0 = __riscv_vfmul_vv_f32m2(f_0, f_0, vl);
+      vfloat32m2_t f_squared_1 = __riscv_vfmul_vv_f32m2(f_1, f_1, vl);
+      vfloat32m2_t p_0 = __riscv_vfmul_vf_f32m2(f_squared_0, p6, vl);
+      vfloat32m2_t p_1 = __riscv_vfmul_vf_f32m2(f_squared_1, p6, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p5, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p5, f_1, vl);
+      p_0 = __riscv_vfadd_vf_f32m2(p_0, p4, vl);
+      p_1 = __riscv_vfadd_vf_f32m2(p_1, p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, f_squared_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, f_squared_1, v_p2, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p3, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p3, f_1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, f_squared_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, f_squared_1, v_p0, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p1, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p1, f_1, vl);
+      p_0 = __riscv_vfmacc_vv_f32m2(f_0, f_squared_0, p_0, vl);
+      p_1 = __riscv_vfmacc_vv_f32m2(f_1, f_squared_1, p_1, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmacc_vf_f32m2(p_0, ln2, k_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmacc_vf_f32m2(p_1, ln2, k_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint32m2_t offset =
+        __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint32m2_t k_bits =
+        __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vmulh_vx_i32m2(k_bits, 512, vl);
+    vfloat32m2_t k = __riscv_vfcvt_f_x_v_f32m2(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i32m2(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f32m2_i32m2(vx), vl);
+    vfloat32m2_t f = __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits), 1.0f, vl);
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+        __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx, subnormal_scale, vl);
+      vint32m2_t scaled_k_bits =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+      vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+      vfloat32m2_t scaled_f =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+      f = __riscv_vmerge_vvm_f32m2(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f32m2_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, -INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, 0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, NAN,
+          __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx, 0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat32m2_t f_squared = __riscv_vfmul_vv_f32m2(f, f, vl);
+    vfloat32m2_t p = __riscv_vfmul_vf_f32m2(f_squared, p6, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p5, f, vl);
+    p = __riscv_vfadd_vf_f32m2(p, p4, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p2, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p3, f, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p1, f, vl);
+    p = __riscv_vfmacc_vv_f32m2(f, f_squared, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(p, ln2, k, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=3, loads=ahead, scheme=pairs, shifts=shift, constants=3, degree=8
+// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *y) {
+  const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
+  const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
+  const int32_t minus_exponent_unit = -0x800000;  // -8388608
+  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
+  const float subnormal_scale = 0x1p+23f;  // 8388608
+  const float ln2 = 0x1.62e43p-1f;  // 0.69314718
+  const float p0 = -0x1.000058p-1f;  // -0.50000262
+  const float p1 = 0x1.55587ap-2f;  // 0.33334532
+  const float p2 = -0x1.ff7508p-3f;  // -0.24973494
+  const float p3 = 0x1.97e09cp-3f;  // 0.19915888
+  const float p4 = -0x1.60da0ep-3f;  // -0.17229091
+  const float p5 = 0x1.49bfc6p-3f;  // 0.16101031
+  const float p6 = -0x1.9a7244p-4f;  // -0.10020663
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      // One unsigned compare finds every lane that is not a positive normal number.
+      vuint32m2_t offset_0 =
+          __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_0), smallest_normal_bits, vl);
+      vuint32m2_t offset_1 =
+          __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_1), smallest_normal_bits, vl);
+      vuint32m2_t offset_2 =
+          __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_2), smallest_normal_bits, vl);
+      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+      vint32m2_t k_bits_0 =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_0), sqrt_half_bits, vl);
+      vint32m2_t k_bits_1 =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_1), sqrt_half_bits, vl);
+      vint32m2_t k_bits_2 =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_2), sqrt_half_bits, vl);
+      k_bits_0 = __riscv_vsra_vx_i32m2(k_bits_0, 23, vl);
+      k_bits_1 = __riscv_vsra_vx_i32m2(k_bits_1, 23, vl);
+      k_bits_2 = __riscv_vsra_vx_i32m2(k_bits_2, 23, vl);
+      vfloat32m2_t k_0 = __riscv_vfcvt_f_x_v_f32m2(k_bits_0, vl);
+      vfloat32m2_t k_1 = __riscv_vfcvt_f_x_v_f32m2(k_bits_1, vl);
+      vfloat32m2_t k_2 = __riscv_vfcvt_f_x_v_f32m2(k_bits_2, vl);
+      k_bits_0 = __riscv_vmadd_vx_i32m2(k_bits_0, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(vx_0), vl);
+      k_bits_1 = __riscv_vmadd_vx_i32m2(k_bits_1, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(vx_1), vl);
+      k_bits_2 = __riscv_vmadd_vx_i32m2(k_bits_2, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(vx_2), vl);
+      vfloat32m2_t f_0 =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits_0), 1.0f, vl);
+      vfloat32m2_t f_1 =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits_1), 1.0f, vl);
+      vfloat32m2_t f_2 =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits_2), 1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+          __riscv_vmsgtu_vx_u32m2_b16(__riscv_vmaxu_vv_u32m2(__riscv_vmaxu_vv_u32m2(offset_0,
+          offset_1, vl), offset_2, vl), last_normal_offset, vl), vl) >= 0)) {
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_0, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_0, subnormal_scale, vl);
+          vint32m2_t scaled_k_bits =
+              __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+          vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+          vfloat32m2_t scaled_f =
+              __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+          f_0 = __riscv_vmerge_vvm_f32m2(f_0, scaled_f, rare, vl);
+          k_0 = __riscv_vfsub_vf_f32m2_mu(rare, k_0, scaled_k, 23.0f, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, -INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_0, 0.0f, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_0, INFINITY, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, NAN,
+              __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_0, 0.0f, vl), vl), vl);
+        }
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_1, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_1, subnormal_scale, vl);
+          vint32m2_t scaled_k_bits =
+              __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+          vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+          vfloat32m2_t scaled_f =
+              __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+          f_1 = __riscv_vmerge_vvm_f32m2(f_1, scaled_f, rare, vl);
+          k_1 = __riscv_vfsub_vf_f32m2_mu(rare, k_1, scaled_k, 23.0f, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, -INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_1, 0.0f, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_1, INFINITY, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, NAN,
+              __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_1, 0.0f, vl), vl), vl);
+        }
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_2, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_2, subnormal_scale, vl);
+          vint32m2_t scaled_k_bits =
+              __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+          vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+          vfloat32m2_t scaled_f =
+              __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+          f_2 = __riscv_vmerge_vvm_f32m2(f_2, scaled_f, rare, vl);
+          k_2 = __riscv_vfsub_vf_f32m2_mu(rare, k_2, scaled_k, 23.0f, vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, -INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_2, 0.0f, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, INFINITY,
+              __riscv_vmfeq_vf_f32m2_b16(vx_2, INFINITY, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, NAN,
+              __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_2, 0.0f, vl), vl), vl);
+        }
+      }
+      // log(1 + f) = f + f^2 P(f)
+      vfloat32m2_t f_squared_0 = __riscv_vfmul_vv_f32m2(f_0, f_0, vl);
+      vfloat32m2_t f_squared_1 = __riscv_vfmul_vv_f32m2(f_1, f_1, vl);
+      vfloat32m2_t f_squared_2 = __riscv_vfmul_vv_f32m2(f_2, f_2, vl);
+      vfloat32m2_t p_0 = __riscv_vfmul_vf_f32m2(f_squared_0, p6, vl);
+      vfloat32m2_t p_1 = __riscv_vfmul_vf_f32m2(f_squared_1, p6, vl);
+      vfloat32m2_t p_2 = __riscv_vfmul_vf_f32m2(f_squared_2, p6, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p5, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p5, f_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m2(p_2, p5, f_2, vl);
+      p_0 = __riscv_vfadd_vf_f32m2(p_0, p4, vl);
+      p_1 = __riscv_vfadd_vf_f32m2(p_1, p4, vl);
+      p_2 = __riscv_vfadd_vf_f32m2(p_2, p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, f_squared_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, f_squared_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, f_squared_2, v_p2, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p3, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p3, f_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m2(p_2, p3, f_2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, f_squared_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, f_squared_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, f_squared_2, v_p0, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p1, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p1, f_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m2(p_2, p1, f_2, vl);
+      p_0 = __riscv_vfmacc_vv_f32m2(f_0, f_squared_0, p_0, vl);
+      p_1 = __riscv_vfmacc_vv_f32m2(f_1, f_squared_1, p_1, vl);
+      p_2 = __riscv_vfmacc_vv_f32m2(f_2, f_squared_2, p_2, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmacc_vf_f32m2(p_0, ln2, k_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmacc_vf_f32m2(p_1, ln2, k_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmacc_vf_f32m2(p_2, ln2, k_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint32m2_t offset =
+        __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint32m2_t k_bits =
+        __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vsra_vx_i32m2(k_bits, 23, vl);
+    vfloat32m2_t k = __riscv_vfcvt_f_x_v_f32m2(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i32m2(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f32m2_i32m2(vx), vl);
+    vfloat32m2_t f = __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits), 1.0f, vl);
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+        __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx, subnormal_scale, vl);
+      vint32m2_t scaled_k_bits =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+      vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+      vfloat32m2_t scaled_f =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+      f = __riscv_vmerge_vvm_f32m2(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f32m2_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, -INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, 0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, NAN,
+          __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx, 0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat32m2_t f_squared = __riscv_vfmul_vv_f32m2(f, f, vl);
+    vfloat32m2_t p = __riscv_vfmul_vf_f32m2(f_squared, p6, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p5, f, vl);
+    p = __riscv_vfadd_vf_f32m2(p, p4, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p2, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p3, f, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p1, f, vl);
+    p = __riscv_vfmacc_vv_f32m2(f, f_squared, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(p, ln2, k, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8
+// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+RVVK_V static void f32_log_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
+  const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
+  const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
+  const int32_t minus_exponent_unit = -0x800000;  // -8388608
+  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
+  const float subnormal_scale = 0x1p+23f;  // 8388608
+  const float ln2 = 0x1.62e43p-1f;  // 0.69314718
+  const float p0 = -0x1.000058p-1f;  // -0.50000262
+  const float p1 = 0x1.55587ap-2f;  // 0.33334532
+  const float p2 = -0x1.ff7508p-3f;  // -0.24973494
+  const float p3 = 0x1.97e09cp-3f;  // 0.19915888
+  const float p4 = -0x1.60da0ep-3f;  // -0.17229091
+  const float p5 = 0x1.49bfc6p-3f;  // 0.16101031
+  const float p6 = -0x1.9a7244p-4f;  // -0.10020663
+
+  size_t vl = __riscv_vsetvlmax_e32m4();
+  const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
+  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint32m4_t offset =
+        __riscv_vsub_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint32m4_t k_bits =
+        __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vsra_vx_i32m4(k_bits, 23, vl);
+    vfloat32m4_t k = __riscv_vfcvt_f_x_v_f32m4(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i32m4(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f32m4_i32m4(vx), vl);
+    vfloat32m4_t f = __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(k_bits), 1.0f, vl);
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u32m4_b8(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool8_t rare = __riscv_vmsne_vx_u32m4_b8(__riscv_vfclass_v_u32m4(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(vx, subnormal_scale, vl);
+      vint32m4_t scaled_k_bits =
+          __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i32m4(scaled_k_bits, 23, vl);
+      vfloat32m4_t scaled_k = __riscv_vfcvt_f_x_v_f32m4(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i32m4(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m4_i32m4(scaled), vl);
+      vfloat32m4_t scaled_f =
+          __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(scaled_k_bits), 1.0f, vl);
+      f = __riscv_vmerge_vvm_f32m4(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f32m4_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vfmerge_vfm_f32m4(k, -INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, 0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m4(k, INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m4(k, NAN,
+          __riscv_vmnot_m_b8(__riscv_vmfge_vf_f32m4_b8(vx, 0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat32m4_t f_squared = __riscv_vfmul_vv_f32m4(f, f, vl);
+    vfloat32m4_t p = __riscv_vfmul_vf_f32m4(f_squared, p6, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p5, f, vl);
+    p = __riscv_vfadd_vf_f32m4(p, p4, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p2, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p3, f, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p1, f, vl);
+    p = __riscv_vfmacc_vv_f32m4(f, f_squared, p, vl);
+    vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(p, ln2, k, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8
+// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+RVVK_V static void f32_log_lmul2_unroll1_shift(size_t n, const float *x, float *y) {
+  const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
+  const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
+  const int32_t minus_exponent_unit = -0x800000;  // -8388608
+  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
+  const float subnormal_scale = 0x1p+23f;  // 8388608
+  const float ln2 = 0x1.62e43p-1f;  // 0.69314718
+  const float p0 = -0x1.000058p-1f;  // -0.50000262
+  const float p1 = 0x1.55587ap-2f;  // 0.33334532
+  const float p2 = -0x1.ff7508p-3f;  // -0.24973494
+  const float p3 = 0x1.97e09cp-3f;  // 0.19915888
+  const float p4 = -0x1.60da0ep-3f;  // -0.17229091
+  const float p5 = 0x1.49bfc6p-3f;  // 0.16101031
+  const float p6 = -0x1.9a7244p-4f;  // -0.10020663
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint32m2_t offset =
+        __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint32m2_t k_bits =
+        __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vsra_vx_i32m2(k_bits, 23, vl);
+    vfloat32m2_t k = __riscv_vfcvt_f_x_v_f32m2(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i32m2(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f32m2_i32m2(vx), vl);
+    vfloat32m2_t f = __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits), 1.0f, vl);
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+        __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx, subnormal_scale, vl);
+      vint32m2_t scaled_k_bits =
+          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
+      vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
+      vfloat32m2_t scaled_f =
+          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
+      f = __riscv_vmerge_vvm_f32m2(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f32m2_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, -INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, 0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, NAN,
+          __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx, 0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat32m2_t f_squared = __riscv_vfmul_vv_f32m2(f, f, vl);
+    vfloat32m2_t p = __riscv_vfmul_vf_f32m2(f_squared, p6, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p5, f, vl);
+    p = __riscv_vfadd_vf_f32m2(p, p4, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p2, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p3, f, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p1, f, vl);
+    p = __riscv_vfmacc_vv_f32m2(f, f_squared, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(p, ln2, k, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=3, loads=ahead, scheme=pairs, shifts=multiply, constants=3, degree=8
+// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
+  const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
+  const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
+  const int32_t minus_exponent_unit = -0x800000;  // -8388608
+  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
   const float subnormal_scale = 0x1p+23f;  // 8388608
   const float ln2 = 0x1.62e43p-1f;  // 0.69314718
   const float p0 = -0x1.000058p-1f;  // -0.50000262
@@ -200,11 +921,170 @@ RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float p6 = -0x1.9a7244p-4f;  // -0.10020663
 
   size_t vl = __riscv_vsetvlmax_e32m1();
-  const vfloat32m1_t v_p4 = __riscv_vfmv_v_f_f32m1(p4, vl);
-  const vfloat32m1_t v_p3 = __riscv_vfmv_v_f_f32m1(p3, vl);
   const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
-  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
   const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m1_t loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+    vfloat32m1_t loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m1_t vx_0 = loaded_0;
+      vfloat32m1_t vx_1 = loaded_1;
+      vfloat32m1_t vx_2 = loaded_2;
+      // One unsigned compare finds every lane that is not a positive normal number.
+      vuint32m1_t offset_0 =
+          __riscv_vsub_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(vx_0), smallest_normal_bits, vl);
+      vuint32m1_t offset_1 =
+          __riscv_vsub_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(vx_1), smallest_normal_bits, vl);
+      vuint32m1_t offset_2 =
+          __riscv_vsub_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(vx_2), smallest_normal_bits, vl);
+      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+      vint32m1_t k_bits_0 =
+          __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(vx_0), sqrt_half_bits, vl);
+      vint32m1_t k_bits_1 =
+          __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(vx_1), sqrt_half_bits, vl);
+      vint32m1_t k_bits_2 =
+          __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(vx_2), sqrt_half_bits, vl);
+      k_bits_0 = __riscv_vmulh_vx_i32m1(k_bits_0, 512, vl);
+      k_bits_1 = __riscv_vmulh_vx_i32m1(k_bits_1, 512, vl);
+      k_bits_2 = __riscv_vmulh_vx_i32m1(k_bits_2, 512, vl);
+      vfloat32m1_t k_0 = __riscv_vfcvt_f_x_v_f32m1(k_bits_0, vl);
+      vfloat32m1_t k_1 = __riscv_vfcvt_f_x_v_f32m1(k_bits_1, vl);
+      vfloat32m1_t k_2 = __riscv_vfcvt_f_x_v_f32m1(k_bits_2, vl);
+      k_bits_0 = __riscv_vmadd_vx_i32m1(k_bits_0, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m1_i32m1(vx_0), vl);
+      k_bits_1 = __riscv_vmadd_vx_i32m1(k_bits_1, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m1_i32m1(vx_1), vl);
+      k_bits_2 = __riscv_vmadd_vx_i32m1(k_bits_2, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m1_i32m1(vx_2), vl);
+      vfloat32m1_t f_0 =
+          __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(k_bits_0), 1.0f, vl);
+      vfloat32m1_t f_1 =
+          __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(k_bits_1), 1.0f, vl);
+      vfloat32m1_t f_2 =
+          __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(k_bits_2), 1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(
+          __riscv_vmsgtu_vx_u32m1_b32(__riscv_vmaxu_vv_u32m1(__riscv_vmaxu_vv_u32m1(offset_0,
+          offset_1, vl), offset_2, vl), last_normal_offset, vl), vl) >= 0)) {
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool32_t rare = __riscv_vmsne_vx_u32m1_b32(__riscv_vfclass_v_u32m1(vx_0, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat32m1_t scaled = __riscv_vfmul_vf_f32m1(vx_0, subnormal_scale, vl);
+          vint32m1_t scaled_k_bits =
+              __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i32m1(scaled_k_bits, 23, vl);
+          vfloat32m1_t scaled_k = __riscv_vfcvt_f_x_v_f32m1(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i32m1(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f32m1_i32m1(scaled), vl);
+          vfloat32m1_t scaled_f =
+              __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(scaled_k_bits), 1.0f, vl);
+          f_0 = __riscv_vmerge_vvm_f32m1(f_0, scaled_f, rare, vl);
+          k_0 = __riscv_vfsub_vf_f32m1_mu(rare, k_0, scaled_k, 23.0f, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m1(k_0, -INFINITY,
+              __riscv_vmfeq_vf_f32m1_b32(vx_0, 0.0f, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m1(k_0, INFINITY,
+              __riscv_vmfeq_vf_f32m1_b32(vx_0, INFINITY, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m1(k_0, NAN,
+              __riscv_vmnot_m_b32(__riscv_vmfge_vf_f32m1_b32(vx_0, 0.0f, vl), vl), vl);
+        }
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool32_t rare = __riscv_vmsne_vx_u32m1_b32(__riscv_vfclass_v_u32m1(vx_1, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat32m1_t scaled = __riscv_vfmul_vf_f32m1(vx_1, subnormal_scale, vl);
+          vint32m1_t scaled_k_bits =
+              __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i32m1(scaled_k_bits, 23, vl);
+          vfloat32m1_t scaled_k = __riscv_vfcvt_f_x_v_f32m1(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i32m1(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f32m1_i32m1(scaled), vl);
+          vfloat32m1_t scaled_f =
+              __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(scaled_k_bits), 1.0f, vl);
+          f_1 = __riscv_vmerge_vvm_f32m1(f_1, scaled_f, rare, vl);
+          k_1 = __riscv_vfsub_vf_f32m1_mu(rare, k_1, scaled_k, 23.0f, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m1(k_1, -INFINITY,
+              __riscv_vmfeq_vf_f32m1_b32(vx_1, 0.0f, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m1(k_1, INFINITY,
+              __riscv_vmfeq_vf_f32m1_b32(vx_1, INFINITY, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m1(k_1, NAN,
+              __riscv_vmnot_m_b32(__riscv_vmfge_vf_f32m1_b32(vx_1, 0.0f, vl), vl), vl);
+        }
+        {
+          // Found afresh, so that the common path need not keep the offset.
+          vbool32_t rare = __riscv_vmsne_vx_u32m1_b32(__riscv_vfclass_v_u32m1(vx_2, vl), 64, vl);
+          // Make subnormals normal. The other rare lanes get their result by way of k.
+          vfloat32m1_t scaled = __riscv_vfmul_vf_f32m1(vx_2, subnormal_scale, vl);
+          vint32m1_t scaled_k_bits =
+              __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i32m1(scaled_k_bits, 23, vl);
+          vfloat32m1_t scaled_k = __riscv_vfcvt_f_x_v_f32m1(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i32m1(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f32m1_i32m1(scaled), vl);
+          vfloat32m1_t scaled_f =
+              __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(scaled_k_bits), 1.0f, vl);
+          f_2 = __riscv_vmerge_vvm_f32m1(f_2, scaled_f, rare, vl);
+          k_2 = __riscv_vfsub_vf_f32m1_mu(rare, k_2, scaled_k, 23.0f, vl);
+          k_2 = __riscv_vfmerge_vfm_f32m1(k_2, -INFINITY,
+              __riscv_vmfeq_vf_f32m1_b32(vx_2, 0.0f, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f32m1(k_2, INFINITY,
+              __riscv_vmfeq_vf_f32m1_b32(vx_2, INFINITY, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f32m1(k_2, NAN,
+              __riscv_vmnot_m_b32(__riscv_vmfge_vf_f32m1_b32(vx_2, 0.0f, vl), vl), vl);
+        }
+      }
+      // log(1 + f) = f + f^2 P(f)
+      vfloat32m1_t f_squared_0 = __riscv_vfmul_vv_f32m1(f_0, f_0, vl);
+      vfloat32m1_t f_squared_1 = __riscv_vfmul_vv_f32m1(f_1, f_1, vl);
+      vfloat32m1_t f_squared_2 = __riscv_vfmul_vv_f32m1(f_2, f_2, vl);
+      vfloat32m1_t p_0 = __riscv_vfmul_vf_f32m1(f_squared_0, p6, vl);
+      vfloat32m1_t p_1 = __riscv_vfmul_vf_f32m1(f_squared_1, p6, vl);
+      vfloat32m1_t p_2 = __riscv_vfmul_vf_f32m1(f_squared_2, p6, vl);
+      p_0 = __riscv_vfmacc_vf_f32m1(p_0, p5, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m1(p_1, p5, f_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m1(p_2, p5, f_2, vl);
+      p_0 = __riscv_vfadd_vf_f32m1(p_0, p4, vl);
+      p_1 = __riscv_vfadd_vf_f32m1(p_1, p4, vl);
+      p_2 = __riscv_vfadd_vf_f32m1(p_2, p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, f_squared_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, f_squared_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, f_squared_2, v_p2, vl);
+      p_0 = __riscv_vfmacc_vf_f32m1(p_0, p3, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m1(p_1, p3, f_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m1(p_2, p3, f_2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, f_squared_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, f_squared_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, f_squared_2, v_p0, vl);
+      p_0 = __riscv_vfmacc_vf_f32m1(p_0, p1, f_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m1(p_1, p1, f_1, vl);
+      p_2 = __riscv_vfmacc_vf_f32m1(p_2, p1, f_2, vl);
+      p_0 = __riscv_vfmacc_vv_f32m1(f_0, f_squared_0, p_0, vl);
+      p_1 = __riscv_vfmacc_vv_f32m1(f_1, f_squared_1, p_1, vl);
+      p_2 = __riscv_vfmacc_vv_f32m1(f_2, f_squared_2, p_2, vl);
+      vfloat32m1_t vy_0 = __riscv_vfmacc_vf_f32m1(p_0, ln2, k_0, vl);
+      vfloat32m1_t vy_1 = __riscv_vfmacc_vf_f32m1(p_1, ln2, k_1, vl);
+      vfloat32m1_t vy_2 = __riscv_vfmacc_vf_f32m1(p_2, ln2, k_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m1(y, vy_0, vl);
+        __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m1(y, vy_0, vl);
+      __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
@@ -212,16 +1092,18 @@ RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
     // One unsigned compare finds every lane that is not a positive normal number.
     vuint32m1_t offset =
         __riscv_vsub_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(vx), smallest_normal_bits, vl);
-    vbool32_t rare = __riscv_vmsgtu_vx_u32m1_b32(offset, last_normal_offset, vl);
     // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint32m1_t k_bits =
         __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vsra_vx_i32m1(k_bits, 23, vl);
+    k_bits = __riscv_vmulh_vx_i32m1(k_bits, 512, vl);
     vfloat32m1_t k = __riscv_vfcvt_f_x_v_f32m1(k_bits, vl);
     k_bits = __riscv_vmadd_vx_i32m1(k_bits, minus_exponent_unit,
         __riscv_vreinterpret_v_f32m1_i32m1(vx), vl);
     vfloat32m1_t f = __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(k_bits), 1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(rare, vl) >= 0)) {
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(
+        __riscv_vmsgtu_vx_u32m1_b32(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool32_t rare = __riscv_vmsne_vx_u32m1_b32(__riscv_vfclass_v_u32m1(vx, vl), 64, vl);
       // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat32m1_t scaled = __riscv_vfmul_vf_f32m1(vx, subnormal_scale, vl);
       vint32m1_t scaled_k_bits =
@@ -240,13 +1122,15 @@ RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
           __riscv_vmnot_m_b32(__riscv_vmfge_vf_f32m1_b32(vx, 0.0f, vl), vl), vl);
     }
     // log(1 + f) = f + f^2 P(f)
-    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(f, p6, vl), p5, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, f, v_p4, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, f, v_p3, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, f, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, f, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, f, v_p0, vl);
-    p = __riscv_vfmadd_vv_f32m1(__riscv_vfmul_vv_f32m1(p, f, vl), f, f, vl);
+    vfloat32m1_t f_squared = __riscv_vfmul_vv_f32m1(f, f, vl);
+    vfloat32m1_t p = __riscv_vfmul_vf_f32m1(f_squared, p6, vl);
+    p = __riscv_vfmacc_vf_f32m1(p, p5, f, vl);
+    p = __riscv_vfadd_vf_f32m1(p, p4, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, f_squared, v_p2, vl);
+    p = __riscv_vfmacc_vf_f32m1(p, p3, f, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, f_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m1(p, p1, f, vl);
+    p = __riscv_vfmacc_vv_f32m1(f, f_squared, p, vl);
     vfloat32m1_t vy = __riscv_vfmacc_vf_f32m1(p, ln2, k, vl);
     __riscv_vse32_v_f32m1(y, vy, vl);
 
@@ -256,11 +1140,255 @@ RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
+// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=3, degree=8
+// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
+  const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
+  const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
+  const int32_t minus_exponent_unit = -0x800000;  // -8388608
+  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
+  const float subnormal_scale = 0x1p+23f;  // 8388608
+  const float ln2 = 0x1.62e43p-1f;  // 0.69314718
+  const float p0 = -0x1.000058p-1f;  // -0.50000262
+  const float p1 = 0x1.55587ap-2f;  // 0.33334532
+  const float p2 = -0x1.ff7508p-3f;  // -0.24973494
+  const float p3 = 0x1.97e09cp-3f;  // 0.19915888
+  const float p4 = -0x1.60da0ep-3f;  // -0.17229091
+  const float p5 = 0x1.49bfc6p-3f;  // 0.16101031
+  const float p6 = -0x1.9a7244p-4f;  // -0.10020663
+
+  size_t vl = __riscv_vsetvlmax_e32m4();
+  const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
+  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    for (;;) {
+      vfloat32m4_t vx = loaded_0;
+      // One unsigned compare finds every lane that is not a positive normal number.
+      vuint32m4_t offset =
+          __riscv_vsub_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(vx), smallest_normal_bits, vl);
+      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+      vint32m4_t k_bits =
+          __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(vx), sqrt_half_bits, vl);
+      k_bits = __riscv_vsra_vx_i32m4(k_bits, 23, vl);
+      vfloat32m4_t k = __riscv_vfcvt_f_x_v_f32m4(k_bits, vl);
+      k_bits = __riscv_vmadd_vx_i32m4(k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m4_i32m4(vx), vl);
+      vfloat32m4_t f = __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(k_bits), 1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(
+          __riscv_vmsgtu_vx_u32m4_b8(offset, last_normal_offset, vl), vl) >= 0)) {
+        // Found afresh, so that the common path need not keep the offset.
+        vbool8_t rare = __riscv_vmsne_vx_u32m4_b8(__riscv_vfclass_v_u32m4(vx, vl), 64, vl);
+        // Make subnormals normal. The other rare lanes get their result by way of k.
+        vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(vx, subnormal_scale, vl);
+        vint32m4_t scaled_k_bits =
+            __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(scaled), sqrt_half_bits, vl);
+        scaled_k_bits = __riscv_vsra_vx_i32m4(scaled_k_bits, 23, vl);
+        vfloat32m4_t scaled_k = __riscv_vfcvt_f_x_v_f32m4(scaled_k_bits, vl);
+        scaled_k_bits = __riscv_vmadd_vx_i32m4(scaled_k_bits, minus_exponent_unit,
+            __riscv_vreinterpret_v_f32m4_i32m4(scaled), vl);
+        vfloat32m4_t scaled_f =
+            __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(scaled_k_bits), 1.0f, vl);
+        f = __riscv_vmerge_vvm_f32m4(f, scaled_f, rare, vl);
+        k = __riscv_vfsub_vf_f32m4_mu(rare, k, scaled_k, 23.0f, vl);
+        k = __riscv_vfmerge_vfm_f32m4(k, -INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, 0.0f, vl), vl);
+        k = __riscv_vfmerge_vfm_f32m4(k, INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, INFINITY, vl), vl);
+        k = __riscv_vfmerge_vfm_f32m4(k, NAN,
+            __riscv_vmnot_m_b8(__riscv_vmfge_vf_f32m4_b8(vx, 0.0f, vl), vl), vl);
+      }
+      // log(1 + f) = f + f^2 P(f)
+      vfloat32m4_t f_squared = __riscv_vfmul_vv_f32m4(f, f, vl);
+      vfloat32m4_t p = __riscv_vfmul_vf_f32m4(f_squared, p6, vl);
+      p = __riscv_vfmacc_vf_f32m4(p, p5, f, vl);
+      p = __riscv_vfadd_vf_f32m4(p, p4, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p2, vl);
+      p = __riscv_vfmacc_vf_f32m4(p, p3, f, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p0, vl);
+      p = __riscv_vfmacc_vf_f32m4(p, p1, f, vl);
+      p = __riscv_vfmacc_vv_f32m4(f, f_squared, p, vl);
+      vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(p, ln2, k, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      __riscv_vse32_v_f32m4(y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint32m4_t offset =
+        __riscv_vsub_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint32m4_t k_bits =
+        __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vsra_vx_i32m4(k_bits, 23, vl);
+    vfloat32m4_t k = __riscv_vfcvt_f_x_v_f32m4(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i32m4(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f32m4_i32m4(vx), vl);
+    vfloat32m4_t f = __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(k_bits), 1.0f, vl);
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u32m4_b8(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool8_t rare = __riscv_vmsne_vx_u32m4_b8(__riscv_vfclass_v_u32m4(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(vx, subnormal_scale, vl);
+      vint32m4_t scaled_k_bits =
+          __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i32m4(scaled_k_bits, 23, vl);
+      vfloat32m4_t scaled_k = __riscv_vfcvt_f_x_v_f32m4(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i32m4(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m4_i32m4(scaled), vl);
+      vfloat32m4_t scaled_f =
+          __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(scaled_k_bits), 1.0f, vl);
+      f = __riscv_vmerge_vvm_f32m4(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f32m4_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vfmerge_vfm_f32m4(k, -INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, 0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m4(k, INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m4(k, NAN,
+          __riscv_vmnot_m_b8(__riscv_vmfge_vf_f32m4_b8(vx, 0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat32m4_t f_squared = __riscv_vfmul_vv_f32m4(f, f, vl);
+    vfloat32m4_t p = __riscv_vfmul_vf_f32m4(f_squared, p6, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p5, f, vl);
+    p = __riscv_vfadd_vf_f32m4(p, p4, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p2, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p3, f, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p1, f, vl);
+    p = __riscv_vfmacc_vv_f32m4(f, f_squared, p, vl);
+    vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(p, ln2, k, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8
+// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
+  const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
+  const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
+  const int32_t minus_exponent_unit = -0x800000;  // -8388608
+  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
+  const float subnormal_scale = 0x1p+23f;  // 8388608
+  const float ln2 = 0x1.62e43p-1f;  // 0.69314718
+  const float p0 = -0x1.000058p-1f;  // -0.50000262
+  const float p1 = 0x1.55587ap-2f;  // 0.33334532
+  const float p2 = -0x1.ff7508p-3f;  // -0.24973494
+  const float p3 = 0x1.97e09cp-3f;  // 0.19915888
+  const float p4 = -0x1.60da0ep-3f;  // -0.17229091
+  const float p5 = 0x1.49bfc6p-3f;  // 0.16101031
+  const float p6 = -0x1.9a7244p-4f;  // -0.10020663
+
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
+  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    // One unsigned compare finds every lane that is not a positive normal number.
+    vuint32m1_t offset =
+        __riscv_vsub_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(vx), smallest_normal_bits, vl);
+    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
+    vint32m1_t k_bits =
+        __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(vx), sqrt_half_bits, vl);
+    k_bits = __riscv_vsra_vx_i32m1(k_bits, 23, vl);
+    vfloat32m1_t k = __riscv_vfcvt_f_x_v_f32m1(k_bits, vl);
+    k_bits = __riscv_vmadd_vx_i32m1(k_bits, minus_exponent_unit,
+        __riscv_vreinterpret_v_f32m1_i32m1(vx), vl);
+    vfloat32m1_t f = __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(k_bits), 1.0f, vl);
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(
+        __riscv_vmsgtu_vx_u32m1_b32(offset, last_normal_offset, vl), vl) >= 0)) {
+      // Found afresh, so that the common path need not keep the offset.
+      vbool32_t rare = __riscv_vmsne_vx_u32m1_b32(__riscv_vfclass_v_u32m1(vx, vl), 64, vl);
+      // Make subnormals normal. The other rare lanes get their result by way of k.
+      vfloat32m1_t scaled = __riscv_vfmul_vf_f32m1(vx, subnormal_scale, vl);
+      vint32m1_t scaled_k_bits =
+          __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(scaled), sqrt_half_bits, vl);
+      scaled_k_bits = __riscv_vsra_vx_i32m1(scaled_k_bits, 23, vl);
+      vfloat32m1_t scaled_k = __riscv_vfcvt_f_x_v_f32m1(scaled_k_bits, vl);
+      scaled_k_bits = __riscv_vmadd_vx_i32m1(scaled_k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m1_i32m1(scaled), vl);
+      vfloat32m1_t scaled_f =
+          __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(scaled_k_bits), 1.0f, vl);
+      f = __riscv_vmerge_vvm_f32m1(f, scaled_f, rare, vl);
+      k = __riscv_vfsub_vf_f32m1_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vfmerge_vfm_f32m1(k, -INFINITY, __riscv_vmfeq_vf_f32m1_b32(vx, 0.0f, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m1(k, INFINITY, __riscv_vmfeq_vf_f32m1_b32(vx, INFINITY, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m1(k, NAN,
+          __riscv_vmnot_m_b32(__riscv_vmfge_vf_f32m1_b32(vx, 0.0f, vl), vl), vl);
+    }
+    // log(1 + f) = f + f^2 P(f)
+    vfloat32m1_t f_squared = __riscv_vfmul_vv_f32m1(f, f, vl);
+    vfloat32m1_t p = __riscv_vfmul_vf_f32m1(f_squared, p6, vl);
+    p = __riscv_vfmacc_vf_f32m1(p, p5, f, vl);
+    p = __riscv_vfadd_vf_f32m1(p, p4, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, f_squared, v_p2, vl);
+    p = __riscv_vfmacc_vf_f32m1(p, p3, f, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, f_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m1(p, p1, f, vl);
+    p = __riscv_vfmacc_vv_f32m1(f, f_squared, p, vl);
+    vfloat32m1_t vy = __riscv_vfmacc_vf_f32m1(p, ln2, k, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+static void f32_log_for_spacemit_k1(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_log_lmul2_unroll1_multiply(n, x, y);
+  } else {
+    f32_log_lmul2_unroll3_multiply(n, x, y);
+  }
+}
+
+static void f32_log_for_sifive_x280(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_log_lmul4_unroll1_in_turn(n, x, y);
+  } else {
+    f32_log_lmul2_unroll3_shift(n, x, y);
+  }
+}
+
+static void f32_log_for_generic(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_log_lmul2_unroll1_shift(n, x, y);
+  } else {
+    f32_log_lmul2_unroll3_shift(n, x, y);
+  }
+}
+
+static void f32_log_for_k230(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_log_lmul1_unroll3(n, x, y);
+  } else {
+    f32_log_lmul2_unroll3_multiply(n, x, y);
+  }
+}
+
 static void f32_log_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_log_lmul1_unroll1(n, x, y);
   } else {
-    f32_log_lmul2_unroll2(n, x, y);
+    f32_log_lmul4_unroll1_ahead(n, x, y);
   }
 }
 
@@ -277,11 +1405,11 @@ void rvvk_f32_log(size_t n, const float *x, float *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_log_first_call,
     f32_log_portable,
-    f32_log_lmul2_unroll2,  // spacemit-k1
+    f32_log_for_spacemit_k1,  // spacemit-k1
     f32_log_lmul2_unroll2,  // spacemit-k3
-    f32_log_lmul2_unroll2,  // sifive-x280
-    f32_log_lmul2_unroll2,  // generic
-    f32_log_lmul2_unroll2,  // k230
+    f32_log_for_sifive_x280,  // sifive-x280
+    f32_log_for_generic,  // generic
+    f32_log_for_k230,  // k230
     f32_log_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);

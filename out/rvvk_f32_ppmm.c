@@ -22,7 +22,6 @@ static void f32_ppmm_portable_tile(const rvvk_block *block, size_t row, size_t c
     const void *weights) {
   (void)column;
   const size_t width = block->width;
-  const float *a = (const float *)block->a + row;
   float own_sums[RVVK_WIDEST_STRIP];
   const bool waits = !block->first || !block->last;
   float *restrict sums = waits ? (float *)block->sums + row * width : own_sums;
@@ -30,6 +29,7 @@ static void f32_ppmm_portable_tile(const rvvk_block *block, size_t row, size_t c
     memset(sums, 0, width * sizeof *sums);
   }
   const float *w = weights;
+  const float *a = (const float *)block->a + row;
   for (size_t step = 0; step < block->depth; step += 1) {
     const float factor = a[step * block->a_stride];
     for (size_t j = 0; j < width; j++) {
@@ -74,16 +74,162 @@ static rvvk_status f32_ppmm_portable(size_t m, size_t n, size_t k, const void *p
 
 #if defined(RVVK_V)
 
-RVVK_V static void f32_ppmm_rows12_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
+RVVK_V static void f32_ppmm_rows12_lmul2_edge1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m2_t c0;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    a0 += a_stride;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_rows12_lmul2_unroll1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=1, loads=in_turn, edge=1
+// Worst error seen: 1.4e-07 at an output of -1.09, where the bound is 2.6e-07.
+RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll1(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows12_lmul2_unroll1_whole, .rows = 12, .vectors = 1,
+    .edge = f32_ppmm_rows12_lmul2_edge1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_ppmm_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {24576, 128},
+};
+
+// rows=3, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3
+// Worst error seen: 1.1e-07 at an output of 1.02, where the bound is 1.8e-07.
+RVVK_V static rvvk_status f32_ppmm_rows3_lmul4(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows3_lmul4_whole, .rows = 3, .vectors = 1,
+    .edge = f32_ppmm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_ppmm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+};
+
+// rows=4, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 1.1e-07 at an output of 1.01, where the bound is 1.8e-07.
+RVVK_V static rvvk_status f32_ppmm_rows4_lmul4(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
+    .edge = f32_ppmm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_ppmm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_ppmm_rows12_lmul2_unroll16_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row;
   vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
   vfloat32m2_t b0, b1;
   if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 =
-        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
+    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -100,8 +246,9 @@ RVVK_V static void f32_ppmm_rows12_lmul2_whole(const rvvk_block *block, size_t r
     c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
@@ -118,7 +265,7 @@ RVVK_V static void f32_ppmm_rows12_lmul2_whole(const rvvk_block *block, size_t r
     c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
     a0 += a_stride;
   }
-  for (; depth != 0; depth -= 4) {
+  for (; depth != 0; depth -= 16) {
     float x0 = a0[0];
     float x1 = a0[1];
     float x2 = a0[2];
@@ -218,6 +365,342 @@ RVVK_V static void f32_ppmm_rows12_lmul2_whole(const rvvk_block *block, size_t r
     RVVK_KEEP_ORDER();
     w += w_stride;
     a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a0[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a0[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a0[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a0[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a0[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a0[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a0[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
     c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
     c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
     c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
@@ -231,8 +714,7 @@ RVVK_V static void f32_ppmm_rows12_lmul2_whole(const rvvk_block *block, size_t r
     c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
     c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
     RVVK_KEEP_ORDER();
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -252,44 +734,42 @@ RVVK_V static void f32_ppmm_rows12_lmul2_whole(const rvvk_block *block, size_t r
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {49152, 64},
-  [RVVK_TARGET_GENERIC] = {49152, 32},
-  [RVVK_TARGET_K230] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+} f32_ppmm_rows12_lmul2_unroll16_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 16},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=4, loads=ahead, edge=3
-// Worst error seen: 5.5e-08 at an output of -0.501, where the bound is 9.1e-08.
-RVVK_V static rvvk_status f32_ppmm_rows12_lmul2(size_t m, size_t n, size_t k, const void *packed_a,
-    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+// rows=12, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3
+// Worst error seen: 1.2e-07 at an output of 1.23, where the bound is 2.2e-07.
+RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll16_edge3(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = f32_ppmm_lmul2_unroll4_edge, .edge_rows = 3,
+    .whole = f32_ppmm_rows12_lmul2_unroll16_whole, .rows = 12, .vectors = 1,
+    .edge = f32_ppmm_rows12_lmul2_edge3_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_ppmm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows =
-        f32_ppmm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = f32_ppmm_rows12_lmul2_unroll16_edge3_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_rows12_lmul2_unroll16_edge3_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -306,28 +786,25 @@ RVVK_V static rvvk_status f32_ppmm_rows12_lmul2(size_t m, size_t n, size_t k, co
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
-  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 64},
-  [RVVK_TARGET_K230] = {24576, 64},
+} f32_ppmm_rows6_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 128},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_ppmm_rows6_lmul4(size_t m, size_t n, size_t k, const void *packed_a,
-    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3
+// Worst error seen: 1.1e-07 at an output of -1.01, where the bound is 1.8e-07.
+RVVK_V static rvvk_status f32_ppmm_rows6_lmul4_edge3(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
     .whole = f32_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_ppmm_rows6_lmul4_edge, .edge_rows = 3,
+    .edge = f32_ppmm_lmul4_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_ppmm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_ppmm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = f32_ppmm_rows6_lmul4_edge3_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_rows6_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -344,24 +821,25 @@ RVVK_V static rvvk_status f32_ppmm_rows6_lmul4(size_t m, size_t n, size_t k, con
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+} f32_ppmm_rows12_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {24576, 128},
 };
 
-// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
-// Worst error seen: 5.5e-08 at an output of 0.513, where the bound is 1e-07.
-RVVK_V static rvvk_status f32_ppmm_rows6_lmul2(size_t m, size_t n, size_t k, const void *packed_a,
-    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3
+// Worst error seen: 1.2e-07 at an output of -1.05, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll8(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
-    .edge = f32_ppmm_lmul2_unroll4_edge, .edge_rows = 3,
+    .whole = f32_ppmm_rows12_lmul2_unroll8_whole, .rows = 12, .vectors = 1,
+    .edge = f32_ppmm_rows12_lmul2_edge3_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_ppmm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_ppmm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = f32_ppmm_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -376,13 +854,84 @@ RVVK_V static rvvk_status f32_ppmm_rows6_lmul2(size_t m, size_t n, size_t k, con
   return rvvk_run_product(&product, &tiling);
 }
 
-static rvvk_status f32_ppmm_for_spacemit_k1(size_t m, size_t n, size_t k, const void *packed_a,
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_rows12_lmul2_unroll16_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=16, loads=ahead, edge=1
+// Worst error seen: 1.1e-07 at an output of -1.02, where the bound is 1.8e-07.
+RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll16_edge1(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows12_lmul2_unroll16_whole, .rows = 12, .vectors = 1,
+    .edge = f32_ppmm_rows12_lmul2_edge1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_ppmm_rows12_lmul2_unroll16_edge1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_rows12_lmul2_unroll16_edge1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_rows6_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1
+// Worst error seen: 5.5e-08 at an output of 0.513, where the bound is 1e-07.
+RVVK_V static rvvk_status f32_ppmm_rows6_lmul4_edge1(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
+    .edge = f32_ppmm_rows6_lmul4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_rows6_lmul4_edge1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_rows6_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static rvvk_status f32_ppmm_for_generic(size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (n <= 128) {
-    return f32_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+    return f32_ppmm_rows12_lmul2_unroll16_edge3(m, n, k, packed_a, packed, c, c_stride, post, work);
   } else {
-    return f32_ppmm_rows6_lmul4(m, n, k, packed_a, packed, c, c_stride, post, work);
+    return f32_ppmm_rows6_lmul4_edge3(m, n, k, packed_a, packed, c, c_stride, post, work);
   }
 }
 
@@ -390,9 +939,9 @@ static rvvk_status f32_ppmm_for_spacemit_k3_a100(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (n <= 128) {
-    return f32_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+    return f32_ppmm_rows12_lmul2_unroll16_edge1(m, n, k, packed_a, packed, c, c_stride, post, work);
   } else {
-    return f32_ppmm_rows6_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+    return f32_ppmm_rows6_lmul4_edge1(m, n, k, packed_a, packed, c, c_stride, post, work);
   }
 }
 
@@ -414,11 +963,11 @@ rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_ppmm_first_call,
     f32_ppmm_portable,
-    f32_ppmm_for_spacemit_k1,  // spacemit-k1
-    f32_ppmm_rows6_lmul4,  // spacemit-k3
-    f32_ppmm_rows6_lmul4,  // sifive-x280
-    f32_ppmm_for_spacemit_k1,  // generic
-    f32_ppmm_for_spacemit_k1,  // k230
+    f32_ppmm_rows12_lmul2_unroll1,  // spacemit-k1
+    f32_ppmm_rows3_lmul4,  // spacemit-k3
+    f32_ppmm_rows4_lmul4,  // sifive-x280
+    f32_ppmm_for_generic,  // generic
+    f32_ppmm_rows12_lmul2_unroll8,  // k230
     f32_ppmm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, packed_a, packed, c, c_stride,

@@ -22,7 +22,6 @@ static void f32_ppmm_batched_portable_tile(const rvvk_block *block, size_t row, 
     const void *weights) {
   (void)column;
   const size_t width = block->width;
-  const float *a = (const float *)block->a + row;
   float own_sums[RVVK_WIDEST_STRIP];
   const bool waits = !block->first || !block->last;
   float *restrict sums = waits ? (float *)block->sums + row * width : own_sums;
@@ -30,6 +29,7 @@ static void f32_ppmm_batched_portable_tile(const rvvk_block *block, size_t row, 
     memset(sums, 0, width * sizeof *sums);
   }
   const float *w = weights;
+  const float *a = (const float *)block->a + row;
   for (size_t step = 0; step < block->depth; step += 1) {
     const float factor = a[step * block->a_stride];
     for (size_t j = 0; j < width; j++) {
@@ -76,29 +76,26 @@ static rvvk_status f32_ppmm_batched_portable(size_t batch, size_t m, size_t n, s
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_batched_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_ppmm_batched_rows12_lmul2_unroll1_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 64},
-  [RVVK_TARGET_K230] = {24576, 64},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 5.8e-08 at an output of 0.538, where the bound is 9.6e-08.
-RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4(size_t batch, size_t m, size_t n, size_t k,
-    const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+// rows=12, lmul=2, vectors=1, unroll=1, loads=in_turn, edge=3
+// Worst error seen: 1.1e-07 at an output of -1.02, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_ppmm_batched_rows12_lmul2_unroll1(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_ppmm_rows6_lmul4_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_ppmm_batched_rows6_lmul4_cache_blocks[rvvk_selected(
+    .whole = f32_ppmm_rows12_lmul2_unroll1_whole, .rows = 12, .vectors = 1,
+    .edge = f32_ppmm_rows12_lmul2_edge3_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_ppmm_batched_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_batched_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f32_ppmm_batched_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -115,25 +112,166 @@ RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4(size_t batch, size_t m, s
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_batched_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+} f32_ppmm_batched_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {24576, 128},
 };
 
-// rows=6, lmul=2, vectors=2, unroll=4, loads=ahead, edge=3
-// Worst error seen: 1.6e-07 at an output of -1.13, where the bound is 2.7e-07.
-RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul2(size_t batch, size_t m, size_t n, size_t k,
+// rows=3, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=1
+// Worst error seen: 1.2e-07 at an output of -1.02, where the bound is 1.8e-07.
+RVVK_V static rvvk_status f32_ppmm_batched_rows3_lmul4(size_t batch, size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
-    .edge = f32_ppmm_lmul2_unroll4_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_ppmm_batched_rows6_lmul2_cache_blocks[rvvk_selected(
+    .whole = f32_ppmm_rows3_lmul4_whole, .rows = 3, .vectors = 1,
+    .edge = f32_ppmm_rows6_lmul4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_batched_rows3_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_batched_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f32_ppmm_batched_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_batched_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=4, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 2.7e-08 at an output of 0.262, where the bound is 4.7e-08.
+RVVK_V static rvvk_status f32_ppmm_batched_rows4_lmul4(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
+    .edge = f32_ppmm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_batched_rows4_lmul4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_batched_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_batched_rows6_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3
+// Worst error seen: 5.3e-08 at an output of 0.517, where the bound is 9.2e-08.
+RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4_edge3(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
+    .edge = f32_ppmm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_batched_rows6_lmul4_edge3_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_batched_rows6_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_batched_rows12_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {24576, 32},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3
+// Worst error seen: 1.1e-07 at an output of -1.12, where the bound is 2e-07.
+RVVK_V static rvvk_status f32_ppmm_batched_rows12_lmul2_unroll8(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows12_lmul2_unroll8_whole, .rows = 12, .vectors = 1,
+    .edge = f32_ppmm_rows12_lmul2_edge3_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_ppmm_batched_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_batched_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_batched_rows6_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1
+// Worst error seen: 5.4e-08 at an output of 0.518, where the bound is 9.3e-08.
+RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4_edge1(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
+    .edge = f32_ppmm_rows6_lmul4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_batched_rows6_lmul4_edge1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_batched_rows6_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -168,12 +306,12 @@ rvvk_status rvvk_f32_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, co
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_ppmm_batched_first_call,
     f32_ppmm_batched_portable,
-    f32_ppmm_batched_rows6_lmul4,  // spacemit-k1
-    f32_ppmm_batched_rows6_lmul4,  // spacemit-k3
-    f32_ppmm_batched_rows6_lmul4,  // sifive-x280
-    f32_ppmm_batched_rows6_lmul4,  // generic
-    f32_ppmm_batched_rows6_lmul4,  // k230
-    f32_ppmm_batched_rows6_lmul2,  // spacemit-k3-a100
+    f32_ppmm_batched_rows12_lmul2_unroll1,  // spacemit-k1
+    f32_ppmm_batched_rows3_lmul4,  // spacemit-k3
+    f32_ppmm_batched_rows4_lmul4,  // sifive-x280
+    f32_ppmm_batched_rows6_lmul4_edge3,  // generic
+    f32_ppmm_batched_rows12_lmul2_unroll8,  // k230
+    f32_ppmm_batched_rows6_lmul4_edge1,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](batch, m, n, k, packed_a, packed, c, c_stride,
       c_batch_stride, post, work);

@@ -20,7 +20,6 @@ static void f32_qc8w_gemm_portable_tile(const rvvk_block *block, size_t row, siz
     const void *weights) {
   (void)column;
   const size_t width = block->width;
-  const float *a = (const float *)block->a + row * block->a_stride;
   float own_sums[RVVK_WIDEST_STRIP];
   const bool waits = !block->first || !block->last;
   float *restrict sums = waits ? (float *)block->sums + row * width : own_sums;
@@ -28,6 +27,7 @@ static void f32_qc8w_gemm_portable_tile(const rvvk_block *block, size_t row, siz
     memset(sums, 0, width * sizeof *sums);
   }
   const int8_t *w = weights;
+  const float *a = (const float *)block->a + row * block->a_stride;
   for (size_t step = 0; step < block->depth; step += 1) {
     const float factor = a[step];
     for (size_t j = 0; j < width; j++) {
@@ -72,7 +72,7 @@ static rvvk_status f32_qc8w_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_V)
 
-RVVK_V static void f32_qc8w_gemm_rows6_lmul4_widen(const rvvk_block *block, void *widened) {
+RVVK_V static void f32_qc8w_gemm_lmul4_vectors1_widen(const rvvk_block *block, void *widened) {
   const size_t vl = block->vl, width = block->width, w_stride = block->w_stride;
   for (size_t i = 0; i < block->vectors; i++) {
     const int8_t *w = (const int8_t *)block->w + i * block->w_gap;
@@ -102,7 +102,7 @@ RVVK_V RVVK_INLINE void f32_qc8w_gemm_lmul4_store(const rvvk_block *block, size_
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V static void f32_qc8w_gemm_rows6_lmul4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -126,7 +126,1694 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_whole(const rvvk_block *block, size
     c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
     c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+  }
+  for (; depth != 0; depth -= 16) {
+    float x0 = a0[0];
+    float x1 = a1[0];
+    float x2 = a2[0];
+    float x3 = a3[0];
+    float x4 = a4[0];
+    float x5 = a5[0];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[8];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[8];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[8];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[8];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[8];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[8];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[9];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[9];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[9];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[9];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[9];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[9];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[10];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[10];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[10];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[10];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[10];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[10];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[11];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[11];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[11];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[11];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[11];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[12];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[12];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[12];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[12];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[12];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[12];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[13];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[13];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[13];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[13];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[13];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[13];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[14];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[14];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[14];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[14];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a4[14];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a5[14];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[15];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[15];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[15];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[15];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a4[15];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a5[15];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + r1 * a_stride;
+  const float *a2 = a0 + r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_qc8w_gemm_rows6_lmul4_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_K230] = {24576, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=widened, edge=3
+// Worst error seen: 3.7e-08 at an output of 0.369, where the bound is 6.6e-08.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_unroll16(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_qc8w_gemm_rows6_lmul4_unroll16_whole, .rows = 6, .vectors = 1,
+    .edge = f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_qc8w_gemm_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_qc8w_gemm_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .widen = f32_qc8w_gemm_lmul4_vectors1_widen,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QC8W_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1;
+  vint8m1_t b0, b1, b2, b3;
+  vfloat32m4_t wide0, wide1;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c1 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b2, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b3, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b2, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b3, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
+    x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
+    x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b2, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b3, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
+    x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8m1(w, vl);
+    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
+    x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b2, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b3, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vint8m1_t b0, b1;
+  vfloat32m4_t wide0;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m1(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_qc8w_gemm_rows1_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
+};
+
+// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1
+// Worst error seen: 3.6e-08 at an output of -0.26, where the bound is 6.2e-08.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_qc8w_gemm_rows1_lmul4_whole, .rows = 1, .vectors = 2,
+    .edge = f32_qc8w_gemm_rows1_lmul4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_qc8w_gemm_rows1_lmul4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_qc8w_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QC8W_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+  }
+  for (; depth != 0; depth -= 16) {
+    float x0 = a0[0];
+    float x1 = a1[0];
+    float x2 = a2[0];
+    float x3 = a3[0];
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[8];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[8];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[8];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[8];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[9];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[9];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[9];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[9];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[10];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[10];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[10];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[10];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[11];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[11];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[11];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[12];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[12];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[12];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[12];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[13];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[13];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[13];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[13];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[14];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a1[14];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a2[14];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a3[14];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[15];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a1[15];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a2[15];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a3[15];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_qc8w_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=4, lmul=4, vectors=1, unroll=16, loads=widened, edge=3
+// Worst error seen: 2e-07 at an output of 1.57, where the bound is 3.8e-07.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_qc8w_gemm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
+    .edge = f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_qc8w_gemm_rows4_lmul4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_qc8w_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .widen = f32_qc8w_gemm_lmul4_vectors1_widen,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QC8W_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows1_lmul8_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat32m8_t x = sum;
+  x = __riscv_vfmul_vv_f32m8(x,
+      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m8(x,
+      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m8(out, x, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m8_t c0;
+  vint8m2_t b0, b1;
+  vfloat32m8_t wide0;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m8(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m8(__riscv_vsext_vf2_i16m4(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m8(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    float x0 = a0[0];
+    b0 = __riscv_vle8_v_i8m2(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m8(__riscv_vsext_vf2_i16m4(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m8(c0, x0, wide0, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8m2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m8(__riscv_vsext_vf2_i16m4(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m8(c0, x0, wide0, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8m2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m8(__riscv_vsext_vf2_i16m4(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m8(c0, x0, wide0, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m8(__riscv_vsext_vf2_i16m4(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m8(c0, x0, wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 4;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_qc8w_gemm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=1, lmul=8, vectors=1, unroll=4, loads=ahead, edge=1
+// Worst error seen: 3.3e-07 at an output of 2.71, where the bound is 6.5e-07.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_qc8w_gemm_rows1_lmul8_whole, .rows = 1, .vectors = 1,
+    .edge = f32_qc8w_gemm_rows1_lmul8_whole, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f32_qc8w_gemm_rows1_lmul8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_qc8w_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QC8W_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_qc8w_gemm_lmul2_vectors1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->vl, width = block->width, w_stride = block->w_stride;
+  for (size_t i = 0; i < block->vectors; i++) {
+    const int8_t *w = (const int8_t *)block->w + i * block->w_gap;
+    float *out = (float *)widened + i * vl;
+    for (size_t depth = block->depth; depth != 0; depth--, w += w_stride, out += width) {
+      const vint16m1_t half = __riscv_vsext_vf2_i16m1(__riscv_vle8_v_i8mf2(w, vl), vl);
+      __riscv_vse32_v_f32m2(out, __riscv_vfwcvt_f_x_v_f32m2(half, vl), vl);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat32m2_t x = sum;
+  x = __riscv_vfmul_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m2(out, x, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows13_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  const float *a6 = a5 + a_stride;
+  const float *a7 = a6 + a_stride;
+  const float *a8 = a7 + a_stride;
+  const float *a9 = a8 + a_stride;
+  const float *a10 = a9 + a_stride;
+  const float *a11 = a10 + a_stride;
+  const float *a12 = a11 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12;
+  vfloat32m2_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 = c12 =
+        __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+    c12 = __riscv_vle32_v_f32m2(sums + 12 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m2(c12, a12[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1, a12 += 1;
+  }
+  for (; depth != 0; depth -= 16) {
+    float x0 = a0[0];
+    float x1 = a1[0];
+    float x2 = a2[0];
+    float x3 = a3[0];
+    float x4 = a4[0];
+    float x5 = a5[0];
+    float x6 = a6[0];
+    float x7 = a7[0];
+    float x8 = a8[0];
+    float x9 = a9[0];
+    float x10 = a10[0];
+    float x11 = a11[0];
+    float x12 = a12[0];
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[1];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[1];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[1];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[1];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[1];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[1];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[1];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
+    x12 = a12[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[2];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[2];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[2];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[2];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[2];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[2];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[2];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
+    x12 = a12[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[3];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[3];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[3];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[3];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[3];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[3];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[3];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
+    x12 = a12[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[4];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[4];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[4];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[4];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[4];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[4];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[4];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
+    x12 = a12[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[5];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[5];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[5];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[5];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[5];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[5];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
+    x12 = a12[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[6];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[6];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[6];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[6];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[6];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[6];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
+    x12 = a12[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[7];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[7];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[7];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[7];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[7];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[7];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
+    x12 = a12[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[8];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[8];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[8];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[8];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[8];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[8];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[8];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[8];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[8];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[8];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[8];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
+    x12 = a12[8];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[9];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[9];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[9];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[9];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[9];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[9];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[9];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[9];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[9];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[9];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[9];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
+    x12 = a12[9];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[10];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[10];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[10];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[10];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[10];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[10];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[10];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[10];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[10];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[10];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[10];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
+    x12 = a12[10];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[11];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[11];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[11];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[11];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[11];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[11];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[11];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[11];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[11];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[11];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[11];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[11];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
+    x12 = a12[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[12];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[12];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[12];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[12];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[12];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[12];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[12];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[12];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[12];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[12];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[12];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[12];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
+    x12 = a12[12];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[13];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[13];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[13];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[13];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[13];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[13];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[13];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[13];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[13];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[13];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[13];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[13];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
+    x12 = a12[13];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[14];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[14];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[14];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[14];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[14];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[14];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[14];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[14];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[14];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[14];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[14];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[14];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
+    x12 = a12[14];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[15];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[15];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[15];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[15];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[15];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[15];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[15];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[15];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[15];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[15];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[15];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[15];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
+    x12 = a12[15];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
+        16, a10 += 16, a11 += 16, a12 += 16;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_lmul2_vectors1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + r1 * a_stride;
+  const float *a2 = a0 + r2 * a_stride;
+  vfloat32m2_t c0, c1, c2;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_qc8w_gemm_rows13_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 128},
+};
+
+// rows=13, lmul=2, vectors=1, unroll=16, loads=widened, edge=3
+// Worst error seen: 1.4e+29 at an output of -1.42e+36, where the bound is 2.5e+29.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows13_lmul2(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_qc8w_gemm_rows13_lmul2_whole, .rows = 13, .vectors = 1,
+    .edge = f32_qc8w_gemm_lmul2_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_qc8w_gemm_rows13_lmul2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_qc8w_gemm_rows13_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .widen = f32_qc8w_gemm_lmul2_vectors1_widen,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QC8W_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
     w += w_stride;
@@ -260,8 +1947,7 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_whole(const rvvk_block *block, size
     c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -283,306 +1969,268 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_whole(const rvvk_block *block, size
   f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
 }
 
-RVVK_V static void f32_qc8w_gemm_rows6_lmul4_edge(const rvvk_block *block, size_t row,
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_qc8w_gemm_rows6_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 64},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=8, loads=widened, edge=3
+// Worst error seen: 5.6e-08 at an output of 0.57, where the bound is 1e-07.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_unroll8(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_qc8w_gemm_rows6_lmul4_unroll8_whole, .rows = 6, .vectors = 1,
+    .edge = f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_qc8w_gemm_rows6_lmul4_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_qc8w_gemm_rows6_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .widen = f32_qc8w_gemm_lmul4_vectors1_widen,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QC8W_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul2_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
-  const float *w = weights;
+  const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t w_gap = block->w_gap;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
-  vfloat32m4_t b0;
+  vfloat32m2_t c0, c1;
+  vint8mf2_t b0, b1, b2, b3;
+  vfloat32m2_t wide0, wide1;
   if (block->first) {
-    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c0 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    c1 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
   }
-  size_t depth = block->depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[0], wide1, vl);
+    a0 += 1;
   }
-  if (!block->last) {
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0];
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8mf2(w, vl);
+    b3 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b2, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b3, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8mf2(w, vl);
+    b3 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b2, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b3, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
+    x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8mf2(w, vl);
+    b3 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
+    x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b2, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b3, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
+    x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b2 = __riscv_vle8_v_i8mf2(w, vl);
+    b3 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
+    x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b2, vl), vl);
+    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b3, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + vl, c1, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows1_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m2_t c0;
+  vint8mf2_t b0, b1;
+  vfloat32m2_t wide0;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
   }
-  if (r2 == 2) {
-    f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], wide0, vl);
+    a0 += 1;
   }
+  for (; depth != 0; depth -= 8) {
+    float x0 = a0[0];
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_qc8w_gemm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 64},
-  [RVVK_TARGET_K230] = {24576, 64},
+} f32_qc8w_gemm_rows1_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=8, loads=widened, edge=3
-// Worst error seen: 3.7e-08 at an output of 0.369, where the bound is 6.6e-08.
-RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4(size_t m, size_t n, size_t k, const float *a,
+// rows=1, lmul=2, vectors=2, unroll=8, loads=ahead, edge=1
+// Worst error seen: 1.4e+29 at an output of 1.35e+36, where the bound is 2.4e+29.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_qc8w_gemm_rows6_lmul4_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_qc8w_gemm_rows6_lmul4_cache_blocks[rvvk_selected(
+    .whole = f32_qc8w_gemm_rows1_lmul2_whole, .rows = 1, .vectors = 2,
+    .edge = f32_qc8w_gemm_rows1_lmul2_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_qc8w_gemm_rows1_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_qc8w_gemm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-    .widen = f32_qc8w_gemm_rows6_lmul4_widen,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QC8W_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_qc8w_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0, c1;
-  vint8m1_t b0, b1;
-  vfloat32m4_t wide0, wide1;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    c1 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], wide1, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[2], wide1, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[3], wide1, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[4], wide1, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[5], wide1, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[6], wide1, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[7], wide1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-}
-
-RVVK_V static void f32_qc8w_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  vint8m1_t b0;
-  vfloat32m4_t wide0;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], wide0, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_qc8w_gemm_rows1_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
-};
-
-// rows=1, lmul=4, vectors=2, unroll=8, loads=in_turn, edge=1
-// Worst error seen: 2e-07 at an output of -1.15, where the bound is 3.5e-07.
-RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4_unroll8(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows1_lmul4_unroll8_whole, .rows = 1, .vectors = 2,
-    .edge = f32_qc8w_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_qc8w_gemm_rows1_lmul4_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_qc8w_gemm_rows1_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f32_qc8w_gemm_rows1_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -595,202 +2243,11 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4_unroll8(size_t m, size_t n, 
     .work = work,
   };
   return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_qc8w_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0, c1;
-  vint8m1_t b0, b1;
-  vfloat32m4_t wide0, wide1;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    c1 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], wide1, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[2], wide1, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[3], wide1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 4;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-}
-
-RVVK_V static void f32_qc8w_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  vint8m1_t b0;
-  vfloat32m4_t wide0;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], wide0, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 4;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_qc8w_gemm_rows1_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-  [RVVK_TARGET_K230] = {24576, 32},
-};
-
-// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1
-// Worst error seen: 3.6e-08 at an output of -0.26, where the bound is 6.2e-08.
-RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4_unroll4(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows1_lmul4_unroll4_whole, .rows = 1, .vectors = 2,
-    .edge = f32_qc8w_gemm_rows1_lmul4_unroll4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_qc8w_gemm_rows1_lmul4_unroll4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_qc8w_gemm_rows1_lmul4_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QC8W_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows12_lmul2_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m2_t x = sum;
-  x = __riscv_vfmul_vv_f32m2(x,
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
-  x = __riscv_vfadd_vv_f32m2(x,
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m2(out, x, vl);
 }
 
 RVVK_V static void f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
-  const int8_t *w = weights;
+  const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row * a_stride;
   const float *a1 = a0 + a_stride;
@@ -805,8 +2262,7 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, siz
   const float *a10 = a9 + a_stride;
   const float *a11 = a10 + a_stride;
   vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vint8mf2_t b0;
-  vfloat32m2_t wide0;
+  vfloat32m2_t b0, b1;
   if (block->first) {
     c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
   } else {
@@ -825,95 +2281,462 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, siz
     c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
     w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], wide0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], wide0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], wide0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], wide0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], wide0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], wide0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], wide0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], wide0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], wide0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], wide0, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1;
   }
-  for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
+  for (; depth != 0; depth -= 16) {
+    float x0 = a0[0];
+    float x1 = a1[0];
+    float x2 = a2[0];
+    float x3 = a3[0];
+    float x4 = a4[0];
+    float x5 = a5[0];
+    float x6 = a6[0];
+    float x7 = a7[0];
+    float x8 = a8[0];
+    float x9 = a9[0];
+    float x10 = a10[0];
+    float x11 = a11[0];
+    b0 = __riscv_vle32_v_f32m2(w, vl);
     w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], wide0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], wide0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], wide0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], wide0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], wide0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], wide0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], wide0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], wide0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], wide0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], wide0, vl);
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[1];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[1];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[1];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[1];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[1];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[1];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[1];
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
     w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[1], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[1], wide0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[1], wide0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[1], wide0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[1], wide0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[1], wide0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[1], wide0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[1], wide0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[1], wide0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[1], wide0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[1], wide0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[1], wide0, vl);
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[2];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[2];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[2];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[2];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[2];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[2];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[2];
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
     w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[2], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[2], wide0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[2], wide0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[2], wide0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[2], wide0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[2], wide0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[2], wide0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[2], wide0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[2], wide0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[2], wide0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[2], wide0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[2], wide0, vl);
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[3];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[3];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[3];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[3];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[3];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[3];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[3];
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
     w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[3], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[3], wide0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[3], wide0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[3], wide0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[3], wide0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[3], wide0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[3], wide0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[3], wide0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[3], wide0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[3], wide0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[3], wide0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[3], wide0, vl);
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[4];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[4];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[4];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[4];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[4];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[4];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[4];
     RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
-        a10 += 4, a11 += 4;
-  }
-  if (!block->last) {
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[5];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[5];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[5];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[5];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[5];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[6];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[6];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[6];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[6];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[6];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[7];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[7];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[7];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[7];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[7];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[8];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[8];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[8];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[8];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[8];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[8];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[8];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[8];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[8];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[8];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[8];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[9];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[9];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[9];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[9];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[9];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[9];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[9];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[9];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[9];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[9];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[9];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[10];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[10];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[10];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[10];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[10];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[10];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[10];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[10];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[10];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[10];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[10];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[11];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[11];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[11];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[11];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[11];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[11];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[11];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[11];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[11];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[11];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[11];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[12];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[12];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[12];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[12];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[12];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[12];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[12];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[12];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[12];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[12];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[12];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[12];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[13];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[13];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[13];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[13];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[13];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[13];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[13];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[13];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[13];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[13];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[13];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[13];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    x0 = a0[14];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    x1 = a1[14];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    x2 = a2[14];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    x3 = a3[14];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    x4 = a4[14];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    x5 = a5[14];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    x6 = a6[14];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    x7 = a7[14];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    x8 = a8[14];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    x9 = a9[14];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    x10 = a10[14];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    x11 = a11[14];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle32_v_f32m2(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
+    x0 = a0[15];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
+    x1 = a1[15];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
+    x2 = a2[15];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
+    x3 = a3[15];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
+    x4 = a4[15];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
+    x5 = a5[15];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
+    x6 = a6[15];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
+    x7 = a7[15];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
+    x8 = a8[15];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
+    x9 = a9[15];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
+    x10 = a10[15];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
+    x11 = a11[15];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
+        16, a10 += 16, a11 += 16;
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -933,21 +2756,675 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, siz
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_qc8w_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_qc8w_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_qc8w_gemm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_qc8w_gemm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_qc8w_gemm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_qc8w_gemm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_qc8w_gemm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_qc8w_gemm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_qc8w_gemm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_qc8w_gemm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_qc8w_gemm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
-RVVK_V static void f32_qc8w_gemm_rows12_lmul2_edge(const rvvk_block *block, size_t row,
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_qc8w_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=16, loads=widened, edge=3
+// Worst error seen: 8.7e-09 at an output of 0.0713, where the bound is 1.3e-08.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows12_lmul2(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_qc8w_gemm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
+    .edge = f32_qc8w_gemm_lmul2_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .widen = f32_qc8w_gemm_lmul2_vectors1_widen,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QC8W_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows14_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  const float *a6 = a5 + a_stride;
+  const float *a7 = a6 + a_stride;
+  const float *a8 = a7 + a_stride;
+  const float *a9 = a8 + a_stride;
+  const float *a10 = a9 + a_stride;
+  const float *a11 = a10 + a_stride;
+  const float *a12 = a11 + a_stride;
+  const float *a13 = a12 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vint8mf2_t b0, b1;
+  vfloat32m2_t wide0;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 = c12 = c13 =
+        __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+    c12 = __riscv_vle32_v_f32m2(sums + 12 * width, vl);
+    c13 = __riscv_vle32_v_f32m2(sums + 13 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], wide0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], wide0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], wide0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], wide0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], wide0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], wide0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], wide0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], wide0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], wide0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], wide0, vl);
+    c12 = __riscv_vfmacc_vf_f32m2(c12, a12[0], wide0, vl);
+    c13 = __riscv_vfmacc_vf_f32m2(c13, a13[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1, a12 += 1, a13 += 1;
+  }
+  for (; depth != 0; depth -= 16) {
+    float x0 = a0[0];
+    float x1 = a1[0];
+    float x2 = a2[0];
+    float x3 = a3[0];
+    float x4 = a4[0];
+    float x5 = a5[0];
+    float x6 = a6[0];
+    float x7 = a7[0];
+    float x8 = a8[0];
+    float x9 = a9[0];
+    float x10 = a10[0];
+    float x11 = a11[0];
+    float x12 = a12[0];
+    float x13 = a13[0];
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[1];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[1];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[1];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[1];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[1];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[1];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[1];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[1];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[1];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[1];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[1];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[1];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[1];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[1];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[2];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[2];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[2];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[2];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[2];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[2];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[2];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[2];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[2];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[2];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[2];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[2];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[2];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[2];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[3];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[3];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[3];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[3];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[3];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[3];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[3];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[3];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[3];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[3];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[3];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[3];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[3];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[3];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[4];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[4];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[4];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[4];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[4];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[4];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[4];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[4];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[4];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[4];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[4];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[4];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[4];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[4];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[5];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[5];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[5];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[5];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[5];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[5];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[5];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[5];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[5];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[5];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[5];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[5];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[5];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[6];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[6];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[6];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[6];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[6];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[6];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[6];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[6];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[6];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[6];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[6];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[6];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[6];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[6];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[7];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[7];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[7];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[7];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[7];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[7];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[7];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[7];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[7];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[7];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[7];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[7];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[7];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[7];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[8];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[8];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[8];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[8];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[8];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[8];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[8];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[8];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[8];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[8];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[8];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[8];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[8];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[8];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[9];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[9];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[9];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[9];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[9];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[9];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[9];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[9];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[9];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[9];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[9];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[9];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[9];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[9];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[10];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[10];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[10];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[10];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[10];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[10];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[10];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[10];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[10];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[10];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[10];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[10];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[10];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[10];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[11];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[11];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[11];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[11];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[11];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[11];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[11];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[11];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[11];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[11];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[11];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[11];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[11];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[11];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[12];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[12];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[12];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[12];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[12];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[12];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[12];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[12];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[12];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[12];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[12];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[12];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[12];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[12];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[13];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[13];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[13];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[13];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[13];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[13];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[13];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[13];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[13];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[13];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[13];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[13];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[13];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[13];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[14];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[14];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[14];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[14];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[14];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[14];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[14];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[14];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[14];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[14];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[14];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[14];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[14];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[14];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    b1 = __riscv_vle8_v_i8mf2(w, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    x0 = a0[15];
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    x1 = a1[15];
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    x2 = a2[15];
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    x3 = a3[15];
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    x4 = a4[15];
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    x5 = a5[15];
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    x6 = a6[15];
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    x7 = a7[15];
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    x8 = a8[15];
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    x9 = a9[15];
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    x10 = a10[15];
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    x11 = a11[15];
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    x12 = a12[15];
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    x13 = a13[15];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
+    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
+    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
+        16, a10 += 16, a11 += 16, a12 += 16, a13 += 16;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
+    __riscv_vse32_v_f32m2(sums + 13 * width, c13, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -968,7 +3445,8 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_edge(const rvvk_block *block, size
     c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
     c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
     w += w_stride;
@@ -977,8 +3455,7 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_edge(const rvvk_block *block, size
     c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], wide0, vl);
     c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], wide0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -989,37 +3466,36 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_edge(const rvvk_block *block, size
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
   if (r1 == 1) {
-    f32_qc8w_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+    f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
   }
   if (r2 == 2) {
-    f32_qc8w_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+    f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
   }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_qc8w_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 16},
+} f32_qc8w_gemm_rows14_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3
-// Worst error seen: 8.7e-09 at an output of 0.0713, where the bound is 1.3e-08.
-RVVK_V static rvvk_status f32_qc8w_gemm_rows12_lmul2(size_t m, size_t n, size_t k, const float *a,
+// rows=14, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3
+// Worst error seen: 1.8e-07 at an output of 1.41, where the bound is 2.5e-07.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows14_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = f32_qc8w_gemm_rows12_lmul2_edge, .edge_rows = 3,
+    .whole = f32_qc8w_gemm_rows14_lmul2_whole, .rows = 14, .vectors = 1,
+    .edge = f32_qc8w_gemm_rows14_lmul2_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(
+    .block_bytes = f32_qc8w_gemm_rows14_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f32_qc8w_gemm_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -1038,19 +3514,20 @@ static rvvk_status f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_qc8w_gemm_rows1_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_qc8w_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    return f32_qc8w_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_qc8w_gemm_rows6_lmul4_unroll16(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
   }
 }
 
-static rvvk_status f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
+static rvvk_status f32_qc8w_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_qc8w_gemm_rows1_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_qc8w_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    return f32_qc8w_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_qc8w_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -1058,12 +3535,17 @@ static rvvk_status f32_qc8w_gemm_for_generic(size_t m, size_t n, size_t k, const
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_qc8w_gemm_rows1_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (n <= 128) {
+      return f32_qc8w_gemm_rows1_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f32_qc8w_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
   } else {
     if (n <= 128) {
-      return f32_qc8w_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_qc8w_gemm_rows13_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     } else {
-      return f32_qc8w_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_qc8w_gemm_rows6_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
     }
   }
 }
@@ -1071,10 +3553,14 @@ static rvvk_status f32_qc8w_gemm_for_generic(size_t m, size_t n, size_t k, const
 static rvvk_status f32_qc8w_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (n <= 768) {
-    return f32_qc8w_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  if (m <= 2) {
+    return f32_qc8w_gemm_rows1_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
-    return f32_qc8w_gemm_rows1_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    if (n <= 128) {
+      return f32_qc8w_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    } else {
+      return f32_qc8w_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
   }
 }
 
@@ -1098,10 +3584,10 @@ rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, siz
     f32_qc8w_gemm_first_call,
     f32_qc8w_gemm_portable,
     f32_qc8w_gemm_for_spacemit_k1,  // spacemit-k1
-    f32_qc8w_gemm_for_spacemit_k3,  // spacemit-k3
-    f32_qc8w_gemm_for_spacemit_k3,  // sifive-x280
+    f32_qc8w_gemm_for_spacemit_k1,  // spacemit-k3
+    f32_qc8w_gemm_for_sifive_x280,  // sifive-x280
     f32_qc8w_gemm_for_generic,  // generic
-    f32_qc8w_gemm_for_spacemit_k3,  // k230
+    f32_qc8w_gemm_for_spacemit_k1,  // k230
     f32_qc8w_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, packed, c, c_stride,

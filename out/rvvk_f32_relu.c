@@ -93,6 +93,46 @@ RVVK_V static void f32_relu_lmul8_unroll1(size_t n, const float *x, float *y, fl
   }
 }
 
+// lmul=4, unroll=2
+// Worst error seen: 0.50 ULP at -0x1.fe28p+4.
+RVVK_V static void f32_relu_lmul4_unroll2(size_t n, const float *x, float *y, float alpha) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    vbool8_t negative_0 = __riscv_vmflt_vf_f32m4_b8(vx_0, 0.0f, vl);
+    vbool8_t negative_1 = __riscv_vmflt_vf_f32m4_b8(vx_1, 0.0f, vl);
+    // A slope of 0 must give 0 for -inf too, not NaN.
+    vfloat32m4_t vy_0 =
+        __riscv_vfmax_vf_f32m4_mu(negative_0, vx_0, vx_0, alpha == 0 ? 0.0f : -INFINITY, vl);
+    vfloat32m4_t vy_1 =
+        __riscv_vfmax_vf_f32m4_mu(negative_1, vx_1, vx_1, alpha == 0 ? 0.0f : -INFINITY, vl);
+    vy_0 = __riscv_vfmul_vf_f32m4_mu(negative_0, vy_0, vy_0, alpha, vl);
+    vy_1 = __riscv_vfmul_vf_f32m4_mu(negative_1, vy_1, vy_1, alpha, vl);
+    __riscv_vse32_v_f32m4(y, vy_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vbool8_t negative = __riscv_vmflt_vf_f32m4_b8(vx, 0.0f, vl);
+    // A slope of 0 must give 0 for -inf too, not NaN.
+    vfloat32m4_t vy =
+        __riscv_vfmax_vf_f32m4_mu(negative, vx, vx, alpha == 0 ? 0.0f : -INFINITY, vl);
+    vy = __riscv_vfmul_vf_f32m4_mu(negative, vy, vy, alpha, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=1
 // Worst error seen: 0.50 ULP at -0x1.fe28p+4.
 RVVK_V static void f32_relu_lmul2_unroll1(size_t n, const float *x, float *y, float alpha) {
@@ -121,6 +161,14 @@ static void f32_relu_for_spacemit_k1(size_t n, const float *x, float *y, float a
 }
 
 static void f32_relu_for_spacemit_k3(size_t n, const float *x, float *y, float alpha) {
+  if (n <= 64) {
+    f32_relu_lmul4_unroll2(n, x, y, alpha);
+  } else {
+    f32_relu_lmul8_unroll1(n, x, y, alpha);
+  }
+}
+
+static void f32_relu_for_sifive_x280(size_t n, const float *x, float *y, float alpha) {
   if (n <= 64) {
     f32_relu_lmul4_unroll1(n, x, y, alpha);
   } else {
@@ -159,7 +207,7 @@ void rvvk_f32_relu(size_t n, const float *x, float *y, float alpha) {
     f32_relu_portable,
     f32_relu_for_spacemit_k1,  // spacemit-k1
     f32_relu_for_spacemit_k3,  // spacemit-k3
-    f32_relu_for_spacemit_k3,  // sifive-x280
+    f32_relu_for_sifive_x280,  // sifive-x280
     f32_relu_for_generic,  // generic
     f32_relu_lmul8_unroll1,  // k230
     f32_relu_for_spacemit_k3_a100,  // spacemit-k3-a100

@@ -17,31 +17,49 @@ static void f32_select_portable(size_t n, const int8_t *condition, const float *
 
 #if defined(RVVK_V)
 
-// lmul=2, unroll=2
-RVVK_V static void f32_select_lmul2_unroll2(size_t n, const int8_t *condition, const float *a,
+// lmul=8, unroll=1
+RVVK_V static void f32_select_lmul8_unroll1(size_t n, const int8_t *condition, const float *a,
     const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
-    vfloat32m2_t vb_0 = __riscv_vle32_v_f32m2(b, vl);
-    vfloat32m2_t vb_1 = __riscv_vle32_v_f32m2(b + vl, vl);
-    va_0 = __riscv_vmerge_vvm_f32m2(va_0, vb_0,
-        __riscv_vmseq_vx_i8mf2_b16(__riscv_vle8_v_i8mf2(condition, vl), 0, vl), vl);
-    va_1 = __riscv_vmerge_vvm_f32m2(va_1, vb_1,
-        __riscv_vmseq_vx_i8mf2_b16(__riscv_vle8_v_i8mf2(condition + vl, vl), 0, vl), vl);
-    __riscv_vse32_v_f32m2(y, va_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
-
-    condition += step;
-    a += step;
-    b += step;
-    y += step;
-  }
-
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
+    const size_t vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
+    vfloat32m8_t vb = __riscv_vle32_v_f32m8(b, vl);
+    va = __riscv_vmerge_vvm_f32m8(va, vb,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition, vl), 0, vl), vl);
+    __riscv_vse32_v_f32m8(y, va, vl);
+
+    n -= vl;
+    condition += vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1
+RVVK_V static void f32_select_lmul4_unroll1(size_t n, const int8_t *condition, const float *a,
+    const float *b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
+    va = __riscv_vmerge_vvm_f32m4(va, vb,
+        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition, vl), 0, vl), vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    condition += vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1
+RVVK_V static void f32_select_lmul2_unroll1(size_t n, const int8_t *condition, const float *a,
+    const float *b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
     vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
     va = __riscv_vmerge_vvm_f32m2(va, vb,
@@ -53,6 +71,24 @@ RVVK_V static void f32_select_lmul2_unroll2(size_t n, const int8_t *condition, c
     a += vl;
     b += vl;
     y += vl;
+  }
+}
+
+static void f32_select_for_spacemit_k1(size_t n, const int8_t *condition, const float *a,
+    const float *b, float *y) {
+  if (n <= 64) {
+    f32_select_lmul4_unroll1(n, condition, a, b, y);
+  } else {
+    f32_select_lmul8_unroll1(n, condition, a, b, y);
+  }
+}
+
+static void f32_select_for_spacemit_k3_a100(size_t n, const int8_t *condition, const float *a,
+    const float *b, float *y) {
+  if (n <= 64) {
+    f32_select_lmul2_unroll1(n, condition, a, b, y);
+  } else {
+    f32_select_lmul8_unroll1(n, condition, a, b, y);
   }
 }
 
@@ -71,12 +107,12 @@ void rvvk_f32_select(size_t n, const int8_t *condition, const float *a, const fl
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_select_first_call,
     f32_select_portable,
-    f32_select_lmul2_unroll2,  // spacemit-k1
-    f32_select_lmul2_unroll2,  // spacemit-k3
-    f32_select_lmul2_unroll2,  // sifive-x280
-    f32_select_lmul2_unroll2,  // generic
-    f32_select_lmul2_unroll2,  // k230
-    f32_select_lmul2_unroll2,  // spacemit-k3-a100
+    f32_select_for_spacemit_k1,  // spacemit-k1
+    f32_select_for_spacemit_k1,  // spacemit-k3
+    f32_select_lmul8_unroll1,  // sifive-x280
+    f32_select_for_spacemit_k1,  // generic
+    f32_select_lmul8_unroll1,  // k230
+    f32_select_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, condition, a, b, y);
 #else

@@ -17,6 +17,65 @@ static void f32_select_scalar_portable(size_t n, const int8_t *condition, const 
 
 #if defined(RVVK_V)
 
+// lmul=4, unroll=4
+RVVK_V static void f32_select_scalar_lmul4_unroll4(size_t n, const int8_t *condition,
+    const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m4(va_0, b,
+        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition, vl), 0, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m4(va_1, b,
+        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition + vl, vl), 0, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f32m4(va_2, b,
+        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition + 2 * vl, vl), 0, vl), vl);
+    va_3 = __riscv_vfmerge_vfm_f32m4(va_3, b,
+        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition + 3 * vl, vl), 0, vl), vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
+
+    condition += step;
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmerge_vfm_f32m4(va, b,
+        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition, vl), 0, vl), vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    condition += vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1
+RVVK_V static void f32_select_scalar_lmul4_unroll1(size_t n, const int8_t *condition,
+    const float *a, float b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmerge_vfm_f32m4(va, b,
+        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition, vl), 0, vl), vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    condition += vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=8, unroll=2
 RVVK_V static void f32_select_scalar_lmul8_unroll2(size_t n, const int8_t *condition,
     const float *a, float b, float *y) {
@@ -51,15 +110,15 @@ RVVK_V static void f32_select_scalar_lmul8_unroll2(size_t n, const int8_t *condi
   }
 }
 
-// lmul=4, unroll=1
-RVVK_V static void f32_select_scalar_lmul4_unroll1(size_t n, const int8_t *condition,
+// lmul=8, unroll=1
+RVVK_V static void f32_select_scalar_lmul8_unroll1(size_t n, const int8_t *condition,
     const float *a, float b, float *y) {
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmerge_vfm_f32m4(va, b,
-        __riscv_vmseq_vx_i8m1_b8(__riscv_vle8_v_i8m1(condition, vl), 0, vl), vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
+    const size_t vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
+    va = __riscv_vfmerge_vfm_f32m8(va, b,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition, vl), 0, vl), vl);
+    __riscv_vse32_v_f32m8(y, va, vl);
 
     n -= vl;
     condition += vl;
@@ -68,11 +127,32 @@ RVVK_V static void f32_select_scalar_lmul4_unroll1(size_t n, const int8_t *condi
   }
 }
 
-// lmul=8, unroll=1
-RVVK_V static void f32_select_scalar_lmul8_unroll1(size_t n, const int8_t *condition,
+// lmul=8, unroll=3
+RVVK_V static void f32_select_scalar_lmul8_unroll3(size_t n, const int8_t *condition,
     const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m8();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
+    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
+    vfloat32m8_t va_2 = __riscv_vle32_v_f32m8(a + 2 * vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m8(va_0, b,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition, vl), 0, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m8(va_1, b,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition + vl, vl), 0, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f32m8(va_2, b,
+        __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition + 2 * vl, vl), 0, vl), vl);
+    __riscv_vse32_v_f32m8(y, va_0, vl);
+    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m8(y + 2 * vl, va_2, vl);
+
+    condition += step;
+    a += step;
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
+    vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
     va = __riscv_vfmerge_vfm_f32m8(va, b,
         __riscv_vmseq_vx_i8m2_b4(__riscv_vle8_v_i8m2(condition, vl), 0, vl), vl);
@@ -107,6 +187,15 @@ static void f32_select_scalar_for_spacemit_k1(size_t n, const int8_t *condition,
   if (n <= 64) {
     f32_select_scalar_lmul4_unroll1(n, condition, a, b, y);
   } else {
+    f32_select_scalar_lmul4_unroll4(n, condition, a, b, y);
+  }
+}
+
+static void f32_select_scalar_for_spacemit_k3(size_t n, const int8_t *condition, const float *a,
+    float b, float *y) {
+  if (n <= 64) {
+    f32_select_scalar_lmul4_unroll1(n, condition, a, b, y);
+  } else {
     f32_select_scalar_lmul8_unroll2(n, condition, a, b, y);
   }
 }
@@ -125,7 +214,7 @@ static void f32_select_scalar_for_spacemit_k3_a100(size_t n, const int8_t *condi
   if (n <= 64) {
     f32_select_scalar_lmul2_unroll1(n, condition, a, b, y);
   } else {
-    f32_select_scalar_lmul8_unroll2(n, condition, a, b, y);
+    f32_select_scalar_lmul8_unroll3(n, condition, a, b, y);
   }
 }
 
@@ -144,9 +233,9 @@ void rvvk_f32_select_scalar(size_t n, const int8_t *condition, const float *a, f
     f32_select_scalar_first_call,
     f32_select_scalar_portable,
     f32_select_scalar_for_spacemit_k1,  // spacemit-k1
-    f32_select_scalar_for_spacemit_k1,  // spacemit-k3
+    f32_select_scalar_for_spacemit_k3,  // spacemit-k3
     f32_select_scalar_for_sifive_x280,  // sifive-x280
-    f32_select_scalar_for_spacemit_k1,  // generic
+    f32_select_scalar_for_spacemit_k3,  // generic
     f32_select_scalar_lmul8_unroll2,  // k230
     f32_select_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -21,7 +21,7 @@
 
 #if defined(RVVK_V)
 
-RVVK_V RVVK_INLINE void f32_conv_lmul4_vectors1_store(const rvvk_block *block, size_t row,
+RVVK_V RVVK_INLINE void f32_conv_rows7_lmul4_store(const rvvk_block *block, size_t row,
     size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
   vfloat32m4_t x = sum;
@@ -35,326 +35,7 @@ RVVK_V RVVK_INLINE void f32_conv_lmul4_vectors1_store(const rvvk_block *block, s
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V RVVK_MAYBE_UNUSED static void f32_conv_rows7_lmul4_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 =
-        __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 2 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m4(c6, a6[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
-  }
-  for (; depth != 0; depth -= 2) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m4(c6, a6[0], b0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[1], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[1], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[1], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[1], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m4(c6, a6[1], b0, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 2, a1 += 2, a2 += 2, a3 += 2, a4 += 2, a5 += 2, a6 += 2;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-}
-
-RVVK_V RVVK_MAYBE_UNUSED static void f32_conv_lmul4_vectors1_edge(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = c1 = c2 =
-        __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_conv_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_conv_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-RVVK_V RVVK_MAYBE_UNUSED static void f32_conv_rows6_lmul4_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5;
-  vfloat32m4_t b0, b1;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 =
-        __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    float x0 = a0[0];
-    float x1 = a1[0];
-    float x2 = a2[0];
-    float x3 = a3[0];
-    float x4 = a4[0];
-    float x5 = a5[0];
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[4];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[6];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[6];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-}
-
-RVVK_V RVVK_INLINE void f32_gemm_lmul2_unroll4_store(const rvvk_block *block, size_t row,
+RVVK_V RVVK_INLINE void f32_conv_lmul2_vectors1_store(const rvvk_block *block, size_t row,
     size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
   vfloat32m2_t x = sum;
@@ -368,7 +49,385 @@ RVVK_V RVVK_INLINE void f32_gemm_lmul2_unroll4_store(const rvvk_block *block, si
   __riscv_vse32_v_f32m2(out, x, vl);
 }
 
-RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_lmul2_unroll4_edge(const rvvk_block *block,
+RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows12_lmul2_unroll1_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
+    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+}
+
+RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows3_lmul4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 16) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+}
+
+RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_lmul4_vectors1_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *a0 = (const float *)block->a + row;
+  const float *a1 = a0 + r1;
+  const float *a2 = a0 + r2;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += a_stride, a1 += a_stride, a2 += a_stride;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows4_lmul4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 4) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+}
+
+RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows12_lmul2_edge3_edge(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -380,8 +439,9 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_lmul2_unroll4_edge(const rvvk_bloc
   vfloat32m2_t c0, c1, c2;
   vfloat32m2_t b0;
   if (block->first) {
-    c0 = c1 = c2 =
-        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -389,7 +449,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_lmul2_unroll4_edge(const rvvk_bloc
     c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
     c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
     w += w_stride;
@@ -397,8 +458,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_lmul2_unroll4_edge(const rvvk_bloc
     c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -409,12 +469,12 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_lmul2_unroll4_edge(const rvvk_bloc
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
   if (r1 == 1) {
-    f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
+    f32_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
   }
   if (r2 == 2) {
-    f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+    f32_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
   }
 }
 
@@ -426,8 +486,12 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
   vfloat32m4_t c0, c1, c2, c3, c4, c5;
   vfloat32m4_t b0, b1;
   if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 =
-        __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -438,8 +502,9 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
     c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
     c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
@@ -450,7 +515,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
     c5 = __riscv_vfmacc_vf_f32m4(c5, a0[5], b0, vl);
     a0 += a_stride;
   }
-  for (; depth != 0; depth -= 8) {
+  for (; depth != 0; depth -= 16) {
     float x0 = a0[0];
     float x1 = a0[1];
     float x2 = a0[2];
@@ -572,6 +637,134 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
     RVVK_KEEP_ORDER();
     w += w_stride;
     a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
+    b1 = __riscv_vle32_v_f32m4(w, vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
+    x0 = a0[0];
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
+    x1 = a0[1];
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
+    x2 = a0[2];
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
+    x3 = a0[3];
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
+    x4 = a0[4];
+    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
+    x5 = a0[5];
+    RVVK_KEEP_ORDER();
+    w += w_stride;
+    a0 += a_stride;
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
     c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
     c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
@@ -579,8 +772,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
     c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
     c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
     RVVK_KEEP_ORDER();
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -594,238 +786,263 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_conv_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+}
+
+RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows12_lmul2_unroll8_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
+    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
+    a0 += a_stride;
+    RVVK_KEEP_ORDER();
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
 RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
   const float *a0 = (const float *)block->a + row;
-  const float *a1 = a0 + r1;
-  const float *a2 = a0 + r2;
-  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t c0;
   vfloat32m4_t b0;
   if (block->first) {
-    c0 = c1 = c2 =
-        __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    a0 += a_stride, a1 += a_stride, a2 += a_stride;
-  }
-  if (!block->last) {
+    a0 += a_stride;
+  }    if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul4_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_conv_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_conv_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul2_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const float *a0 = (const float *)block->a + row;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat32m2_t b0, b1, b2, b3;
-  if (block->first) {
-    c0 = c2 = c4 = c6 = c8 = c10 =
-        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = c3 = c5 = c7 = c9 = c11 =
-        __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + width + vl, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 2 * width + vl, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 3 * width + vl, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 4 * width + vl, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 5 * width + vl, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[0], b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[1], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[1], b1, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[2], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[2], b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[3], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[3], b1, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[4], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[4], b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[5], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[5], b1, vl);
-    a0 += a_stride;
-  }
-  for (; depth != 0; depth -= 4) {
-    float x0 = a0[0];
-    float x1 = a0[1];
-    float x2 = a0[2];
-    float x3 = a0[3];
-    float x4 = a0[4];
-    float x5 = a0[5];
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    w += w_stride;
-    a0 += a_stride;
-    b2 = __riscv_vle32_v_f32m2(w, vl);
-    b3 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b1, vl);
-    x0 = a0[0];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b1, vl);
-    x1 = a0[1];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b1, vl);
-    x2 = a0[2];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b1, vl);
-    x3 = a0[3];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b1, vl);
-    x4 = a0[4];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    b1 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b3, vl);
-    x0 = a0[0];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b2, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b3, vl);
-    x1 = a0[1];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b2, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b3, vl);
-    x2 = a0[2];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b2, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b3, vl);
-    x3 = a0[3];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b2, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b3, vl);
-    x4 = a0[4];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b2, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b3, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b2 = __riscv_vle32_v_f32m2(w, vl);
-    b3 = __riscv_vle32_v_f32m2(w + w_gap, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b1, vl);
-    x0 = a0[0];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b1, vl);
-    x1 = a0[1];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b1, vl);
-    x2 = a0[2];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b1, vl);
-    x3 = a0[3];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b1, vl);
-    x4 = a0[4];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b2, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, b3, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x1, b2, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x1, b3, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x2, b2, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x2, b3, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x3, b2, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x3, b3, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x4, b2, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x4, b3, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x5, b2, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x5, b3, vl);
-    RVVK_KEEP_ORDER();
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + vl, c1, vl);
-    __riscv_vse32_v_f32m2(sums + width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + width + vl, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width + vl, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width + vl, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width + vl, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width + vl, c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row, column + vl, c + vl, c1, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c2, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
-  f32_gemm_lmul2_unroll4_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
 }
 
 #endif

@@ -15,140 +15,17 @@ static void f32_sigmoid_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2, constants=2, degree=5, division=newton
+// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
+// division=newton
 // Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul4_unroll2(size_t n, const float *x, float *y) {
+RVVK_V static void f32_sigmoid_lmul2_unroll3(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
   const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
   const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat32m4_t z_0 = __riscv_vfmul_vf_f32m4(vx_0, -1.0f, vl);
-    vfloat32m4_t z_1 = __riscv_vfmul_vf_f32m4(vx_1, -1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z_0), minus_highest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z_1), minus_highest_bits, vl));
-    z_0 = __riscv_vfmul_vf_f32m4(z_0, -1.0f, vl);
-    z_1 = __riscv_vfmul_vf_f32m4(z_1, -1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z_0), lowest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z_1), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m4_t t_0 =
-        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z_0, inv_ln2, vl), rounder, vl);
-    vfloat32m4_t t_1 =
-        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z_1, inv_ln2, vl), rounder, vl);
-    vfloat32m4_t k_0 = __riscv_vfsub_vf_f32m4(t_0, rounder, vl);
-    vfloat32m4_t k_1 = __riscv_vfsub_vf_f32m4(t_1, rounder, vl);
-    vfloat32m4_t r_0 = __riscv_vfmacc_vf_f32m4(z_0, minus_ln2_high, k_0, vl);
-    vfloat32m4_t r_1 = __riscv_vfmacc_vf_f32m4(z_1, minus_ln2_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f32m4(r_0, minus_ln2_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f32m4(r_1, minus_ln2_low, k_1, vl);
-    vfloat32m4_t p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r_0, p4, vl), p3, vl);
-    vfloat32m4_t p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r_1, p4, vl), p3, vl);
-    p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_0, r_0, vl), p2, vl);
-    p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_1, r_1, vl), p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m4(p_0, r_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m4(p_1, r_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m4(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m4(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m4(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m4(p_1, r_1, vl);
-    vfloat32m4_t s_0 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t_0), 23, vl));
-    vfloat32m4_t s_1 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t_1), 23, vl));
-    vfloat32m4_t e_0 = __riscv_vfmadd_vv_f32m4(p_0, s_0, s_0, vl);
-    vfloat32m4_t e_1 = __riscv_vfmadd_vv_f32m4(p_1, s_1, s_1, vl);
-    vfloat32m4_t d_0 = __riscv_vfadd_vf_f32m4(e_0, 1.0f, vl);
-    vfloat32m4_t d_1 = __riscv_vfadd_vf_f32m4(e_1, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
-    vfloat32m4_t q_0 = __riscv_vfrec7_v_f32m4(d_0, vl);
-    vfloat32m4_t q_1 = __riscv_vfrec7_v_f32m4(d_1, vl);
-    q_0 = __riscv_vfmul_vv_f32m4(q_0,
-        __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d_0, q_0, vl), 2.0f, vl), vl);
-    q_1 = __riscv_vfmul_vv_f32m4(q_1,
-        __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d_1, q_1, vl), 2.0f, vl), vl);
-    vfloat32m4_t vy_0 = __riscv_vfmul_vv_f32m4(e_0, q_0, vl);
-    vfloat32m4_t vy_1 = __riscv_vfmul_vv_f32m4(e_1, q_1, vl);
-    vfloat32m4_t residual_0 = __riscv_vfnmsac_vv_f32m4(e_0, d_0, vy_0, vl);
-    vfloat32m4_t residual_1 = __riscv_vfnmsac_vv_f32m4(e_1, d_1, vy_1, vl);
-    vy_0 = __riscv_vfmacc_vv_f32m4(vy_0, q_0, residual_0, vl);
-    vy_1 = __riscv_vfmacc_vv_f32m4(vy_1, q_1, residual_1, vl);
-    __riscv_vse32_v_f32m4(y, vy_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m4(r, minus_ln2_low, k, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, r, vl);
-    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
-    vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
-    vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
-    vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
-    q = __riscv_vfmul_vv_f32m4(q,
-        __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
-    vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(e, q, vl);
-    vfloat32m4_t residual = __riscv_vfnmsac_vv_f32m4(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f32m4(vy, q, residual, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, constants=2, degree=5, division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul2_unroll1_constants2(size_t n, const float *x, float *y) {
-  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
-  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const uint32_t exponent_unit = 0x800000;  // 8388608
   const float p0 = 0x1.fffff6p-1f;  // 0.9999997
   const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
   const float p2 = 0x1.555a7ap-3f;  // 0.16667648
@@ -156,8 +33,120 @@ RVVK_V static void f32_sigmoid_lmul2_unroll1_constants2(size_t n, const float *x
   const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
 
   size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
   const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
   const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat32m2_t z_0 = __riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl);
+      vfloat32m2_t z_1 = __riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl);
+      vfloat32m2_t z_2 = __riscv_vfmul_vf_f32m2(vx_2, -1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), minus_highest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_2), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f32m2(z_0, -1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f32m2(z_1, -1.0f, vl);
+      z_2 = __riscv_vfmul_vf_f32m2(z_2, -1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_2), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat32m2_t t_0 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_0, inv_ln2, vl), rounder, vl);
+      vfloat32m2_t t_1 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_1, inv_ln2, vl), rounder, vl);
+      vfloat32m2_t t_2 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_2, inv_ln2, vl), rounder, vl);
+      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
+      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
+      vfloat32m2_t k_2 = __riscv_vfsub_vf_f32m2(t_2, rounder, vl);
+      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(z_0, minus_ln2_high, k_0, vl);
+      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(z_1, minus_ln2_high, k_1, vl);
+      vfloat32m2_t r_2 = __riscv_vfmacc_vf_f32m2(z_2, minus_ln2_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_ln2_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f32m2(r_2, minus_ln2_low, k_2, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p4, vl), p3, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p4, vl), p3, vl);
+      vfloat32m2_t p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_2, p4, vl), p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, r_2, vl);
+      vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), exponent_unit, vl));
+      vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), exponent_unit, vl));
+      vfloat32m2_t s_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_2), exponent_unit, vl));
+      vfloat32m2_t e_0 = __riscv_vfmadd_vv_f32m2(p_0, s_0, s_0, vl);
+      vfloat32m2_t e_1 = __riscv_vfmadd_vv_f32m2(p_1, s_1, s_1, vl);
+      vfloat32m2_t e_2 = __riscv_vfmadd_vv_f32m2(p_2, s_2, s_2, vl);
+      vfloat32m2_t d_0 = __riscv_vfadd_vf_f32m2(e_0, 1.0f, vl);
+      vfloat32m2_t d_1 = __riscv_vfadd_vf_f32m2(e_1, 1.0f, vl);
+      vfloat32m2_t d_2 = __riscv_vfadd_vf_f32m2(e_2, 1.0f, vl);
+      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+      vfloat32m2_t q_0 = __riscv_vfrec7_v_f32m2(d_0, vl);
+      vfloat32m2_t q_1 = __riscv_vfrec7_v_f32m2(d_1, vl);
+      vfloat32m2_t q_2 = __riscv_vfrec7_v_f32m2(d_2, vl);
+      q_0 = __riscv_vfmul_vv_f32m2(q_0,
+          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_0, q_0, vl), 2.0f, vl), vl);
+      q_1 = __riscv_vfmul_vv_f32m2(q_1,
+          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_1, q_1, vl), 2.0f, vl), vl);
+      q_2 = __riscv_vfmul_vv_f32m2(q_2,
+          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_2, q_2, vl), 2.0f, vl), vl);
+      vfloat32m2_t vy_0 = __riscv_vfmul_vv_f32m2(e_0, q_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmul_vv_f32m2(e_1, q_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmul_vv_f32m2(e_2, q_2, vl);
+      vfloat32m2_t residual_0 = __riscv_vfnmsac_vv_f32m2(e_0, d_0, vy_0, vl);
+      vfloat32m2_t residual_1 = __riscv_vfnmsac_vv_f32m2(e_1, d_1, vy_1, vl);
+      vfloat32m2_t residual_2 = __riscv_vfnmsac_vv_f32m2(e_2, d_2, vy_2, vl);
+      vy_0 = __riscv_vfmacc_vv_f32m2(vy_0, q_0, residual_0, vl);
+      vy_1 = __riscv_vfmacc_vv_f32m2(vy_1, q_1, residual_1, vl);
+      vy_2 = __riscv_vfmacc_vv_f32m2(vy_2, q_2, residual_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
@@ -176,12 +165,12 @@ RVVK_V static void f32_sigmoid_lmul2_unroll1_constants2(size_t n, const float *x
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_ln2_low, k, vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
     p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
     p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
     p = __riscv_vfmul_vv_f32m2(p, r, vl);
     vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
+        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
     vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
     vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 1.0f, vl);
     // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
@@ -199,235 +188,10 @@ RVVK_V static void f32_sigmoid_lmul2_unroll1_constants2(size_t n, const float *x
   }
 }
 
-// lmul=8, unroll=1, constants=0, degree=5, division=newton
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
+// division=newton
 // Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul8_unroll1_constants0(size_t n, const float *x, float *y) {
-  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
-  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat32m8_t z = __riscv_vfmul_vf_f32m8(vx, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m8_f32m8(
-        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f32m8(z, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m8_f32m8(
-        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
-    vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
-    vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m8(r, minus_ln2_low, k, vl);
-    vfloat32m8_t p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p1, vl);
-    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p0, vl);
-    p = __riscv_vfmul_vv_f32m8(p, r, vl);
-    vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
-        __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
-    vfloat32m8_t e = __riscv_vfmadd_vv_f32m8(p, s, s, vl);
-    vfloat32m8_t d = __riscv_vfadd_vf_f32m8(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
-    vfloat32m8_t q = __riscv_vfrec7_v_f32m8(d, vl);
-    q = __riscv_vfmul_vv_f32m8(q,
-        __riscv_vfrsub_vf_f32m8(__riscv_vfmul_vv_f32m8(d, q, vl), 2.0f, vl), vl);
-    vfloat32m8_t vy = __riscv_vfmul_vv_f32m8(e, q, vl);
-    vfloat32m8_t residual = __riscv_vfnmsac_vv_f32m8(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f32m8(vy, q, residual, vl);
-    __riscv_vse32_v_f32m8(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, constants=0, degree=5, division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul2_unroll1_constants0(size_t n, const float *x, float *y) {
-  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
-  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m2(r, minus_ln2_low, k, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, r, vl);
-    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-    vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
-    vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
-    vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
-    q = __riscv_vfmul_vv_f32m2(q,
-        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
-    vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(e, q, vl);
-    vfloat32m2_t residual = __riscv_vfnmsac_vv_f32m2(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f32m2(vy, q, residual, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=1, constants=1, degree=5, division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul8_unroll1_constants1(size_t n, const float *x, float *y) {
-  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
-  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  size_t vl = __riscv_vsetvlmax_e32m8();
-  const vfloat32m8_t v_p0 = __riscv_vfmv_v_f_f32m8(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat32m8_t z = __riscv_vfmul_vf_f32m8(vx, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m8_f32m8(
-        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f32m8(z, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m8_f32m8(
-        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
-    vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
-    vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m8(r, minus_ln2_low, k, vl);
-    vfloat32m8_t p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f32m8(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m8(p, r, vl);
-    vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
-        __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
-    vfloat32m8_t e = __riscv_vfmadd_vv_f32m8(p, s, s, vl);
-    vfloat32m8_t d = __riscv_vfadd_vf_f32m8(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
-    vfloat32m8_t q = __riscv_vfrec7_v_f32m8(d, vl);
-    q = __riscv_vfmul_vv_f32m8(q,
-        __riscv_vfrsub_vf_f32m8(__riscv_vfmul_vv_f32m8(d, q, vl), 2.0f, vl), vl);
-    vfloat32m8_t vy = __riscv_vfmul_vv_f32m8(e, q, vl);
-    vfloat32m8_t residual = __riscv_vfnmsac_vv_f32m8(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f32m8(vy, q, residual, vl);
-    __riscv_vse32_v_f32m8(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, constants=1, degree=5, division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul4_unroll1_constants1(size_t n, const float *x, float *y) {
-  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
-  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m4(r, minus_ln2_low, k, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, r, vl);
-    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
-    vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
-    vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
-    vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
-    q = __riscv_vfmul_vv_f32m4(q,
-        __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
-    vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(e, q, vl);
-    vfloat32m4_t residual = __riscv_vfnmsac_vv_f32m4(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f32m4(vy, q, residual, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2, constants=3, degree=5, division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y) {
+RVVK_V static void f32_sigmoid_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -444,72 +208,6 @@ RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y)
   const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
   const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
   const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat32m2_t z_0 = __riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl);
-    vfloat32m2_t z_1 = __riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), minus_highest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), minus_highest_bits, vl));
-    z_0 = __riscv_vfmul_vf_f32m2(z_0, -1.0f, vl);
-    z_1 = __riscv_vfmul_vf_f32m2(z_1, -1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
-    vfloat32m2_t t_0 =
-        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_0, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t t_1 =
-        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_1, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
-    vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
-    vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(z_0, minus_ln2_high, k_0, vl);
-    vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(z_1, minus_ln2_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_ln2_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_ln2_low, k_1, vl);
-    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p4, vl), p3, vl);
-    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p4, vl), p3, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
-    vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), 23, vl));
-    vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), 23, vl));
-    vfloat32m2_t e_0 = __riscv_vfmadd_vv_f32m2(p_0, s_0, s_0, vl);
-    vfloat32m2_t e_1 = __riscv_vfmadd_vv_f32m2(p_1, s_1, s_1, vl);
-    vfloat32m2_t d_0 = __riscv_vfadd_vf_f32m2(e_0, 1.0f, vl);
-    vfloat32m2_t d_1 = __riscv_vfadd_vf_f32m2(e_1, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
-    vfloat32m2_t q_0 = __riscv_vfrec7_v_f32m2(d_0, vl);
-    vfloat32m2_t q_1 = __riscv_vfrec7_v_f32m2(d_1, vl);
-    q_0 = __riscv_vfmul_vv_f32m2(q_0,
-        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_0, q_0, vl), 2.0f, vl), vl);
-    q_1 = __riscv_vfmul_vv_f32m2(q_1,
-        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_1, q_1, vl), 2.0f, vl), vl);
-    vfloat32m2_t vy_0 = __riscv_vfmul_vv_f32m2(e_0, q_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfmul_vv_f32m2(e_1, q_1, vl);
-    vfloat32m2_t residual_0 = __riscv_vfnmsac_vv_f32m2(e_0, d_0, vy_0, vl);
-    vfloat32m2_t residual_1 = __riscv_vfnmsac_vv_f32m2(e_1, d_1, vy_1, vl);
-    vy_0 = __riscv_vfmacc_vv_f32m2(vy_0, q_0, residual_0, vl);
-    vy_1 = __riscv_vfmacc_vv_f32m2(vy_1, q_1, residual_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
@@ -551,9 +249,443 @@ RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y)
   }
 }
 
-// lmul=4, unroll=1, constants=3, degree=5, division=newton
+// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
+// division=newton
 // Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
-RVVK_V static void f32_sigmoid_lmul4_unroll1_constants3(size_t n, const float *x, float *y) {
+RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y) {
+  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat32m2_t z_0 = __riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl);
+      vfloat32m2_t z_1 = __riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f32m2(z_0, -1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f32m2(z_1, -1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat32m2_t t_0 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_0, inv_ln2, vl), rounder, vl);
+      vfloat32m2_t t_1 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_1, inv_ln2, vl), rounder, vl);
+      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
+      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
+      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(z_0, minus_ln2_high, k_0, vl);
+      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(z_1, minus_ln2_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_ln2_low, k_1, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p4, vl), p3, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p4, vl), p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
+      vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), exponent_unit, vl));
+      vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), exponent_unit, vl));
+      vfloat32m2_t e_0 = __riscv_vfmadd_vv_f32m2(p_0, s_0, s_0, vl);
+      vfloat32m2_t e_1 = __riscv_vfmadd_vv_f32m2(p_1, s_1, s_1, vl);
+      vfloat32m2_t d_0 = __riscv_vfadd_vf_f32m2(e_0, 1.0f, vl);
+      vfloat32m2_t d_1 = __riscv_vfadd_vf_f32m2(e_1, 1.0f, vl);
+      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+      vfloat32m2_t q_0 = __riscv_vfrec7_v_f32m2(d_0, vl);
+      vfloat32m2_t q_1 = __riscv_vfrec7_v_f32m2(d_1, vl);
+      q_0 = __riscv_vfmul_vv_f32m2(q_0,
+          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_0, q_0, vl), 2.0f, vl), vl);
+      q_1 = __riscv_vfmul_vv_f32m2(q_1,
+          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_1, q_1, vl), 2.0f, vl), vl);
+      vfloat32m2_t vy_0 = __riscv_vfmul_vv_f32m2(e_0, q_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmul_vv_f32m2(e_1, q_1, vl);
+      vfloat32m2_t residual_0 = __riscv_vfnmsac_vv_f32m2(e_0, d_0, vy_0, vl);
+      vfloat32m2_t residual_1 = __riscv_vfnmsac_vv_f32m2(e_1, d_1, vy_1, vl);
+      vy_0 = __riscv_vfmacc_vv_f32m2(vy_0, q_0, residual_0, vl);
+      vy_1 = __riscv_vfmacc_vv_f32m2(vy_1, q_1, residual_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_ln2_low, k, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, r, vl);
+    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
+    vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
+    vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 1.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
+    q = __riscv_vfmul_vv_f32m2(q,
+        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
+    vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(e, q, vl);
+    vfloat32m2_t residual = __riscv_vfnmsac_vv_f32m2(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m2(vy, q, residual, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=0, degree=5,
+// division=newton
+// Worst error seen: 3.32 ULP at -0x1.f5c24p+0.
+RVVK_V static void f32_sigmoid_lmul8_unroll1(size_t n, const float *x, float *y) {
+  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const float p1 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p2 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p3 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p4 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p5 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m8_t z = __riscv_vfmul_vf_f32m8(vx, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m8(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
+    vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
+    vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m8(r, minus_ln2_low, k, vl);
+    vfloat32m8_t r_squared = __riscv_vfmul_vv_f32m8(r, r, vl);
+    vfloat32m8_t p = __riscv_vfmul_vf_f32m8(r, p5, vl);
+    p = __riscv_vfadd_vf_f32m8(p, p4, vl);
+    p = __riscv_vfmul_vv_f32m8(p, r_squared, vl);
+    p = __riscv_vfmacc_vf_f32m8(p, p3, r, vl);
+    p = __riscv_vfadd_vf_f32m8(p, p2, vl);
+    p = __riscv_vfmul_vv_f32m8(p, r_squared, vl);
+    p = __riscv_vfmacc_vf_f32m8(p, p1, r, vl);
+    vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
+    vfloat32m8_t e = __riscv_vfmadd_vv_f32m8(p, s, s, vl);
+    vfloat32m8_t d = __riscv_vfadd_vf_f32m8(e, 1.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m8_t q = __riscv_vfrec7_v_f32m8(d, vl);
+    q = __riscv_vfmul_vv_f32m8(q,
+        __riscv_vfrsub_vf_f32m8(__riscv_vfmul_vv_f32m8(d, q, vl), 2.0f, vl), vl);
+    vfloat32m8_t vy = __riscv_vfmul_vv_f32m8(e, q, vl);
+    vfloat32m8_t residual = __riscv_vfnmsac_vv_f32m8(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m8(vy, q, residual, vl);
+    __riscv_vse32_v_f32m8(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=0, degree=5,
+// division=newton
+// Worst error seen: 3.32 ULP at -0x1.f5c24p+0.
+RVVK_V static void f32_sigmoid_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
+  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const float p1 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p2 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p3 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p4 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p5 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
+    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m4(r, minus_ln2_low, k, vl);
+    vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
+    vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r, p5, vl);
+    p = __riscv_vfadd_vf_f32m4(p, p4, vl);
+    p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
+    p = __riscv_vfadd_vf_f32m4(p, p2, vl);
+    p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
+    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
+    vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
+    vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
+    q = __riscv_vfmul_vv_f32m4(q,
+        __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
+    vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(e, q, vl);
+    vfloat32m4_t residual = __riscv_vfnmsac_vv_f32m4(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m4(vy, q, residual, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
+// division=newton
+// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+RVVK_V static void f32_sigmoid_lmul1_unroll3(size_t n, const float *x, float *y) {
+  const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2_high = -0x1.62e43p-1f;  // -0.69314718
+  const float minus_ln2_low = 0x1.05c61p-29f;  // 1.9046542e-09
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
+  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
+  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m1_t loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+    vfloat32m1_t loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m1_t vx_0 = loaded_0;
+      vfloat32m1_t vx_1 = loaded_1;
+      vfloat32m1_t vx_2 = loaded_2;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat32m1_t z_0 = __riscv_vfmul_vf_f32m1(vx_0, -1.0f, vl);
+      vfloat32m1_t z_1 = __riscv_vfmul_vf_f32m1(vx_1, -1.0f, vl);
+      vfloat32m1_t z_2 = __riscv_vfmul_vf_f32m1(vx_2, -1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_1), minus_highest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_2), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f32m1(z_0, -1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f32m1(z_1, -1.0f, vl);
+      z_2 = __riscv_vfmul_vf_f32m1(z_2, -1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_1), lowest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_2), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat32m1_t t_0 =
+          __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z_0, inv_ln2, vl), rounder, vl);
+      vfloat32m1_t t_1 =
+          __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z_1, inv_ln2, vl), rounder, vl);
+      vfloat32m1_t t_2 =
+          __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z_2, inv_ln2, vl), rounder, vl);
+      vfloat32m1_t k_0 = __riscv_vfsub_vf_f32m1(t_0, rounder, vl);
+      vfloat32m1_t k_1 = __riscv_vfsub_vf_f32m1(t_1, rounder, vl);
+      vfloat32m1_t k_2 = __riscv_vfsub_vf_f32m1(t_2, rounder, vl);
+      vfloat32m1_t r_0 = __riscv_vfmacc_vf_f32m1(z_0, minus_ln2_high, k_0, vl);
+      vfloat32m1_t r_1 = __riscv_vfmacc_vf_f32m1(z_1, minus_ln2_high, k_1, vl);
+      vfloat32m1_t r_2 = __riscv_vfmacc_vf_f32m1(z_2, minus_ln2_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f32m1(r_0, minus_ln2_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m1(r_1, minus_ln2_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f32m1(r_2, minus_ln2_low, k_2, vl);
+      vfloat32m1_t p_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r_0, p4, vl), p3, vl);
+      vfloat32m1_t p_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r_1, p4, vl), p3, vl);
+      vfloat32m1_t p_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r_2, p4, vl), p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, r_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, r_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, r_2, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, r_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, r_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, r_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, r_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, r_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m1(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m1(p_1, r_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m1(p_2, r_2, vl);
+      vfloat32m1_t s_0 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t_0), exponent_unit, vl));
+      vfloat32m1_t s_1 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t_1), exponent_unit, vl));
+      vfloat32m1_t s_2 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t_2), exponent_unit, vl));
+      vfloat32m1_t e_0 = __riscv_vfmadd_vv_f32m1(p_0, s_0, s_0, vl);
+      vfloat32m1_t e_1 = __riscv_vfmadd_vv_f32m1(p_1, s_1, s_1, vl);
+      vfloat32m1_t e_2 = __riscv_vfmadd_vv_f32m1(p_2, s_2, s_2, vl);
+      vfloat32m1_t d_0 = __riscv_vfadd_vf_f32m1(e_0, 1.0f, vl);
+      vfloat32m1_t d_1 = __riscv_vfadd_vf_f32m1(e_1, 1.0f, vl);
+      vfloat32m1_t d_2 = __riscv_vfadd_vf_f32m1(e_2, 1.0f, vl);
+      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+      vfloat32m1_t q_0 = __riscv_vfrec7_v_f32m1(d_0, vl);
+      vfloat32m1_t q_1 = __riscv_vfrec7_v_f32m1(d_1, vl);
+      vfloat32m1_t q_2 = __riscv_vfrec7_v_f32m1(d_2, vl);
+      q_0 = __riscv_vfmul_vv_f32m1(q_0,
+          __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d_0, q_0, vl), 2.0f, vl), vl);
+      q_1 = __riscv_vfmul_vv_f32m1(q_1,
+          __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d_1, q_1, vl), 2.0f, vl), vl);
+      q_2 = __riscv_vfmul_vv_f32m1(q_2,
+          __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d_2, q_2, vl), 2.0f, vl), vl);
+      vfloat32m1_t vy_0 = __riscv_vfmul_vv_f32m1(e_0, q_0, vl);
+      vfloat32m1_t vy_1 = __riscv_vfmul_vv_f32m1(e_1, q_1, vl);
+      vfloat32m1_t vy_2 = __riscv_vfmul_vv_f32m1(e_2, q_2, vl);
+      vfloat32m1_t residual_0 = __riscv_vfnmsac_vv_f32m1(e_0, d_0, vy_0, vl);
+      vfloat32m1_t residual_1 = __riscv_vfnmsac_vv_f32m1(e_1, d_1, vy_1, vl);
+      vfloat32m1_t residual_2 = __riscv_vfnmsac_vv_f32m1(e_2, d_2, vy_2, vl);
+      vy_0 = __riscv_vfmacc_vv_f32m1(vy_0, q_0, residual_0, vl);
+      vy_1 = __riscv_vfmacc_vv_f32m1(vy_1, q_1, residual_1, vl);
+      vy_2 = __riscv_vfmacc_vv_f32m1(vy_2, q_2, residual_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m1(y, vy_0, vl);
+        __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m1(y, vy_0, vl);
+      __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m1_t z = __riscv_vfmul_vf_f32m1(vx, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m1(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
+    vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
+    vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m1(r, minus_ln2_low, k, vl);
+    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p4, vl), p3, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m1(p, r, vl);
+    vfloat32m1_t s = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), exponent_unit, vl));
+    vfloat32m1_t e = __riscv_vfmadd_vv_f32m1(p, s, s, vl);
+    vfloat32m1_t d = __riscv_vfadd_vf_f32m1(e, 1.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m1_t q = __riscv_vfrec7_v_f32m1(d, vl);
+    q = __riscv_vfmul_vv_f32m1(q,
+        __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d, q, vl), 2.0f, vl), vl);
+    vfloat32m1_t vy = __riscv_vfmul_vv_f32m1(e, q, vl);
+    vfloat32m1_t residual = __riscv_vfnmsac_vv_f32m1(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m1(vy, q, residual, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=3, degree=5,
+// division=newton
+// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+RVVK_V static void f32_sigmoid_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -570,6 +702,54 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_constants3(size_t n, const float *x
   const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
   const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
   const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    for (;;) {
+      vfloat32m4_t vx = loaded_0;
+      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
+      z = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
+      z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
+      z = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
+      // e^z = 2^k e^r, with z = k ln 2 + r
+      vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
+      vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+      vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
+      r = __riscv_vfmacc_vf_f32m4(r, minus_ln2_low, k, vl);
+      vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r, v_p2, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r, v_p1, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r, v_p0, vl);
+      p = __riscv_vfmul_vv_f32m4(p, r, vl);
+      vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
+      vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
+      vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
+      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+      vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
+      q = __riscv_vfmul_vv_f32m4(q,
+          __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
+      vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(e, q, vl);
+      vfloat32m4_t residual = __riscv_vfnmsac_vv_f32m4(e, d, vy, vl);
+      vy = __riscv_vfmacc_vv_f32m4(vy, q, residual, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      __riscv_vse32_v_f32m4(y, vy, vl);
+      y += step;
+    }
+  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
@@ -611,7 +791,8 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_constants3(size_t n, const float *x
   }
 }
 
-// lmul=1, unroll=1, constants=3, degree=5, division=newton
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
+// division=newton
 // Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
 RVVK_V static void f32_sigmoid_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
@@ -673,31 +854,23 @@ RVVK_V static void f32_sigmoid_lmul1_unroll1(size_t n, const float *x, float *y)
 
 static void f32_sigmoid_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_sigmoid_lmul2_unroll1_constants2(n, x, y);
+    f32_sigmoid_lmul2_unroll1(n, x, y);
   } else {
-    f32_sigmoid_lmul4_unroll2(n, x, y);
-  }
-}
-
-static void f32_sigmoid_for_spacemit_k3(size_t n, const float *x, float *y) {
-  if (n <= 24) {
-    f32_sigmoid_lmul2_unroll1_constants0(n, x, y);
-  } else {
-    f32_sigmoid_lmul8_unroll1_constants0(n, x, y);
+    f32_sigmoid_lmul2_unroll3(n, x, y);
   }
 }
 
 static void f32_sigmoid_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_sigmoid_lmul4_unroll1_constants1(n, x, y);
+    f32_sigmoid_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f32_sigmoid_lmul8_unroll1_constants1(n, x, y);
+    f32_sigmoid_lmul8_unroll1(n, x, y);
   }
 }
 
 static void f32_sigmoid_for_k230(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_sigmoid_lmul4_unroll1_constants3(n, x, y);
+    f32_sigmoid_lmul1_unroll3(n, x, y);
   } else {
     f32_sigmoid_lmul2_unroll2(n, x, y);
   }
@@ -707,7 +880,7 @@ static void f32_sigmoid_for_spacemit_k3_a100(size_t n, const float *x, float *y)
   if (n <= 24) {
     f32_sigmoid_lmul1_unroll1(n, x, y);
   } else {
-    f32_sigmoid_lmul4_unroll1_constants3(n, x, y);
+    f32_sigmoid_lmul4_unroll1_ahead(n, x, y);
   }
 }
 
@@ -725,9 +898,9 @@ void rvvk_f32_sigmoid(size_t n, const float *x, float *y) {
     f32_sigmoid_first_call,
     f32_sigmoid_portable,
     f32_sigmoid_for_spacemit_k1,  // spacemit-k1
-    f32_sigmoid_for_spacemit_k3,  // spacemit-k3
+    f32_sigmoid_lmul2_unroll2,  // spacemit-k3
     f32_sigmoid_for_sifive_x280,  // sifive-x280
-    f32_sigmoid_for_spacemit_k3,  // generic
+    f32_sigmoid_lmul2_unroll3,  // generic
     f32_sigmoid_for_k230,  // k230
     f32_sigmoid_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -16,259 +16,12 @@ static void f32_sin_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2, constants=1, degree=9
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9
 // Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
-RVVK_V static void f32_sin_lmul4_unroll2(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
-  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
-  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
-  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
-  const float p0 = -0x1.55554cp-3f;  // -0.1666666
-  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
-  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
-  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    vbool8_t far_0 =
-        __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx_0, vx_0, vl), far_squared, vl);
-    vbool8_t far_1 =
-        __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx_1, vx_1, vl), far_squared, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat32m4_t t_0 =
-        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_0, inv_pi, vl), rounder, vl);
-    vfloat32m4_t t_1 =
-        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_1, inv_pi, vl), rounder, vl);
-    vfloat32m4_t k_0 = __riscv_vfsub_vf_f32m4(t_0, rounder, vl);
-    vfloat32m4_t k_1 = __riscv_vfsub_vf_f32m4(t_1, rounder, vl);
-    vfloat32m4_t near_0 = vx_0;
-    vfloat32m4_t near_1 = vx_1;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmor_mm_b8(far_0, far_1, vl), vl) >= 0)) {
-      {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-        t_0 = __riscv_vfmerge_vfm_f32m4(t_0, 0.0f, far_0, vl);
-        k_0 = __riscv_vfmerge_vfm_f32m4(k_0, 0.0f, far_0, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b8(far_0, vl)) >= 0;) {
-          const vbool8_t one = __riscv_vmsof_m_b8(far_0, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
-              __riscv_vslidedown_vx_f32m4(near_0, (size_t)lane, vl));
-          near_0 = __riscv_vfmerge_vfm_f32m4(near_0, rvvk_f32_sine_argument(angle, false), one, vl);
-          far_0 = __riscv_vmandn_mm_b8(far_0, one, vl);
-        }
-      }
-      {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-        t_1 = __riscv_vfmerge_vfm_f32m4(t_1, 0.0f, far_1, vl);
-        k_1 = __riscv_vfmerge_vfm_f32m4(k_1, 0.0f, far_1, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b8(far_1, vl)) >= 0;) {
-          const vbool8_t one = __riscv_vmsof_m_b8(far_1, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
-              __riscv_vslidedown_vx_f32m4(near_1, (size_t)lane, vl));
-          near_1 = __riscv_vfmerge_vfm_f32m4(near_1, rvvk_f32_sine_argument(angle, false), one, vl);
-          far_1 = __riscv_vmandn_mm_b8(far_1, one, vl);
-        }
-      }
-    }
-    vfloat32m4_t r_0 = __riscv_vfmacc_vf_f32m4(near_0, minus_pi_high, k_0, vl);
-    vfloat32m4_t r_1 = __riscv_vfmacc_vf_f32m4(near_1, minus_pi_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f32m4(r_0, minus_pi_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f32m4(r_1, minus_pi_low, k_1, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r_0 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_0), sign_bit,
-        __riscv_vreinterpret_v_f32m4_u32m4(t_0), vl));
-    r_1 = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_1), sign_bit,
-        __riscv_vreinterpret_v_f32m4_u32m4(t_1), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m4_t square_0 = __riscv_vfmul_vv_f32m4(r_0, r_0, vl);
-    vfloat32m4_t square_1 = __riscv_vfmul_vv_f32m4(r_1, r_1, vl);
-    vfloat32m4_t p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square_0, p3, vl), p2, vl);
-    vfloat32m4_t p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square_1, p3, vl), p2, vl);
-    p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_0, square_0, vl), p1, vl);
-    p_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p_1, square_1, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m4(p_0, square_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m4(p_1, square_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m4(p_0, square_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m4(p_1, square_1, vl);
-    vfloat32m4_t vy_0 = __riscv_vfmadd_vv_f32m4(p_0, r_0, r_0, vl);
-    vfloat32m4_t vy_1 = __riscv_vfmadd_vv_f32m4(p_1, r_1, r_1, vl);
-    __riscv_vse32_v_f32m4(y, vy_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx, vx, vl), far_squared, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-    vfloat32m4_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
-    }
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
-        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, square, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, square, vl);
-    vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, constants=1, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
-RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float far_squared = 0x1p+30f;  // 1.0737418e+09
-  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
-  const float rounder = 0x1.8p+23f;  // 12582912
-  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
-  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
-  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
-  const float p0 = -0x1.55554cp-3f;  // -0.1666666
-  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
-  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
-  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx, vx, vl), far_squared, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, inv_pi, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(far, vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
-    }
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
-        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, square, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, square, vl);
-    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, constants=1, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
-RVVK_V static void f32_sin_lmul4_unroll1_constants1(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
-  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
-  const float rounder = 0x1.8p+23f;  // 12582912
-  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
-  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
-  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
-  const float p0 = -0x1.55554cp-3f;  // -0.1666666
-  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
-  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
-  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx, vx, vl), far_squared, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-    vfloat32m4_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
-    }
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
-        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, square, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, square, vl);
-    vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2, constants=2, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
-RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
-  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
-  const float rounder = 0x1.8p+23f;  // 12582912
   const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
   const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
   const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
@@ -281,89 +34,144 @@ RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
   const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
   const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    vbool16_t far_0 =
-        __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx_0, vx_0, vl), far_squared, vl);
-    vbool16_t far_1 =
-        __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx_1, vx_1, vl), far_squared, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat32m2_t t_0 =
-        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, inv_pi, vl), rounder, vl);
-    vfloat32m2_t t_1 =
-        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_1, inv_pi, vl), rounder, vl);
-    vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
-    vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
-    vfloat32m2_t near_0 = vx_0;
-    vfloat32m2_t near_1 = vx_1;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmor_mm_b16(far_0, far_1, vl), vl) >= 0)) {
-      {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-        t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far_0, vl);
-        k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far_0, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b16(far_0, vl)) >= 0;) {
-          const vbool16_t one = __riscv_vmsof_m_b16(far_0, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-              __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
-          near_0 = __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, false), one, vl);
-          far_0 = __riscv_vmandn_mm_b16(far_0, one, vl);
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      vfloat32m2_t x_squared_0 = __riscv_vfmul_vv_f32m2(vx_0, vx_0, vl);
+      vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
+      vfloat32m2_t x_squared_2 = __riscv_vfmul_vv_f32m2(vx_2, vx_2, vl);
+      // sin x = (-1)^k sin r, with x = k pi + r
+      vfloat32m2_t t_0 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, inv_pi, vl), rounder, vl);
+      vfloat32m2_t t_1 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_1, inv_pi, vl), rounder, vl);
+      vfloat32m2_t t_2 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_2, inv_pi, vl), rounder, vl);
+      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
+      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
+      vfloat32m2_t k_2 = __riscv_vfsub_vf_f32m2(t_2, rounder, vl);
+      vfloat32m2_t near_0 = vx_0;
+      vfloat32m2_t near_1 = vx_1;
+      vfloat32m2_t near_2 = vx_2;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+          __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(x_squared_0,
+          x_squared_1, vl), x_squared_2, vl), far_squared, vl), vl) >= 0)) {
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
+          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_2, (size_t)lane, vl));
+            near_2 =
+                __riscv_vfmerge_vfm_f32m2(near_2, rvvk_f32_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
         }
       }
-      {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-        t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far_1, vl);
-        k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far_1, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b16(far_1, vl)) >= 0;) {
-          const vbool16_t one = __riscv_vmsof_m_b16(far_1, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-              __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
-          near_1 = __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, false), one, vl);
-          far_1 = __riscv_vmandn_mm_b16(far_1, one, vl);
-        }
-      }
-    }
-    vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
-    vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
-        __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
-    r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
-        __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
-    vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
-    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
-    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_1, p3, vl), p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, square_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, square_1, vl);
-    vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, r_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, r_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
+      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
+      vfloat32m2_t r_2 = __riscv_vfmacc_vf_f32m2(near_2, minus_pi_high, k_2, vl);
+      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f32m2(r_2, minus_pi_low, k_2, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
+      r_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_2), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_2), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
+      vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
+      vfloat32m2_t square_2 = __riscv_vfmul_vv_f32m2(r_2, r_2, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_1, p3, vl), p2, vl);
+      vfloat32m2_t p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_2, p3, vl), p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, square_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, square_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, square_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, square_2, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, r_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, r_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, r_2, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmul_vv_f32m2(vx, vx, vl), far_squared, vl);
+    vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
     // sin x = (-1)^k sin r, with x = k pi + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, inv_pi, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
@@ -395,12 +203,224 @@ RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, constants=2, degree=9
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
 // Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
-RVVK_V static void f32_sin_lmul4_unroll1_constants2(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, inv_pi, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b16(far, one, vl);
+      }
+    }
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
+        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, square, vl);
+    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=2, degree=9
+// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t x_squared_0 = __riscv_vfmul_vv_f32m2(vx_0, vx_0, vl);
+      vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
+      // sin x = (-1)^k sin r, with x = k pi + r
+      vfloat32m2_t t_0 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, inv_pi, vl), rounder, vl);
+      vfloat32m2_t t_1 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_1, inv_pi, vl), rounder, vl);
+      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
+      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
+      vfloat32m2_t near_0 = vx_0;
+      vfloat32m2_t near_1 = vx_1;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(
+          __riscv_vfmax_vv_f32m2(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+      }
+      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
+      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
+      vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_1, p3, vl), p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, square_1, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, r_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, r_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, inv_pi, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b16(far, one, vl);
+      }
+    }
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
+        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, square, vl);
+    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=9
+// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
   const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
   const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
   const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
@@ -413,16 +433,69 @@ RVVK_V static void f32_sin_lmul4_unroll1_constants2(size_t n, const float *x, fl
   const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
   const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
 
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    for (;;) {
+      vfloat32m4_t vx = loaded_0;
+      vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
+      // sin x = (-1)^k sin r, with x = k pi + r
+      vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
+      vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+      vfloat32m4_t near = vx;
+      if (RVVK_UNLIKELY(
+          __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
+        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+        vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
+        t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
+        k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
+          const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
+              __riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
+          near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, false), one, vl);
+          far = __riscv_vmandn_mm_b8(far, one, vl);
+        }
+      }
+      vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
+      r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
+          __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
+      vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, square, v_p1, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
+      p = __riscv_vfmul_vv_f32m4(p, square, vl);
+      vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      __riscv_vse32_v_f32m4(y, vy, vl);
+      y += step;
+    }
+  }
+
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmul_vv_f32m4(vx, vx, vl), far_squared, vl);
+    vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
     // sin x = (-1)^k sin r, with x = k pi + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
@@ -454,12 +527,355 @@ RVVK_V static void f32_sin_lmul4_unroll1_constants2(size_t n, const float *x, fl
   }
 }
 
-// lmul=1, unroll=1, constants=2, degree=9
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
 // Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
-RVVK_V static void f32_sin_lmul1_unroll1(size_t n, const float *x, float *y) {
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants2(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m4();
+  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
+  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
+    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+    vfloat32m4_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
+        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b8(far, one, vl);
+      }
+    }
+    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
+        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
+    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, square, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m4(p, square, vl);
+    vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=4, loads=ahead, scheme=horner, constants=1, degree=9
+// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 4 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    vfloat32m2_t loaded_3 = __riscv_vle32_v_f32m2(x + 3 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      vfloat32m2_t vx_3 = loaded_3;
+      vfloat32m2_t x_squared_0 = __riscv_vfmul_vv_f32m2(vx_0, vx_0, vl);
+      vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
+      vfloat32m2_t x_squared_2 = __riscv_vfmul_vv_f32m2(vx_2, vx_2, vl);
+      vfloat32m2_t x_squared_3 = __riscv_vfmul_vv_f32m2(vx_3, vx_3, vl);
+      // sin x = (-1)^k sin r, with x = k pi + r
+      vfloat32m2_t t_0 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, inv_pi, vl), rounder, vl);
+      vfloat32m2_t t_1 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_1, inv_pi, vl), rounder, vl);
+      vfloat32m2_t t_2 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_2, inv_pi, vl), rounder, vl);
+      vfloat32m2_t t_3 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_3, inv_pi, vl), rounder, vl);
+      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
+      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
+      vfloat32m2_t k_2 = __riscv_vfsub_vf_f32m2(t_2, rounder, vl);
+      vfloat32m2_t k_3 = __riscv_vfsub_vf_f32m2(t_3, rounder, vl);
+      vfloat32m2_t near_0 = vx_0;
+      vfloat32m2_t near_1 = vx_1;
+      vfloat32m2_t near_2 = vx_2;
+      vfloat32m2_t near_3 = vx_3;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
+          __riscv_vmfgt_vf_f32m2_b16(
+          __riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(x_squared_0,
+          x_squared_1, vl), x_squared_2, vl), x_squared_3, vl), far_squared, vl), vl) >= 0)) {
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
+          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_2, (size_t)lane, vl));
+            near_2 =
+                __riscv_vfmerge_vfm_f32m2(near_2, rvvk_f32_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+        {
+          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_3, vl), 0x1p+15f, vl);
+          t_3 = __riscv_vfmerge_vfm_f32m2(t_3, 0.0f, far, vl);
+          k_3 = __riscv_vfmerge_vfm_f32m2(k_3, 0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
+                __riscv_vslidedown_vx_f32m2(near_3, (size_t)lane, vl));
+            near_3 =
+                __riscv_vfmerge_vfm_f32m2(near_3, rvvk_f32_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b16(far, one, vl);
+          }
+        }
+      }
+      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
+      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
+      vfloat32m2_t r_2 = __riscv_vfmacc_vf_f32m2(near_2, minus_pi_high, k_2, vl);
+      vfloat32m2_t r_3 = __riscv_vfmacc_vf_f32m2(near_3, minus_pi_high, k_3, vl);
+      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
+      r_2 = __riscv_vfmacc_vf_f32m2(r_2, minus_pi_low, k_2, vl);
+      r_3 = __riscv_vfmacc_vf_f32m2(r_3, minus_pi_low, k_3, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
+      r_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_2), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_2), vl));
+      r_3 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_3), sign_bit,
+          __riscv_vreinterpret_v_f32m2_u32m2(t_3), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
+      vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
+      vfloat32m2_t square_2 = __riscv_vfmul_vv_f32m2(r_2, r_2, vl);
+      vfloat32m2_t square_3 = __riscv_vfmul_vv_f32m2(r_3, r_3, vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_1, p3, vl), p2, vl);
+      vfloat32m2_t p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_2, p3, vl), p2, vl);
+      vfloat32m2_t p_3 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_3, p3, vl), p2, vl);
+      p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p_0, square_0, vl), p1, vl);
+      p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p_1, square_1, vl), p1, vl);
+      p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p_2, square_2, vl), p1, vl);
+      p_3 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p_3, square_3, vl), p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, square_2, v_p0, vl);
+      p_3 = __riscv_vfmadd_vv_f32m2(p_3, square_3, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, square_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, square_2, vl);
+      p_3 = __riscv_vfmul_vv_f32m2(p_3, square_3, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, r_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, r_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, r_2, vl);
+      vfloat32m2_t vy_3 = __riscv_vfmadd_vv_f32m2(p_3, r_3, r_3, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        __riscv_vse32_v_f32m2(y + 3 * vl, vy_3, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      loaded_3 = __riscv_vle32_v_f32m2(x + 3 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      __riscv_vse32_v_f32m2(y + 3 * vl, vy_3, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, inv_pi, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
+        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b16(far, one, vl);
+      }
+    }
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
+        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
+    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, square, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, square, vl);
+    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=9
+// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants1(size_t n, const float *x, float *y) {
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
+  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
+  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
+  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
+  const float p0 = -0x1.55554cp-3f;  // -0.1666666
+  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
+  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
+  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
+
+  size_t vl = __riscv_vsetvlmax_e32m4();
+  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
+    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+    vfloat32m4_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
+      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
+        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b8(far, one, vl);
+      }
+    }
+    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
+        __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
+    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
+    p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, square, vl), p1, vl);
+    p = __riscv_vfmadd_vv_f32m4(p, square, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m4(p, square, vl);
+    vfloat32m4_t vy = __riscv_vfmadd_vv_f32m4(p, r, r, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
+// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+RVVK_V static void f32_sin_lmul1_unroll1(size_t n, const float *x, float *y) {
+  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
+  const float rounder = 0x1.8p+23f;  // 12582912
+  const float far_squared = 0x1p+30f;  // 1.0737418e+09
   const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
   const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
   const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
@@ -475,13 +891,15 @@ RVVK_V static void f32_sin_lmul1_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfmul_vv_f32m1(vx, vx, vl), far_squared, vl);
+    vfloat32m1_t x_squared = __riscv_vfmul_vv_f32m1(vx, vx, vl);
     // sin x = (-1)^k sin r, with x = k pi + r
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(vx, inv_pi, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     vfloat32m1_t near = vx;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(far, vl) >= 0)) {
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b32(__riscv_vmfgt_vf_f32m1_b32(x_squared, far_squared, vl), vl) >= 0)) {
       // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
+      vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m1(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m1(k, 0.0f, far, vl);
       for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
@@ -517,23 +935,31 @@ static void f32_sin_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_sin_lmul2_unroll1(n, x, y);
   } else {
-    f32_sin_lmul4_unroll2(n, x, y);
+    f32_sin_lmul2_unroll3(n, x, y);
+  }
+}
+
+static void f32_sin_for_spacemit_k3(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_sin_lmul2_unroll1(n, x, y);
+  } else {
+    f32_sin_lmul2_unroll2(n, x, y);
   }
 }
 
 static void f32_sin_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_sin_lmul4_unroll1_constants1(n, x, y);
+    f32_sin_lmul4_unroll1_in_turn_constants2(n, x, y);
   } else {
-    f32_sin_lmul4_unroll2(n, x, y);
+    f32_sin_lmul4_unroll1_ahead(n, x, y);
   }
 }
 
 static void f32_sin_for_k230(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_sin_lmul4_unroll1_constants2(n, x, y);
+    f32_sin_lmul4_unroll1_in_turn_constants1(n, x, y);
   } else {
-    f32_sin_lmul2_unroll2(n, x, y);
+    f32_sin_lmul2_unroll4(n, x, y);
   }
 }
 
@@ -541,7 +967,7 @@ static void f32_sin_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_sin_lmul1_unroll1(n, x, y);
   } else {
-    f32_sin_lmul2_unroll2(n, x, y);
+    f32_sin_lmul4_unroll1_ahead(n, x, y);
   }
 }
 
@@ -559,7 +985,7 @@ void rvvk_f32_sin(size_t n, const float *x, float *y) {
     f32_sin_first_call,
     f32_sin_portable,
     f32_sin_for_spacemit_k1,  // spacemit-k1
-    f32_sin_for_spacemit_k1,  // spacemit-k3
+    f32_sin_for_spacemit_k3,  // spacemit-k3
     f32_sin_for_sifive_x280,  // sifive-x280
     f32_sin_for_spacemit_k1,  // generic
     f32_sin_for_k230,  // k230

@@ -705,6 +705,103 @@ RVVK_V static void f32_softmax_lmul2_unroll2(size_t rows, size_t n, const float 
   }
 }
 
+RVVK_V RVVK_INLINE float f32_softmax_lmul1_unroll1_max(vfloat32m1_t m1) {
+  return __riscv_vfmv_f_s_f32m1_f32(
+      __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
+}
+
+RVVK_V RVVK_INLINE float f32_softmax_lmul1_unroll1_sum(vfloat32m1_t m1) {
+  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
+      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
+}
+
+RVVK_V RVVK_INLINE float f32_softmax_lmul1_unroll1_largest(size_t n, const float *x) {
+  vfloat32m1_t largest = __riscv_vfmv_v_f_f32m1((float)-INFINITY, __riscv_vsetvlmax_e32m1());
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    largest = __riscv_vfmax_vv_f32m1_tu(largest, largest, vx, vl);
+
+    n -= vl;
+    x += vl;
+  }
+  return f32_softmax_lmul1_unroll1_max(largest);
+}
+
+// Stores e^(x - largest) and returns the sum.
+RVVK_V RVVK_INLINE float f32_softmax_lmul1_unroll1_exponentials(size_t n, const float *x, float *y,
+    float largest) {
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
+  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  vfloat32m1_t sum = __riscv_vfmv_v_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1());
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
+  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
+  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t z = __riscv_vle32_v_f32m1(x, vl);
+    z = __riscv_vfsub_vf_f32m1(z, largest, vl);
+    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
+    z = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
+    // e^z = 2^k e^r, with z = k ln 2 + r
+    vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
+    vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
+    vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2, k, vl);
+    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p4, vl), p3, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m1(p, r, vl);
+    vfloat32m1_t s = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vsll_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), 23, vl));
+    vfloat32m1_t e = __riscv_vfmadd_vv_f32m1(p, s, s, vl);
+    sum = __riscv_vfadd_vv_f32m1_tu(sum, sum, e, vl);
+    __riscv_vse32_v_f32m1(y, e, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+  return f32_softmax_lmul1_unroll1_sum(sum);
+}
+
+RVVK_V RVVK_INLINE void f32_softmax_lmul1_unroll1_divide(size_t n, float *y, float sum) {
+  const float scale = 1 / sum;
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t e = __riscv_vle32_v_f32m1(y, vl);
+    e = __riscv_vfmul_vf_f32m1(e, scale, vl);
+    __riscv_vse32_v_f32m1(y, e, vl);
+
+    n -= vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1, constants=3
+// Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
+RVVK_V static void f32_softmax_lmul1_unroll1(size_t rows, size_t n, const float *x,
+    size_t x_stride, float *y, size_t y_stride) {
+  for (size_t row = 0; row < rows && n > 0; row++) {
+    const float *in = x + row * x_stride;
+    float *out = y + row * y_stride;
+    const float largest = f32_softmax_lmul1_unroll1_largest(n, in);
+    f32_softmax_lmul1_unroll1_divide(n, out,
+        f32_softmax_lmul1_unroll1_exponentials(n, in, out, largest));
+  }
+}
+
 static void f32_softmax_for_spacemit_k1(size_t rows, size_t n, const float *x, size_t x_stride,
     float *y, size_t y_stride) {
   if (n <= 32) {
@@ -720,6 +817,15 @@ static void f32_softmax_for_spacemit_k3(size_t rows, size_t n, const float *x, s
     f32_softmax_lmul2_unroll1_constants0(rows, n, x, x_stride, y, y_stride);
   } else {
     f32_softmax_lmul8_unroll1(rows, n, x, x_stride, y, y_stride);
+  }
+}
+
+static void f32_softmax_for_spacemit_k3_a100(size_t rows, size_t n, const float *x,
+    size_t x_stride, float *y, size_t y_stride) {
+  if (n <= 32) {
+    f32_softmax_lmul1_unroll1(rows, n, x, x_stride, y, y_stride);
+  } else {
+    f32_softmax_lmul2_unroll2(rows, n, x, x_stride, y, y_stride);
   }
 }
 
@@ -744,7 +850,7 @@ void rvvk_f32_softmax(size_t rows, size_t n, const float *x, size_t x_stride, fl
     f32_softmax_lmul4_unroll1,  // sifive-x280
     f32_softmax_for_spacemit_k1,  // generic
     f32_softmax_lmul2_unroll2,  // k230
-    f32_softmax_lmul2_unroll2,  // spacemit-k3-a100
+    f32_softmax_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](rows, n, x, x_stride, y, y_stride);
 #else

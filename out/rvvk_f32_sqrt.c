@@ -102,6 +102,41 @@ RVVK_V static void f32_sqrt_lmul8_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
+// lmul=1, unroll=4
+// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
+RVVK_V static void f32_sqrt_lmul1_unroll4(size_t n, const float *x, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m1();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m1_t vx_0 = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t vx_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+    vfloat32m1_t vx_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+    vfloat32m1_t vx_3 = __riscv_vle32_v_f32m1(x + 3 * vl, vl);
+    vfloat32m1_t vy_0 = __riscv_vfsqrt_v_f32m1(vx_0, vl);
+    vfloat32m1_t vy_1 = __riscv_vfsqrt_v_f32m1(vx_1, vl);
+    vfloat32m1_t vy_2 = __riscv_vfsqrt_v_f32m1(vx_2, vl);
+    vfloat32m1_t vy_3 = __riscv_vfsqrt_v_f32m1(vx_3, vl);
+    __riscv_vse32_v_f32m1(y, vy_0, vl);
+    __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+    __riscv_vse32_v_f32m1(y + 3 * vl, vy_3, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t vy = __riscv_vfsqrt_v_f32m1(vx, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=8, unroll=1
 // Worst error seen: 0.50 ULP at 0x1.fffffep+127.
 RVVK_V static void f32_sqrt_lmul8_unroll1(size_t n, const float *x, float *y) {
@@ -132,14 +167,113 @@ RVVK_V static void f32_sqrt_lmul4_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=1
+// lmul=1, unroll=2
 // Worst error seen: 0.50 ULP at 0x1.fffffep+127.
-RVVK_V static void f32_sqrt_lmul2_unroll1(size_t n, const float *x, float *y) {
+RVVK_V static void f32_sqrt_lmul1_unroll2(size_t n, const float *x, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m1();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m1_t vx_0 = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t vx_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+    vfloat32m1_t vy_0 = __riscv_vfsqrt_v_f32m1(vx_0, vl);
+    vfloat32m1_t vy_1 = __riscv_vfsqrt_v_f32m1(vx_1, vl);
+    __riscv_vse32_v_f32m1(y, vy_0, vl);
+    __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t vy = __riscv_vfsqrt_v_f32m1(vx, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=4
+// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
+RVVK_V static void f32_sqrt_lmul4_unroll4(size_t n, const float *x, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    vfloat32m4_t vx_2 = __riscv_vle32_v_f32m4(x + 2 * vl, vl);
+    vfloat32m4_t vx_3 = __riscv_vle32_v_f32m4(x + 3 * vl, vl);
+    vfloat32m4_t vy_0 = __riscv_vfsqrt_v_f32m4(vx_0, vl);
+    vfloat32m4_t vy_1 = __riscv_vfsqrt_v_f32m4(vx_1, vl);
+    vfloat32m4_t vy_2 = __riscv_vfsqrt_v_f32m4(vx_2, vl);
+    vfloat32m4_t vy_3 = __riscv_vfsqrt_v_f32m4(vx_3, vl);
+    __riscv_vse32_v_f32m4(y, vy_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, vy_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, vy_3, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vy = __riscv_vfsqrt_v_f32m4(vx, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=4
+// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
+RVVK_V static void f32_sqrt_lmul2_unroll4(size_t n, const float *x, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t vx_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    vfloat32m2_t vx_3 = __riscv_vle32_v_f32m2(x + 3 * vl, vl);
+    vfloat32m2_t vy_0 = __riscv_vfsqrt_v_f32m2(vx_0, vl);
+    vfloat32m2_t vy_1 = __riscv_vfsqrt_v_f32m2(vx_1, vl);
+    vfloat32m2_t vy_2 = __riscv_vfsqrt_v_f32m2(vx_2, vl);
+    vfloat32m2_t vy_3 = __riscv_vfsqrt_v_f32m2(vx_3, vl);
+    __riscv_vse32_v_f32m2(y, vy_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+    __riscv_vse32_v_f32m2(y + 3 * vl, vy_3, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t vy = __riscv_vfsqrt_v_f32m2(vx, vl);
     __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
+RVVK_V static void f32_sqrt_lmul1_unroll1(size_t n, const float *x, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t vy = __riscv_vfsqrt_v_f32m1(vx, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -157,7 +291,7 @@ static void f32_sqrt_for_spacemit_k1(size_t n, const float *x, float *y) {
 
 static void f32_sqrt_for_spacemit_k3(size_t n, const float *x, float *y) {
   if (n <= 64) {
-    f32_sqrt_lmul2_unroll2(n, x, y);
+    f32_sqrt_lmul1_unroll4(n, x, y);
   } else {
     f32_sqrt_lmul8_unroll2(n, x, y);
   }
@@ -173,7 +307,23 @@ static void f32_sqrt_for_sifive_x280(size_t n, const float *x, float *y) {
 
 static void f32_sqrt_for_generic(size_t n, const float *x, float *y) {
   if (n <= 64) {
-    f32_sqrt_lmul2_unroll1(n, x, y);
+    f32_sqrt_lmul1_unroll2(n, x, y);
+  } else {
+    f32_sqrt_lmul8_unroll2(n, x, y);
+  }
+}
+
+static void f32_sqrt_for_k230(size_t n, const float *x, float *y) {
+  if (n <= 64) {
+    f32_sqrt_lmul2_unroll4(n, x, y);
+  } else {
+    f32_sqrt_lmul4_unroll4(n, x, y);
+  }
+}
+
+static void f32_sqrt_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
+  if (n <= 64) {
+    f32_sqrt_lmul1_unroll1(n, x, y);
   } else {
     f32_sqrt_lmul8_unroll2(n, x, y);
   }
@@ -196,8 +346,8 @@ void rvvk_f32_sqrt(size_t n, const float *x, float *y) {
     f32_sqrt_for_spacemit_k3,  // spacemit-k3
     f32_sqrt_for_sifive_x280,  // sifive-x280
     f32_sqrt_for_generic,  // generic
-    f32_sqrt_lmul4_unroll2,  // k230
-    f32_sqrt_for_generic,  // spacemit-k3-a100
+    f32_sqrt_for_k230,  // k230
+    f32_sqrt_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);
 #else

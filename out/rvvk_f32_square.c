@@ -15,18 +15,24 @@ static void f32_square_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2
+// lmul=4, unroll=4
 // Worst error seen: 0.50 ULP at -0x1.69fp+1.
-RVVK_V static void f32_square_lmul4_unroll2(size_t n, const float *x, float *y) {
+RVVK_V static void f32_square_lmul4_unroll4(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    vfloat32m4_t vx_2 = __riscv_vle32_v_f32m4(x + 2 * vl, vl);
+    vfloat32m4_t vx_3 = __riscv_vle32_v_f32m4(x + 3 * vl, vl);
     vfloat32m4_t vy_0 = __riscv_vfmul_vv_f32m4(vx_0, vx_0, vl);
     vfloat32m4_t vy_1 = __riscv_vfmul_vv_f32m4(vx_1, vx_1, vl);
+    vfloat32m4_t vy_2 = __riscv_vfmul_vv_f32m4(vx_2, vx_2, vl);
+    vfloat32m4_t vy_3 = __riscv_vfmul_vv_f32m4(vx_3, vx_3, vl);
     __riscv_vse32_v_f32m4(y, vy_0, vl);
     __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, vy_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, vy_3, vl);
 
     x += step;
     y += step;
@@ -74,6 +80,53 @@ RVVK_V static void f32_square_lmul8_unroll1(size_t n, const float *x, float *y) 
   }
 }
 
+// lmul=4, unroll=3
+// Worst error seen: 0.50 ULP at -0x1.69fp+1.
+RVVK_V static void f32_square_lmul4_unroll3(size_t n, const float *x, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    vfloat32m4_t vx_2 = __riscv_vle32_v_f32m4(x + 2 * vl, vl);
+    vfloat32m4_t vy_0 = __riscv_vfmul_vv_f32m4(vx_0, vx_0, vl);
+    vfloat32m4_t vy_1 = __riscv_vfmul_vv_f32m4(vx_1, vx_1, vl);
+    vfloat32m4_t vy_2 = __riscv_vfmul_vv_f32m4(vx_2, vx_2, vl);
+    __riscv_vse32_v_f32m4(y, vy_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, vy_2, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(vx, vx, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=2, unroll=1
+// Worst error seen: 0.50 ULP at -0x1.69fp+1.
+RVVK_V static void f32_square_lmul2_unroll1(size_t n, const float *x, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(vx, vx, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=8, unroll=2
 // Worst error seen: 0.50 ULP at -0x1.69fp+1.
 RVVK_V static void f32_square_lmul8_unroll2(size_t n, const float *x, float *y) {
@@ -103,14 +156,14 @@ RVVK_V static void f32_square_lmul8_unroll2(size_t n, const float *x, float *y) 
   }
 }
 
-// lmul=2, unroll=1
+// lmul=1, unroll=1
 // Worst error seen: 0.50 ULP at -0x1.69fp+1.
-RVVK_V static void f32_square_lmul2_unroll1(size_t n, const float *x, float *y) {
+RVVK_V static void f32_square_lmul1_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(vx, vx, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t vy = __riscv_vfmul_vv_f32m1(vx, vx, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -122,7 +175,7 @@ static void f32_square_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 64) {
     f32_square_lmul4_unroll1(n, x, y);
   } else {
-    f32_square_lmul4_unroll2(n, x, y);
+    f32_square_lmul4_unroll4(n, x, y);
   }
 }
 
@@ -136,15 +189,23 @@ static void f32_square_for_spacemit_k3(size_t n, const float *x, float *y) {
 
 static void f32_square_for_generic(size_t n, const float *x, float *y) {
   if (n <= 64) {
-    f32_square_lmul4_unroll1(n, x, y);
+    f32_square_lmul2_unroll1(n, x, y);
   } else {
-    f32_square_lmul8_unroll2(n, x, y);
+    f32_square_lmul4_unroll3(n, x, y);
+  }
+}
+
+static void f32_square_for_k230(size_t n, const float *x, float *y) {
+  if (n <= 64) {
+    f32_square_lmul8_unroll1(n, x, y);
+  } else {
+    f32_square_lmul4_unroll4(n, x, y);
   }
 }
 
 static void f32_square_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 64) {
-    f32_square_lmul2_unroll1(n, x, y);
+    f32_square_lmul1_unroll1(n, x, y);
   } else {
     f32_square_lmul8_unroll2(n, x, y);
   }
@@ -167,7 +228,7 @@ void rvvk_f32_square(size_t n, const float *x, float *y) {
     f32_square_for_spacemit_k3,  // spacemit-k3
     f32_square_for_spacemit_k3,  // sifive-x280
     f32_square_for_generic,  // generic
-    f32_square_lmul8_unroll2,  // k230
+    f32_square_for_k230,  // k230
     f32_square_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);

@@ -16,19 +16,23 @@ static void f32_sub_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2
-RVVK_V static void f32_sub_lmul4_unroll2(size_t n, const float *a, const float *b, float *y) {
+// lmul=4, unroll=3
+RVVK_V static void f32_sub_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
     vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
     vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
     vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
+    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
     va_0 = __riscv_vfsub_vv_f32m4(va_0, vb_0, vl);
     va_1 = __riscv_vfsub_vv_f32m4(va_1, vb_1, vl);
+    va_2 = __riscv_vfsub_vv_f32m4(va_2, vb_2, vl);
     __riscv_vse32_v_f32m4(y, va_0, vl);
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
 
     a += step;
     b += step;
@@ -114,39 +118,6 @@ RVVK_V static void f32_sub_lmul8_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=2
-RVVK_V static void f32_sub_lmul2_unroll2(size_t n, const float *a, const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
-    vfloat32m2_t vb_0 = __riscv_vle32_v_f32m2(b, vl);
-    vfloat32m2_t vb_1 = __riscv_vle32_v_f32m2(b + vl, vl);
-    va_0 = __riscv_vfsub_vv_f32m2(va_0, vb_0, vl);
-    va_1 = __riscv_vfsub_vv_f32m2(va_1, vb_1, vl);
-    __riscv_vse32_v_f32m2(y, va_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
-    va = __riscv_vfsub_vv_f32m2(va, vb, vl);
-    __riscv_vse32_v_f32m2(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=1
 RVVK_V static void f32_sub_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
@@ -163,11 +134,68 @@ RVVK_V static void f32_sub_lmul2_unroll1(size_t n, const float *a, const float *
   }
 }
 
+// lmul=4, unroll=4
+RVVK_V static void f32_sub_lmul4_unroll4(size_t n, const float *a, const float *b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
+    vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
+    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
+    vfloat32m4_t vb_3 = __riscv_vle32_v_f32m4(b + 3 * vl, vl);
+    va_0 = __riscv_vfsub_vv_f32m4(va_0, vb_0, vl);
+    va_1 = __riscv_vfsub_vv_f32m4(va_1, vb_1, vl);
+    va_2 = __riscv_vfsub_vv_f32m4(va_2, vb_2, vl);
+    va_3 = __riscv_vfsub_vv_f32m4(va_3, vb_3, vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
+
+    a += step;
+    b += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
+    va = __riscv_vfsub_vv_f32m4(va, vb, vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+RVVK_V static void f32_sub_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
+    vfloat32m1_t vb = __riscv_vle32_v_f32m1(b, vl);
+    va = __riscv_vfsub_vv_f32m1(va, vb, vl);
+    __riscv_vse32_v_f32m1(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 static void f32_sub_for_spacemit_k1(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
     f32_sub_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_sub_lmul4_unroll2(n, a, b, y);
+    f32_sub_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -181,7 +209,7 @@ static void f32_sub_for_spacemit_k3(size_t n, const float *a, const float *b, fl
 
 static void f32_sub_for_generic(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
-    f32_sub_lmul2_unroll2(n, a, b, y);
+    f32_sub_lmul2_unroll1(n, a, b, y);
   } else {
     f32_sub_lmul8_unroll2(n, a, b, y);
   }
@@ -189,9 +217,9 @@ static void f32_sub_for_generic(size_t n, const float *a, const float *b, float 
 
 static void f32_sub_for_spacemit_k3_a100(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
-    f32_sub_lmul2_unroll1(n, a, b, y);
+    f32_sub_lmul1_unroll1(n, a, b, y);
   } else {
-    f32_sub_lmul8_unroll2(n, a, b, y);
+    f32_sub_lmul4_unroll4(n, a, b, y);
   }
 }
 

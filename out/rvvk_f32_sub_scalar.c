@@ -16,17 +16,23 @@ static void f32_sub_scalar_portable(size_t n, const float *a, float b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2
-RVVK_V static void f32_sub_scalar_lmul4_unroll2(size_t n, const float *a, float b, float *y) {
+// lmul=4, unroll=4
+RVVK_V static void f32_sub_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
     vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
     va_0 = __riscv_vfsub_vf_f32m4(va_0, b, vl);
     va_1 = __riscv_vfsub_vf_f32m4(va_1, b, vl);
+    va_2 = __riscv_vfsub_vf_f32m4(va_2, b, vl);
+    va_3 = __riscv_vfsub_vf_f32m4(va_3, b, vl);
     __riscv_vse32_v_f32m4(y, va_0, vl);
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
 
     a += step;
     y += step;
@@ -72,17 +78,20 @@ RVVK_V static void f32_sub_scalar_lmul8_unroll1(size_t n, const float *a, float 
   }
 }
 
-// lmul=8, unroll=2
-RVVK_V static void f32_sub_scalar_lmul8_unroll2(size_t n, const float *a, float b, float *y) {
+// lmul=8, unroll=3
+RVVK_V static void f32_sub_scalar_lmul8_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
     vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
+    vfloat32m8_t va_2 = __riscv_vle32_v_f32m8(a + 2 * vl, vl);
     va_0 = __riscv_vfsub_vf_f32m8(va_0, b, vl);
     va_1 = __riscv_vfsub_vf_f32m8(va_1, b, vl);
+    va_2 = __riscv_vfsub_vf_f32m8(va_2, b, vl);
     __riscv_vse32_v_f32m8(y, va_0, vl);
     __riscv_vse32_v_f32m8(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m8(y + 2 * vl, va_2, vl);
 
     a += step;
     y += step;
@@ -100,13 +109,47 @@ RVVK_V static void f32_sub_scalar_lmul8_unroll2(size_t n, const float *a, float 
   }
 }
 
-// lmul=2, unroll=1
-RVVK_V static void f32_sub_scalar_lmul2_unroll1(size_t n, const float *a, float b, float *y) {
+// lmul=8, unroll=4
+RVVK_V static void f32_sub_scalar_lmul8_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m8();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
+    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
+    vfloat32m8_t va_2 = __riscv_vle32_v_f32m8(a + 2 * vl, vl);
+    vfloat32m8_t va_3 = __riscv_vle32_v_f32m8(a + 3 * vl, vl);
+    va_0 = __riscv_vfsub_vf_f32m8(va_0, b, vl);
+    va_1 = __riscv_vfsub_vf_f32m8(va_1, b, vl);
+    va_2 = __riscv_vfsub_vf_f32m8(va_2, b, vl);
+    va_3 = __riscv_vfsub_vf_f32m8(va_3, b, vl);
+    __riscv_vse32_v_f32m8(y, va_0, vl);
+    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m8(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m8(y + 3 * vl, va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
-    va = __riscv_vfsub_vf_f32m2(va, b, vl);
-    __riscv_vse32_v_f32m2(y, va, vl);
+    vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
+    va = __riscv_vfsub_vf_f32m8(va, b, vl);
+    __riscv_vse32_v_f32m8(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=1
+RVVK_V static void f32_sub_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
+    va = __riscv_vfsub_vf_f32m1(va, b, vl);
+    __riscv_vse32_v_f32m1(y, va, vl);
 
     n -= vl;
     a += vl;
@@ -118,7 +161,7 @@ static void f32_sub_scalar_for_spacemit_k1(size_t n, const float *a, float b, fl
   if (n <= 64) {
     f32_sub_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_sub_scalar_lmul4_unroll2(n, a, b, y);
+    f32_sub_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -134,15 +177,15 @@ static void f32_sub_scalar_for_generic(size_t n, const float *a, float b, float 
   if (n <= 64) {
     f32_sub_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_sub_scalar_lmul8_unroll2(n, a, b, y);
+    f32_sub_scalar_lmul8_unroll3(n, a, b, y);
   }
 }
 
 static void f32_sub_scalar_for_spacemit_k3_a100(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
-    f32_sub_scalar_lmul2_unroll1(n, a, b, y);
+    f32_sub_scalar_lmul1_unroll1(n, a, b, y);
   } else {
-    f32_sub_scalar_lmul8_unroll2(n, a, b, y);
+    f32_sub_scalar_lmul8_unroll3(n, a, b, y);
   }
 }
 
@@ -163,7 +206,7 @@ void rvvk_f32_sub_scalar(size_t n, const float *a, float b, float *y) {
     f32_sub_scalar_for_spacemit_k3,  // spacemit-k3
     f32_sub_scalar_for_spacemit_k3,  // sifive-x280
     f32_sub_scalar_for_generic,  // generic
-    f32_sub_scalar_lmul8_unroll2,  // k230
+    f32_sub_scalar_lmul8_unroll4,  // k230
     f32_sub_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);

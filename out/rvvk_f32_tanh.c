@@ -15,13 +15,15 @@ static void f32_tanh_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=2, unroll=2, constants=4, degree=6, division=newton
+// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=4, degree=6,
+// division=newton
 // Worst error seen: 3.20 ULP at 0x1.a117ap-3.
-RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
+RVVK_V static void f32_tanh_lmul2_unroll3(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
   const uint32_t lowest_bits = 0xc1d80000;  // -27
   const float rounder = 0x1.8000fep+23f;  // 12583039
+  const uint32_t exponent_unit = 0x800000;  // 8388608
   const float p0 = 0x1.62e43p-1f;  // 0.69314718
   const float p1 = 0x1.ebfbdep-3f;  // 0.24022649
   const float p2 = 0x1.c6afa6p-5f;  // 0.055503678
@@ -35,66 +37,112 @@ RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
   const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
   const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
-    vfloat32m2_t z_0 = __riscv_vfmul_vf_f32m2(vx_0, minus_scale, vl);
-    vfloat32m2_t z_1 = __riscv_vfmul_vf_f32m2(vx_1, minus_scale, vl);
-    z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), minus_highest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), minus_highest_bits, vl));
-    z_0 = __riscv_vfmul_vf_f32m2(z_0, -1.0f, vl);
-    z_1 = __riscv_vfmul_vf_f32m2(z_1, -1.0f, vl);
-    z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
-    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
-    vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(z_0, rounder, vl);
-    vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(z_1, rounder, vl);
-    vfloat32m2_t r_0 = __riscv_vfsub_vv_f32m2(z_0, __riscv_vfsub_vf_f32m2(t_0, rounder, vl), vl);
-    vfloat32m2_t r_1 = __riscv_vfsub_vv_f32m2(z_1, __riscv_vfsub_vf_f32m2(t_1, rounder, vl), vl);
-    vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p5, vl), p4, vl);
-    vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p5, vl), p4, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p3, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p3, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
-    vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), 23, vl));
-    vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), 23, vl));
-    vfloat32m2_t e_0 = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_0, 1.0f, vl), s_0, p_0, vl);
-    vfloat32m2_t e_1 = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_1, 1.0f, vl), s_1, p_1, vl);
-    vfloat32m2_t d_0 = __riscv_vfadd_vf_f32m2(e_0, 2.0f, vl);
-    vfloat32m2_t d_1 = __riscv_vfadd_vf_f32m2(e_1, 2.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
-    vfloat32m2_t q_0 = __riscv_vfrec7_v_f32m2(d_0, vl);
-    vfloat32m2_t q_1 = __riscv_vfrec7_v_f32m2(d_1, vl);
-    q_0 = __riscv_vfmul_vv_f32m2(q_0,
-        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_0, q_0, vl), 2.0f, vl), vl);
-    q_1 = __riscv_vfmul_vv_f32m2(q_1,
-        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_1, q_1, vl), 2.0f, vl), vl);
-    vfloat32m2_t vy_0 = __riscv_vfmul_vv_f32m2(e_0, q_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfmul_vv_f32m2(e_1, q_1, vl);
-    vfloat32m2_t residual_0 = __riscv_vfnmsac_vv_f32m2(e_0, d_0, vy_0, vl);
-    vfloat32m2_t residual_1 = __riscv_vfnmsac_vv_f32m2(e_1, d_1, vy_1, vl);
-    vy_0 = __riscv_vfmacc_vv_f32m2(vy_0, q_0, residual_0, vl);
-    vy_1 = __riscv_vfmacc_vv_f32m2(vy_1, q_1, residual_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    vfloat32m2_t loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      vfloat32m2_t vx_2 = loaded_2;
+      // e / (e + 2), with e = e^2x - 1
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat32m2_t z_0 = __riscv_vfmul_vf_f32m2(vx_0, minus_scale, vl);
+      vfloat32m2_t z_1 = __riscv_vfmul_vf_f32m2(vx_1, minus_scale, vl);
+      vfloat32m2_t z_2 = __riscv_vfmul_vf_f32m2(vx_2, minus_scale, vl);
+      z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), minus_highest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_2), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f32m2(z_0, -1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f32m2(z_1, -1.0f, vl);
+      z_2 = __riscv_vfmul_vf_f32m2(z_2, -1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_2), lowest_bits, vl));
+      // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
+      vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(z_0, rounder, vl);
+      vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(z_1, rounder, vl);
+      vfloat32m2_t t_2 = __riscv_vfadd_vf_f32m2(z_2, rounder, vl);
+      vfloat32m2_t r_0 = __riscv_vfsub_vv_f32m2(z_0, __riscv_vfsub_vf_f32m2(t_0, rounder, vl), vl);
+      vfloat32m2_t r_1 = __riscv_vfsub_vv_f32m2(z_1, __riscv_vfsub_vf_f32m2(t_1, rounder, vl), vl);
+      vfloat32m2_t r_2 = __riscv_vfsub_vv_f32m2(z_2, __riscv_vfsub_vf_f32m2(t_2, rounder, vl), vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p5, vl), p4, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p5, vl), p4, vl);
+      vfloat32m2_t p_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_2, p5, vl), p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p3, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p3, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m2(p_2, r_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m2(p_2, r_2, vl);
+      vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), exponent_unit, vl));
+      vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), exponent_unit, vl));
+      vfloat32m2_t s_2 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_2), exponent_unit, vl));
+      vfloat32m2_t e_0 =
+          __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_0, 1.0f, vl), s_0, p_0, vl);
+      vfloat32m2_t e_1 =
+          __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_1, 1.0f, vl), s_1, p_1, vl);
+      vfloat32m2_t e_2 =
+          __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_2, 1.0f, vl), s_2, p_2, vl);
+      vfloat32m2_t d_0 = __riscv_vfadd_vf_f32m2(e_0, 2.0f, vl);
+      vfloat32m2_t d_1 = __riscv_vfadd_vf_f32m2(e_1, 2.0f, vl);
+      vfloat32m2_t d_2 = __riscv_vfadd_vf_f32m2(e_2, 2.0f, vl);
+      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+      vfloat32m2_t q_0 = __riscv_vfrec7_v_f32m2(d_0, vl);
+      vfloat32m2_t q_1 = __riscv_vfrec7_v_f32m2(d_1, vl);
+      vfloat32m2_t q_2 = __riscv_vfrec7_v_f32m2(d_2, vl);
+      q_0 = __riscv_vfmul_vv_f32m2(q_0,
+          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_0, q_0, vl), 2.0f, vl), vl);
+      q_1 = __riscv_vfmul_vv_f32m2(q_1,
+          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_1, q_1, vl), 2.0f, vl), vl);
+      q_2 = __riscv_vfmul_vv_f32m2(q_2,
+          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_2, q_2, vl), 2.0f, vl), vl);
+      vfloat32m2_t vy_0 = __riscv_vfmul_vv_f32m2(e_0, q_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmul_vv_f32m2(e_1, q_1, vl);
+      vfloat32m2_t vy_2 = __riscv_vfmul_vv_f32m2(e_2, q_2, vl);
+      vfloat32m2_t residual_0 = __riscv_vfnmsac_vv_f32m2(e_0, d_0, vy_0, vl);
+      vfloat32m2_t residual_1 = __riscv_vfnmsac_vv_f32m2(e_1, d_1, vy_1, vl);
+      vfloat32m2_t residual_2 = __riscv_vfnmsac_vv_f32m2(e_2, d_2, vy_2, vl);
+      vy_0 = __riscv_vfmacc_vv_f32m2(vy_0, q_0, residual_0, vl);
+      vy_1 = __riscv_vfmacc_vv_f32m2(vy_1, q_1, residual_1, vl);
+      vy_2 = __riscv_vfmacc_vv_f32m2(vy_2, q_2, residual_2, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
@@ -118,7 +166,7 @@ RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
     p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
     p = __riscv_vfmul_vv_f32m2(p, r, vl);
     vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
+        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
     vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
     vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 2.0f, vl);
     // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
@@ -136,13 +184,15 @@ RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=1, constants=4, degree=6, division=newton
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=4, degree=6,
+// division=newton
 // Worst error seen: 3.20 ULP at 0x1.a117ap-3.
 RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
   const uint32_t lowest_bits = 0xc1d80000;  // -27
   const float rounder = 0x1.8000fep+23f;  // 12583039
+  const uint32_t exponent_unit = 0x800000;  // 8388608
   const float p0 = 0x1.62e43p-1f;  // 0.69314718
   const float p1 = 0x1.ebfbdep-3f;  // 0.24022649
   const float p2 = 0x1.c6afa6p-5f;  // 0.055503678
@@ -177,7 +227,7 @@ RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
     p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
     p = __riscv_vfmul_vv_f32m2(p, r, vl);
     vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
+        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
     vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
     vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 2.0f, vl);
     // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
@@ -195,9 +245,484 @@ RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, constants=4, degree=6, division=newton
+// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=4, degree=6,
+// division=newton
 // Worst error seen: 3.20 ULP at 0x1.a117ap-3.
-RVVK_V static void f32_tanh_lmul4_unroll1(size_t n, const float *x, float *y) {
+RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
+  const float minus_scale = -0x1.715476p+1f;  // -2.8853901
+  const uint32_t minus_highest_bits = 0xc1d80000;  // -27
+  const uint32_t lowest_bits = 0xc1d80000;  // -27
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p0 = 0x1.62e43p-1f;  // 0.69314718
+  const float p1 = 0x1.ebfbdep-3f;  // 0.24022649
+  const float p2 = 0x1.c6afa6p-5f;  // 0.055503678
+  const float p3 = 0x1.3b2c32p-7f;  // 0.0096183056
+  const float p4 = 0x1.5ef01ep-10f;  // 0.0013387221
+  const float p5 = 0x1.42a2a6p-13f;  // 0.00015384452
+
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p3 = __riscv_vfmv_v_f_f32m2(p3, vl);
+  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
+  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
+
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    for (;;) {
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
+      // e / (e + 2), with e = e^2x - 1
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat32m2_t z_0 = __riscv_vfmul_vf_f32m2(vx_0, minus_scale, vl);
+      vfloat32m2_t z_1 = __riscv_vfmul_vf_f32m2(vx_1, minus_scale, vl);
+      z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f32m2(z_0, -1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f32m2(z_1, -1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
+      // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
+      vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(z_0, rounder, vl);
+      vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(z_1, rounder, vl);
+      vfloat32m2_t r_0 = __riscv_vfsub_vv_f32m2(z_0, __riscv_vfsub_vf_f32m2(t_0, rounder, vl), vl);
+      vfloat32m2_t r_1 = __riscv_vfsub_vv_f32m2(z_1, __riscv_vfsub_vf_f32m2(t_1, rounder, vl), vl);
+      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p5, vl), p4, vl);
+      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p5, vl), p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p3, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
+      vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), exponent_unit, vl));
+      vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), exponent_unit, vl));
+      vfloat32m2_t e_0 =
+          __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_0, 1.0f, vl), s_0, p_0, vl);
+      vfloat32m2_t e_1 =
+          __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_1, 1.0f, vl), s_1, p_1, vl);
+      vfloat32m2_t d_0 = __riscv_vfadd_vf_f32m2(e_0, 2.0f, vl);
+      vfloat32m2_t d_1 = __riscv_vfadd_vf_f32m2(e_1, 2.0f, vl);
+      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+      vfloat32m2_t q_0 = __riscv_vfrec7_v_f32m2(d_0, vl);
+      vfloat32m2_t q_1 = __riscv_vfrec7_v_f32m2(d_1, vl);
+      q_0 = __riscv_vfmul_vv_f32m2(q_0,
+          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_0, q_0, vl), 2.0f, vl), vl);
+      q_1 = __riscv_vfmul_vv_f32m2(q_1,
+          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_1, q_1, vl), 2.0f, vl), vl);
+      vfloat32m2_t vy_0 = __riscv_vfmul_vv_f32m2(e_0, q_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmul_vv_f32m2(e_1, q_1, vl);
+      vfloat32m2_t residual_0 = __riscv_vfnmsac_vv_f32m2(e_0, d_0, vy_0, vl);
+      vfloat32m2_t residual_1 = __riscv_vfnmsac_vv_f32m2(e_1, d_1, vy_1, vl);
+      vy_0 = __riscv_vfmacc_vv_f32m2(vy_0, q_0, residual_0, vl);
+      vy_1 = __riscv_vfmacc_vv_f32m2(vy_1, q_1, residual_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    // e / (e + 2), with e = e^2x - 1
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, minus_scale, vl);
+    z = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
+    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(z, rounder, vl);
+    vfloat32m2_t r = __riscv_vfsub_vv_f32m2(z, __riscv_vfsub_vf_f32m2(t, rounder, vl), vl);
+    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p5, vl), p4, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p3, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m2(p, r, vl);
+    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
+    vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
+    vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 2.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
+    q = __riscv_vfmul_vv_f32m2(q,
+        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
+    vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(e, q, vl);
+    vfloat32m2_t residual = __riscv_vfnmsac_vv_f32m2(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m2(vy, q, residual, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=8, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=0, degree=6, division=newton
+// Worst error seen: 2.96 ULP at 0x1.d3ed2cp-4.
+RVVK_V static void f32_tanh_lmul8_unroll1(size_t n, const float *x, float *y) {
+  const float minus_scale = -0x1.715476p+1f;  // -2.8853901
+  const uint32_t minus_highest_bits = 0xc1d80000;  // -27
+  const uint32_t lowest_bits = 0xc1d80000;  // -27
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float p1 = 0x1.62e43p-1f;  // 0.69314718
+  const float p2 = 0x1.ebfbdep-3f;  // 0.24022649
+  const float p3 = 0x1.c6afa6p-5f;  // 0.055503678
+  const float p4 = 0x1.3b2c32p-7f;  // 0.0096183056
+  const float p5 = 0x1.5ef01ep-10f;  // 0.0013387221
+  const float p6 = 0x1.42a2a6p-13f;  // 0.00015384452
+
+  size_t vl = __riscv_vsetvlmax_e32m8();
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m8_t loaded_0 = __riscv_vle32_v_f32m8(x, vl);
+    for (;;) {
+      vfloat32m8_t vx = loaded_0;
+      // e / (e + 2), with e = e^2x - 1
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat32m8_t z = __riscv_vfmul_vf_f32m8(vx, minus_scale, vl);
+      z = __riscv_vreinterpret_v_u32m8_f32m8(
+          __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), minus_highest_bits, vl));
+      z = __riscv_vfmul_vf_f32m8(z, -1.0f, vl);
+      z = __riscv_vreinterpret_v_u32m8_f32m8(
+          __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), lowest_bits, vl));
+      // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
+      vfloat32m8_t t = __riscv_vfadd_vf_f32m8(z, rounder, vl);
+      vfloat32m8_t r = __riscv_vfsub_vv_f32m8(z, __riscv_vfsub_vf_f32m8(t, rounder, vl), vl);
+      vfloat32m8_t r_squared = __riscv_vfmul_vv_f32m8(r, r, vl);
+      vfloat32m8_t p = __riscv_vfmul_vf_f32m8(r_squared, p6, vl);
+      p = __riscv_vfmacc_vf_f32m8(p, p5, r, vl);
+      p = __riscv_vfadd_vf_f32m8(p, p4, vl);
+      p = __riscv_vfmul_vv_f32m8(p, r_squared, vl);
+      p = __riscv_vfmacc_vf_f32m8(p, p3, r, vl);
+      p = __riscv_vfadd_vf_f32m8(p, p2, vl);
+      p = __riscv_vfmul_vv_f32m8(p, r_squared, vl);
+      p = __riscv_vfmacc_vf_f32m8(p, p1, r, vl);
+      vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
+          __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
+      vfloat32m8_t e = __riscv_vfmacc_vv_f32m8(__riscv_vfsub_vf_f32m8(s, 1.0f, vl), s, p, vl);
+      vfloat32m8_t d = __riscv_vfadd_vf_f32m8(e, 2.0f, vl);
+      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+      vfloat32m8_t q = __riscv_vfrec7_v_f32m8(d, vl);
+      q = __riscv_vfmul_vv_f32m8(q,
+          __riscv_vfrsub_vf_f32m8(__riscv_vfmul_vv_f32m8(d, q, vl), 2.0f, vl), vl);
+      vfloat32m8_t vy = __riscv_vfmul_vv_f32m8(e, q, vl);
+      vfloat32m8_t residual = __riscv_vfnmsac_vv_f32m8(e, d, vy, vl);
+      vy = __riscv_vfmacc_vv_f32m8(vy, q, residual, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m8(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m8(x, vl);
+      __riscv_vse32_v_f32m8(y, vy, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
+    // e / (e + 2), with e = e^2x - 1
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m8_t z = __riscv_vfmul_vf_f32m8(vx, minus_scale, vl);
+    z = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m8(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), lowest_bits, vl));
+    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
+    vfloat32m8_t t = __riscv_vfadd_vf_f32m8(z, rounder, vl);
+    vfloat32m8_t r = __riscv_vfsub_vv_f32m8(z, __riscv_vfsub_vf_f32m8(t, rounder, vl), vl);
+    vfloat32m8_t r_squared = __riscv_vfmul_vv_f32m8(r, r, vl);
+    vfloat32m8_t p = __riscv_vfmul_vf_f32m8(r_squared, p6, vl);
+    p = __riscv_vfmacc_vf_f32m8(p, p5, r, vl);
+    p = __riscv_vfadd_vf_f32m8(p, p4, vl);
+    p = __riscv_vfmul_vv_f32m8(p, r_squared, vl);
+    p = __riscv_vfmacc_vf_f32m8(p, p3, r, vl);
+    p = __riscv_vfadd_vf_f32m8(p, p2, vl);
+    p = __riscv_vfmul_vv_f32m8(p, r_squared, vl);
+    p = __riscv_vfmacc_vf_f32m8(p, p1, r, vl);
+    vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
+        __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
+    vfloat32m8_t e = __riscv_vfmacc_vv_f32m8(__riscv_vfsub_vf_f32m8(s, 1.0f, vl), s, p, vl);
+    vfloat32m8_t d = __riscv_vfadd_vf_f32m8(e, 2.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m8_t q = __riscv_vfrec7_v_f32m8(d, vl);
+    q = __riscv_vfmul_vv_f32m8(q,
+        __riscv_vfrsub_vf_f32m8(__riscv_vfmul_vv_f32m8(d, q, vl), 2.0f, vl), vl);
+    vfloat32m8_t vy = __riscv_vfmul_vv_f32m8(e, q, vl);
+    vfloat32m8_t residual = __riscv_vfnmsac_vv_f32m8(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m8(vy, q, residual, vl);
+    __riscv_vse32_v_f32m8(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=in_turn, scheme=pairs, shifts=multiply, constants=0, degree=6,
+// division=newton
+// Worst error seen: 2.96 ULP at 0x1.d3ed2cp-4.
+RVVK_V static void f32_tanh_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
+  const float minus_scale = -0x1.715476p+1f;  // -2.8853901
+  const uint32_t minus_highest_bits = 0xc1d80000;  // -27
+  const uint32_t lowest_bits = 0xc1d80000;  // -27
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p1 = 0x1.62e43p-1f;  // 0.69314718
+  const float p2 = 0x1.ebfbdep-3f;  // 0.24022649
+  const float p3 = 0x1.c6afa6p-5f;  // 0.055503678
+  const float p4 = 0x1.3b2c32p-7f;  // 0.0096183056
+  const float p5 = 0x1.5ef01ep-10f;  // 0.0013387221
+  const float p6 = 0x1.42a2a6p-13f;  // 0.00015384452
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    // e / (e + 2), with e = e^2x - 1
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, minus_scale, vl);
+    z = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
+    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
+    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(z, rounder, vl);
+    vfloat32m4_t r = __riscv_vfsub_vv_f32m4(z, __riscv_vfsub_vf_f32m4(t, rounder, vl), vl);
+    vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
+    vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r_squared, p6, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p5, r, vl);
+    p = __riscv_vfadd_vf_f32m4(p, p4, vl);
+    p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
+    p = __riscv_vfadd_vf_f32m4(p, p2, vl);
+    p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
+    p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
+    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+        __riscv_vmul_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), exponent_unit, vl));
+    vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
+    vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 2.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
+    q = __riscv_vfmul_vv_f32m4(q,
+        __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
+    vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(e, q, vl);
+    vfloat32m4_t residual = __riscv_vfnmsac_vv_f32m4(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m4(vy, q, residual, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=4, degree=6,
+// division=newton
+// Worst error seen: 3.20 ULP at 0x1.a117ap-3.
+RVVK_V static void f32_tanh_lmul1_unroll3(size_t n, const float *x, float *y) {
+  const float minus_scale = -0x1.715476p+1f;  // -2.8853901
+  const uint32_t minus_highest_bits = 0xc1d80000;  // -27
+  const uint32_t lowest_bits = 0xc1d80000;  // -27
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p0 = 0x1.62e43p-1f;  // 0.69314718
+  const float p1 = 0x1.ebfbdep-3f;  // 0.24022649
+  const float p2 = 0x1.c6afa6p-5f;  // 0.055503678
+  const float p3 = 0x1.3b2c32p-7f;  // 0.0096183056
+  const float p4 = 0x1.5ef01ep-10f;  // 0.0013387221
+  const float p5 = 0x1.42a2a6p-13f;  // 0.00015384452
+
+  size_t vl = __riscv_vsetvlmax_e32m1();
+  const vfloat32m1_t v_p3 = __riscv_vfmv_v_f_f32m1(p3, vl);
+  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
+  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
+  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
+
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat32m1_t loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+    vfloat32m1_t loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+    vfloat32m1_t loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+    for (;;) {
+      vfloat32m1_t vx_0 = loaded_0;
+      vfloat32m1_t vx_1 = loaded_1;
+      vfloat32m1_t vx_2 = loaded_2;
+      // e / (e + 2), with e = e^2x - 1
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat32m1_t z_0 = __riscv_vfmul_vf_f32m1(vx_0, minus_scale, vl);
+      vfloat32m1_t z_1 = __riscv_vfmul_vf_f32m1(vx_1, minus_scale, vl);
+      vfloat32m1_t z_2 = __riscv_vfmul_vf_f32m1(vx_2, minus_scale, vl);
+      z_0 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_0), minus_highest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_1), minus_highest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_2), minus_highest_bits, vl));
+      z_0 = __riscv_vfmul_vf_f32m1(z_0, -1.0f, vl);
+      z_1 = __riscv_vfmul_vf_f32m1(z_1, -1.0f, vl);
+      z_2 = __riscv_vfmul_vf_f32m1(z_2, -1.0f, vl);
+      z_0 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_0), lowest_bits, vl));
+      z_1 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_1), lowest_bits, vl));
+      z_2 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_2), lowest_bits, vl));
+      // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
+      vfloat32m1_t t_0 = __riscv_vfadd_vf_f32m1(z_0, rounder, vl);
+      vfloat32m1_t t_1 = __riscv_vfadd_vf_f32m1(z_1, rounder, vl);
+      vfloat32m1_t t_2 = __riscv_vfadd_vf_f32m1(z_2, rounder, vl);
+      vfloat32m1_t r_0 = __riscv_vfsub_vv_f32m1(z_0, __riscv_vfsub_vf_f32m1(t_0, rounder, vl), vl);
+      vfloat32m1_t r_1 = __riscv_vfsub_vv_f32m1(z_1, __riscv_vfsub_vf_f32m1(t_1, rounder, vl), vl);
+      vfloat32m1_t r_2 = __riscv_vfsub_vv_f32m1(z_2, __riscv_vfsub_vf_f32m1(t_2, rounder, vl), vl);
+      vfloat32m1_t p_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r_0, p5, vl), p4, vl);
+      vfloat32m1_t p_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r_1, p5, vl), p4, vl);
+      vfloat32m1_t p_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r_2, p5, vl), p4, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, r_0, v_p3, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, r_1, v_p3, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, r_2, v_p3, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, r_0, v_p2, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, r_1, v_p2, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, r_2, v_p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, r_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, r_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, r_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f32m1(p_0, r_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m1(p_1, r_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f32m1(p_2, r_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f32m1(p_0, r_0, vl);
+      p_1 = __riscv_vfmul_vv_f32m1(p_1, r_1, vl);
+      p_2 = __riscv_vfmul_vv_f32m1(p_2, r_2, vl);
+      vfloat32m1_t s_0 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t_0), exponent_unit, vl));
+      vfloat32m1_t s_1 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t_1), exponent_unit, vl));
+      vfloat32m1_t s_2 = __riscv_vreinterpret_v_u32m1_f32m1(
+          __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t_2), exponent_unit, vl));
+      vfloat32m1_t e_0 =
+          __riscv_vfmacc_vv_f32m1(__riscv_vfsub_vf_f32m1(s_0, 1.0f, vl), s_0, p_0, vl);
+      vfloat32m1_t e_1 =
+          __riscv_vfmacc_vv_f32m1(__riscv_vfsub_vf_f32m1(s_1, 1.0f, vl), s_1, p_1, vl);
+      vfloat32m1_t e_2 =
+          __riscv_vfmacc_vv_f32m1(__riscv_vfsub_vf_f32m1(s_2, 1.0f, vl), s_2, p_2, vl);
+      vfloat32m1_t d_0 = __riscv_vfadd_vf_f32m1(e_0, 2.0f, vl);
+      vfloat32m1_t d_1 = __riscv_vfadd_vf_f32m1(e_1, 2.0f, vl);
+      vfloat32m1_t d_2 = __riscv_vfadd_vf_f32m1(e_2, 2.0f, vl);
+      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+      vfloat32m1_t q_0 = __riscv_vfrec7_v_f32m1(d_0, vl);
+      vfloat32m1_t q_1 = __riscv_vfrec7_v_f32m1(d_1, vl);
+      vfloat32m1_t q_2 = __riscv_vfrec7_v_f32m1(d_2, vl);
+      q_0 = __riscv_vfmul_vv_f32m1(q_0,
+          __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d_0, q_0, vl), 2.0f, vl), vl);
+      q_1 = __riscv_vfmul_vv_f32m1(q_1,
+          __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d_1, q_1, vl), 2.0f, vl), vl);
+      q_2 = __riscv_vfmul_vv_f32m1(q_2,
+          __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d_2, q_2, vl), 2.0f, vl), vl);
+      vfloat32m1_t vy_0 = __riscv_vfmul_vv_f32m1(e_0, q_0, vl);
+      vfloat32m1_t vy_1 = __riscv_vfmul_vv_f32m1(e_1, q_1, vl);
+      vfloat32m1_t vy_2 = __riscv_vfmul_vv_f32m1(e_2, q_2, vl);
+      vfloat32m1_t residual_0 = __riscv_vfnmsac_vv_f32m1(e_0, d_0, vy_0, vl);
+      vfloat32m1_t residual_1 = __riscv_vfnmsac_vv_f32m1(e_1, d_1, vy_1, vl);
+      vfloat32m1_t residual_2 = __riscv_vfnmsac_vv_f32m1(e_2, d_2, vy_2, vl);
+      vy_0 = __riscv_vfmacc_vv_f32m1(vy_0, q_0, residual_0, vl);
+      vy_1 = __riscv_vfmacc_vv_f32m1(vy_1, q_1, residual_1, vl);
+      vy_2 = __riscv_vfmacc_vv_f32m1(vy_2, q_2, residual_2, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m1(y, vy_0, vl);
+        __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+        __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m1(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m1(x + vl, vl);
+      loaded_2 = __riscv_vle32_v_f32m1(x + 2 * vl, vl);
+      __riscv_vse32_v_f32m1(y, vy_0, vl);
+      __riscv_vse32_v_f32m1(y + vl, vy_1, vl);
+      __riscv_vse32_v_f32m1(y + 2 * vl, vy_2, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
+    // e / (e + 2), with e = e^2x - 1
+    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+    vfloat32m1_t z = __riscv_vfmul_vf_f32m1(vx, minus_scale, vl);
+    z = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), minus_highest_bits, vl));
+    z = __riscv_vfmul_vf_f32m1(z, -1.0f, vl);
+    z = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
+    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
+    vfloat32m1_t t = __riscv_vfadd_vf_f32m1(z, rounder, vl);
+    vfloat32m1_t r = __riscv_vfsub_vv_f32m1(z, __riscv_vfsub_vf_f32m1(t, rounder, vl), vl);
+    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p5, vl), p4, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p3, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p2, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p1, vl);
+    p = __riscv_vfmadd_vv_f32m1(p, r, v_p0, vl);
+    p = __riscv_vfmul_vv_f32m1(p, r, vl);
+    vfloat32m1_t s = __riscv_vreinterpret_v_u32m1_f32m1(
+        __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), exponent_unit, vl));
+    vfloat32m1_t e = __riscv_vfmacc_vv_f32m1(__riscv_vfsub_vf_f32m1(s, 1.0f, vl), s, p, vl);
+    vfloat32m1_t d = __riscv_vfadd_vf_f32m1(e, 2.0f, vl);
+    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+    vfloat32m1_t q = __riscv_vfrec7_v_f32m1(d, vl);
+    q = __riscv_vfmul_vv_f32m1(q,
+        __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d, q, vl), 2.0f, vl), vl);
+    vfloat32m1_t vy = __riscv_vfmul_vv_f32m1(e, q, vl);
+    vfloat32m1_t residual = __riscv_vfnmsac_vv_f32m1(e, d, vy, vl);
+    vy = __riscv_vfmacc_vv_f32m1(vy, q, residual, vl);
+    __riscv_vse32_v_f32m1(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=4, degree=6,
+// division=newton
+// Worst error seen: 3.20 ULP at 0x1.a117ap-3.
+RVVK_V static void f32_tanh_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
   const uint32_t lowest_bits = 0xc1d80000;  // -27
@@ -214,6 +739,53 @@ RVVK_V static void f32_tanh_lmul4_unroll1(size_t n, const float *x, float *y) {
   const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
   const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
   const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    for (;;) {
+      vfloat32m4_t vx = loaded_0;
+      // e / (e + 2), with e = e^2x - 1
+      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
+      vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, minus_scale, vl);
+      z = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
+      z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
+      z = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
+      // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
+      vfloat32m4_t t = __riscv_vfadd_vf_f32m4(z, rounder, vl);
+      vfloat32m4_t r = __riscv_vfsub_vv_f32m4(z, __riscv_vfsub_vf_f32m4(t, rounder, vl), vl);
+      vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p5, vl), p4, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r, v_p3, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r, v_p2, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r, v_p1, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, r, v_p0, vl);
+      p = __riscv_vfmul_vv_f32m4(p, r, vl);
+      vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
+      vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
+      vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 2.0f, vl);
+      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
+      vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
+      q = __riscv_vfmul_vv_f32m4(q,
+          __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
+      vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(e, q, vl);
+      vfloat32m4_t residual = __riscv_vfnmsac_vv_f32m4(e, d, vy, vl);
+      vy = __riscv_vfmacc_vv_f32m4(vy, q, residual, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      __riscv_vse32_v_f32m4(y, vy, vl);
+      y += step;
+    }
+  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
@@ -254,13 +826,15 @@ RVVK_V static void f32_tanh_lmul4_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=1, unroll=1, constants=4, degree=6, division=newton
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=4, degree=6,
+// division=newton
 // Worst error seen: 3.20 ULP at 0x1.a117ap-3.
 RVVK_V static void f32_tanh_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
   const uint32_t lowest_bits = 0xc1d80000;  // -27
   const float rounder = 0x1.8000fep+23f;  // 12583039
+  const uint32_t exponent_unit = 0x800000;  // 8388608
   const float p0 = 0x1.62e43p-1f;  // 0.69314718
   const float p1 = 0x1.ebfbdep-3f;  // 0.24022649
   const float p2 = 0x1.c6afa6p-5f;  // 0.055503678
@@ -295,7 +869,7 @@ RVVK_V static void f32_tanh_lmul1_unroll1(size_t n, const float *x, float *y) {
     p = __riscv_vfmadd_vv_f32m1(p, r, v_p0, vl);
     p = __riscv_vfmul_vv_f32m1(p, r, vl);
     vfloat32m1_t s = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vsll_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), 23, vl));
+        __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), exponent_unit, vl));
     vfloat32m1_t e = __riscv_vfmacc_vv_f32m1(__riscv_vfsub_vf_f32m1(s, 1.0f, vl), s, p, vl);
     vfloat32m1_t d = __riscv_vfadd_vf_f32m1(e, 2.0f, vl);
     // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
@@ -317,13 +891,21 @@ static void f32_tanh_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_tanh_lmul2_unroll1(n, x, y);
   } else {
-    f32_tanh_lmul2_unroll2(n, x, y);
+    f32_tanh_lmul2_unroll3(n, x, y);
+  }
+}
+
+static void f32_tanh_for_sifive_x280(size_t n, const float *x, float *y) {
+  if (n <= 24) {
+    f32_tanh_lmul4_unroll1_in_turn(n, x, y);
+  } else {
+    f32_tanh_lmul8_unroll1(n, x, y);
   }
 }
 
 static void f32_tanh_for_k230(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_tanh_lmul4_unroll1(n, x, y);
+    f32_tanh_lmul1_unroll3(n, x, y);
   } else {
     f32_tanh_lmul2_unroll2(n, x, y);
   }
@@ -333,7 +915,7 @@ static void f32_tanh_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_tanh_lmul1_unroll1(n, x, y);
   } else {
-    f32_tanh_lmul2_unroll2(n, x, y);
+    f32_tanh_lmul4_unroll1_ahead(n, x, y);
   }
 }
 
@@ -352,8 +934,8 @@ void rvvk_f32_tanh(size_t n, const float *x, float *y) {
     f32_tanh_portable,
     f32_tanh_for_spacemit_k1,  // spacemit-k1
     f32_tanh_lmul2_unroll2,  // spacemit-k3
-    f32_tanh_lmul4_unroll1,  // sifive-x280
-    f32_tanh_lmul2_unroll2,  // generic
+    f32_tanh_for_sifive_x280,  // sifive-x280
+    f32_tanh_lmul2_unroll3,  // generic
     f32_tanh_for_k230,  // k230
     f32_tanh_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

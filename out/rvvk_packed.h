@@ -29,7 +29,7 @@ typedef struct {
   size_t lane_bytes;  // from a column to the next, at the start of a block
 } rvvk_packing;
 
-enum { RVVK_MATRIX_VERSION = 1, RVVK_FILTER_VERSION = 2 };
+enum { RVVK_MATRIX_VERSION = 1, RVVK_FILTER_VERSION = 2, RVVK_WINOGRAD_VERSION = 3 };
 
 typedef struct {
   uint32_t version, kind;

@@ -21,7 +21,6 @@ static void qd8_f32_qc8w_gemm_portable_tile(const rvvk_block *block, size_t row,
     const void *weights) {
   (void)column;
   const size_t width = block->width;
-  const int8_t *a = (const int8_t *)block->a + row * block->a_stride;
   int32_t own_sums[RVVK_WIDEST_STRIP];
   const bool waits = !block->first || !block->last;
   int32_t *restrict sums = waits ? (int32_t *)block->sums + row * width : own_sums;
@@ -29,6 +28,7 @@ static void qd8_f32_qc8w_gemm_portable_tile(const rvvk_block *block, size_t row,
     memset(sums, 0, width * sizeof *sums);
   }
   const int8_t *w = weights;
+  const int8_t *a = (const int8_t *)block->a + row * block->a_stride;
   for (size_t step = 0; step < block->depth; step += 1) {
     const int32_t factor = a[step];
     for (size_t j = 0; j < width; j++) {
@@ -97,7 +97,7 @@ RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul4_store(const rvvk_block *block, s
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -133,7 +133,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_whole(const rvvk_block 
     c5 = __riscv_vle32_v_i32m4(sums + 5 * width, vl);
     c6 = __riscv_vle32_v_i32m4(sums + 6 * width, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
     w += w_stride;
@@ -237,8 +238,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_whole(const rvvk_block 
     c6 = __riscv_vwmacc_vx_i32m4(c6, a6[7], wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -262,7 +262,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_whole(const rvvk_block 
   qd8_f32_qc8w_gemm_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -288,7 +288,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block
     c1 = __riscv_vle32_v_i32m4(sums + r1 * width, vl);
     c2 = __riscv_vle32_v_i32m4(sums + r2 * width, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
     w += w_stride;
@@ -297,8 +298,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block
     c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
     c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -320,28 +320,28 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block
 
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+} qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 64},
-  [RVVK_TARGET_K230] = {24576, 64},
+  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 128},
+  [RVVK_TARGET_K230] = {24576, 128},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3
-// Worst error seen: 3e-07 at an output of 2.06, where the bound is 5.2e-07.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4_unroll8(size_t m, size_t n, size_t k,
+// Worst error seen: 4.8e-06 at an output of -34.7, where the bound is 8.3e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_whole, .rows = 7, .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .whole = qd8_f32_qc8w_gemm_rows7_lmul4_whole, .rows = 7, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_rows7_lmul4_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(
+    .block_bytes = qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
+        qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -357,14 +357,14 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4_unroll8(size_t m, size_t
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const size_t w_gap = block->w_gap;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
   vint32m4_t c0, c1;
-  vint8m1_t b0, b1, b2, b3;
+  vint8m1_t b0, b1;
   vint16m2_t wide0, wide1;
   const rvvk_quantization *quantization = block->parameters;
   if (block->first) {
@@ -380,8 +380,9 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_whole(const rvvk_block 
     c0 = __riscv_vle32_v_i32m4(sums, vl);
     c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
     b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
     w += w_stride;
@@ -391,82 +392,41 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_whole(const rvvk_block 
     c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
     a0 += 1;
   }
-  for (; depth != 0; depth -= 8) {
-    int16_t x0 = a0[0];
+  for (; depth != 0; depth -= 4) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
     b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
     w += w_stride;
-    b2 = __riscv_vle8_v_i8m1(w, vl);
-    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
     wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
     wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    x0 = a0[1];
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle8_v_i8m1(w, vl);
     b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle8_v_i8m1(w, vl);
-    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
     wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
     wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    x0 = a0[3];
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[1], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[1], wide1, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle8_v_i8m1(w, vl);
     b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle8_v_i8m1(w, vl);
-    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
     wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
     wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    x0 = a0[5];
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[2], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[2], wide1, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle8_v_i8m1(w, vl);
     b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b2 = __riscv_vle8_v_i8m1(w, vl);
-    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
     wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
     wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    x0 = a0[7];
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[3], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[3], wide1, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-  if (!block->last) {
+    a0 += 4;
+  }    if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -480,13 +440,13 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_whole(const rvvk_block 
   qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
   vint32m4_t c0;
-  vint8m1_t b0, b1;
+  vint8m1_t b0;
   vint16m2_t wide0;
   const rvvk_quantization *quantization = block->parameters;
   if (block->first) {
@@ -498,458 +458,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m4(sums, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    int16_t x0 = a0[0];
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-  [RVVK_TARGET_K230] = {24576, 32},
-};
-
-// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1
-// Worst error seen: 2.6e-06 at an output of 16.5, where the bound is 4.1e-06.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8(size_t m, size_t n,
-    size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
-    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_whole, .rows = 1, .vectors = 2,
-    .edge = qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QD8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .parameters = quantization,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows6_lmul4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  const int8_t *a2 = a1 + a_stride;
-  const int8_t *a3 = a2 + a_stride;
-  const int8_t *a4 = a3 + a_stride;
-  const int8_t *a5 = a4 + a_stride;
-  vint32m4_t c0, c1, c2, c3, c4, c5;
-  vint8m1_t b0, b1;
-  vint16m2_t wide0;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m4_t total0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 = __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
-    c1 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 1].zero_point, vl);
-    c2 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 2].zero_point, vl);
-    c3 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 3].zero_point, vl);
-    c4 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 4].zero_point, vl);
-    c5 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 5].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_i32m4(sums + 5 * width, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    int16_t x0 = a0[0];
-    int16_t x1 = a1[0];
-    int16_t x2 = a2[0];
-    int16_t x3 = a3[0];
-    int16_t x4 = a4[0];
-    int16_t x5 = a5[0];
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
-    x5 = a5[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[2];
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
-    x1 = a1[2];
-    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
-    x2 = a2[2];
-    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
-    x3 = a3[2];
-    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
-    x4 = a4[2];
-    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
-    x5 = a5[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
-    x5 = a5[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[4];
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
-    x1 = a1[4];
-    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
-    x2 = a2[4];
-    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
-    x3 = a3[4];
-    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
-    x4 = a4[4];
-    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
-    x5 = a5[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
-    x5 = a5[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[6];
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
-    x1 = a1[6];
-    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
-    x2 = a2[6];
-    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
-    x3 = a3[6];
-    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
-    x4 = a4[6];
-    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
-    x5 = a5[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
-    x5 = a5[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x1, wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, x2, wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, x3, wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, x4, wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, x5, wide0, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + width, c1, vl);
-    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_i32m4(sums + 5 * width, c5, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-};
-
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
-// Worst error seen: 9.7e-06 at an output of 69.8, where the bound is 1.7e-05.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows6_lmul4(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
-    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows6_lmul4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QD8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .parameters = quantization,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m4_t c0, c1;
-  vint8m1_t b0, b1, b2, b3;
-  vint16m2_t wide0, wide1;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m4_t total0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 = __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
-    const vint32m4_t total1 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
-    c1 = __riscv_vmul_vx_i32m4(total1, -quantization[row].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
-  }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    int16_t x0 = a0[0];
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    b2 = __riscv_vle8_v_i8m1(w, vl);
-    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle8_v_i8m1(w, vl);
-    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b2, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b3, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, x0, wide1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 4;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m4_t c0;
-  vint8m1_t b0, b1;
-  vint16m2_t wide0;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m4_t total0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 = __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-  }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
     w += w_stride;
@@ -958,33 +468,28 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *
     a0 += 1;
   }
   for (; depth != 0; depth -= 4) {
-    int16_t x0 = a0[0];
     b0 = __riscv_vle8_v_i8m1(w, vl);
     w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
     wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[1];
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
     RVVK_KEEP_ORDER();
-    w += w_stride;
     b0 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
     w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
     wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
-    x0 = a0[3];
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[1], wide0, vl);
     RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
     w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, x0, wide0, vl);
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[3], wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 4;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -999,12 +504,12 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *
 static const struct {
   size_t block_bytes, block_rows;
 } qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=4, loads=ahead, edge=1
-// Worst error seen: 2.6e-06 at an output of 16.5, where the bound is 4.1e-06.
+// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1
+// Worst error seen: 2.5e-06 at an output of -18.5, where the bound is 4.4e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t m, size_t n,
     size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1013,8 +518,8 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t 
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_unroll4_whole, .rows = 1, .vectors = 2,
-    .edge = qd8_f32_qc8w_gemm_rows1_lmul4_unroll4_edge, .edge_rows = 1,
+    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole, .rows = 1, .vectors = 2,
+    .edge = qd8_f32_qc8w_gemm_rows1_lmul4_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
@@ -1035,18 +540,69 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t 
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0, c1, c2;
+  vint8m1_t b0, b1, b2;
+  vint16m2_t wide0, wide1, wide2;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m4_t total0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
+    const vint32m4_t total1 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
+    c1 = __riscv_vmul_vx_i32m4(total1, -quantization[row].zero_point, vl);
+    const vint32m4_t total2 = __riscv_vle32_v_i32m4(
+        (const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + 2 * vl, vl);
+    c2 = __riscv_vmul_vx_i32m4(total2, -quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + 2 * vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    b2 = __riscv_vle8_v_i8m1(w + 2 * w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    wide2 = __riscv_vsext_vf2_i16m2(b2, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a0[0], wide2, vl);
+    a0 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
+    __riscv_vse32_v_i32m4(sums + 2 * vl, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + 2 * vl, c + 2 * vl, c2, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_lmul4_unroll1_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  const int8_t *a2 = a1 + a_stride;
-  const int8_t *a3 = a2 + a_stride;
-  const int8_t *a4 = a3 + a_stride;
-  const int8_t *a5 = a4 + a_stride;
-  const int8_t *a6 = a5 + a_stride;
-  vint32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vint32m4_t c0;
   vint8m1_t b0;
   vint16m2_t wide0;
   const rvvk_quantization *quantization = block->parameters;
@@ -1054,129 +610,52 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_unroll4_whole(const rvvk_block 
     const vint32m4_t total0 =
         __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
     c0 = __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
-    c1 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 1].zero_point, vl);
-    c2 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 2].zero_point, vl);
-    c3 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 3].zero_point, vl);
-    c4 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 4].zero_point, vl);
-    c5 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 5].zero_point, vl);
-    c6 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 6].zero_point, vl);
   } else {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_i32m4(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_i32m4(sums + 6 * width, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
     w += w_stride;
     wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
     c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[1], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[1], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[1], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[1], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[1], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[1], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[1], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[2], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[2], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[2], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[2], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[2], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[2], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[2], wide0, vl);
-    RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[3], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[3], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[3], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[3], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[3], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[3], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[3], wide0, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4;
-  }
-  if (!block->last) {
+    a0 += 1;
+  }    if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + width, c1, vl);
-    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_i32m4(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_i32m4(sums + 6 * width, c6, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
   qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows7_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
+} qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {12288, 64},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3
-// Worst error seen: 4.8e-06 at an output of -34.7, where the bound is 8.3e-06.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4_unroll4(size_t m, size_t n, size_t k,
+// rows=1, lmul=4, vectors=3, unroll=1, loads=in_turn, edge=1
+// Worst error seen: 5.7e-07 at an output of 4.01, where the bound is 1.1e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors3(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows7_lmul4_unroll4_whole, .rows = 7, .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_whole, .rows = 1, .vectors = 3,
+    .edge = qd8_f32_qc8w_gemm_lmul4_unroll1_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows7_lmul4_unroll4_cache_blocks[rvvk_selected(
+    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows7_lmul4_unroll4_cache_blocks[rvvk_selected(
+        qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
@@ -1193,7 +672,7 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4_unroll4(size_t m, size_t
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul2_unroll4_store(const rvvk_block *block, size_t row,
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul2_vectors1_store(const rvvk_block *block, size_t row,
     size_t column, float *out, vint32m2_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
   const rvvk_quantization *quantization = block->parameters;
@@ -1213,190 +692,800 @@ RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul2_unroll4_store(const rvvk_block *
   __riscv_vse32_v_f32m2(out, x, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
   const int8_t *a1 = a0 + a_stride;
   const int8_t *a2 = a1 + a_stride;
   const int8_t *a3 = a2 + a_stride;
   const int8_t *a4 = a3 + a_stride;
   const int8_t *a5 = a4 + a_stride;
-  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vint8mf2_t b0, b1;
-  vint16m1_t wide0, wide1;
+  const int8_t *a6 = a5 + a_stride;
+  const int8_t *a7 = a6 + a_stride;
+  const int8_t *a8 = a7 + a_stride;
+  const int8_t *a9 = a8 + a_stride;
+  const int8_t *a10 = a9 + a_stride;
+  const int8_t *a11 = a10 + a_stride;
+  const int8_t *a12 = a11 + a_stride;
+  const int8_t *a13 = a12 + a_stride;
+  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
   const rvvk_quantization *quantization = block->parameters;
   if (block->first) {
     const vint32m2_t total0 =
         __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
     c0 = __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
-    c2 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 1].zero_point, vl);
-    c4 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 2].zero_point, vl);
-    c6 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 3].zero_point, vl);
-    c8 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 4].zero_point, vl);
-    c10 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 5].zero_point, vl);
-    const vint32m2_t total1 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
-    c1 = __riscv_vmul_vx_i32m2(total1, -quantization[row].zero_point, vl);
-    c3 = __riscv_vmul_vx_i32m2(total1, -quantization[row + 1].zero_point, vl);
-    c5 = __riscv_vmul_vx_i32m2(total1, -quantization[row + 2].zero_point, vl);
-    c7 = __riscv_vmul_vx_i32m2(total1, -quantization[row + 3].zero_point, vl);
-    c9 = __riscv_vmul_vx_i32m2(total1, -quantization[row + 4].zero_point, vl);
-    c11 = __riscv_vmul_vx_i32m2(total1, -quantization[row + 5].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 2].zero_point, vl);
+    c3 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 3].zero_point, vl);
+    c4 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 4].zero_point, vl);
+    c5 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 5].zero_point, vl);
+    c6 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 6].zero_point, vl);
+    c7 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 7].zero_point, vl);
+    c8 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 8].zero_point, vl);
+    c9 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 9].zero_point, vl);
+    c10 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 10].zero_point, vl);
+    c11 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 11].zero_point, vl);
+    c12 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 12].zero_point, vl);
+    c13 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 13].zero_point, vl);
   } else {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + vl, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + width, vl);
-    c3 = __riscv_vle32_v_i32m2(sums + width + vl, vl);
-    c4 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
-    c5 = __riscv_vle32_v_i32m2(sums + 2 * width + vl, vl);
-    c6 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
-    c7 = __riscv_vle32_v_i32m2(sums + 3 * width + vl, vl);
-    c8 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
-    c9 = __riscv_vle32_v_i32m2(sums + 4 * width + vl, vl);
-    c10 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
-    c11 = __riscv_vle32_v_i32m2(sums + 5 * width + vl, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_i32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_i32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_i32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_i32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_i32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_i32m2(sums + 11 * width, vl);
+    c12 = __riscv_vle32_v_i32m2(sums + 12 * width, vl);
+    c13 = __riscv_vle32_v_i32m2(sums + 13 * width, vl);
   }
-  size_t depth = block->depth;
-  for (; depth % 4 != 0; depth -= 1) {
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
-    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
     w += w_stride;
     wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m1(b1, vl);
     c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a0[0], wide1, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a1[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a1[0], wide1, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a2[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a2[0], wide1, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a3[0], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a3[0], wide1, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a4[0], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a4[0], wide1, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a5[0], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a5[0], wide1, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1, a12 += 1, a13 += 1;
   }
-  for (; depth != 0; depth -= 4) {
+  for (; depth != 0; depth -= 8) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
-    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
     w += w_stride;
     wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m1(b1, vl);
     c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a0[0], wide1, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a1[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a1[0], wide1, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a2[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a2[0], wide1, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a3[0], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a3[0], wide1, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a4[0], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a4[0], wide1, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a5[0], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a5[0], wide1, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
     RVVK_KEEP_ORDER();
     b0 = __riscv_vle8_v_i8mf2(w, vl);
-    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
     w += w_stride;
     wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m1(b1, vl);
     c0 = __riscv_vwmacc_vx_i32m2(c0, a0[1], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a0[1], wide1, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a1[1], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a1[1], wide1, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a2[1], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a2[1], wide1, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a3[1], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a3[1], wide1, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a4[1], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a4[1], wide1, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a5[1], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a5[1], wide1, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[1], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[1], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[1], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[1], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[1], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[1], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[1], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[1], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[1], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[1], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[1], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[1], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[1], wide0, vl);
     RVVK_KEEP_ORDER();
     b0 = __riscv_vle8_v_i8mf2(w, vl);
-    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
     w += w_stride;
     wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m1(b1, vl);
     c0 = __riscv_vwmacc_vx_i32m2(c0, a0[2], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a0[2], wide1, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a1[2], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a1[2], wide1, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a2[2], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a2[2], wide1, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a3[2], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a3[2], wide1, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a4[2], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a4[2], wide1, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a5[2], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a5[2], wide1, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[2], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[2], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[2], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[2], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[2], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[2], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[2], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[2], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[2], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[2], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[2], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[2], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[2], wide0, vl);
     RVVK_KEEP_ORDER();
     b0 = __riscv_vle8_v_i8mf2(w, vl);
-    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
     w += w_stride;
     wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m1(b1, vl);
     c0 = __riscv_vwmacc_vx_i32m2(c0, a0[3], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a0[3], wide1, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a1[3], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a1[3], wide1, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a2[3], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a2[3], wide1, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a3[3], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a3[3], wide1, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a4[3], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a4[3], wide1, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a5[3], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a5[3], wide1, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[3], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[3], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[3], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[3], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[3], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[3], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[3], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[3], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[3], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[3], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[3], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[3], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[3], wide0, vl);
     RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
-  }
-  if (!block->last) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[4], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[4], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[4], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[4], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[4], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[4], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[4], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[4], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[4], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[4], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[4], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[4], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[4], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[4], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[5], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[5], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[5], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[5], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[5], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[5], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[5], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[5], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[5], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[5], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[5], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[5], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[5], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[5], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[6], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[6], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[6], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[6], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[6], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[6], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[6], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[6], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[6], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[6], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[6], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[6], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[6], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[6], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[7], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[7], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[7], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[7], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[7], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[7], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[7], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[7], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[7], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[7], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[7], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[7], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[7], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[7], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
+        a10 += 8, a11 += 8, a12 += 8, a13 += 8;
+  }    if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + vl, c1, vl);
-    __riscv_vse32_v_i32m2(sums + width, c2, vl);
-    __riscv_vse32_v_i32m2(sums + width + vl, c3, vl);
-    __riscv_vse32_v_i32m2(sums + 2 * width, c4, vl);
-    __riscv_vse32_v_i32m2(sums + 2 * width + vl, c5, vl);
-    __riscv_vse32_v_i32m2(sums + 3 * width, c6, vl);
-    __riscv_vse32_v_i32m2(sums + 3 * width + vl, c7, vl);
-    __riscv_vse32_v_i32m2(sums + 4 * width, c8, vl);
-    __riscv_vse32_v_i32m2(sums + 4 * width + vl, c9, vl);
-    __riscv_vse32_v_i32m2(sums + 5 * width, c10, vl);
-    __riscv_vse32_v_i32m2(sums + 5 * width + vl, c11, vl);
+    __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
+    __riscv_vse32_v_i32m2(sums + 13 * width, c13, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row, column + vl, c + vl, c1, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c2, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 1, column + vl, c + stride + vl,
-      c3, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 2, column + vl, c + 2 * stride + vl,
-      c5, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 3, column + vl, c + 3 * stride + vl,
-      c7, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 4, column + vl, c + 4 * stride + vl,
-      c9, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 5, column + vl, c + 5 * stride + vl,
-      c11, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_lmul2_unroll4_edge(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m2_t c0;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m2_t total0 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 64},
+};
+
+// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=1
+// Worst error seen: 2.9e-07 at an output of 2.06, where the bound is 4.9e-07.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll8(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole, .rows = 14, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_rows14_lmul2_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows1_lmul8_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m8_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  const rvvk_quantization *quantization = block->parameters;
+  vfloat32m8_t x =
+      __riscv_vfmul_vf_f32m8(__riscv_vfcvt_f_x_v_f32m8(sum, vl), quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m8(x,
+      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m8(x,
+      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m8(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m8_t c0, c1;
+  vint8m2_t b0, b1;
+  vint16m4_t wide0, wide1;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m8_t total0 =
+        __riscv_vle32_v_i32m8((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m8(total0, -quantization[row].zero_point, vl);
+    const vint32m8_t total1 =
+        __riscv_vle32_v_i32m8((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
+    c1 = __riscv_vmul_vx_i32m8(total1, -quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m8(sums, vl);
+    c1 = __riscv_vle32_v_i32m8(sums + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 2 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m2(w, vl);
+    b1 = __riscv_vle8_v_i8m2(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m4(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m8(c1, a0[0], wide1, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 2) {
+    b0 = __riscv_vle8_v_i8m2(w, vl);
+    b1 = __riscv_vle8_v_i8m2(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m4(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m8(c1, a0[0], wide1, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m2(w, vl);
+    b1 = __riscv_vle8_v_i8m2(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m4(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[1], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m8(c1, a0[1], wide1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 2;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m8(sums, c0, vl);
+    __riscv_vse32_v_i32m8(sums + vl, c1, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_rows1_lmul8_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m8_t c0;
+  vint8m2_t b0;
+  vint16m4_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m8_t total0 =
+        __riscv_vle32_v_i32m8((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m8(total0, -quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m8(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 2 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  for (; depth != 0; depth -= 2) {
+    b0 = __riscv_vle8_v_i8m2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8m2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 2;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m8(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=1, lmul=8, vectors=2, unroll=2, loads=in_turn, edge=1
+// Worst error seen: 1.2e-06 at an output of 8.76, where the bound is 2.1e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul8(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows1_lmul8_whole, .rows = 1, .vectors = 2,
+    .edge = qd8_f32_qc8w_gemm_rows1_lmul8_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows15_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = a0 + a_stride;
+  const int8_t *a2 = a1 + a_stride;
+  const int8_t *a3 = a2 + a_stride;
+  const int8_t *a4 = a3 + a_stride;
+  const int8_t *a5 = a4 + a_stride;
+  const int8_t *a6 = a5 + a_stride;
+  const int8_t *a7 = a6 + a_stride;
+  const int8_t *a8 = a7 + a_stride;
+  const int8_t *a9 = a8 + a_stride;
+  const int8_t *a10 = a9 + a_stride;
+  const int8_t *a11 = a10 + a_stride;
+  const int8_t *a12 = a11 + a_stride;
+  const int8_t *a13 = a12 + a_stride;
+  const int8_t *a14 = a13 + a_stride;
+  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m2_t total0 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
+    c1 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 1].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 2].zero_point, vl);
+    c3 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 3].zero_point, vl);
+    c4 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 4].zero_point, vl);
+    c5 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 5].zero_point, vl);
+    c6 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 6].zero_point, vl);
+    c7 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 7].zero_point, vl);
+    c8 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 8].zero_point, vl);
+    c9 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 9].zero_point, vl);
+    c10 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 10].zero_point, vl);
+    c11 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 11].zero_point, vl);
+    c12 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 12].zero_point, vl);
+    c13 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 13].zero_point, vl);
+    c14 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 14].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_i32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_i32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_i32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_i32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_i32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_i32m2(sums + 11 * width, vl);
+    c12 = __riscv_vle32_v_i32m2(sums + 12 * width, vl);
+    c13 = __riscv_vle32_v_i32m2(sums + 13 * width, vl);
+    c14 = __riscv_vle32_v_i32m2(sums + 14 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth % 8 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
+    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1, a12 += 1, a13 += 1, a14 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
+    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[0], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[1], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[1], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[1], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[1], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[1], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[1], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[1], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[1], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[1], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[1], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[1], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[1], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[1], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[1], wide0, vl);
+    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[1], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[2], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[2], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[2], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[2], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[2], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[2], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[2], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[2], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[2], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[2], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[2], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[2], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[2], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[2], wide0, vl);
+    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[2], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[3], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[3], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[3], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[3], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[3], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[3], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[3], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[3], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[3], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[3], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[3], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[3], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[3], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[3], wide0, vl);
+    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[3], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[4], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[4], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[4], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[4], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[4], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[4], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[4], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[4], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[4], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[4], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[4], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[4], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[4], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[4], wide0, vl);
+    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[4], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[5], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[5], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[5], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[5], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[5], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[5], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[5], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[5], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[5], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[5], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[5], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[5], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[5], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[5], wide0, vl);
+    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[5], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[6], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[6], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[6], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[6], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[6], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[6], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[6], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[6], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[6], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[6], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[6], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[6], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[6], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[6], wide0, vl);
+    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[6], wide0, vl);
+    RVVK_KEEP_ORDER();
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[7], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[7], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[7], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[7], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[7], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[7], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[7], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[7], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[7], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[7], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[7], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[7], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[7], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[7], wide0, vl);
+    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[7], wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
+        a10 += 8, a11 += 8, a12 += 8, a13 += 8, a14 += 8;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
+    __riscv_vse32_v_i32m2(sums + 13 * width, c13, vl);
+    __riscv_vse32_v_i32m2(sums + 14 * width, c14, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 14, column, c + 14 * stride, c14, steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_lmul2_vectors1_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1422,7 +1511,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul2_unroll4_edge(const rvvk_block *block,
     c1 = __riscv_vle32_v_i32m2(sums + r1 * width, vl);
     c2 = __riscv_vle32_v_i32m2(sums + r2 * width, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
     w += w_stride;
@@ -1431,8 +1521,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul2_unroll4_edge(const rvvk_block *block,
     c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
     c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (!block->last) {
+  }    if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
@@ -1443,36 +1532,36 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul2_unroll4_edge(const rvvk_block *block,
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
   if (r1 == 1) {
-    qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
+    qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
   }
   if (r2 == 2) {
-    qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+    qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
   }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 64},
+} qd8_f32_qc8w_gemm_rows15_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {49152, 32},
 };
 
-// rows=6, lmul=2, vectors=2, unroll=4, loads=in_turn, edge=3
-// Worst error seen: 6.7e-07 at an output of -4.72, where the bound is 1.1e-06.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows6_lmul2(size_t m, size_t n, size_t k,
+// rows=15, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3
+// Worst error seen: 6.1e-07 at an output of 4.49, where the bound is 1.1e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows15_lmul2(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows6_lmul2_whole, .rows = 6, .vectors = 2,
-    .edge = qd8_f32_qc8w_gemm_lmul2_unroll4_edge, .edge_rows = 3,
+    .whole = qd8_f32_qc8w_gemm_rows15_lmul2_whole, .rows = 15, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_lmul2_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows6_lmul2_cache_blocks[rvvk_selected(
+    .block_bytes = qd8_f32_qc8w_gemm_rows15_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        qd8_f32_qc8w_gemm_rows15_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -1488,8 +1577,95 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows6_lmul2(size_t m, size_t n, size
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0, c1;
+  vint8m1_t b0, b1;
+  vint16m2_t wide0, wide1;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m4_t total0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
+    const vint32m4_t total1 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
+    c1 = __riscv_vmul_vx_i32m4(total1, -quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    a0 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
+};
+
+// rows=1, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1
+// Worst error seen: 2.6e-06 at an output of 16.5, where the bound is 4.1e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(size_t m, size_t n,
+    size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_whole, .rows = 1, .vectors = 2,
+    .edge = qd8_f32_qc8w_gemm_lmul4_unroll1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
@@ -1504,7 +1680,9 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block,
   const int8_t *a9 = a8 + a_stride;
   const int8_t *a10 = a9 + a_stride;
   const int8_t *a11 = a10 + a_stride;
-  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  const int8_t *a12 = a11 + a_stride;
+  const int8_t *a13 = a12 + a_stride;
+  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
   vint8mf2_t b0;
   vint16m1_t wide0;
   const rvvk_quantization *quantization = block->parameters;
@@ -1523,6 +1701,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block,
     c9 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 9].zero_point, vl);
     c10 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 10].zero_point, vl);
     c11 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 11].zero_point, vl);
+    c12 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 12].zero_point, vl);
+    c13 = __riscv_vmul_vx_i32m2(total0, -quantization[row + 13].zero_point, vl);
   } else {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1538,8 +1718,11 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block,
     c9 = __riscv_vle32_v_i32m2(sums + 9 * width, vl);
     c10 = __riscv_vle32_v_i32m2(sums + 10 * width, vl);
     c11 = __riscv_vle32_v_i32m2(sums + 11 * width, vl);
+    c12 = __riscv_vle32_v_i32m2(sums + 12 * width, vl);
+    c13 = __riscv_vle32_v_i32m2(sums + 13 * width, vl);
   }
-  size_t depth = block->depth;
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
     w += w_stride;
@@ -1556,8 +1739,10 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block,
     c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
     c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
     c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-        a10 += 1, a11 += 1;
+        a10 += 1, a11 += 1, a12 += 1, a13 += 1;
   }
   for (; depth != 0; depth -= 4) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -1575,6 +1760,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block,
     c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
     c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
     c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
     RVVK_KEEP_ORDER();
     b0 = __riscv_vle8_v_i8mf2(w, vl);
     w += w_stride;
@@ -1591,6 +1778,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block,
     c9 = __riscv_vwmacc_vx_i32m2(c9, a9[1], wide0, vl);
     c10 = __riscv_vwmacc_vx_i32m2(c10, a10[1], wide0, vl);
     c11 = __riscv_vwmacc_vx_i32m2(c11, a11[1], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[1], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[1], wide0, vl);
     RVVK_KEEP_ORDER();
     b0 = __riscv_vle8_v_i8mf2(w, vl);
     w += w_stride;
@@ -1607,6 +1796,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block,
     c9 = __riscv_vwmacc_vx_i32m2(c9, a9[2], wide0, vl);
     c10 = __riscv_vwmacc_vx_i32m2(c10, a10[2], wide0, vl);
     c11 = __riscv_vwmacc_vx_i32m2(c11, a11[2], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[2], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[2], wide0, vl);
     RVVK_KEEP_ORDER();
     b0 = __riscv_vle8_v_i8mf2(w, vl);
     w += w_stride;
@@ -1623,11 +1814,12 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block,
     c9 = __riscv_vwmacc_vx_i32m2(c9, a9[3], wide0, vl);
     c10 = __riscv_vwmacc_vx_i32m2(c10, a10[3], wide0, vl);
     c11 = __riscv_vwmacc_vx_i32m2(c11, a11[3], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[3], wide0, vl);
+    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[3], wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
-        a10 += 4, a11 += 4;
-  }
-  if (!block->last) {
+        a10 += 4, a11 += 4, a12 += 4, a13 += 4;
+  }    if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
@@ -1642,46 +1834,51 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block,
     __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
     __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
     __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
+    __riscv_vse32_v_i32m2(sums + 13 * width, c13, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_unroll4_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
+  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+} qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3
-// Worst error seen: 6.7e-07 at an output of 4.86, where the bound is 1.2e-06.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows12_lmul2(size_t m, size_t n, size_t k,
+// rows=14, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3
+// Worst error seen: 1.6e-07 at an output of -1.07, where the bound is 2.5e-07.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_lmul2_unroll4_edge, .edge_rows = 3,
+    .whole = qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole, .rows = 14, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_lmul2_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(
+    .block_bytes = qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -1697,28 +1894,86 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows12_lmul2(size_t m, size_t n, siz
   return rvvk_run_product(&product, &tiling);
 }
 
+RVVK_V static void qd8_f32_qc8w_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = a0 + a_stride;
+  vint32m4_t c0, c1, c2, c3;
+  vint8m1_t b0, b1;
+  vint16m2_t wide0, wide1;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m4_t total0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 = __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
+    c2 = __riscv_vmul_vx_i32m4(total0, -quantization[row + 1].zero_point, vl);
+    const vint32m4_t total1 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
+    c1 = __riscv_vmul_vx_i32m4(total1, -quantization[row].zero_point, vl);
+    c3 = __riscv_vmul_vx_i32m4(total1, -quantization[row + 1].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + width, vl);
+    c3 = __riscv_vle32_v_i32m4(sums + width + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a1[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a1[0], wide1, vl);
+    a0 += 1, a1 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
+    __riscv_vse32_v_i32m4(sums + width, c2, vl);
+    __riscv_vse32_v_i32m4(sums + width + vl, c3, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c2, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
+} qd8_f32_qc8w_gemm_rows2_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=1, lmul=4, vectors=1, unroll=8, loads=ahead, edge=1
-// Worst error seen: 6.3e-07 at an output of 4.78, where the bound is 1.1e-06.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
+// rows=2, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1
+// Worst error seen: 3.3e-07 at an output of 2.13, where the bound is 5.3e-07.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows2_lmul4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_edge, .rows = 1, .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
+    .whole = qd8_f32_qc8w_gemm_rows2_lmul4_whole, .rows = 2, .vectors = 2,
+    .edge = qd8_f32_qc8w_gemm_lmul4_unroll1_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
+    .block_bytes = qd8_f32_qc8w_gemm_rows2_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
+        qd8_f32_qc8w_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -1738,11 +1993,16 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t 
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (m <= 2) {
-    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, quantization,
-        packed, c, c_stride, post, work);
+    if (n <= 128) {
+      return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
+          packed, c, c_stride, post, work);
+    } else {
+      return qd8_f32_qc8w_gemm_rows1_lmul4_vectors3(m, n, k, a, a_stride, quantization, packed, c,
+          c_stride, post, work);
+    }
   } else {
-    return qd8_f32_qc8w_gemm_rows7_lmul4_unroll8(m, n, k, a, a_stride, quantization, packed, c,
-        c_stride, post, work);
+    return qd8_f32_qc8w_gemm_rows7_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
   }
 }
 
@@ -1753,8 +2013,8 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t 
     return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
         packed, c, c_stride, post, work);
   } else {
-    return qd8_f32_qc8w_gemm_rows6_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
-        post, work);
+    return qd8_f32_qc8w_gemm_rows14_lmul2_unroll8(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
   }
 }
 
@@ -1762,11 +2022,11 @@ static rvvk_status qd8_f32_qc8w_gemm_for_sifive_x280(size_t m, size_t n, size_t 
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (m <= 2) {
-    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll8(m, n, k, a, a_stride, quantization,
-        packed, c, c_stride, post, work);
+    return qd8_f32_qc8w_gemm_rows1_lmul8(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
   } else {
-    return qd8_f32_qc8w_gemm_rows7_lmul4_unroll4(m, n, k, a, a_stride, quantization, packed, c,
-        c_stride, post, work);
+    return qd8_f32_qc8w_gemm_rows7_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
   }
 }
 
@@ -1774,16 +2034,28 @@ static rvvk_status qd8_f32_qc8w_gemm_for_generic(size_t m, size_t n, size_t k, c
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (m <= 2) {
-    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
+    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(m, n, k, a, a_stride, quantization,
         packed, c, c_stride, post, work);
   } else {
     if (n <= 128) {
-      return qd8_f32_qc8w_gemm_rows6_lmul2(m, n, k, a, a_stride, quantization, packed, c, c_stride,
-          post, work);
-    } else {
-      return qd8_f32_qc8w_gemm_rows7_lmul4_unroll8(m, n, k, a, a_stride, quantization, packed, c,
+      return qd8_f32_qc8w_gemm_rows15_lmul2(m, n, k, a, a_stride, quantization, packed, c,
           c_stride, post, work);
+    } else {
+      return qd8_f32_qc8w_gemm_rows7_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+          post, work);
     }
+  }
+}
+
+static rvvk_status qd8_f32_qc8w_gemm_for_k230(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
+    size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (m <= 2) {
+    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(m, n, k, a, a_stride, quantization,
+        packed, c, c_stride, post, work);
+  } else {
+    return qd8_f32_qc8w_gemm_rows7_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
   }
 }
 
@@ -1791,11 +2063,11 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3_a100(size_t m, size_t n, si
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (m <= 2) {
-    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, quantization, packed, c,
-        c_stride, post, work);
-  } else {
-    return qd8_f32_qc8w_gemm_rows12_lmul2(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+    return qd8_f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
+  } else {
+    return qd8_f32_qc8w_gemm_rows14_lmul2_unroll4(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
   }
 }
 
@@ -1823,7 +2095,7 @@ rvvk_status rvvk_qd8_f32_qc8w_gemm(size_t m, size_t n, size_t k, const int8_t *a
     qd8_f32_qc8w_gemm_for_spacemit_k3,  // spacemit-k3
     qd8_f32_qc8w_gemm_for_sifive_x280,  // sifive-x280
     qd8_f32_qc8w_gemm_for_generic,  // generic
-    qd8_f32_qc8w_gemm_for_spacemit_k1,  // k230
+    qd8_f32_qc8w_gemm_for_k230,  // k230
     qd8_f32_qc8w_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, quantization, packed, c,

@@ -13,12 +13,15 @@ typedef void rvvk_task(const void *context, char *scratch);
 // Runs the task on so many bytes of the stack, without stepping over a guard page.
 RVVK_HIDDEN void rvvk_run_on_stack(rvvk_task *task, const void *context, size_t bytes);
 
+RVVK_INLINE bool rvvk_has_scratch(const rvvk_work *work, size_t bytes) {
+  return work != NULL && work->scratch != NULL && work->scratch_size >= bytes &&
+      (uintptr_t)work->scratch % RVVK_SUM_SIZE == 0;
+}
+
 RVVK_INLINE void rvvk_run_with_scratch(rvvk_task *task, const void *context, size_t bytes,
     const rvvk_work *work) {
-  char *given = work != NULL ? work->scratch : NULL;
-  if (bytes == 0 ||
-      (given != NULL && work->scratch_size >= bytes && (uintptr_t)given % RVVK_SUM_SIZE == 0)) {
-    task(context, given);
+  if (bytes == 0 || rvvk_has_scratch(work, bytes)) {
+    task(context, work != NULL ? work->scratch : NULL);
   } else {
     rvvk_run_on_stack(task, context, bytes);
   }

@@ -17,9 +17,10 @@
 typedef struct {
   size_t end;  // of the rows
   size_t step, depth;  // where in K it starts, and its steps
+  size_t runs;  // only for indirect activations: the block is so many times `depth`
   bool first, last;  // of the blocks of K
   const void *a;
-  size_t a_stride;  // from row to row; for packed activations, from step to step
+  size_t a_stride;  // from row to row; if packed, from step to step; if indirect, from run to run
   const void *parameters;
   // The strip is `width`, or `vectors` times `vl` columns, from `lane` of a panel of `w_stride`.
   // The
@@ -131,7 +132,6 @@ static inline size_t rvvk_block_height(const rvvk_tiling *tiling, size_t room) {
 // Goes across the strip, and then down to the next rows.
 static inline void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, size_t row,
     size_t end) {
-  block->end = end;
   const char *w = block->w;
   if (block->vectors == tiling->vectors) {
     rvvk_tile *const whole = tiling->whole;
@@ -140,12 +140,19 @@ static inline void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, 
     }
   }
   while (row < end) {
-    const bool fits = row + tiling->rows <= end && block->vectors % tiling->vectors == 0;
-    for (size_t i = 0; i < block->vectors; i += fits ? tiling->vectors : 1) {
-      (fits ? tiling->whole : tiling->edge)(block, row, i * block->vl, w +
-          i * block->w_gap * block->lane_bytes);
+    const bool has_rows = row + tiling->rows <= end && block->vectors >= tiling->vectors;
+    const size_t past = has_rows ? row + tiling->rows : end;
+    size_t i = 0;
+    for (; has_rows && i + tiling->vectors <= block->vectors; i += tiling->vectors) {
+      tiling->whole(block, row, i * block->vl, w + i * block->w_gap * block->lane_bytes);
     }
-    row += fits ? tiling->rows : tiling->edge_rows;
+    block->end = past;
+    for (; i < block->vectors && row < past; row += tiling->edge_rows) {
+      for (size_t j = i; j < block->vectors; j++) {
+        tiling->edge(block, row, j * block->vl, w + j * block->w_gap * block->lane_bytes);
+      }
+    }
+    row = past;
   }
 }
 
