@@ -49,6 +49,546 @@ RVVK_V RVVK_INLINE void f32_conv_lmul2_vectors1_store(const rvvk_block *block, s
   __riscv_vse32_v_f32m2(out, x, vl);
 }
 
+RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_lmul2_vectors1_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m2_t c0;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    a0 += 1;
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+}
+
+RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows7_lmul4_unroll16_asm_whole(
+    const rvvk_block *block, size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  const float *a6 = a5 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (const float *const end = w + depth * w_stride; w != end;) {
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "flw ft0, 0(%[a0])\n"
+        "flw ft1, 0(%[a1])\n"
+        "flw ft2, 0(%[a2])\n"
+        "flw ft3, 0(%[a3])\n"
+        "flw ft4, 0(%[a4])\n"
+        "flw ft5, 0(%[a5])\n"
+        "flw ft6, 0(%[a6])\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 1f\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "flw ft0, 4*\\step(%[a0])\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "flw ft1, 4*\\step(%[a1])\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        "flw ft2, 4*\\step(%[a2])\n"
+        "vfmacc.vf %[c3], ft3, %[b0]\n"
+        "flw ft3, 4*\\step(%[a3])\n"
+        "vfmacc.vf %[c4], ft4, %[b0]\n"
+        "flw ft4, 4*\\step(%[a4])\n"
+        "vfmacc.vf %[c5], ft5, %[b0]\n"
+        "flw ft5, 4*\\step(%[a5])\n"
+        "vfmacc.vf %[c6], ft6, %[b0]\n"
+        "flw ft6, 4*\\step(%[a6])\n"
+        "vle32.v %[b0], (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "1:\n"
+        "vfmacc.vf %[c0], ft0, %[b0]\n"
+        "vfmacc.vf %[c1], ft1, %[b0]\n"
+        "vfmacc.vf %[c2], ft2, %[b0]\n"
+        "vfmacc.vf %[c3], ft3, %[b0]\n"
+        "vfmacc.vf %[c4], ft4, %[b0]\n"
+        "vfmacc.vf %[c5], ft5, %[b0]\n"
+        "vfmacc.vf %[c6], ft6, %[b0]\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+        : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+        : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+    if (w != end) {
+      a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows6_lmul4_halves_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + r1 * a_stride;
+  const float *a2 = a0 + r2 * a_stride;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e32m4()) {
+    register vfloat32m4_t fixed0 __asm__("v4") = c0;
+    register vfloat32m4_t fixed1 __asm__("v8") = c1;
+    register vfloat32m4_t fixed2 __asm__("v12") = c2;
+    register vfloat32m4_t halves __asm__("v0");
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16;
+      }
+    }
+    c0 = fixed0;
+    c1 = fixed1;
+    c2 = fixed2;
+  } else {
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows7_lmul4_unroll16_halves_whole(
+    const rvvk_block *block, size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  const float *a2 = a1 + a_stride;
+  const float *a3 = a2 + a_stride;
+  const float *a4 = a3 + a_stride;
+  const float *a5 = a4 + a_stride;
+  const float *a6 = a5 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e32m4()) {
+    register vfloat32m4_t fixed0 __asm__("v4") = c0;
+    register vfloat32m4_t fixed1 __asm__("v8") = c1;
+    register vfloat32m4_t fixed2 __asm__("v12") = c2;
+    register vfloat32m4_t fixed3 __asm__("v16") = c3;
+    register vfloat32m4_t fixed4 __asm__("v20") = c4;
+    register vfloat32m4_t fixed5 __asm__("v24") = c5;
+    register vfloat32m4_t fixed6 __asm__("v28") = c6;
+    register vfloat32m4_t halves __asm__("v0");
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          "flw ft3, 0(%[a3])\n"
+          "flw ft4, 0(%[a4])\n"
+          "flw ft5, 0(%[a5])\n"
+          "flw ft6, 0(%[a6])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "flw ft3, 4*\\step(%[a3])\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "flw ft4, 4*\\step(%[a4])\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "flw ft5, 4*\\step(%[a5])\n"
+          "vfmacc.vf v30, ft6, v2\n"
+          "flw ft6, 4*\\step(%[a6])\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "vfmacc.vf v30, ft6, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2),
+          "+&vr"(fixed3), "+&vr"(fixed4), "+&vr"(fixed5), "+&vr"(fixed6)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3),
+          [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+      }
+    }
+    c0 = fixed0;
+    c1 = fixed1;
+    c2 = fixed2;
+    c3 = fixed3;
+    c4 = fixed4;
+    c5 = fixed5;
+    c6 = fixed6;
+  } else {
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          "flw ft1, 0(%[a1])\n"
+          "flw ft2, 0(%[a2])\n"
+          "flw ft3, 0(%[a3])\n"
+          "flw ft4, 0(%[a4])\n"
+          "flw ft5, 0(%[a5])\n"
+          "flw ft6, 0(%[a6])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "flw ft1, 4*\\step(%[a1])\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "flw ft2, 4*\\step(%[a2])\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "flw ft3, 4*\\step(%[a3])\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "flw ft4, 4*\\step(%[a4])\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "flw ft5, 4*\\step(%[a5])\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          "flw ft6, 4*\\step(%[a6])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "vfmacc.vf %[c1], ft1, %[b0]\n"
+          "vfmacc.vf %[c2], ft2, %[b0]\n"
+          "vfmacc.vf %[c3], ft3, %[b0]\n"
+          "vfmacc.vf %[c4], ft4, %[b0]\n"
+          "vfmacc.vf %[c5], ft5, %[b0]\n"
+          "vfmacc.vf %[c6], ft6, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+          [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6)
+          : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6");
+      if (w != end) {
+        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_conv_rows7_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+}
+
+RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows7_lmul4_unroll16_halves_edge(
+    const rvvk_block *block, size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  if (vl == __riscv_vsetvlmax_e32m4()) {
+    register vfloat32m4_t fixed0 __asm__("v4") = c0;
+    register vfloat32m4_t halves __asm__("v0");
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add t0, %[w], %[half]\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vle32.v v2, (t0)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t0, t0, %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          : [w] "+&r"(w), "=&vr"(halves), "+&vr"(fixed0)
+          : [vl] "r"(vl / 2), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w),
+          [half] "r"(vl / 2 * sizeof *w), [a0] "r"(a0)
+          : "memory", "vl", "vtype", "t0", "ft0");
+      if (w != end) {
+        a0 += 16;
+      }
+    }
+    c0 = fixed0;
+  } else {
+    for (const float *const end = w + depth * w_stride; w != end;) {
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "flw ft0, 0(%[a0])\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 1f\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          "flw ft0, 4*\\step(%[a0])\n"
+          "vle32.v %[b0], (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "1:\n"
+          "vfmacc.vf %[c0], ft0, %[b0]\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [b0] "=&vr"(b0)
+          : [vl] "r"(vl), [end] "r"(end), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0)
+          : "memory", "vl", "vtype", "t0", "ft0");
+      if (w != end) {
+        a0 += 16;
+      }
+    }
+  }    if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
 RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows12_lmul2_unroll1_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const float *w = weights;

@@ -217,6 +217,7 @@ def test_xnnpack_signatures_take_bytes_and_parameter_structs(tmp_path):
     assert "has no variant" in refusal("emit", *EXP, "--variant", "lmul=8,unroll=4", cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_any_variant_can_be_asked_for_though_the_search_tries_only_some(tmp_path):
     def emitted(variant):
         asked = ("--format", "xnnpack", "--target", "spacemit-k1", "--variant", variant)

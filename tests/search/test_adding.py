@@ -41,6 +41,7 @@ def test_with_other_flags_the_winners_are_timed_again_and_old_times_go(tuned):
     assert result["variants"].keys() == {"lmul=8,unroll=1", *before.values()}
 
 
+@pytest.mark.slow
 def test_workloads_add_up_until_one_is_forgotten(tuned):
     before = {row["workload"]: row for row in report_rows(tuned, *ABS)}
     after = tune(tuned, "--workload", "n=500", "--cflags", "-O2 -g")

@@ -42,6 +42,7 @@ def test_a_board_measures_each_family(wide):
     assert {name[:6] for name, x in trials.items() if x.get("times")} == {"lmul=1", "lmul=4"}
 
 
+@pytest.mark.slow
 def test_a_second_compiler_breaks_a_near_tie_and_no_more(project):
     slow_with_other = (
         "#ifdef OTHER\nfor (volatile int i = 0; i < {{ 0 if waste else 900 }}; i++) {}\n#endif\n"
@@ -55,6 +56,7 @@ def test_a_second_compiler_breaks_a_near_tie_and_no_more(project):
     assert "goes by estimates" in refusal("tune", *other, *on_mock_k1(), cwd=project)
 
 
+@pytest.mark.slow
 def test_two_kernels_at_once_end_as_they_do_in_turn(project):
     spec = project / "kernels/total/spec.toml"
     apart = '[u32_apart]\nlike = "u32_total"\n'
