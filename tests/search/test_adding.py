@@ -1,5 +1,6 @@
 """Tuning only ever adds to what is known."""
 
+import re
 import shutil
 
 import pytest
@@ -82,7 +83,7 @@ def test_all_workloads_keep_one_algorithm(tmp_path):
         rvvtune("tune", *exp, "--workload", workload, cwd=tmp_path)
         rows = report_rows(tmp_path, *exp[:4])
         assert len(rows) == 4
-        return {row["winner"].split(",")[2] for row in rows}
+        return {re.search(r"constants=\d", row["winner"])[0] for row in rows}
 
     # The first workload settles it: when that finds a better one, the others follow.
     assert algorithms("n=9000") == {"constants=0"}

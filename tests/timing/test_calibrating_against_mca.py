@@ -17,7 +17,7 @@ from rvvtune.tuning.timing.estimate import Estimator
 
 
 def short_workloads(vlen):
-    """As long as llvm-mca can take, for the variants that run the most instructions."""
+    """Since llvm-mca is slow."""
     return {
         "f32_exp": f"n={4 * vlen}",
         "f32_tanh": f"n={4 * vlen}",
@@ -39,6 +39,7 @@ def test_the_calibrated_core_picks_winners_near_llvm_mcas_best(project, monkeypa
         assert {x.basis for k, x in core.figures.items() if k.startswith("memory.")} == {"guessed"}
         both = backends.models.modelled(target, core)
         alone = Estimator([replace(both, second_opinion=None)], "")
+        mca = replace(both.second_opinion, longest=100_000)  # for the smallest tiles
         losses = {}
         for name, text in short_workloads(vlen).items():
             spec = backends.project.catalog.specs[name]
@@ -49,7 +50,7 @@ def test_the_calibrated_core_picks_winners_near_llvm_mcas_best(project, monkeypa
             spills = checker.harness.program(subjects).spills
             ranking = alone.rank(checker.harness, subjects, workload)
             winner = ranking.finalists({x.name for x in subjects if spills[x.function]})[0]
-            costs = both.tracer.costs(checker.harness, subjects, workload, [both.second_opinion])
+            costs = both.tracer.costs(checker.harness, subjects, workload, [mca])
             cycles = {subject.name: cost.cycles for subject, [cost] in costs.items()}
             losses[name] = cycles[winner] / min(cycles.values())
         assert max(losses.values()) <= 1.05, losses
