@@ -63,7 +63,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_multiply(size_t n, const
         vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
             __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
         f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
-        k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+        k = __riscv_vmerge_vvm_f16m4(k,
+            __riscv_vfsub_vf_f16m4(scaled_k, (_Float16)10.0f, vl), rare, vl);
         k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
             __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
         k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
@@ -122,7 +123,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_multiply(size_t n, const
       vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
           __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
       f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vmerge_vvm_f16m4(k,
+          __riscv_vfsub_vf_f16m4(scaled_k, (_Float16)10.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
           __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
@@ -188,7 +190,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1_pairs(size_t n, const rvvk_f16 *x, r
       vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
           __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
       f = __riscv_vmerge_vvm_f16m2(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m2_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vmerge_vvm_f16m2(k,
+          __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)-INFINITY,
           __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)INFINITY,
@@ -272,7 +275,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
           vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
               __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
           f_0 = __riscv_vmerge_vvm_f16m2(f_0, scaled_f, rare, vl);
-          k_0 = __riscv_vfsub_vf_f16m2_mu(rare, k_0, scaled_k, (_Float16)10.0f, vl);
+          k_0 = __riscv_vmerge_vvm_f16m2(k_0,
+              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
           k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)-INFINITY,
               __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl);
           k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)INFINITY,
@@ -294,7 +298,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
           vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
               __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
           f_1 = __riscv_vmerge_vvm_f16m2(f_1, scaled_f, rare, vl);
-          k_1 = __riscv_vfsub_vf_f16m2_mu(rare, k_1, scaled_k, (_Float16)10.0f, vl);
+          k_1 = __riscv_vmerge_vvm_f16m2(k_1,
+              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
           k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)-INFINITY,
               __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl);
           k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)INFINITY,
@@ -359,7 +364,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
       vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
           __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
       f = __riscv_vmerge_vvm_f16m2(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m2_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vmerge_vvm_f16m2(k,
+          __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)-INFINITY,
           __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)INFINITY,
@@ -426,7 +432,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1_horner(size_t n, const rvvk_f16 *x, 
       vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
           __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
       f = __riscv_vmerge_vvm_f16m2(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m2_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vmerge_vvm_f16m2(k,
+          __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)-INFINITY,
           __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)INFINITY,
@@ -495,7 +502,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rv
         vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
             __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
         f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
-        k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+        k = __riscv_vmerge_vvm_f16m4(k,
+            __riscv_vfsub_vf_f16m4(scaled_k, (_Float16)10.0f, vl), rare, vl);
         k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
             __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
         k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
@@ -554,7 +562,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rv
       vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
           __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
       f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vmerge_vvm_f16m4(k,
+          __riscv_vfsub_vf_f16m4(scaled_k, (_Float16)10.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
           __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
@@ -638,7 +647,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, r
           vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
               __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
           f_0 = __riscv_vmerge_vvm_f16m2(f_0, scaled_f, rare, vl);
-          k_0 = __riscv_vfsub_vf_f16m2_mu(rare, k_0, scaled_k, (_Float16)10.0f, vl);
+          k_0 = __riscv_vmerge_vvm_f16m2(k_0,
+              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
           k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)-INFINITY,
               __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl);
           k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)INFINITY,
@@ -660,7 +670,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, r
           vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
               __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
           f_1 = __riscv_vmerge_vvm_f16m2(f_1, scaled_f, rare, vl);
-          k_1 = __riscv_vfsub_vf_f16m2_mu(rare, k_1, scaled_k, (_Float16)10.0f, vl);
+          k_1 = __riscv_vmerge_vvm_f16m2(k_1,
+              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
           k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)-INFINITY,
               __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl);
           k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)INFINITY,
@@ -725,7 +736,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, r
       vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
           __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
       f = __riscv_vmerge_vvm_f16m2(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m2_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vmerge_vvm_f16m2(k,
+          __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)-INFINITY,
           __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)INFINITY,
@@ -820,7 +832,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
           vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
               __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
           f_0 = __riscv_vmerge_vvm_f16m2(f_0, scaled_f, rare, vl);
-          k_0 = __riscv_vfsub_vf_f16m2_mu(rare, k_0, scaled_k, (_Float16)10.0f, vl);
+          k_0 = __riscv_vmerge_vvm_f16m2(k_0,
+              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
           k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)-INFINITY,
               __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl);
           k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)INFINITY,
@@ -842,7 +855,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
           vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
               __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
           f_1 = __riscv_vmerge_vvm_f16m2(f_1, scaled_f, rare, vl);
-          k_1 = __riscv_vfsub_vf_f16m2_mu(rare, k_1, scaled_k, (_Float16)10.0f, vl);
+          k_1 = __riscv_vmerge_vvm_f16m2(k_1,
+              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
           k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)-INFINITY,
               __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl);
           k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)INFINITY,
@@ -864,7 +878,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
           vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
               __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
           f_2 = __riscv_vmerge_vvm_f16m2(f_2, scaled_f, rare, vl);
-          k_2 = __riscv_vfsub_vf_f16m2_mu(rare, k_2, scaled_k, (_Float16)10.0f, vl);
+          k_2 = __riscv_vmerge_vvm_f16m2(k_2,
+              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
           k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)-INFINITY,
               __riscv_vmfeq_vf_f16m2_b8(vx_2, (_Float16)0.0f, vl), vl);
           k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)INFINITY,
@@ -936,7 +951,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
       vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
           __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
       f = __riscv_vmerge_vvm_f16m2(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m2_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vmerge_vvm_f16m2(k,
+          __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)-INFINITY,
           __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)INFINITY,
@@ -1003,7 +1019,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
       vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
           __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
       f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vmerge_vvm_f16m4(k,
+          __riscv_vfsub_vf_f16m4(scaled_k, (_Float16)10.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
           __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
@@ -1072,7 +1089,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_horner(size_t n, const rvvk_f1
         vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
             __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
         f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
-        k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+        k = __riscv_vmerge_vvm_f16m4(k,
+            __riscv_vfsub_vf_f16m4(scaled_k, (_Float16)10.0f, vl), rare, vl);
         k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
             __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
         k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
@@ -1129,7 +1147,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_horner(size_t n, const rvvk_f1
       vfloat16m4_t scaled_f = __riscv_vfsub_vf_f16m4(
           __riscv_vreinterpret_v_i16m4_f16m4(scaled_k_bits), (_Float16)1.0f, vl);
       f = __riscv_vmerge_vvm_f16m4(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m4_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vmerge_vvm_f16m4(k,
+          __riscv_vfsub_vf_f16m4(scaled_k, (_Float16)10.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)-INFINITY,
           __riscv_vmfeq_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)INFINITY,
@@ -1196,7 +1215,8 @@ RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
       vfloat16m1_t scaled_f = __riscv_vfsub_vf_f16m1(
           __riscv_vreinterpret_v_i16m1_f16m1(scaled_k_bits), (_Float16)1.0f, vl);
       f = __riscv_vmerge_vvm_f16m1(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f16m1_mu(rare, k, scaled_k, (_Float16)10.0f, vl);
+      k = __riscv_vmerge_vvm_f16m1(k,
+          __riscv_vfsub_vf_f16m1(scaled_k, (_Float16)10.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)-INFINITY,
           __riscv_vmfeq_vf_f16m1_b16(vx, (_Float16)0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)INFINITY,

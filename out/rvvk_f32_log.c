@@ -94,7 +94,8 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
           vfloat32m2_t scaled_f =
               __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
           f_0 = __riscv_vmerge_vvm_f32m2(f_0, scaled_f, rare, vl);
-          k_0 = __riscv_vfsub_vf_f32m2_mu(rare, k_0, scaled_k, 23.0f, vl);
+          k_0 =
+              __riscv_vmerge_vvm_f32m2(k_0, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
           k_0 = __riscv_vfmerge_vfm_f32m2(k_0, -INFINITY,
               __riscv_vmfeq_vf_f32m2_b16(vx_0, 0.0f, vl), vl);
           k_0 = __riscv_vfmerge_vfm_f32m2(k_0, INFINITY,
@@ -116,7 +117,8 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
           vfloat32m2_t scaled_f =
               __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
           f_1 = __riscv_vmerge_vvm_f32m2(f_1, scaled_f, rare, vl);
-          k_1 = __riscv_vfsub_vf_f32m2_mu(rare, k_1, scaled_k, 23.0f, vl);
+          k_1 =
+              __riscv_vmerge_vvm_f32m2(k_1, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, -INFINITY,
               __riscv_vmfeq_vf_f32m2_b16(vx_1, 0.0f, vl), vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, INFINITY,
@@ -138,7 +140,8 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
           vfloat32m2_t scaled_f =
               __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
           f_2 = __riscv_vmerge_vvm_f32m2(f_2, scaled_f, rare, vl);
-          k_2 = __riscv_vfsub_vf_f32m2_mu(rare, k_2, scaled_k, 23.0f, vl);
+          k_2 =
+              __riscv_vmerge_vvm_f32m2(k_2, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
           k_2 = __riscv_vfmerge_vfm_f32m2(k_2, -INFINITY,
               __riscv_vmfeq_vf_f32m2_b16(vx_2, 0.0f, vl), vl);
           k_2 = __riscv_vfmerge_vfm_f32m2(k_2, INFINITY,
@@ -227,7 +230,7 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
       vfloat32m2_t scaled_f =
           __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
       f = __riscv_vmerge_vvm_f32m2(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f32m2_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vmerge_vvm_f32m2(k, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, -INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, 0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f32m2(k, INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, INFINITY, vl), vl);
       k = __riscv_vfmerge_vfm_f32m2(k, NAN,
@@ -302,7 +305,7 @@ RVVK_V static void f32_log_lmul2_unroll1_multiply(size_t n, const float *x, floa
       vfloat32m2_t scaled_f =
           __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
       f = __riscv_vmerge_vvm_f32m2(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f32m2_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vmerge_vvm_f32m2(k, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, -INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, 0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f32m2(k, INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, INFINITY, vl), vl);
       k = __riscv_vfmerge_vfm_f32m2(k, NAN,
@@ -393,7 +396,8 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
           vfloat32m2_t scaled_f =
               __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
           f_0 = __riscv_vmerge_vvm_f32m2(f_0, scaled_f, rare, vl);
-          k_0 = __riscv_vfsub_vf_f32m2_mu(rare, k_0, scaled_k, 23.0f, vl);
+          k_0 =
+              __riscv_vmerge_vvm_f32m2(k_0, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
           k_0 = __riscv_vfmerge_vfm_f32m2(k_0, -INFINITY,
               __riscv_vmfeq_vf_f32m2_b16(vx_0, 0.0f, vl), vl);
           k_0 = __riscv_vfmerge_vfm_f32m2(k_0, INFINITY,
@@ -415,7 +419,8 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
           vfloat32m2_t scaled_f =
               __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
           f_1 = __riscv_vmerge_vvm_f32m2(f_1, scaled_f, rare, vl);
-          k_1 = __riscv_vfsub_vf_f32m2_mu(rare, k_1, scaled_k, 23.0f, vl);
+          k_1 =
+              __riscv_vmerge_vvm_f32m2(k_1, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, -INFINITY,
               __riscv_vmfeq_vf_f32m2_b16(vx_1, 0.0f, vl), vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, INFINITY,
@@ -491,7 +496,7 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
       vfloat32m2_t scaled_f =
           __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
       f = __riscv_vmerge_vvm_f32m2(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f32m2_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vmerge_vvm_f32m2(k, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, -INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, 0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f32m2(k, INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, INFINITY, vl), vl);
       k = __riscv_vfmerge_vfm_f32m2(k, NAN,
@@ -595,7 +600,8 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
           vfloat32m2_t scaled_f =
               __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
           f_0 = __riscv_vmerge_vvm_f32m2(f_0, scaled_f, rare, vl);
-          k_0 = __riscv_vfsub_vf_f32m2_mu(rare, k_0, scaled_k, 23.0f, vl);
+          k_0 =
+              __riscv_vmerge_vvm_f32m2(k_0, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
           k_0 = __riscv_vfmerge_vfm_f32m2(k_0, -INFINITY,
               __riscv_vmfeq_vf_f32m2_b16(vx_0, 0.0f, vl), vl);
           k_0 = __riscv_vfmerge_vfm_f32m2(k_0, INFINITY,
@@ -617,7 +623,8 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
           vfloat32m2_t scaled_f =
               __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
           f_1 = __riscv_vmerge_vvm_f32m2(f_1, scaled_f, rare, vl);
-          k_1 = __riscv_vfsub_vf_f32m2_mu(rare, k_1, scaled_k, 23.0f, vl);
+          k_1 =
+              __riscv_vmerge_vvm_f32m2(k_1, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, -INFINITY,
               __riscv_vmfeq_vf_f32m2_b16(vx_1, 0.0f, vl), vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, INFINITY,
@@ -639,7 +646,8 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
           vfloat32m2_t scaled_f =
               __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
           f_2 = __riscv_vmerge_vvm_f32m2(f_2, scaled_f, rare, vl);
-          k_2 = __riscv_vfsub_vf_f32m2_mu(rare, k_2, scaled_k, 23.0f, vl);
+          k_2 =
+              __riscv_vmerge_vvm_f32m2(k_2, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
           k_2 = __riscv_vfmerge_vfm_f32m2(k_2, -INFINITY,
               __riscv_vmfeq_vf_f32m2_b16(vx_2, 0.0f, vl), vl);
           k_2 = __riscv_vfmerge_vfm_f32m2(k_2, INFINITY,
@@ -728,7 +736,7 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
       vfloat32m2_t scaled_f =
           __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
       f = __riscv_vmerge_vvm_f32m2(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f32m2_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vmerge_vvm_f32m2(k, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, -INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, 0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f32m2(k, INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, INFINITY, vl), vl);
       k = __riscv_vfmerge_vfm_f32m2(k, NAN,
@@ -803,7 +811,7 @@ RVVK_V static void f32_log_lmul4_unroll1_in_turn(size_t n, const float *x, float
       vfloat32m4_t scaled_f =
           __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(scaled_k_bits), 1.0f, vl);
       f = __riscv_vmerge_vvm_f32m4(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f32m4_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vmerge_vvm_f32m4(k, __riscv_vfsub_vf_f32m4(scaled_k, 23.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f32m4(k, -INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, 0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f32m4(k, INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, INFINITY, vl), vl);
       k = __riscv_vfmerge_vfm_f32m4(k, NAN,
@@ -878,7 +886,7 @@ RVVK_V static void f32_log_lmul2_unroll1_shift(size_t n, const float *x, float *
       vfloat32m2_t scaled_f =
           __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
       f = __riscv_vmerge_vvm_f32m2(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f32m2_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vmerge_vvm_f32m2(k, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, -INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, 0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f32m2(k, INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, INFINITY, vl), vl);
       k = __riscv_vfmerge_vfm_f32m2(k, NAN,
@@ -982,7 +990,8 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
           vfloat32m1_t scaled_f =
               __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(scaled_k_bits), 1.0f, vl);
           f_0 = __riscv_vmerge_vvm_f32m1(f_0, scaled_f, rare, vl);
-          k_0 = __riscv_vfsub_vf_f32m1_mu(rare, k_0, scaled_k, 23.0f, vl);
+          k_0 =
+              __riscv_vmerge_vvm_f32m1(k_0, __riscv_vfsub_vf_f32m1(scaled_k, 23.0f, vl), rare, vl);
           k_0 = __riscv_vfmerge_vfm_f32m1(k_0, -INFINITY,
               __riscv_vmfeq_vf_f32m1_b32(vx_0, 0.0f, vl), vl);
           k_0 = __riscv_vfmerge_vfm_f32m1(k_0, INFINITY,
@@ -1004,7 +1013,8 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
           vfloat32m1_t scaled_f =
               __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(scaled_k_bits), 1.0f, vl);
           f_1 = __riscv_vmerge_vvm_f32m1(f_1, scaled_f, rare, vl);
-          k_1 = __riscv_vfsub_vf_f32m1_mu(rare, k_1, scaled_k, 23.0f, vl);
+          k_1 =
+              __riscv_vmerge_vvm_f32m1(k_1, __riscv_vfsub_vf_f32m1(scaled_k, 23.0f, vl), rare, vl);
           k_1 = __riscv_vfmerge_vfm_f32m1(k_1, -INFINITY,
               __riscv_vmfeq_vf_f32m1_b32(vx_1, 0.0f, vl), vl);
           k_1 = __riscv_vfmerge_vfm_f32m1(k_1, INFINITY,
@@ -1026,7 +1036,8 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
           vfloat32m1_t scaled_f =
               __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(scaled_k_bits), 1.0f, vl);
           f_2 = __riscv_vmerge_vvm_f32m1(f_2, scaled_f, rare, vl);
-          k_2 = __riscv_vfsub_vf_f32m1_mu(rare, k_2, scaled_k, 23.0f, vl);
+          k_2 =
+              __riscv_vmerge_vvm_f32m1(k_2, __riscv_vfsub_vf_f32m1(scaled_k, 23.0f, vl), rare, vl);
           k_2 = __riscv_vfmerge_vfm_f32m1(k_2, -INFINITY,
               __riscv_vmfeq_vf_f32m1_b32(vx_2, 0.0f, vl), vl);
           k_2 = __riscv_vfmerge_vfm_f32m1(k_2, INFINITY,
@@ -1115,7 +1126,7 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
       vfloat32m1_t scaled_f =
           __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(scaled_k_bits), 1.0f, vl);
       f = __riscv_vmerge_vvm_f32m1(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f32m1_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vmerge_vvm_f32m1(k, __riscv_vfsub_vf_f32m1(scaled_k, 23.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f32m1(k, -INFINITY, __riscv_vmfeq_vf_f32m1_b32(vx, 0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f32m1(k, INFINITY, __riscv_vmfeq_vf_f32m1_b32(vx, INFINITY, vl), vl);
       k = __riscv_vfmerge_vfm_f32m1(k, NAN,
@@ -1192,7 +1203,7 @@ RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *
         vfloat32m4_t scaled_f =
             __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(scaled_k_bits), 1.0f, vl);
         f = __riscv_vmerge_vvm_f32m4(f, scaled_f, rare, vl);
-        k = __riscv_vfsub_vf_f32m4_mu(rare, k, scaled_k, 23.0f, vl);
+        k = __riscv_vmerge_vvm_f32m4(k, __riscv_vfsub_vf_f32m4(scaled_k, 23.0f, vl), rare, vl);
         k = __riscv_vfmerge_vfm_f32m4(k, -INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, 0.0f, vl), vl);
         k = __riscv_vfmerge_vfm_f32m4(k, INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, INFINITY, vl), vl);
         k = __riscv_vfmerge_vfm_f32m4(k, NAN,
@@ -1252,7 +1263,7 @@ RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *
       vfloat32m4_t scaled_f =
           __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(scaled_k_bits), 1.0f, vl);
       f = __riscv_vmerge_vvm_f32m4(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f32m4_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vmerge_vvm_f32m4(k, __riscv_vfsub_vf_f32m4(scaled_k, 23.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f32m4(k, -INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, 0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f32m4(k, INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, INFINITY, vl), vl);
       k = __riscv_vfmerge_vfm_f32m4(k, NAN,
@@ -1327,7 +1338,7 @@ RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
       vfloat32m1_t scaled_f =
           __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(scaled_k_bits), 1.0f, vl);
       f = __riscv_vmerge_vvm_f32m1(f, scaled_f, rare, vl);
-      k = __riscv_vfsub_vf_f32m1_mu(rare, k, scaled_k, 23.0f, vl);
+      k = __riscv_vmerge_vvm_f32m1(k, __riscv_vfsub_vf_f32m1(scaled_k, 23.0f, vl), rare, vl);
       k = __riscv_vfmerge_vfm_f32m1(k, -INFINITY, __riscv_vmfeq_vf_f32m1_b32(vx, 0.0f, vl), vl);
       k = __riscv_vfmerge_vfm_f32m1(k, INFINITY, __riscv_vmfeq_vf_f32m1_b32(vx, INFINITY, vl), vl);
       k = __riscv_vfmerge_vfm_f32m1(k, NAN,

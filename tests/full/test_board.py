@@ -98,6 +98,7 @@ def start_and_cut(board, folder, argv):
 
 def test_tuning_outlives_a_cut_link_and_the_bundle_selects_the_board(board, owner, tmp_path):
     argv = ("tune", "--kernel", "f32_exp", *SMALL, "--sweeps", "qemu", "--where", "constants=0,2")
+    argv += ("--where", "loads=in_turn,scheme=horner,shifts=shift")
     tuner = start_and_cut(board, tmp_path, argv)
     assert "run the same command again to continue" in tuner.communicate()[1]
     assert tuner.returncode == 1
