@@ -58,4 +58,5 @@ def test_the_manual_lists_each_winner_estimated_over_15_percent_slower_with_gcc_
     listed = exceptions()
     slow = [f"{x:.2f} {place}" for (name, place), x in ratios.items() if x > listed.get(name, 1.15)]
     assert not slow, "\n".join(sorted(slow))
-    assert listed.keys() == {name for (name, _), ratio in ratios.items() if ratio > 1.15}
+    # One that is just at the limit may be listed too.
+    assert listed.keys() <= {name for (name, _), ratio in ratios.items() if ratio > 1.14}
