@@ -23,8 +23,8 @@ def slowdowns(backends, spec, timers):
     for target, result in tuned:
         assert "clang version 22" in result.workloads[0].timing.compiler
         workloads = own_workloads(spec, [outcome.name for outcome in result.workloads])
-        # One program serves every target. A run-time chain or a choice of tile in it calls the first
-        # target's winners; those of the others are timed as kernels of their own.
+        # One program serves every target. A run-time chain or a choice of tile in it calls the
+        # first target's winners; those of the others are timed as kernels of their own.
         if checker and spec.name.endswith(("_chain", "_winograd_tile")):
             continue
         if checker is None:
