@@ -49,6 +49,10 @@ def find_extensions(names: Iterable[str]) -> Extensions:
     return tuple(x for x in EXTENSIONS.values() if x.name in wanted)
 
 
+def union(*sets: Extensions) -> Extensions:
+    return find_extensions(x.name for each in sets for x in each)
+
+
 def extensions_for(element: str) -> Extensions:
     return find_extensions(x.name for x in EXTENSIONS.values() if element in x.elements)
 

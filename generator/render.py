@@ -39,7 +39,7 @@ def digest(*parts: object) -> str:
 class Renderer:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self._sources: dict[tuple[str, str, tuple[str, ...]], str] = {}
+        self._sources: dict[tuple[str, str, str, tuple[str, ...]], str] = {}
         self._variants: dict[tuple[str, str, Variant], str] = {}
         self.has_read_elsewhere = False  # a file that the fingerprint does not cover
         self._jinja = jinja2.Environment(
@@ -107,20 +107,20 @@ class Renderer:
     def sources(self, spec: Spec, postops: Iterable[str] = POSTOPS) -> dict[str, str]:
         """The support files that ship with the kernel, by file name.
 
-        Kernels share them, so they see only the element type and the post-ops allowed.
+        Kernels share them, so they see only their name, the element type and the post-ops allowed.
         """
         allowed = tuple(postops)
         files = {}
         for file, template in spec.sources.items():
-            key = (template, spec.type, allowed)
+            key = (template, file, spec.type, allowed)
             if key not in self._sources:
-                names = _type_names(spec) | {"allowed": [POSTOPS[op] for op in allowed]}
-                self._sources[key] = tidy(self.render(template, names))
+                names = {"file": file, "allowed": [POSTOPS[op] for op in allowed]}
+                self._sources[key] = tidy(self.render(template, _type_names(spec) | names))
             files[f"rvvk_{file}"] = self._sources[key]
         return files
 
     def runtime_files(self, specs: Iterable[Spec]) -> dict[str, str]:
-        halves = any(ELEMENTS[spec.type].is_half for spec in specs)
+        halves = any(map(self._uses_halves, specs))
         return {name: text for name, text in self._runtime.items() if halves or "half" not in name}
 
     def source_hash(self, spec: Spec, variant: Variant, with_blocks: bool = True) -> str:
@@ -133,6 +133,10 @@ class Renderer:
         """Of all the C that ships with a kernel whichever variants win."""
         texts = [self.portable(spec, "f"), *self.declarations(spec), spec.returns, spec.parameters]
         return digest([*map(code_of, texts)], self._support_hash(spec), self._dispatch_hash)
+
+    def _uses_halves(self, spec: Spec) -> bool:
+        included = ('#include "rvvk_half.h"' in text for text in self.sources(spec).values())
+        return ELEMENTS[spec.type].is_half or any(included)
 
     def _support_hash(self, spec: Spec) -> str:
         runtime = (

@@ -49,9 +49,8 @@ def requirements(spec: Spec, variant: Variant) -> Extensions:
 
 
 def algorithm(spec: Spec, variant: Variant) -> tuple[object, ...]:
-    """Variants with the same algorithm give the same bits, and run on the same cores."""
-    values = (x for x in variant.values if x[0] not in (*spec.schedule, *spec.blocks))
-    return requirements(spec, variant), *values
+    """Variants with the same algorithm may each serve some sizes of one function."""
+    return tuple(x for x in variant.values if x[0] not in (*spec.schedule, *spec.blocks))
 
 
 def enumerate_variants(spec: Spec, machine: Mapping[str, int]) -> tuple[list[Variant], int]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from rvvtune.generator.extensions import Extensions
+from rvvtune.generator.extensions import Extensions, union
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, algorithm, conform, requirements
 from rvvtune.tuning.records.library import ResultsLibrary
@@ -19,11 +19,23 @@ class Serving:
     variants: Mapping[str, Variant]  # their winners, by stored name
 
     def by_requirements(self, spec: Spec) -> dict[Extensions, list[tuple[Outcome, Variant]]]:
-        """The first set that a CPU has is the one to use."""
-        groups: dict[Extensions, list[tuple[Outcome, Variant]]] = {}
-        for outcome in self.outcomes:
-            for variant in (self.variants[name] for name in outcome.winners):
-                groups.setdefault(requirements(spec, variant), []).append((outcome, variant))
+        """Each workload's first winner that needs no more than a set of extensions. The first set
+        that a CPU has is the one to use."""
+        needs = {name: requirements(spec, variant) for name, variant in self.variants.items()}
+        sets: set[Extensions] = set()
+        for required in needs.values():
+            sets |= {required, *(union(required, other) for other in sets)}
+
+        def places(has: Extensions) -> list[int]:
+            fits = ([{*needs[name]} <= {*has} for name in x.winners] for x in self.outcomes)
+            return [[*each, True].index(True) for each in fits]
+
+        groups = {}
+        for has in sorted(sets, key=lambda x: (sum(places(x)), places(x))):
+            firsts = zip(self.outcomes, places(has), strict=True)
+            won = [(x, name) for x, place in firsts for name in x.winners[place : place + 1]]
+            if has == union(*(needs[name] for _, name in won)):
+                groups[has] = [(outcome, self.variants[name]) for outcome, name in won]
         return groups
 
 

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
+from rvvtune.generator.extensions import EXTENSIONS
 from rvvtune.generator.variants import Variant, algorithm, requirements
 from rvvtune.tuning.problems.workloads import Workload, own_workloads
 from rvvtune.tuning.records.results import KernelResult, Outcome, Timing, Winner
@@ -45,11 +46,12 @@ class KernelSearch:
         for other in others:
             if cause := candidates.rejected.get(other.name):
                 raise NoWinnerError(f"{self._spec.name}: the {other.name} C fails: {cause}")
-        chosen, rankings = self._find_winners(space, always)
-        tiers = [chosen, *self._fallbacks(space, always, chosen[0])]
+        chosen, rankings = self._find_winners(space, always, range(len(question.workloads)), ())
+        won = [[name] for name in chosen]
+        self._add_fallbacks(space, always, won)
         outcomes = [
             self._outcome(workload, ranking, names, others)
-            for workload, ranking, *names in zip(question.workloads, rankings, *tiers, strict=True)
+            for workload, ranking, names in zip(question.workloads, rankings, won, strict=True)
         ]
         screens = [x.name for x in own_workloads(self._spec, self._spec.screens)]
         return KernelResult(
@@ -60,28 +62,38 @@ class KernelSearch:
             rejected=candidates.rejected,
         )
 
-    def _fallbacks(self, space: Space, always: Sequence[Variant], winner: str) -> list[list[str]]:
-        """Cores that lack an extension of the winner's get the best of the variants without."""
-        required = set(self._candidates[winner].requires)
+    def _add_fallbacks(self, space: Space, always: Sequence[Variant], won: list[list[str]]) -> None:
+        """Cores that lack an extension of a winner's get the best of the variants without. `won`
+        has the winners of each workload."""
+        spec, order = self._spec, list(EXTENSIONS.values())
+        needs = [self._candidates[names[-1]].requires for names in won]
+        rarest = set(max(needs, key=lambda x: [*map(order.index, reversed(x))]))
+        places = [place for place, required in enumerate(needs) if rarest <= set(required)]
+        # The workloads that keep their winners have settled the algorithm.
+        kept = {algorithm(spec, Variant.parse(x[-1])) for i, x in enumerate(won) if i not in places}
 
         def does_without(variant: Variant) -> bool:
-            return not required <= set(requirements(self._spec, variant))
+            is_alike = not kept or algorithm(spec, variant) in kept
+            return is_alike and not rarest <= set(requirements(spec, variant))
 
         space, always = space.where(does_without), [x for x in always if does_without(x)]
         if not (space.variants or always):
-            return []
+            return
         try:
-            chosen, _ = self._find_winners(space, always)
+            chosen, _ = self._find_winners(space, always, places, [x for y in won for x in y])
         except NoWinnerError:
-            return []
-        return [chosen, *self._fallbacks(space, always, chosen[0])]
+            return
+        for place, name in zip(places, chosen, strict=True):
+            won[place].append(name)
+        self._add_fallbacks(space, always, won)
 
     def _find_winners(
-        self, space: Space, always: Sequence[Variant]
+        self, space: Space, always: Sequence[Variant], places: Sequence[int], taken: Sequence[str]
     ) -> tuple[list[str], list[Ranking]]:
+        """For the workloads at those places. `taken` are in the bundle already."""
         rejected = self._candidates.rejected
         while True:
-            chosen, rankings = self._choose(space, always)
+            chosen, rankings = self._choose(space, always, places, taken)
             # One that won an early workload may have crashed on a later one.
             if rejected.keys() & chosen:
                 continue
@@ -96,19 +108,22 @@ class KernelSearch:
             if not rejected.keys() & chosen:
                 return chosen, rankings
 
-    def _choose(self, space: Space, always: Sequence[Variant]) -> tuple[list[str], list[Ranking]]:
+    def _choose(
+        self, space: Space, always: Sequence[Variant], places: Sequence[int], taken: Sequence[str]
+    ) -> tuple[list[str], list[Ranking]]:
         """A winner for each workload. The first workload settles the algorithm for them all."""
         spec, question, trials = self._spec, self._question, self._trials
         rankings: list[Ranking] = []
         chosen: list[str] = []
-        for workload, names in zip(question.workloads, question.earlier, strict=True):
+        workloads = [question.workloads[place] for place in places]
+        for workload, names in zip(workloads, (question.earlier[x] for x in places), strict=True):
             variants = [*trials.leaders(space, workload), *always, *map(Variant.parse, chosen)]
             ranking = trials.rank_with_blocks(variants, workload)
             rankings.append(ranking)
             # An estimate has no ties, and so is the same whatever has won before.
             earlier = next((x for x in names if x in ranking.tied), "")
             best, scores = trials.best(ranking, workload, earlier), ranking.scores
-            present = [x for x in (*chosen, *question.in_bundle) if x in scores]
+            present = [x for x in (*chosen, *taken, *question.in_bundle) if x in scores]
             kept = min(present, key=scores.__getitem__, default=best)
             views = (x for x in (scores, ranking.opinions) if kept in x and best in x)
             pays = any(view[kept] > PAYS * view[best] for view in views)
@@ -122,7 +137,7 @@ class KernelSearch:
         if not spec.choose_by:
             if len(set(chosen)) > 1:
                 finalists = [*map(Variant.parse, chosen)]
-                rankings = [trials.rank(finalists, workload) for workload in question.workloads]
+                rankings = [trials.rank(finalists, workload) for workload in workloads]
             overall = min(
                 chosen, key=lambda x: sum(math.log(y.scores.get(x, math.inf)) for y in rankings)
             )
