@@ -15,6 +15,7 @@ enum opcode {
   OP_IMM_32 = 0x1b,
   STORE = 0x23,
   STORE_FP = 0x27,
+  CUSTOM_1 = 0x2b,
   AMO = 0x2f,
   OP = 0x33,
   LUI = 0x37,
@@ -80,6 +81,11 @@ static inline enum addressing addressing_of(uint32_t word) { return bits(word, 2
 static inline bool is_indexed(uint32_t word) { return addressing_of(word) & 1; }
 static inline bool is_vset(uint32_t word) {
   return opcode_of(word) == OP_V && funct3_of(word) == 7;
+}
+
+// SpacemiT's vmadot, with operands of any sign.
+static inline bool is_matrix_product(uint32_t word) {
+  return opcode_of(word) == CUSTOM_1 && bits(word, 31, 25) == 0x71 && funct3_of(word) < 4;
 }
 
 static inline uint32_t r_type(uint32_t opcode, uint32_t rd, uint32_t funct3, uint32_t rs1,

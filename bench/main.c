@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "ime.h"
 #include "job.h"
 #include "platform.h"
 #include "trace.h"
@@ -31,6 +32,9 @@ static any_function *subject(void) {
 }
 
 static void run_check(void) {
+  if (job_has("needs_ime") && job_has("in_qemu")) {
+    ime_emulate();
+  }
   check(with_stack_limit(subject()));
   release_buffers();
   if (fegetround() != FE_TONEAREST) {

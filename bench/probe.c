@@ -4,12 +4,14 @@
 #define _GNU_SOURCE
 #include <inttypes.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include "ime.h"
 #include "platform.h"
 #include "rvvk_cpu.h"
 
@@ -95,6 +97,19 @@ static void describe_system(void) {
   }
 }
 
+static void give_up(int number) { _exit(number); }
+
+static void try_ime(void) {
+  signal(SIGILL, give_up);
+  _exit(!ime_multiplies());
+}
+
+// Another vendor may have given its encoding another meaning.
+static bool has_ime(uint64_t vendor) {
+  enum { SPACEMIT = 0x710 };
+  return vendor == SPACEMIT && rvvk_cpu_vlen() == 256 && !platform_isolate(try_ime, 0);
+}
+
 static int cpu;
 static bool allowed;
 
@@ -102,12 +117,13 @@ static void describe(void) {
   const bool reachable = allowed && platform_pin(cpu);
   uint64_t ids[3];
   rvvk_cpu_ids(cpu, ids);
+  const bool ime = reachable && has_ime(ids[0]);
   const long khz = strtol(sysfs(cpu, "cpufreq/cpuinfo_max_freq"), NULL, 10);
   printf("\nrvvtune1 %d core mvendorid=%" PRIu64 " marchid=%" PRIu64 " mimpid=%" PRIu64, cpu,
          ids[0], ids[1], ids[2]);
   printf(" reachable=%d vlen=%u hwprobe=%" PRIu64, reachable, reachable ? rvvk_cpu_vlen() : 0,
          rvvk_cpu_extensions());
-  printf(" l1d_kib=%ld l2_kib=%ld khz=%ld\n", data_cache_kib(cpu, 1), data_cache_kib(cpu, 2),
+  printf(" ime=%d l1d_kib=%ld l2_kib=%ld khz=%ld\n", ime, data_cache_kib(cpu, 1), data_cache_kib(cpu, 2),
          khz || !reachable ? khz : measure_khz());
 }
 

@@ -174,7 +174,8 @@ static bool looks_at_vector(uint32_t word) {
 
 static void put_plain(uint32_t word) {
   has_looked_at_vectors |= looks_at_vector(word);
-  if (is_skipping && is_vector_sum(word)) {
+  // No emulator has vmadot, and its sums steer nothing.
+  if ((is_skipping && is_vector_sum(word)) || is_matrix_product(word)) {
     return;
   }
   if (accesses_memory(word) || is_vset(word)) {

@@ -11,12 +11,14 @@ from rvvtune.generator.errors import UserError
 @dataclass(frozen=True)
 class Extension:
     name: str
-    hwprobe_bit: int
-    clang: int
-    gcc: int
-    intrinsics: int
-    qemu: tuple[tuple[str, ...], ...]
+    hwprobe_bit: int = 0
+    clang: int = 0
+    gcc: int = 0
+    intrinsics: int = 0
+    qemu: tuple[tuple[str, ...], ...] = ()
     elements: tuple[str, ...] = ()
+    vlen: int = 0
+    opt_in: str = ""
 
     @property
     def title(self) -> str:
@@ -31,12 +33,17 @@ class Extension:
     def enumerator(self) -> str:
         return f"RVVK_EXTENSION_{self.name.upper()}"
 
+    @property
+    def condition(self) -> str:
+        """C that tells whether the calling thread may use it."""
+        return self.opt_in or f"rvvk_has({self.enumerator})"
+
 
 EXTENSIONS = {
     name: structure(table | {"name": name}, Extension)
     for name, table in read_toml(Path(__file__).with_name("extensions.toml")).items()
 }
-V = EXTENSIONS["v"]
+V, IME = EXTENSIONS["v"], EXTENSIONS["ime"]
 # In the order of the table, and so with V first.
 Extensions = tuple[Extension, ...]
 
@@ -53,12 +60,18 @@ def union(*sets: Extensions) -> Extensions:
     return find_extensions(x.name for each in sets for x in each)
 
 
+def detected(extensions: Iterable[Extension]) -> Extensions:
+    """Those that Linux, the compilers and the selector know."""
+    return tuple(x for x in extensions if not x.opt_in)
+
+
 def extensions_for(element: str) -> Extensions:
     return find_extensions(x.name for x in EXTENSIONS.values() if element in x.elements)
 
 
 def attribute(required: Extensions) -> str:
     """What stands before a function that uses these."""
+    required = detected(required)
     if len(required) <= 2:
         return required[-1].macro
     return f'RVVK_WITH("{",".join(f"+{x.name}" for x in required)}")'

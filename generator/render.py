@@ -17,7 +17,7 @@ from rvvtune.generator.definitions import code_of
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.extensions import EXTENSIONS, V, attribute
+from rvvtune.generator.extensions import EXTENSIONS, IME, V, attribute, detected
 from rvvtune.generator.interleave import interleave
 from rvvtune.generator.layout import NOTHING, tidy
 from rvvtune.generator.spec import Spec
@@ -57,7 +57,8 @@ class Renderer:
             scalar=Scalar,
             named=Named,
             cache_block=_cache_block,
-            EXTENSIONS=EXTENSIONS,
+            EXTENSIONS={x.name: x for x in detected(EXTENSIONS.values())},
+            IME=IME,
             elements=ELEMENTS,
             first_options=self._first_options,
             POSTOPS=POSTOPS,

@@ -7,7 +7,7 @@ from rvvtune.generator.catalog import postops_run
 from rvvtune.generator.chains import POSTOPS
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.extensions import V, find_extensions
+from rvvtune.generator.extensions import Extensions, V, detected, find_extensions
 from rvvtune.generator.layout import tidy
 from rvvtune.generator.render import Renderer
 from rvvtune.generator.spec import Spec
@@ -90,8 +90,8 @@ class Bundle:
         )
 
     def _targets_header(self) -> str:
-        cores = {(x.ids, x.extensions) for x in self.targets}
-        others = [x for x in built_in_targets() if x.has_ids and (x.ids, x.extensions) not in cores]
+        cores = {(x.ids, _known(x)) for x in self.targets}
+        others = [x for x in built_in_targets() if x.has_ids and (x.ids, _known(x)) not in cores]
         last_resort = sorted(self.targets, key=lambda target: target.name == GENERIC)
         names = {
             "targets": [*map(_facts, self.targets)],
@@ -107,12 +107,17 @@ def headers_of(spec: Spec) -> list[str]:
     return sorted([*own, "rvvk_half.h" if ELEMENTS[spec.type].is_half else "rvvk_internal.h"])
 
 
+def _known(target: Target) -> Extensions:
+    """To the selector."""
+    return detected(find_extensions(target.extensions))
+
+
 def _facts(target: Target) -> dict[str, object]:
     is_generic = target.name == GENERIC
     return {
         "enumerator": enumerator(target),
         "name": target.name,
         "vlen": 0 if is_generic else target.vlen,
-        "extensions": (V,) if is_generic else find_extensions(target.extensions),
+        "extensions": (V,) if is_generic else _known(target),
         "ids": ["0"] if is_generic else [*map(hex, target.ids)],
     }

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rvvtune.generator.extensions import Extension, Extensions, V, guard
+from rvvtune.generator.extensions import Extension, Extensions, V, detected, guard
 from rvvtune.generator.layout import tidy
 from rvvtune.generator.render import Renderer
 from rvvtune.generator.spec import Spec
@@ -72,7 +72,7 @@ class Dispatch:
         """The extension by which the table is read: the last that every winner requires."""
         spec = self._spec
         sets = [y for x in self._serving.values() if x for y in x.by_requirements(spec)]
-        return [x for x in sets[0] if all(x in each for each in sets)][-1] if sets else V
+        return [x for x in detected(sets[0]) if all(x in each for each in sets)][-1] if sets else V
 
     def _chooser(self, target: Target, chosen: Serving | None, gate: Extension) -> _Chooser:
         options: list[_Option] = []
@@ -98,6 +98,8 @@ class Dispatch:
             params = ", ".join(f"{axis}={value}" for axis, value in values if axis not in tabled)
             worst = worst_seen(winners)
             lines = [params, worst and f"Worst error seen: {worst}."]
+            if checked_with := {x.ime for x in winners} - {""}:
+                lines.append(f"Checked with vmadot {' and '.join(sorted(checked_with))}.")
             entry.comment = "".join(f"// {line}\n" for line in lines if line)
 
 

@@ -2,6 +2,7 @@
 
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
+from rvvtune.generator.variants import requirements
 from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import VLENS
@@ -37,7 +38,8 @@ def require_checked(project: Project, bundle: Bundle) -> None:
                 winner = chosen.result.winners[name]
                 if winner.source != renderer.source_hash(spec, variant):
                     unchecked.append(f"rvvk_{spec.name}.c")
-                if missing := sorted(set(VLENS) - set(winner.vlens)):
+                only = {x.vlen for x in requirements(spec, variant) if x.vlen}
+                if missing := sorted((only or set(VLENS)) - set(winner.vlens)):
                     gaps.append(f"{place} at VLEN {'/'.join(map(str, missing))}")
     only_portable = f"only portable C for {_some(untuned)}; run `rvvtune tune`"
     if untuned and require:

@@ -54,6 +54,7 @@ class Winner:
     error: float = 0.0  # the worst, as a share of the bound
     worst: str = ""
     spills: int = 0
+    ime: Literal["", "emulated", "real"] = ""  # the vmadot with which it has passed
 
 
 @dataclass(frozen=True)
@@ -139,8 +140,9 @@ class Results:
 
 
 def _widened(old: Winner, new: Winner) -> Winner:
-    """With every VLEN, and the longer sweep, that the same C has passed."""
+    """With every VLEN, the longer sweep and the real vmadot, that the same C has passed."""
     if old.source != new.source:
         return new
     longer = new if new.cases > 2 * old.cases else old
-    return replace(longer, vlens=tuple(sorted({*old.vlens, *new.vlens})))
+    ime = old.ime if old.ime == "real" else new.ime
+    return replace(longer, vlens=tuple(sorted({*old.vlens, *new.vlens})), ime=ime)

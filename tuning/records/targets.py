@@ -75,6 +75,9 @@ def validated(target: Target) -> Target:
     if not 128 <= target.vlen <= 65536 or target.vlen.bit_count() != 1:
         raise UserError(f"vlen is {target.vlen}; it must be a power of two from 128 to 65536")
     extensions = tuple(x.name for x in find_extensions(target.extensions))
+    for x in find_extensions(extensions):
+        if x.vlen not in (0, target.vlen):
+            raise UserError(f"vlen is {target.vlen}; the extension {x.name} is only for {x.vlen}")
     if "v" not in map(str.lower, target.extensions):
         raise UserError('extensions must include "v"')
     for key, low in (("l1d_kib", 1), ("l2_kib", 1), ("ghz", 0), ("macs_per_cycle", 0)):

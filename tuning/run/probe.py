@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.extensions import EXTENSIONS
+from rvvtune.generator.extensions import EXTENSIONS, IME, detected
 from rvvtune.tuning.records.targets import GENERIC, ID_KEYS, Target, built_in_targets, validated
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.board import ATTEMPTS, Board
@@ -22,11 +22,13 @@ class Core:
     known: bool
     kernel: str = ""  # Linux's release
     emulator: str = ""  # how one gave itself away
+    with_ime: tuple[int, ...] = ()  # the usable CPUs on which vmadot has worked
 
     def runner(self, board: Board) -> Board:
         # CPU 0 takes most interrupts.
         facts = (self.target.ids, self.target.vlen, self.emulator)
-        return replace(board, cpu=self.usable[-1], vlen=self.target.vlen, core=facts)
+        cpu = (self.with_ime or self.usable)[-1]
+        return replace(board, cpu=cpu, vlen=self.target.vlen, core=facts)
 
 
 def _probe_answers(board: Board, program: Path) -> list[Answer]:
@@ -81,8 +83,9 @@ def cores_of(cpus: dict[int, dict[str, int]], known: Iterable[Target]) -> list[C
         usable = tuple(cpu for cpu in members if cpus[cpu]["reachable"])
         match = by_ids.get(ids)
         match = match if match and match.vlen == vlen else None
-        target = _describe(cpus[(usable or members)[0]], vlen, match)
-        cores.append(Core(target, tuple(members), usable, match is not None))
+        with_ime = tuple(cpu for cpu in usable if cpus[cpu].get("ime"))
+        target = _describe(cpus[(with_ime or usable or members)[0]], vlen, match)
+        cores.append(Core(target, tuple(members), usable, match is not None, with_ime=with_ime))
     return cores
 
 
@@ -124,7 +127,10 @@ def _describe(facts: dict[str, int], vlen: int, match: Target | None) -> Target:
     # Vendors' kernels leave some out, and a target file here may be older than ours.
     implied = [x for x in built_in_targets() if x.has_ids and x.ids == base.ids]
     extensions = [name for target in (base, *implied) for name in target.extensions]
-    extensions += [x.name for x in EXTENSIONS.values() if facts["hwprobe"] >> x.hwprobe_bit & 1]
+    reported = detected(EXTENSIONS.values())
+    extensions += [x.name for x in reported if facts["hwprobe"] >> x.hwprobe_bit & 1]
+    # Only trying it tells, since one kind of core may have it on some CPUs alone.
+    extensions = [x for x in extensions if x != IME.name] + [IME.name] * facts.get("ime", 0)
     return validated(
         replace(
             base,

@@ -61,7 +61,7 @@ class Qemu:
 
     def run(self, program: Path, jobs: Sequence[Job], receive: Callable[[Answer], None]) -> None:
         def run_batch(batch: range) -> None:
-            conversation = self.converse(program, [jobs[index] for index in batch])
+            conversation = self.converse(program, [{"in_qemu": 1, **jobs[x]} for x in batch])
             answered = 0
             for answer in conversation:
                 answered += 1

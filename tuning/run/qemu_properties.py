@@ -27,7 +27,7 @@ EXTENSIONS: Mapping[str, tuple[Properties, ...]] = {
     "zicond": (("zicond",), ("x-zicond",)),
     "zfh": (("zfh",), ("Zfh",)),
     "zvbc": (("zvbc",), ("x-zvbc",)),
-    **{name: extension.qemu for name, extension in extensions.EXTENSIONS.items()},
+    **{name: x.qemu for name, x in extensions.EXTENSIONS.items() if x.qemu},
 }
 # These fill agnostic lanes with ones, and halve vl where the specification allows.
 HOSTILE = ("rvv_ta_all_1s", "rvv_ma_all_1s", "rvv_vl_half_avl")

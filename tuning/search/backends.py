@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.extensions import EXTENSIONS, Extension, Extensions, V
+from rvvtune.generator.extensions import EXTENSIONS, Extension, Extensions, V, detected
 from rvvtune.generator.includes import joined
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.bundle.contents import Bundle
@@ -78,10 +78,12 @@ class Backends(Machines):
         for extension in required:
             if extension.name not in has:
                 return f"{target.name} has no {extension.title}"
-            if extension not in self._buildable:
+            if extension not in self._buildable and not extension.opt_in:
                 able = f"clang {extension.clang} and GCC {extension.gcc} can"
                 return f"{self.builder.compiler.banner} cannot build {extension.title}; {able}"
-            if not self.has_board and self.qemu and extension.name not in self.qemu.extensions:
+            # What qemu lacks of those, the harness emulates.
+            is_for_qemu = not (self.has_board or extension.opt_in)
+            if is_for_qemu and self.qemu and extension.name not in self.qemu.extensions:
                 return f"{self.qemu.tool.banner} cannot run {extension.title}"
         return ""
 
@@ -96,11 +98,10 @@ class Backends(Machines):
     def _buildable(self) -> list[Extension]:
         files = Bundle(self.project.renderer, []).support_files()
         test = '#include "rvvk_internal.h"\n#ifndef {}\n#error ABSENT\n#endif\n'
-        units = [Unit(joined(test.format(x.macro), files)) for x in EXTENSIONS.values()]
+        extensions = detected(EXTENSIONS.values())
+        units = [Unit(joined(test.format(x.macro), files)) for x in extensions]
         compiler, buildable = self.builder.compiler, []
-        for extension, outcome in zip(
-            EXTENSIONS.values(), self.builder.compile(units), strict=True
-        ):
+        for extension, outcome in zip(extensions, self.builder.compile(units), strict=True):
             if not isinstance(outcome, Failure):
                 buildable.append(extension)
             elif "ABSENT" not in outcome.cause:

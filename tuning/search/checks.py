@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 
+from rvvtune.generator.extensions import IME
 from rvvtune.generator.render import digest
 from rvvtune.generator.variants import algorithm
 from rvvtune.tuning.records.results import VLENS, Winner
@@ -72,6 +73,9 @@ class Checker:
                     totals[index] += replace(verdict, cause=cause)
             for subject, x in zip(group, totals, strict=True):
                 record = Winner(subject.source, runners.vlens, x.cases, x.error, x.worst, x.spills)
+                if IME in subject.requires:
+                    is_real = not isinstance(runners.near, Qemu)
+                    record = replace(record, ime="real" if is_real else "emulated")
                 records[subject] = x.cause or record
         return [records[subject] for subject in subjects]
 

@@ -183,7 +183,9 @@ class _KernelVerifier:
             subjects = {
                 name: x
                 for name, x in subjects.items()
-                if name in stale or not {*runners.able_to_run(x).vlens} <= {*stored[name].vlens}
+                if name in stale
+                or not {*runners.able_to_run(x).vlens} <= {*stored[name].vlens}
+                or (stored[name].ime == "emulated" and self._backends.has_board)
             }
         effort = Effort.EXHAUSTIVE if exhaustive else Effort.THOROUGH
         records = self._checker.check_winners(list(subjects.values()), effort)
@@ -210,8 +212,10 @@ class _KernelVerifier:
         worst = max(winners, key=lambda winner: winner.error).worst if winners else common.worst
         note = "the portable C and the selector" if common.cases else "up to date"
         if winners:
-            vlens = sorted(set.intersection(*({*winner.vlens} for winner in winners)))
+            at_any = [winner for winner in winners if not winner.ime] or winners
+            vlens = sorted(set.intersection(*({*winner.vlens} for winner in at_any)))
             note = f"VLEN {', '.join(map(str, vlens))}" + "; carried" * is_carried
+            note += "".join({f"; vmadot {winner.ime}" for winner in winners if winner.ime})
         cases = common.cases + sum(winner.cases for winner in winners)
         self._verified.add(self._target, self._spec, cases, worst, note)
 

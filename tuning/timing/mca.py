@@ -19,6 +19,8 @@ _INSTRUCTIONS_PER_RUN = 4000
 # llvm-mca 22 gives the X60's f16 divide 12 cycles a register. The chip takes 30.
 _F16_DIVIDE_SHORTFALL = {"spacemit-x60": 18}
 
+_CUSTOM_1 = 0x2B
+
 Region = list[str]
 
 
@@ -43,7 +45,10 @@ class Mca:
 
     def price(self, traces: Sequence[Path], with_profile: bool = False) -> list[Cost | str]:
         listings = (self._output([str(self.reader.path), "list", str(x)]).split() for x in traces)
-        regions = self._disassembled([*listings])
+        words = [*listings]
+        if any(int(word, 16) & 0x7F == _CUSTOM_1 for region in words for word in region):
+            return ["llvm-mca has no price for vmadot"] * len(traces)
+        regions = self._disassembled(words)
         cycles: list[int] = []
         while len(cycles) < len(regions):
             group = [regions[len(cycles)]]

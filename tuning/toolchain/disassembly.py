@@ -18,7 +18,7 @@ from rvvtune.tuning.run.tools import OBJDUMP, output_of, tools_on_path
 # All that binutils 2.40 and LLVM 14 both know; each refuses a name that it does not. Zvfh adds no
 # encodings to V's.
 _ARCH = b"rv64i2p0_m2p0_a2p0_f2p0_d2p0_c2p0_v1p0_zfh1p0_zba1p0_zbb1p0_zbs1p0"
-_LLVM_FEATURES = "--mattr=+v,+zfh,+zba,+zbb,+zbs,+zcb,+zfa,+zicond,+zvbb"
+_LLVM_FEATURES = "--mattr=+v,+zfh,+zba,+zbb,+zbs,+zcb,+zfa,+zicond,+zvbb,+xsmtvdot"
 _LINE = re.compile(r"^ *([0-9a-f]+):[ \t]+([a-z]\S*)[ \t]*([^#<\n]*)", re.MULTILINE)
 
 

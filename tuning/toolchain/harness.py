@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from enum import IntEnum
 
 from rvvtune.generator.chains import parse_chain
+from rvvtune.generator.extensions import IME
 from rvvtune.generator.render import digest
 from rvvtune.tuning.problems.workloads import chain_job
 from rvvtune.tuning.run.answers import Answer
@@ -58,6 +59,7 @@ class Harness:
             "subject": program.index[subject.function],
             "timeout_ms": self.timeout_ms,
             "conventions": int(subject.ships),
+            **({"needs_ime": 1} if IME in subject.requires else {}),
             **{f"axis_{axis}": value for axis, value in axes if isinstance(value, int)},
             **{f"cache_block{place}": size for place, size in enumerate(subject.blocks)},
             **chain_job(parse_chain(self.spec.chain)),

@@ -24,12 +24,15 @@ def harness_units(*names: str) -> list[Unit]:
 def harness_core() -> list[Unit]:
     """All of the harness but a check and the table of subjects."""
     units = harness_units("main.c", "job.c", "buffers.c", "stack.c", "values.c", "platform.c")
-    [tracer] = harness_units("trace.c")
-    return [*units, Unit(tracer.text, (f"-march={BASELINE}", "-fno-lto"))]
+    return [*units, *_without_vectors("trace.c", "ime.c")]
+
+
+def _without_vectors(*names: str) -> list[Unit]:
+    return [Unit(x.text, (f"-march={BASELINE}", "-fno-lto")) for x in harness_units(*names)]
 
 
 def probe_program(builder: Builder) -> Path:
-    units = harness_units("probe.c", "platform.c")
+    units = [*harness_units("probe.c", "platform.c"), *_without_vectors("ime.c")]
     return builder.link(require_built(builder.compile(units), "the probe"))
 
 

@@ -1,0 +1,103 @@
+// This file is built without V, so that the vector registers outlast the handler.
+
+#define _GNU_SOURCE
+#include "ime.h"
+
+#include <signal.h>
+#include <stdint.h>
+#include <string.h>
+#include <ucontext.h>
+
+enum { REGISTER_BYTES = 32, SIDE = 4, STEPS = 8 };
+
+// C is a pair of registers.
+static void multiply(int32_t *c, const uint8_t *a, const uint8_t *b, uint32_t signs) {
+  for (int i = 0; i < SIDE * SIDE; i++) {
+    uint32_t sum = (uint32_t)c[i];
+    for (int k = 0; k < STEPS; k++) {
+      const uint8_t x = a[(i / SIDE * STEPS) + k];
+      const uint8_t y = b[(i % SIDE * STEPS) + k];
+      sum += (uint32_t)((signs & 2 ? (int8_t)x : x) * (signs & 1 ? (int8_t)y : y));
+    }
+    c[i] = (int32_t)sum;
+  }
+}
+
+// As Linux lays it out after the floating-point registers of a signal frame.
+struct saved_vectors {
+  uint32_t magic, size;
+  uint64_t vstart, vl, vtype, vcsr, vlenb;
+  uint8_t *registers;
+};
+
+static struct saved_vectors *saved_vectors(ucontext_t *context) {
+  enum { MAGIC = 0x53465457, HEADER_BYTES = 8 };
+  struct saved_vectors *saved = (void *)((char *)(&context->uc_mcontext + 1) - HEADER_BYTES);
+  return saved->magic == MAGIC ? saved : NULL;
+}
+
+// Eight registers at a time, by `instruction`: vs8r.v or vl8re8.v, of v0 at (a0).
+#define MOVE_REGISTERS(instruction, file)                                                      \
+  __asm__ volatile("mv a0, %0\n.irp first, 0, 8, 16, 24\n.4byte " #instruction " | \\first << 7\n" \
+                   "addi a0, a0, 256\n.endr"                                                   \
+                   :                                                                           \
+                   : "r"(file)                                                                 \
+                   : "a0", "memory")
+
+// Anything but a well-formed vmadot traps again on return, and then ends the process.
+static void on_illegal_instruction(int number, siginfo_t *fault, void *frame) {
+  (void)fault;
+  ucontext_t *context = frame;
+  unsigned long *pc = &context->uc_mcontext.__gregs[REG_PC];
+  uint32_t word = 0;
+  memcpy(&word, (const void *)*pc, sizeof word);  // NOLINT(performance-no-int-to-ptr)
+  const size_t c = word >> 7 & 31, a = word >> 15 & 31, b = word >> 20 & 31;
+
+  // Where the frame holds the vector state, that is what the program gets back.
+  struct saved_vectors *saved = saved_vectors(context);
+  struct saved_vectors live = {0};
+  if (!saved) {
+    __asm__ volatile("csrr %0, 0xc20; csrr %1, 0xc21; csrr %2, 0xc22"
+                     : "=r"(live.vl), "=r"(live.vtype), "=r"(live.vlenb));
+  }
+  const struct saved_vectors *state = saved ? saved : &live;
+  const bool is_vmadot = (word & 0xfe00407f) == 0xe200002b;
+  const bool is_e8_m1 = (state->vtype & ~0xc0U) == 0 && state->vl == REGISTER_BYTES;
+  if (!is_vmadot || state->vlenb != REGISTER_BYTES || !is_e8_m1 || c % 2 || a / 2 == c / 2 ||
+      b / 2 == c / 2) {
+    signal(number, SIG_DFL);
+    return;
+  }
+  _Alignas(int32_t) uint8_t own[32 * REGISTER_BYTES];
+  uint8_t *file = saved ? saved->registers : own;
+  if (!saved) {
+    MOVE_REGISTERS(0xe2850027, own);
+  }
+  multiply((void *)(file + (c * REGISTER_BYTES)), file + (a * REGISTER_BYTES),
+           file + (b * REGISTER_BYTES), word >> 12 & 3);
+  if (!saved) {
+    MOVE_REGISTERS(0xe2850007, own);
+  }
+  *pc += sizeof word;
+}
+
+void ime_emulate(void) {
+  const struct sigaction action = {.sa_sigaction = on_illegal_instruction,
+                                   .sa_flags = SA_SIGINFO | SA_ONSTACK};
+  sigaction(SIGILL, &action, NULL);
+}
+
+bool ime_multiplies(void) {
+  _Alignas(int32_t) uint8_t file[32 * REGISTER_BYTES];
+  for (size_t i = 0; i < sizeof file; i++) {
+    file[i] = (uint8_t)(i * i * 37);
+  }
+  int32_t expected[SIDE * SIDE];
+  memcpy(expected, file, sizeof expected);
+  multiply(expected, &file[2UL * REGISTER_BYTES], &file[3UL * REGISTER_BYTES], 3);
+  __asm__ volatile(".4byte 0x0c0072d7" : : : "t0");  // vsetvli t0, zero, e8, m1, ta, ma
+  MOVE_REGISTERS(0xe2850007, file);
+  __asm__ volatile(".insn r 0x2b, 3, 0x71, x0, x2, x3" : : : "memory");
+  MOVE_REGISTERS(0xe2850027, file);
+  return memcmp(expected, file, sizeof expected) == 0;
+}
