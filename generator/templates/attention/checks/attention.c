@@ -8,6 +8,9 @@
 #define scratch_bytes rvvk_f32_attention_scratch_size
 #endif
 
+// The tokens that the kernels weigh at once.
+enum { SPAN = 4 * BLOCK };
+
 static kernel_function *attend;
 
 static rvvk_attention shape_of(size_t heads, size_t kv_heads, size_t head_size, size_t queries,
@@ -152,7 +155,7 @@ static void check_random_problem(void) {
   const size_t heads = kv_heads * (1 + random_below(4));
   const size_t queries = 1 + random_below(random_below(2) ? 2 : 12);
   const size_t head_size = 1 + random_below(random_below(4) ? 12 : 100);
-  const size_t tokens = queries + random_below(300);
+  const size_t tokens = queries + random_below(random_below(2) ? SPAN : 3 * SPAN);
   const rvvk_attention shape =
       shape_of(heads, kv_heads, head_size, queries, tokens, random_below(2));
   const enum inputs inputs = random_below(INPUTS);
@@ -178,9 +181,9 @@ void check(any_function *kernel) {
   check_problem(shape_of(2, 1, widest + 3, 1, 5, true), PLAIN, NO_MASK, 2);
   check_problem(shape_of(6, 2, 2, 9, 11, true), PLAIN, NO_MASK, 1);
   check_problem(shape_of(6, 3, 2, 5, 7, false), PLAIN, WINDOW, 4);
-  check_problem(shape_of(1, 1, 3, 4, (2 * BLOCK) + 2, true), LARGE_SCORES, HOLES, 3);
-  check_problem(shape_of(1, 1, 2, 3, (4 * BLOCK) + 37, true), RISING_SCORES, NO_MASK, 1);
-  check_problem(shape_of(1, 1, 2, 5, 5 * BLOCK, false), PLAIN, WINDOW, 2);
+  check_problem(shape_of(1, 1, 3, 4, SPAN + 2, true), LARGE_SCORES, HOLES, 3);
+  check_problem(shape_of(1, 1, 2, 2, (2 * SPAN) + 37, true), RISING_SCORES, NO_MASK, 1);
+  check_problem(shape_of(1, 1, 2, 5, SPAN + BLOCK + 9, false), PLAIN, WINDOW, 2);
   check_problem(shape_of(2, 1, 3, 2, 0, false), PLAIN, NO_MASK, 1);
   check_nan_is_seen_by_its_query_alone(true);
   check_nan_is_seen_by_its_query_alone(false);
