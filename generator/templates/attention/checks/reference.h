@@ -94,7 +94,7 @@ static inline void judge_head(const struct problem *p, size_t query, size_t head
            y[i], exact, i, head, query, count, p->attention.tokens);
     }
     if (error > worst_share() * allowed) {
-      note_error(error / allowed, "%.2g, where the bound is %.2g", error, allowed);
+      note_error(error / allowed, "%.2g of the bound", error / allowed);
     }
   }
 }

@@ -25,7 +25,7 @@ static void judge_head(const rvvk_rope *rope, const float *table, const float *x
            rope->pairing);
     }
     if (error > worst_share() * allowed) {
-      note_error(error / allowed, "%.2g, where the bound is %.2g", error, allowed);
+      note_error(error / allowed, "%.2g of the bound", error / allowed);
     }
   }
   if (!same_bytes(x + (2 * pairs), y + (2 * pairs), (rope->head_size - (2 * pairs)) * sizeof *x)) {
