@@ -21,15 +21,23 @@ def code_of(text: str) -> str:
     return " ".join(without_comments(text).split())
 
 
+def _is_in_definition(text: str, place: int) -> bool:
+    """Whether the logical line there is a #define or an #undef."""
+    start = text.rfind("\n", 0, place)
+    while start > 0 and text[start - 1] == "\\":
+        start = text.rfind("\n", 0, start)
+    return text[start + 1 : place + len("#define")].lstrip().startswith(("#define", "#undef"))
+
+
 def split_functions(text: str) -> list[tuple[str, str]] | None:
     """Each function up to its opening brace, with the comments before it, and from there on.
 
-    None if the text holds anything but functions.
+    None if the text holds anything but functions. Those may define macros for their own use.
     """
     functions = []
     depth = start = body = 0
     for match in _STRUCTURE.finditer(text):
-        if match[0] == "#":
+        if match[0] == "#" and not (depth and _is_in_definition(text, match.start())):
             return None
         if match[0] == "{":
             depth += 1

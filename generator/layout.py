@@ -11,14 +11,19 @@ _BREAK = re.compile(r'"(?:\\.|[^"\\])*"|[(\[{]|[)\]}]|, | (?:[-+*]?=|&&|\|\||[?:
 
 def tidy(text: str) -> str:
     lines: list[str] = []
+    macro: list[str] = []  # the lines so far of a macro's body
     depth = 0
     continued = False
     for line in _lines(text):
         if not line:
             if lines and lines[-1] and not lines[-1].endswith("{"):
                 lines.append("")
-        elif line.startswith("#") or (lines and lines[-1].endswith("\\")):
-            lines.append(line if line.startswith("#") else "  " + line)
+        elif line.startswith("#"):
+            lines.append(line)
+            macro = []
+        elif lines and lines[-1].endswith("\\"):
+            lines.append(_macro_indent(macro, line) + line)
+            macro.append(_LITERAL.sub('""', line).rstrip("\\ "))
         elif line.startswith("//"):
             lines += _wrap_comment(line, "  " * depth)
         else:
@@ -38,6 +43,13 @@ def tidy(text: str) -> str:
 def _lines(text: str) -> list[str]:
     lines = (line.strip() for line in text.splitlines())
     return [kept for line in lines if (kept := line.replace(NOTHING, "").strip()) or not line]
+
+
+def _macro_indent(earlier: list[str], line: str) -> str:
+    code = "".join(earlier)
+    depth = 1 + code.count("{") - code.count("}") - line.startswith("}")
+    continued = code.endswith("=") or code.count("(") > code.count(")")
+    return "  " * depth + "    " * continued
 
 
 def _wrap_comment(line: str, indent: str) -> list[str]:

@@ -25,6 +25,13 @@ def test_anything_but_functions_is_left_in_one_piece(other):
     assert split_functions("void f(void) {}" + other) is None
 
 
+def test_a_function_may_have_its_own_macros_but_no_conditionals():
+    head = "void f(int x1) {"
+    body = "\n  #define A(i) \\\n  { x##i++; }\n  A(1);\n  #undef A\n}"
+    assert split_functions(head + body) == [(head, body)]
+    assert split_functions(head + "\n#if A\n}\n#else\n}\n#endif") is None
+
+
 def test_only_comments_and_layout_leave_the_code_the_same():
     assert code_of('a = "//"; // why\n  b;') == code_of('a =\n"//"; /* how */ b;')
     assert code_of('a = "//x";') != code_of('a = "//y";')

@@ -76,6 +76,11 @@ def test_wrapping_changes_only_white_space_and_is_stable(call):
     assert tidy(tidied) == tidied
 
 
+def test_a_macro_is_indented_by_its_own_braces():
+    lines = ["#define A(i) \\", "  if (i) { \\", "    f(i, \\", "        1); \\", "  }", "int x;"]
+    assert tidy("\n".join(map(str.strip, lines))).splitlines() == lines
+
+
 @pytest.mark.parametrize("name", ["f32_exp", "f32_sin", "f16_log", "f32_gelu_precise"])
 def test_emitted_lines_fit(name):
     spec = CATALOG.specs[name]
