@@ -1,14 +1,13 @@
 """examples/minilm, on spacemit-k1's vector code under qemu, against ONNX Runtime."""
 
-import os
 import re
 import shutil
-import sys
 import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
+from downloads import python_for
 from support import ROOT, compile_bundle, qemu, run, rvvtune
 
 EXAMPLE = ROOT / "examples/minilm"
@@ -17,15 +16,7 @@ SENTENCE = "The quick brown fox jumps over the lazy dog."
 
 @pytest.fixture(scope="module")
 def python():
-    """An interpreter with the example's packages and ONNX Runtime, kept between runs."""
-    venv = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "rvvtune/minilm"
-    packages = [*(EXAMPLE / "requirements.txt").read_text().split(), "onnxruntime==1.*"]
-    stamp, wanted = venv / "complete", repr([sys.version, *packages])
-    if not stamp.exists() or stamp.read_text() != wanted:
-        run(sys.executable, "-m", "venv", "--clear", venv)
-        run(venv / "bin/pip", "install", "--quiet", "--no-compile", *packages)
-        stamp.write_text(wanted)
-    return venv / "bin/python"
+    return python_for(EXAMPLE, "onnxruntime==1.*")
 
 
 @pytest.fixture(scope="module")
