@@ -135,8 +135,8 @@ static void feed_forward(const Batch *batch, const Layer *layer) {
       {.op = RVVK_OP_MUL, .operand = s->up, .broadcast = RVVK_PER_ELEMENT},
   };
   normalize(batch, layer->feed_forward_norm);
+  // A thread has the same outputs of both products, so it need not wait between them.
   multiply(&layer->up, batch->rows, s->normed, s->up, NULL, work);
-  wait_for_team(work);
   multiply(&layer->gate, batch->rows, s->normed, s->hidden, &(rvvk_postops){2, gating}, work);
   wait_for_team(work);
   multiply(&layer->down, batch->rows, s->hidden, s->x, &add_to_output, work);
@@ -157,9 +157,8 @@ void forward(const Session *session, const size_t *tokens, size_t past, size_t c
   const Model *model = session->model;
   for (size_t done = 0; done < count; done += BATCH) {
     const size_t rows = count - done < BATCH ? count - done : BATCH;
-    const size_t first = rows * work->part / work->parts;
-    const size_t end = rows * (work->part + 1) / work->parts;
-    const Batch batch = {session, &model->config, past + done, rows, first, end - first, work};
+    Batch batch = {session, &model->config, past + done, rows, .work = work};
+    batch.own_rows = rvvk_rows_of_part(work, rows, &batch.own_first);
     embed(&batch, tokens + done);
     for (size_t index = 0; index < model->config.layers; index++) {
       attend(&batch, &model->layers[index], session->caches[index]);

@@ -4,28 +4,12 @@
 
 #include "fail.h"
 
-typedef struct BlockType {
-  uint32_t number;  // in a GGUF file
-  size_t weights, bytes;
-  size_t (*packed_size)(size_t n, size_t k);
-  rvvk_status (*pack)(size_t n, size_t k, const void *blocks, const float *bias, void *packed);
-  rvvk_status (*row)(size_t n, size_t k, const void *packed, size_t row, float *weights);
-  rvvk_status (*gemm)(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
-                      const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-                      const rvvk_work *work);
-} BlockType;
+static const rvvk_block_type block_types[] = {RVVK_Q4_0_TYPE, RVVK_Q5_0_TYPE, RVVK_Q8_0_TYPE,
+                                              RVVK_Q4_K_TYPE, RVVK_Q6_K_TYPE};
 
-#define FUNCTIONS(gemm) gemm##_packed_size, gemm##_pack, gemm##_row, gemm
-
-static const BlockType block_types[] = {
-    {2, 32, 18, FUNCTIONS(rvvk_f32_q4_0_gemm)},    {6, 32, 22, FUNCTIONS(rvvk_f32_q5_0_gemm)},
-    {8, 32, 34, FUNCTIONS(rvvk_f32_q8_0_gemm)},    {12, 256, 144, FUNCTIONS(rvvk_f32_q4_k_gemm)},
-    {14, 256, 210, FUNCTIONS(rvvk_f32_q6_k_gemm)},
-};
-
-static const BlockType *block_type(const Gguf *file, const GgufTensor *tensor) {
+static const rvvk_block_type *block_type(const Gguf *file, const GgufTensor *tensor) {
   for (size_t i = 0; i < sizeof block_types / sizeof *block_types; i++) {
-    if (block_types[i].number == tensor->type) {
+    if (block_types[i].gguf_type == tensor->type) {
       return &block_types[i];
     }
   }
@@ -34,13 +18,13 @@ static const BlockType *block_type(const Gguf *file, const GgufTensor *tensor) {
 }
 
 Matrix pack_matrix(const Gguf *file, GgufTensor *tensor) {
-  const BlockType *type = block_type(file, tensor);
+  const rvvk_block_type *type = block_type(file, tensor);
   const size_t n = tensor->shape[1], k = tensor->shape[0];
-  if (k % type->weights != 0) {
+  if (k % type->block_weights != 0) {
     fail("%s: the rows of %.*s are not whole blocks", file->path, tensor->name.length,
          tensor->name.text);
   }
-  const void *blocks = gguf_take(file, tensor, n * (k / type->weights) * type->bytes);
+  const void *blocks = gguf_take(file, tensor, n * (k / type->block_weights) * type->block_bytes);
   void *packed = allocate(type->packed_size(n, k), 1);
   check(type->pack(n, k, blocks, NULL, packed));
   return (Matrix){type, n, k, packed};

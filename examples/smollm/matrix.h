@@ -7,7 +7,7 @@
 #include "rvvk.h"
 
 typedef struct {
-  const struct BlockType *type;
+  const rvvk_block_type *type;
   size_t n, k;  // outputs and inputs
   void *packed;
 } Matrix;

@@ -5,10 +5,12 @@ import shutil
 import sqlite3
 import subprocess
 import time
+from base64 import b64decode
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+from gguf_problems import Problem, build
 from support import ROOT, RVVTUNE, C, compile_bundle, refusal, rvvtune, stored, wait_until
 
 from rvvtune.tuning.records.cores import read_core
@@ -30,7 +32,7 @@ def owner(board, tmp_path):
 def test_probe_knows_the_chip_and_tune_refuses_another_target(owner, tmp_path):
     output = owner("probe").stdout
     assert "CPUs 0, 1: spacemit-k1" in output
-    assert "VLEN 256, v zvfh" in output
+    assert "VLEN 256, v zvfh," in output  # It has a K1's IDs, but vmadot traps.
     assert (
         'marchid = "0x8000000058000001"'
         in (tmp_path / "tuning/configs/spacemit-k1.toml").read_text()
@@ -60,6 +62,16 @@ def test_calibrate_outlives_a_cut_link_and_takes_no_emulated_time_for_a_measurem
 
     rvvtune("tune", "--kernel", "f32_abs", *SMALL, cwd=tmp_path)
     assert "the cycle model of spacemit-k1" in stored(tmp_path)["f32_abs"]["method"]
+
+
+def test_vmadot_is_emulated_where_the_signal_frame_holds_the_vector_state(board, tmp_path):
+    """The program opts in by the IDs that Linux reports."""
+    problem = Problem.random("Q4_0", 32, 9, 64)
+    (tmp_path / "input").write_bytes(problem.input)
+    board.put(build(tmp_path), "/opt/gguf")
+    board.put(tmp_path / "input", "/opt/input")
+    arguments = " ".join(problem.arguments("auto", "/opt/packed", "ime"))
+    problem.judged(b64decode(board.run(f"/opt/gguf {arguments} </opt/input | base64").stdout))
 
 
 def test_a_host_name_is_never_an_option_or_a_command(board, tmp_path):

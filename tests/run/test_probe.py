@@ -5,11 +5,14 @@ from dataclasses import replace
 import pytest
 
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.records.targets import (
     ID_KEYS,
     built_in_targets,
     find_target,
 )
+from rvvtune.tuning.run.board import Board
+from rvvtune.tuning.run.hosts import Host
 from rvvtune.tuning.run.probe import core_for, cores_of
 
 KNOWN = built_in_targets()
@@ -35,8 +38,17 @@ def test_the_targets_that_ship():
 
 def test_a_k1_has_zvfh_though_its_kernel_does_not_say_so():
     k1 = find_target("spacemit-k1")
-    [core] = cores_of({x: cpu(k1.ids, 256) for x in range(8)}, KNOWN)
+    [core] = cores_of({x: cpu(k1.ids, 256, ime=int(x < 4)) for x in range(8)}, KNOWN)
     assert (core.target, core.known, core.usable) == (k1, True, tuple(range(8)))
+
+
+def test_the_harness_runs_on_a_cpu_with_ime_and_without_one_tries_none():
+    k1, board = find_target("spacemit-k1"), Board(Host(), Budget())
+    cpus = {x: cpu(k1.ids, 256, ime=int(x < 4)) for x in range(8)}
+    [core] = cores_of(cpus, KNOWN)
+    assert core.runner(board).cpu == 3
+    [core] = cores_of(cpus | {x: cpu(k1.ids, 0, reachable=0) for x in range(4)}, KNOWN)
+    assert (core.runner(board).cpu, core.target.extensions) == (7, ("v", "zvfh"))
 
 
 def test_so_has_a_k230_even_if_its_target_file_is_older():
