@@ -37,11 +37,12 @@ static struct saved_vectors *saved_vectors(ucontext_t *context) {
 }
 
 // Eight registers at a time, by `instruction`: vs8r.v or vl8re8.v, of v0 at (a0).
-#define MOVE_REGISTERS(instruction, file)                                                      \
-  __asm__ volatile("mv a0, %0\n.irp first, 0, 8, 16, 24\n.4byte " #instruction " | \\first << 7\n" \
-                   "addi a0, a0, 256\n.endr"                                                   \
-                   :                                                                           \
-                   : "r"(file)                                                                 \
+#define MOVE_REGISTERS(instruction, file)                                      \
+  __asm__ volatile("mv a0, %0\n.irp first, 0, 8, 16, 24\n.4byte " #instruction \
+                   " | \\first << 7\n"                                         \
+                   "addi a0, a0, 256\n.endr"                                   \
+                   :                                                           \
+                   : "r"(file)                                                 \
                    : "a0", "memory")
 
 // Anything but a well-formed vmadot traps again on return, and then ends the process.

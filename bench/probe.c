@@ -123,8 +123,8 @@ static void describe(void) {
          ids[0], ids[1], ids[2]);
   printf(" reachable=%d vlen=%u hwprobe=%" PRIu64, reachable, reachable ? rvvk_cpu_vlen() : 0,
          rvvk_cpu_extensions());
-  printf(" ime=%d l1d_kib=%ld l2_kib=%ld khz=%ld\n", ime, data_cache_kib(cpu, 1), data_cache_kib(cpu, 2),
-         khz || !reachable ? khz : measure_khz());
+  printf(" ime=%d l1d_kib=%ld l2_kib=%ld khz=%ld\n", ime, data_cache_kib(cpu, 1),
+         data_cache_kib(cpu, 2), khz || !reachable ? khz : measure_khz());
 }
 
 int main(void) {

@@ -67,7 +67,7 @@ class KernelSearch:
         has the winners of each workload."""
         spec, order = self._spec, list(EXTENSIONS.values())
         needs = [self._candidates[names[-1]].requires for names in won]
-        rarest = set(max(needs, key=lambda x: [*map(order.index, reversed(x))]))
+        rarest = set(max(needs, key=lambda x: sorted(map(order.index, x), reverse=True)))
         places = [place for place, required in enumerate(needs) if rarest <= set(required)]
         # The workloads that keep their winners have settled the algorithm.
         kept = {algorithm(spec, Variant.parse(x[-1])) for i, x in enumerate(won) if i not in places}

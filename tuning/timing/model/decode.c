@@ -45,14 +45,16 @@ static decoded decode_vset(uint32_t word) {
                 bits(word, 31, 30) == 2 ? rs2_of(word) : ZERO);
 }
 
-// It is published to run once a cycle, as a multiply-add of one register does, and in the same unit.
+// It is published to run once a cycle, as a multiply-add of one register does, and in the same
+// unit.
 static decoded decode_matrix_product(uint32_t word) {
   const group sums = {(uint8_t)(rd_of(word) & ~1U), 2};
-  return (decoded){.kind = V_multiply,
-                   .lmul = 1,
-                   .repeats = 1,
-                   .vector_target = sums,
-                   .vector_sources = {{(uint8_t)rs1_of(word), 1}, {(uint8_t)rs2_of(word), 1}, sums}};
+  return (decoded){
+      .kind = V_multiply,
+      .lmul = 1,
+      .repeats = 1,
+      .vector_target = sums,
+      .vector_sources = {{(uint8_t)rs1_of(word), 1}, {(uint8_t)rs2_of(word), 1}, sums}};
 }
 
 decoded decode(uint32_t word, uint32_t vtype, uint32_t vector_bytes) {

@@ -14,8 +14,8 @@ static const struct type {
   int bits, lowest, zero;  // a code is from `lowest`, and `zero` is taken off it
   size_t scales, factor_lines;
 } TYPES[] = {
-    [Q4_0] = {32, 18, 18, 32, 4, 0, 8, 1, 0},      [Q5_0] = {32, 22, 22, 32, 5, -16, 0, 1, 0},
-    [Q8_0] = {32, 34, 34, 32, 8, -128, 0, 1, 0},   [Q4_K] = {256, 144, 148, 32, 4, 0, 0, 2, 16},
+    [Q4_0] = {32, 18, 18, 32, 4, 0, 8, 1, 0},       [Q5_0] = {32, 22, 22, 32, 5, -16, 0, 1, 0},
+    [Q8_0] = {32, 34, 34, 32, 8, -128, 0, 1, 0},    [Q4_K] = {256, 144, 148, 32, 4, 0, 0, 2, 16},
     [Q6_K] = {256, 210, 210, 16, 6, -32, 0, 1, 16},
 };
 #define TYPE TYPES[BLOCK_TYPE]
@@ -34,10 +34,10 @@ struct header {
 // Each is exact in a float but for Q4_K's difference, which GGUF rounds to one.
 static inline void dequantize(const struct block *b, float *weights) {
   const float d = (float)half_value(b->d);
-  const float dmin = (float)half_value(b->dmin);
   for (size_t group = 0, i = 0; i < TYPE.steps; group++) {
     const float scale = TYPE.factor_lines ? d * (float)b->factors[group] : d;
-    const float minimum = BLOCK_TYPE == Q4_K ? dmin * (float)b->factors[8 + group] : 0;
+    const float minimum =
+        BLOCK_TYPE == Q4_K ? (float)half_value(b->dmin) * (float)b->factors[8 + group] : 0;
     for (const size_t end = i + TYPE.group; i < end; i++) {
       weights[i] = (scale * (float)(b->codes[i] - TYPE.zero)) - minimum;
     }

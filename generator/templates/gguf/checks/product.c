@@ -35,7 +35,7 @@ static size_t span(size_t rows, size_t stride, size_t columns) {
 
 static struct trial new_trial(size_t m, size_t n, size_t k, enum values values) {
   guard_starts(random_below(4) == 0);
-  struct trial t = {.problem = {m, n, k}, .values = values};
+  struct trial t = {.problem = {.m = m, .n = n, .k = k}, .values = values};
   struct problem *p = &t.problem;
   p->a_stride = k + random_below(3);
   p->a = guarded_elements(span(m, p->a_stride, k));
