@@ -75,8 +75,10 @@ def _best_break(line: str) -> int:
     indent = len(line) - len(line.lstrip())
     depth = 0
     choices = []
-    for match in _BREAK.finditer(line, 0, WIDTH):
+    for match in _BREAK.finditer(line):
         token, cut = match[0], match.end()
+        if cut > WIDTH:
+            break
         depth += (token in "([{") - (token in ")]}")
         after_call = token == "(" and line[cut - 2 : cut - 1].isalnum()
         if token.endswith(" ") or after_call:

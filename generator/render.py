@@ -13,7 +13,7 @@ import jinja2
 from rvvtune.generator.catalog import Catalog
 from rvvtune.generator.chains import ALIASES, MAX_STEPS, POSTOPS, parse_chain
 from rvvtune.generator.constants import Named, declare_named
-from rvvtune.generator.definitions import code_of
+from rvvtune.generator.definitions import code_of, without_comments
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
@@ -51,7 +51,11 @@ class Renderer:
             finalize=_without_own_line_end,
             extensions=["jinja2.ext.do"],
         )
-        self._jinja.filters.update(interleave=interleave, scalar=lambda text, v: v.narrowed(text))
+        self._jinja.filters.update(
+            interleave=interleave,
+            scalar=lambda text, v: v.narrowed(text),
+            without_comments=without_comments,
+        )
         self._jinja.globals.update(
             vector=vector,
             scalar=Scalar,

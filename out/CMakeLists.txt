@@ -7,12 +7,14 @@ cmake_minimum_required(VERSION 3.13)
 project(rvvk C)
 
 add_library(rvvk STATIC
+  rvvk_attention_nest.c
   rvvk_conv_nest.c
   rvvk_conv_patches.c
   rvvk_f16_abs.c
   rvvk_f16_add.c
   rvvk_f16_add_scalar.c
   rvvk_f16_approxgelu.c
+  rvvk_f16_attention_sizes.c
   rvvk_f16_chain.c
   rvvk_f16_clip.c
   rvvk_f16_conv.c
@@ -39,6 +41,8 @@ add_library(rvvk STATIC
   rvvk_f16_hardsigmoid.c
   rvvk_f16_hardswish.c
   rvvk_f16_ibilinear.c
+  rvvk_f16_kv_cache.c
+  rvvk_f16_kv_cache_append.c
   rvvk_f16_layernorm.c
   rvvk_f16_le.c
   rvvk_f16_le_scalar.c
@@ -82,6 +86,9 @@ add_library(rvvk STATIC
   rvvk_f32_add.c
   rvvk_f32_add_scalar.c
   rvvk_f32_approxgelu.c
+  rvvk_f32_argmax.c
+  rvvk_f32_attention.c
+  rvvk_f32_attention_sizes.c
   rvvk_f32_chain.c
   rvvk_f32_clip.c
   rvvk_f32_conv.c
@@ -98,6 +105,7 @@ add_library(rvvk STATIC
   rvvk_f32_eq.c
   rvvk_f32_eq_scalar.c
   rvvk_f32_exp.c
+  rvvk_f32_f16_attention.c
   rvvk_f32_ge.c
   rvvk_f32_ge_scalar.c
   rvvk_f32_gelu.c
@@ -109,6 +117,8 @@ add_library(rvvk STATIC
   rvvk_f32_hardsigmoid.c
   rvvk_f32_hardswish.c
   rvvk_f32_ibilinear.c
+  rvvk_f32_kv_cache.c
+  rvvk_f32_kv_cache_append.c
   rvvk_f32_layernorm.c
   rvvk_f32_le.c
   rvvk_f32_le_scalar.c
@@ -131,6 +141,21 @@ add_library(rvvk STATIC
   rvvk_f32_ppmm_batched.c
   rvvk_f32_ppmm_pack.c
   rvvk_f32_ppmm_sizes.c
+  rvvk_f32_q4_0_gemm.c
+  rvvk_f32_q4_0_gemm_pack.c
+  rvvk_f32_q4_0_gemm_queries.c
+  rvvk_f32_q4_k_gemm.c
+  rvvk_f32_q4_k_gemm_pack.c
+  rvvk_f32_q4_k_gemm_queries.c
+  rvvk_f32_q5_0_gemm.c
+  rvvk_f32_q5_0_gemm_pack.c
+  rvvk_f32_q5_0_gemm_queries.c
+  rvvk_f32_q6_k_gemm.c
+  rvvk_f32_q6_k_gemm_pack.c
+  rvvk_f32_q6_k_gemm_queries.c
+  rvvk_f32_q8_0_gemm.c
+  rvvk_f32_q8_0_gemm_pack.c
+  rvvk_f32_q8_0_gemm_queries.c
   rvvk_f32_qc8w_gemm.c
   rvvk_f32_qc8w_gemm_pack.c
   rvvk_f32_qc8w_gemm_sizes.c
@@ -138,6 +163,7 @@ add_library(rvvk STATIC
   rvvk_f32_resize_bilinear.c
   rvvk_f32_resize_tiles.c
   rvvk_f32_rmsnorm.c
+  rvvk_f32_rope.c
   rvvk_f32_select.c
   rvvk_f32_select_scalar.c
   rvvk_f32_sigmoid.c
@@ -150,9 +176,13 @@ add_library(rvvk STATIC
   rvvk_f32_sub_scalar.c
   rvvk_f32_sum.c
   rvvk_f32_tanh.c
+  rvvk_ime.c
+  rvvk_kv_append.c
+  rvvk_narrowed_nest.c
   rvvk_product_nest.c
   rvvk_qd8_f32_qc8w_gemm.c
   rvvk_qd8_f32_quantize.c
+  rvvk_rope_table.c
   rvvk_scratch.c
   rvvk_select.c
   rvvk_winograd_filter.c

@@ -41,6 +41,116 @@ const char *rvvk_target(void);
 // This bundle has spacemit-k1, spacemit-k3, sifive-x280, generic, k230, spacemit-k3-a100, portable.
 rvvk_status rvvk_select(const char *name);
 
+// The bytes of a cache of keys and values for `capacity` tokens, on any target, or 0 if too many.
+size_t rvvk_f32_kv_cache_size(size_t kv_heads, size_t head_size, size_t capacity);
+// Makes a cache of so many bytes, aligned to 4. It writes only a header, so a cache can grow by
+// realloc and another call of this, and keep its tokens.
+rvvk_status rvvk_f32_kv_cache_init(size_t kv_heads, size_t head_size, size_t capacity, void *cache);
+
+// Stores the keys and values of `tokens` tokens from `position` on, as they are.
+// Other tokens are left alone. Each has a row of k and a row of v, of kv_heads heads each.
+rvvk_status rvvk_f32_kv_cache_append(void *cache, size_t position, size_t tokens, const float *k,
+    size_t k_stride, const float *v, size_t v_stride);
+
+// The bytes of a cache of keys and values for `capacity` tokens, on any target, or 0 if too many.
+size_t rvvk_f16_kv_cache_size(size_t kv_heads, size_t head_size, size_t capacity);
+// Makes a cache of so many bytes, aligned to 4. It writes only a header, so a cache can grow by
+// realloc and another call of this, and keep its tokens.
+rvvk_status rvvk_f16_kv_cache_init(size_t kv_heads, size_t head_size, size_t capacity, void *cache);
+
+// Stores the keys and values of `tokens` tokens from `position` on, rounded to halves.
+// Other tokens are left alone. Each has a row of k and a row of v, of kv_heads heads each.
+rvvk_status rvvk_f16_kv_cache_append(void *cache, size_t position, size_t tokens, const float *k,
+    size_t k_stride, const float *v, size_t v_stride);
+
+// One thread's share of a call. Every thread passes the same whole problem, with its own `part`
+// from 0 to `parts` - 1, and the results are those of a single call. A null pointer, or a struct of
+// zeros, stands for the whole.
+typedef struct {
+  void *scratch;
+  size_t scratch_size, part, parts;
+} rvvk_work;
+#define RVVK_HAS_WORK 1  // only a bundle that needs the type has it
+
+// For a function that takes no `work`: how many of `count` rows are this part's, from row `*first`
+// on.
+static inline size_t rvvk_rows_of_part(const rvvk_work *work, size_t count, size_t *first) {
+  const size_t parts = work && work->parts ? work->parts : 1, part = work ? work->part : 0;
+  const size_t each = count / parts, extra = count % parts;
+  *first = part * each + (part < extra ? part : extra);
+  return each + (part < extra);
+}
+
+// One call of attention. A query is a row of `heads` heads of `head_size` elements, and so is its
+// output. Head h reads the cache's head h / (heads / kv_heads).
+typedef struct {
+  size_t heads, kv_heads, head_size;
+  size_t queries;
+  size_t tokens;  // how many of the cache's, from the first
+  float scale;  // of each dot product; 0 stands for 1 / sqrt(head_size)
+  int causal;  // if not 0, the queries are the last of the tokens, and none sees a later one
+  // Null, or for each query a row of `tokens` to add to its scaled scores. -inf hides a token.
+  const float *mask;
+  size_t mask_stride;  // 0 gives every query the same row
+} rvvk_attention;
+
+// The bytes of scratch that each part needs, on any target: at most 26 KiB, whatever the sizes.
+// It needs malloc's alignment. Without it the results are the same, and many queries are slower.
+size_t rvvk_f32_attention_scratch_size(const rvvk_attention *attention);
+
+// y = softmax(scale q k + mask) v for each head of each query, over an f32 cache. A hidden
+// token has no effect, whatever it holds, and a query that sees none gives zeros.
+// y must not overlap q.
+// Bound: (3 tokens + 512) 2^-24 of the weighted mean of abs(v), from the result for scores that are
+// each off by (head_size + 4) 2^-24 (abs(scale) sum(abs(q k)) + abs(mask)). Weights below 2^-125
+// may count as 0. Those sums, and that of abs(v) over the tokens, must stay in f32's range. Worst
+// seen: 0.1 of the bound.
+rvvk_status rvvk_f32_attention(const rvvk_attention *attention, const float *q, size_t q_stride,
+    const void *cache, float *y, size_t y_stride, const rvvk_work *work);
+
+// The bytes of scratch that each part needs, on any target: at most 26 KiB, whatever the sizes.
+// It needs malloc's alignment. Without it the results are the same, and many queries are slower.
+size_t rvvk_f32_f16_attention_scratch_size(const rvvk_attention *attention);
+
+// y = softmax(scale q k + mask) v for each head of each query, over an f16 cache. A hidden
+// token has no effect, whatever it holds, and a query that sees none gives zeros.
+// y must not overlap q.
+// Bound: (3 tokens + 512) 2^-24 of the weighted mean of abs(v), from the result for scores that are
+// each off by (head_size + 4) 2^-24 (abs(scale) sum(abs(q k)) + abs(mask)). Weights below 2^-125
+// may count as 0. Those sums, and that of abs(v) over the tokens, must stay in f32's range. Worst
+// seen: 0.13 of the bound.
+rvvk_status rvvk_f32_f16_attention(const rvvk_attention *attention, const float *q,
+    size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work);
+
+// Which two elements of a head turn together, as pair i.
+typedef enum {
+  RVVK_ROPE_ADJACENT = 0,  // 2 i and 2 i + 1: GPT-J, and Llama in a GGUF file
+  RVVK_ROPE_HALVES = 1,  // i and i + rotary_size / 2: GPT-NeoX, Qwen, and Hugging Face's Llama
+} rvvk_rope_pairing;
+
+typedef struct {
+  rvvk_rope_pairing pairing;
+  size_t head_size;
+  size_t rotary_size;  // how many of a head's first elements turn; even; 0 stands for all
+  // Only for the table. Pair i turns by theta^(-2 i / rotary_size) radians for each position, or by
+  // frequencies[i] if that is not null.
+  double theta;
+  const double *frequencies;
+} rvvk_rope;
+
+// Fills a table for rvvk_f32_rope, for `tokens` positions from `position`. Each has a row of
+// rotary_size floats: the cosines of its pairs' angles, and then their sines.
+// Bound: 2^-24, plus 2^-48 of the angle.
+rvvk_status rvvk_f32_rope_table(const rvvk_rope *rope, size_t position, size_t tokens,
+    float *table);
+
+// Rotary position embedding: each pair (a, b) of each head becomes (a cos - b sin, b cos + a sin).
+// Each token has a row of x, of y and of the table. y may be x, with the same stride.
+// Bound: 3 2^-24 of the sum of the two products' magnitudes, while that stays in range. Worst seen:
+// 0.63 of the bound.
+rvvk_status rvvk_f32_rope(const rvvk_rope *rope, size_t tokens, size_t heads, const float *table,
+    const float *x, size_t x_stride, float *y, size_t y_stride);
+
 typedef enum {
   RVVK_NCHW = 0,  // channels first
   RVVK_NHWC = 1,  // channels last
@@ -303,15 +413,6 @@ void rvvk_f32_sum(size_t n, const float *a, const float *b, float *y, float alph
 // Bound: 6 ULP, or 2^-119 where x < -87. Worst seen: 4.12 ULP at -0x1.a82c42p+1.
 void rvvk_f32_silu(size_t n, const float *x, float *y);
 
-// One thread's share of a call. Every thread passes the same whole problem, with its own `part`
-// from 0 to `parts` - 1, and the results are those of a single call. A null pointer, or a struct of
-// zeros, stands for the whole.
-typedef struct {
-  void *scratch;
-  size_t scratch_size, part, parts;
-} rvvk_work;
-#define RVVK_HAS_WORK 1  // only a bundle that needs the type has it
-
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f32_conv_pack. y must not
 // overlap x.
 // The padding is zeros that are multiplied, so an infinite or NaN weight over it gives NaN.
@@ -510,6 +611,185 @@ void rvvk_f16_to_f32(size_t n, const rvvk_f16 *x, float *y);
 
 // y = x, rounded to nearest. The two must not overlap.
 void rvvk_f16_from_f32(size_t n, const float *x, rvvk_f16 *y);
+
+// The longest row of GGUF block weights for which the products' bound holds.
+enum { RVVK_BLOCKS_MAX_K = 1 << 20 };
+
+// The bytes that rvvk_f32_q4_0_gemm_pack writes, on any target, or 0 for sizes that it refuses.
+size_t rvvk_f32_q4_0_gemm_packed_size(size_t n, size_t k);
+// The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
+// any
+// block type.
+size_t rvvk_f32_q4_0_gemm_scratch_size(size_t m, size_t n, size_t k);
+// Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
+// say.
+rvvk_status rvvk_f32_q4_0_gemm_row(size_t n, size_t k, const void *packed, size_t row,
+    float *weights);
+
+// Packs n rows of k Q4_0 weights, as a GGUF file holds them, and n biases or NULL. k is a multiple
+// of 32. `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
+rvvk_status rvvk_f32_q4_0_gemm_pack(size_t n, size_t k, const void *blocks, const float *bias,
+    void *packed);
+
+// One type of GGUF block weights and its functions, since a file chooses a type for each tensor.
+typedef struct {
+  uint32_t gguf_type;  // its number in a file
+  size_t block_weights, block_bytes;  // as the file holds them
+  size_t (*packed_size)(size_t n, size_t k);
+  size_t (*scratch_size)(size_t m, size_t n, size_t k);
+  rvvk_status (*pack)(size_t n, size_t k, const void *blocks, const float *bias, void *packed);
+  rvvk_status (*row)(size_t n, size_t k, const void *packed, size_t row, float *weights);
+  rvvk_status (*gemm)(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
+      const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+      const rvvk_work *work);
+} rvvk_block_type;
+
+// An initialiser of an rvvk_block_type.
+#define RVVK_Q4_0_TYPE \
+  {2, 32, 18, rvvk_f32_q4_0_gemm_packed_size, rvvk_f32_q4_0_gemm_scratch_size, \
+    rvvk_f32_q4_0_gemm_pack, rvvk_f32_q4_0_gemm_row, rvvk_f32_q4_0_gemm}
+
+// Lets the calling thread use SpacemiT's matrix instructions (IME) where they are faster, or with 0
+// stops it.
+// Only some cores have them, and on another the thread would die. So pin it first: this gives
+// RVVK_UNSUPPORTED unless every CPU that it may run on has them, and it must then stay on such
+// CPUs.
+rvvk_status rvvk_use_ime(int wanted);
+
+// C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q4_0_gemm_pack. It narrows
+// A to int8
+// or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
+// Bound: 2^-7 of the sum, over the blocks of 32 steps, of the largest activation times the sum of
+// the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
+// and must be under 2^127. Worst seen: 6.4e-05 at an output of -0.00818, where the bound is
+// 0.00013.
+// Stack: under 8 KiB given scratch, and at most 96 KiB without.
+rvvk_status rvvk_f32_q4_0_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
+
+// The bytes that rvvk_f32_q5_0_gemm_pack writes, on any target, or 0 for sizes that it refuses.
+size_t rvvk_f32_q5_0_gemm_packed_size(size_t n, size_t k);
+// The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
+// any
+// block type.
+size_t rvvk_f32_q5_0_gemm_scratch_size(size_t m, size_t n, size_t k);
+// Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
+// say.
+rvvk_status rvvk_f32_q5_0_gemm_row(size_t n, size_t k, const void *packed, size_t row,
+    float *weights);
+
+// Packs n rows of k Q5_0 weights, as a GGUF file holds them, and n biases or NULL. k is a multiple
+// of 32. `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
+rvvk_status rvvk_f32_q5_0_gemm_pack(size_t n, size_t k, const void *blocks, const float *bias,
+    void *packed);
+
+// An initialiser of an rvvk_block_type.
+#define RVVK_Q5_0_TYPE \
+  {6, 32, 22, rvvk_f32_q5_0_gemm_packed_size, rvvk_f32_q5_0_gemm_scratch_size, \
+    rvvk_f32_q5_0_gemm_pack, rvvk_f32_q5_0_gemm_row, rvvk_f32_q5_0_gemm}
+
+// C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q5_0_gemm_pack. It narrows
+// A to int8
+// or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
+// Bound: 2^-7 of the sum, over the blocks of 32 steps, of the largest activation times the sum of
+// the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
+// and must be under 2^127. Worst seen: 0.0011 at an output of -0.253, where the bound is 0.0022.
+// Stack: under 8 KiB given scratch, and at most 96 KiB without.
+rvvk_status rvvk_f32_q5_0_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
+
+// The bytes that rvvk_f32_q8_0_gemm_pack writes, on any target, or 0 for sizes that it refuses.
+size_t rvvk_f32_q8_0_gemm_packed_size(size_t n, size_t k);
+// The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
+// any
+// block type.
+size_t rvvk_f32_q8_0_gemm_scratch_size(size_t m, size_t n, size_t k);
+// Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
+// say.
+rvvk_status rvvk_f32_q8_0_gemm_row(size_t n, size_t k, const void *packed, size_t row,
+    float *weights);
+
+// Packs n rows of k Q8_0 weights, as a GGUF file holds them, and n biases or NULL. k is a multiple
+// of 32. `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
+rvvk_status rvvk_f32_q8_0_gemm_pack(size_t n, size_t k, const void *blocks, const float *bias,
+    void *packed);
+
+// An initialiser of an rvvk_block_type.
+#define RVVK_Q8_0_TYPE \
+  {8, 32, 34, rvvk_f32_q8_0_gemm_packed_size, rvvk_f32_q8_0_gemm_scratch_size, \
+    rvvk_f32_q8_0_gemm_pack, rvvk_f32_q8_0_gemm_row, rvvk_f32_q8_0_gemm}
+
+// C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q8_0_gemm_pack. It narrows
+// A to int8
+// or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
+// Bound: 2^-7 of the sum, over the blocks of 32 steps, of the largest activation times the sum of
+// the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
+// and must be under 2^127. Worst seen: 0.0015 at an output of -0.272, where the bound is 0.0023.
+// Stack: under 8 KiB given scratch, and at most 96 KiB without.
+rvvk_status rvvk_f32_q8_0_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
+
+// The bytes that rvvk_f32_q4_k_gemm_pack writes, on any target, or 0 for sizes that it refuses.
+size_t rvvk_f32_q4_k_gemm_packed_size(size_t n, size_t k);
+// The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
+// any
+// block type.
+size_t rvvk_f32_q4_k_gemm_scratch_size(size_t m, size_t n, size_t k);
+// Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
+// say.
+rvvk_status rvvk_f32_q4_k_gemm_row(size_t n, size_t k, const void *packed, size_t row,
+    float *weights);
+
+// Packs n rows of k Q4_K weights, as a GGUF file holds them, and n biases or NULL. k is a multiple
+// of 256. `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
+rvvk_status rvvk_f32_q4_k_gemm_pack(size_t n, size_t k, const void *blocks, const float *bias,
+    void *packed);
+
+// An initialiser of an rvvk_block_type.
+#define RVVK_Q4_K_TYPE \
+  {12, 256, 144, rvvk_f32_q4_k_gemm_packed_size, rvvk_f32_q4_k_gemm_scratch_size, \
+    rvvk_f32_q4_k_gemm_pack, rvvk_f32_q4_k_gemm_row, rvvk_f32_q4_k_gemm}
+
+// C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q4_k_gemm_pack. It narrows
+// A to int8
+// or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
+// Bound: 2^-7 of the sum, over the blocks of 256 steps, of the largest activation times the sum of
+// the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
+// and must be under 2^127. Worst seen: 0.018 at an output of -1.38, where the bound is 0.036.
+// Stack: under 8 KiB given scratch, and at most 96 KiB without.
+rvvk_status rvvk_f32_q4_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
+
+// The bytes that rvvk_f32_q6_k_gemm_pack writes, on any target, or 0 for sizes that it refuses.
+size_t rvvk_f32_q6_k_gemm_packed_size(size_t n, size_t k);
+// The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
+// any
+// block type.
+size_t rvvk_f32_q6_k_gemm_scratch_size(size_t m, size_t n, size_t k);
+// Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
+// say.
+rvvk_status rvvk_f32_q6_k_gemm_row(size_t n, size_t k, const void *packed, size_t row,
+    float *weights);
+
+// Packs n rows of k Q6_K weights, as a GGUF file holds them, and n biases or NULL. k is a multiple
+// of 256. `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
+rvvk_status rvvk_f32_q6_k_gemm_pack(size_t n, size_t k, const void *blocks, const float *bias,
+    void *packed);
+
+// An initialiser of an rvvk_block_type.
+#define RVVK_Q6_K_TYPE \
+  {14, 256, 210, rvvk_f32_q6_k_gemm_packed_size, rvvk_f32_q6_k_gemm_scratch_size, \
+    rvvk_f32_q6_k_gemm_pack, rvvk_f32_q6_k_gemm_row, rvvk_f32_q6_k_gemm}
+
+// C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q6_k_gemm_pack. It narrows
+// A to int8
+// or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
+// Bound: 2^-7 of the sum, over the blocks of 256 steps, of the largest activation times the sum of
+// the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
+// and must be under 2^127. Worst seen: 0.067 at an output of -8.03, where the bound is 0.13.
+// Stack: under 8 KiB given scratch, and at most 96 KiB without.
+rvvk_status rvvk_f32_q6_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
 // The bytes that rvvk_f32_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f32_gemm_packed_size(size_t n, size_t k);
@@ -810,6 +1090,10 @@ void rvvk_f32_rmsnorm(size_t rows, size_t n, const float *x, size_t x_stride, fl
 // 0.00098.
 void rvvk_f16_rmsnorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
     size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon);
+
+// The index of the largest of n elements, and of the first among equals. -0 equals 0, and NaN
+// is ignored. It is 0 if there are no elements, or none but NaN.
+size_t rvvk_f32_argmax(size_t n, const float *x);
 
 // The bytes that rvvk_f32_conv_winograd_pack writes, on any target, or 0 for what it refuses.
 size_t rvvk_f32_conv_winograd_packed_size(const rvvk_convolution *conv, size_t tile);

@@ -11,6 +11,13 @@
 // Brings a line into the cache. Nothing waits for it.
 #define rvvk_touch(address) ((void)*(const volatile char *)(address))
 
+// A walk in assembly takes every vector register.
+#define RVVK_WALK_CLOBBERS \
+  "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", \
+  "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", \
+  "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21", \
+  "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31"
+
 // Sliding adds the terms in an order of its own, so this depends on nothing but the problem.
 static inline bool rvvk_can_slide(const rvvk_convolution *conv) {
   const rvvk_conv_axis *h = &conv->height, *w = &conv->width;

@@ -132,6 +132,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul4_whole(const rvvk_block *block, size_t
     c6 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 6 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -278,6 +279,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul4_whole(const rvvk_block *block, size_t
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -324,6 +326,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul4_edge3_edge(const rvvk_block *block, s
     c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -415,6 +418,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul4_edge3_edge(const rvvk_block *block, s
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -564,6 +568,7 @@ RVVK_ZVFH static void f16_conv_rows8_lmul2_whole(const rvvk_block *block, size_t
     c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 7 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -681,6 +686,7 @@ RVVK_ZVFH static void f16_conv_rows8_lmul2_whole(const rvvk_block *block, size_t
       a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -729,6 +735,7 @@ RVVK_ZVFH static void f16_conv_lmul2_vectors1_edge(const rvvk_block *block, size
     c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -745,6 +752,7 @@ RVVK_ZVFH static void f16_conv_lmul2_vectors1_edge(const rvvk_block *block, size
       a0 += 1, a1 += 1, a2 += 1;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -833,6 +841,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul4_edge1_edge(const rvvk_block *block, s
     c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -897,6 +906,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul4_edge1_edge(const rvvk_block *block, s
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -971,6 +981,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul2_unroll16_whole(const rvvk_block *bloc
     c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -1117,6 +1128,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul2_unroll16_whole(const rvvk_block *bloc
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -1157,6 +1169,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul2_edge(const rvvk_block *block, size_t 
     c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -1221,6 +1234,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul2_edge(const rvvk_block *block, size_t 
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -1294,6 +1308,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul2_unroll8_whole(const rvvk_block *block
     c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -1401,6 +1416,7 @@ RVVK_ZVFH static void f16_conv_rows7_lmul2_unroll8_whole(const rvvk_block *block
       a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -1502,6 +1518,7 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll16_ahead_whole(const rvvk_block
     c7 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -1835,6 +1852,7 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll16_ahead_whole(const rvvk_block
       a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -1883,6 +1901,7 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_edge(const rvvk_block *block, size_t 
     c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + r2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -1899,6 +1918,7 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_edge(const rvvk_block *block, size_t 
       a0 += 1, a1 += 1, a2 += 1;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -2003,6 +2023,7 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll16_in_turn_whole(const rvvk_blo
     c7 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -2208,6 +2229,7 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll16_in_turn_whole(const rvvk_blo
       a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -2298,6 +2320,7 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll8_whole(const rvvk_block *block
     c7 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 7 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const rvvk_tile_half *a0 = starts[0];
@@ -2415,6 +2438,7 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll8_whole(const rvvk_block *block
       a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;

@@ -95,62 +95,39 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nhwc_any(const rvvk_f16_sla
           const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m4_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m4_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m4_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m4_tu(c5, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m4_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m4_t x = \
+        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul4_warms0_store_m4(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+#undef RVVK_STORE
     }
   }
 }
@@ -190,62 +167,39 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw_any(const rvvk_f16_sla
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f16m4_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f16m4_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul4_warms0_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+#undef RVVK_STORE
     }
   }
 }
@@ -277,102 +231,47 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw_5(const rvvk_f16_slab 
           const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w1), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w2), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w1), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w3), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w2), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w1), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w4), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w3), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w2), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w1), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m4_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w4), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w3), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w2), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m4_tumu(inside, c4, rvvk_half(w1), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m4_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w4), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w3), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m4_tumu(inside, c4, rvvk_half(w2), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m4_tumu(inside, c5, rvvk_half(w1), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w4), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m4_tumu(inside, c4, rvvk_half(w3), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m4_tumu(inside, c5, rvvk_half(w2), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f16m4_tumu(inside, c4, rvvk_half(w4), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m4_tumu(inside, c5, rvvk_half(w3), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f16m4_tumu(inside, c5, rvvk_half(w4), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul4_warms0_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+#undef RVVK_STORE
     }
   }
 }
@@ -384,8 +283,8 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw(const rvvk_f16_slab *s
       f16_conv_depthwise_rows6_lmul4_nchw_any)(s);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_2_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -395,7 +294,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride1(const rv
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -438,11 +337,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride1(const rv
         "vfmacc.vv \\newest, v8, v28\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -456,16 +351,10 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride1(const rv
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -496,15 +385,17 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride1(const rv
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride1(const rvvk_f16_slab *slab,
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride1(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
+  f16_conv_depthwise_warms0_across_2_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_3_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -514,7 +405,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride1(const rv
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -582,22 +473,10 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride1(const rv
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v18, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -628,15 +507,17 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride1(const rv
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride2(const rvvk_f16_slab *slab,
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride1(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
+  f16_conv_depthwise_warms0_across_3_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_2_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -646,7 +527,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride2(const rv
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -703,11 +584,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride2(const rv
         "vfmacc.vv \\newest, v8, v28\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -721,16 +598,10 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride2(const rv
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -759,15 +630,17 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride2(const rv
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride2(const rvvk_f16_slab *slab,
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride2(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
+  f16_conv_depthwise_warms0_across_2_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_3_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -777,7 +650,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride2(const rv
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -863,22 +736,10 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride2(const rv
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v18, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -907,11 +768,13 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride2(const rv
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_warms0_across_3_stride2_touching(slab, first_line, first_row, 1);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_across(const rvvk_f16_slab *s) {
@@ -1038,10 +901,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_warms0_down_m4(const rvvk_f16_
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -1102,152 +962,59 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nhwc_any(const rvvk_f16_sl
           const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c14 = __riscv_vfmacc_vv_f16m1_tu(c14, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c15 = __riscv_vfmacc_vv_f16m1_tu(c15, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c14, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c15, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, column, true, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, column, true, vl);
-      }
-      if (row + 14 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 14 * s.out_stride, c14, s.steps, index +
-            14 * s.index_stride, column, true, vl);
-      }
-      if (row + 15 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 15 * s.out_stride, c15, s.steps, index +
-            15 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+      RVVK_STORE(14);
+      RVVK_STORE(15);
+#undef RVVK_STORE
     }
   }
 }
@@ -1279,252 +1046,78 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nhwc_5_stride1(const rvvk_
               __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w1, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w1, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w1, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w1, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w1, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w1, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w2, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w1, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w3, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w2, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w1, x, vl);
-            c14 = __riscv_vfmacc_vv_f16m1_tu(c14, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w4, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w3, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w2, x, vl);
-            c14 = __riscv_vfmacc_vv_f16m1_tu(c14, w1, x, vl);
-            c15 = __riscv_vfmacc_vv_f16m1_tu(c15, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w4, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w3, x, vl);
-            c14 = __riscv_vfmacc_vv_f16m1_tu(c14, w2, x, vl);
-            c15 = __riscv_vfmacc_vv_f16m1_tu(c15, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w4, x, vl);
-            c14 = __riscv_vfmacc_vv_f16m1_tu(c14, w3, x, vl);
-            c15 = __riscv_vfmacc_vv_f16m1_tu(c15, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c14 = __riscv_vfmacc_vv_f16m1_tu(c14, w4, x, vl);
-            c15 = __riscv_vfmacc_vv_f16m1_tu(c15, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c15 = __riscv_vfmacc_vv_f16m1_tu(c15, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
+              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
+              RVVK_TAP(c13, w1), RVVK_TAP(c14, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2),
+              RVVK_TAP(c14, w1), RVVK_TAP(c15, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3), RVVK_TAP(c14, w2),
+              RVVK_TAP(c15, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4), RVVK_TAP(c14, w3), RVVK_TAP(c15, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c14, w4), RVVK_TAP(c15, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c15, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, column, true, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, column, true, vl);
-      }
-      if (row + 14 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 14 * s.out_stride, c14, s.steps, index +
-            14 * s.index_stride, column, true, vl);
-      }
-      if (row + 15 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 15 * s.out_stride, c15, s.steps, index +
-            15 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+      RVVK_STORE(14);
+      RVVK_STORE(15);
+#undef RVVK_STORE
     }
   }
 }
@@ -1556,327 +1149,79 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nhwc_5_stride2(const rvvk_
               __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w2, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w3, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w4, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w2, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w3, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w4, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w2, x, vl);
-            c14 = __riscv_vfmacc_vv_f16m1_tu(c14, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w3, x, vl);
-            c14 = __riscv_vfmacc_vv_f16m1_tu(c14, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w4, x, vl);
-            c14 = __riscv_vfmacc_vv_f16m1_tu(c14, w2, x, vl);
-            c15 = __riscv_vfmacc_vv_f16m1_tu(c15, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c14 = __riscv_vfmacc_vv_f16m1_tu(c14, w3, x, vl);
-            c15 = __riscv_vfmacc_vv_f16m1_tu(c15, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c14 = __riscv_vfmacc_vv_f16m1_tu(c14, w4, x, vl);
-            c15 = __riscv_vfmacc_vv_f16m1_tu(c15, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c15 = __riscv_vfmacc_vv_f16m1_tu(c15, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c15 = __riscv_vfmacc_vv_f16m1_tu(c15, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3), RVVK_TAP(c7, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w2), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w3), RVVK_TAP(c8, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w2), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w3), RVVK_TAP(c9, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w2), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w3), RVVK_TAP(c10, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w2), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w3), RVVK_TAP(c11, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w2), RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w3), RVVK_TAP(c12, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w2), RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w3), RVVK_TAP(c13, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w2), RVVK_TAP(c14, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w3), RVVK_TAP(c14, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4), RVVK_TAP(c14, w2), RVVK_TAP(c15, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c14, w3), RVVK_TAP(c15, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c14, w4), RVVK_TAP(c15, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c15, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c15, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, column, true, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, column, true, vl);
-      }
-      if (row + 14 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 14 * s.out_stride, c14, s.steps, index +
-            14 * s.index_stride, column, true, vl);
-      }
-      if (row + 15 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 15 * s.out_stride, c15, s.steps, index +
-            15 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+      RVVK_STORE(14);
+      RVVK_STORE(15);
+#undef RVVK_STORE
     }
   }
 }
@@ -1924,152 +1269,59 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nchw_any(const rvvk_f16_sl
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c14 = __riscv_vfmacc_vf_f16m1_tumu(inside, c14, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c15 = __riscv_vfmacc_vf_f16m1_tumu(inside, c15, rvvk_half(w0), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c14, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c15, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 14 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 14 * s.out_stride, c14, s.steps, index +
-            14 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 15 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 15 * s.out_stride, c15, s.steps, index +
-            15 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+      RVVK_STORE(14);
+      RVVK_STORE(15);
+#undef RVVK_STORE
     }
   }
 }
@@ -2103,232 +1355,77 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nchw_5(const rvvk_f16_slab
           const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w1), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w2), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w1), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w3), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w2), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w1), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w4), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w3), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w2), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w1), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w4), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w3), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w2), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w1), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w4), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w3), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w2), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w1), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w4), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w3), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w2), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w1), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w4), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w3), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w2), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w1), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w4), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w3), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w2), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w1), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w4), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w3), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w2), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w1), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w4), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w3), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w2), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w1), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w4), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w3), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w2), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w1), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w4), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w3), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w2), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w1), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w4), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w3), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w2), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w1), x, vl);
-            c14 = __riscv_vfmacc_vf_f16m1_tumu(inside, c14, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w4), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w3), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w2), x, vl);
-            c14 = __riscv_vfmacc_vf_f16m1_tumu(inside, c14, rvvk_half(w1), x, vl);
-            c15 = __riscv_vfmacc_vf_f16m1_tumu(inside, c15, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w4), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w3), x, vl);
-            c14 = __riscv_vfmacc_vf_f16m1_tumu(inside, c14, rvvk_half(w2), x, vl);
-            c15 = __riscv_vfmacc_vf_f16m1_tumu(inside, c15, rvvk_half(w1), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w4), x, vl);
-            c14 = __riscv_vfmacc_vf_f16m1_tumu(inside, c14, rvvk_half(w3), x, vl);
-            c15 = __riscv_vfmacc_vf_f16m1_tumu(inside, c15, rvvk_half(w2), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c14 = __riscv_vfmacc_vf_f16m1_tumu(inside, c14, rvvk_half(w4), x, vl);
-            c15 = __riscv_vfmacc_vf_f16m1_tumu(inside, c15, rvvk_half(w3), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c15 = __riscv_vfmacc_vf_f16m1_tumu(inside, c15, rvvk_half(w4), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
+              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
+              RVVK_TAP(c13, w1), RVVK_TAP(c14, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2),
+              RVVK_TAP(c14, w1), RVVK_TAP(c15, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3), RVVK_TAP(c14, w2),
+              RVVK_TAP(c15, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4), RVVK_TAP(c14, w3), RVVK_TAP(c15, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c14, w4), RVVK_TAP(c15, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c15, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 14 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 14 * s.out_stride, c14, s.steps, index +
-            14 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 15 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 15 * s.out_stride, c15, s.steps, index +
-            15 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+      RVVK_STORE(14);
+      RVVK_STORE(15);
+#undef RVVK_STORE
     }
   }
 }
@@ -2340,8 +1437,8 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nchw(const rvvk_f16_slab *
       f16_conv_depthwise_rows16_lmul1_nchw_any)(s);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride1(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_2_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -2351,7 +1448,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride1(
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -2394,11 +1491,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride1(
         "vfmacc.vv \\newest, v4, v14\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -2412,16 +1505,10 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride1(
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v1, (t0)\n"
+        ".irp weight, v2, v3, v4, v5, v6\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v10, 0\n"
         "j 9f\n"
@@ -2452,15 +1539,17 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride1(
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride1(
+RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride1(
     const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_across_2_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_3_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -2470,7 +1559,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride1(
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -2538,22 +1627,10 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride1(
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v1, (t0)\n"
+        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v7, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v9, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v10, 0\n"
         "j 9f\n"
@@ -2584,15 +1661,17 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride1(
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride2(
+RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride1(
     const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_across_3_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_2_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -2602,7 +1681,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride2(
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -2659,11 +1738,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride2(
         "vfmacc.vv \\newest, v4, v14\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -2677,16 +1752,10 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride2(
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v1, (t0)\n"
+        ".irp weight, v2, v3, v4, v5, v6\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v10, 0\n"
         "j 9f\n"
@@ -2715,15 +1784,17 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride2(
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride2(
+RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride2(
     const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_across_2_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_3_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -2733,7 +1804,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride2(
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -2819,22 +1890,10 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride2(
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v1, (t0)\n"
+        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v7, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v9, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v10, 0\n"
         "j 9f\n"
@@ -2863,11 +1922,13 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride2(
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride2(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_across_3_stride2_touching(slab, first_line, first_row, 1);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across(const rvvk_f16_slab *s) {
@@ -2994,10 +2055,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_down_m1(const rvvk_f16_slab *s
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -3056,26 +2114,31 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nhwc_any(const rvvk_f16_sla
           const vfloat16m8_t w0 = __riscv_vle16_v_f16m8((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m8_t x =
-                __riscv_vle16_v_f16m8((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m8_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m8_t x =
-                __riscv_vle16_v_f16m8((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m8_tu(c1, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m8_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m8_t x = \
+        __riscv_vle16_v_f16m8((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul8_warms0_store_m8(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul8_warms0_store_m8(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
     }
   }
 }
@@ -3115,26 +2178,31 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw_any(const rvvk_f16_sla
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f16m8_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m8_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m8_t x = \
+        f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul8_warms0_store_m8(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul8_warms0_store_m8(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
     }
   }
 }
@@ -3166,50 +2234,35 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw_5(const rvvk_f16_slab 
           const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w1), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m8_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w2), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m8_tumu(inside, c1, rvvk_half(w1), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w3), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m8_tumu(inside, c1, rvvk_half(w2), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w4), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m8_tumu(inside, c1, rvvk_half(w3), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f16m8_tumu(inside, c1, rvvk_half(w4), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m8_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m8_t x = \
+        f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul8_warms0_store_m8(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul8_warms0_store_m8(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
     }
   }
 }
@@ -3285,134 +2338,55 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nhwc_any(const rvvk_f16_sl
           const vfloat16m2_t w0 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m2_tu(c7, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m2_tu(c8, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m2_tu(c9, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m2_tu(c10, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m2_tu(c11, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c12 = __riscv_vfmacc_vv_f16m2_tu(c12, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c13 = __riscv_vfmacc_vv_f16m2_tu(c13, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m2_t x = \
+        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c13, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m2(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, column, true, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -3453,134 +2427,55 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw_any(const rvvk_f16_sl
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c7 = __riscv_vfmacc_vf_f16m2_tumu(inside, c7, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c8 = __riscv_vfmacc_vf_f16m2_tumu(inside, c8, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c9 = __riscv_vfmacc_vf_f16m2_tumu(inside, c9, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c10 = __riscv_vfmacc_vf_f16m2_tumu(inside, c10, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c11 = __riscv_vfmacc_vf_f16m2_tumu(inside, c11, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c12 = __riscv_vfmacc_vf_f16m2_tumu(inside, c12, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c13 = __riscv_vfmacc_vf_f16m2_tumu(inside, c13, rvvk_half(w0), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m2_t x = \
+        f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c13, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -3613,206 +2508,71 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw_5(const rvvk_f16_slab
           const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w1), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w2), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w1), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w3), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w2), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w1), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w4), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w3), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w2), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w1), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w4), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w3), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w2), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w1), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w4), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w3), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w2), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w1), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w4), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w3), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w2), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w1), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m2_tumu(inside, c7, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w4), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w3), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w2), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m2_tumu(inside, c7, rvvk_half(w1), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m2_tumu(inside, c8, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w4), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w3), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m2_tumu(inside, c7, rvvk_half(w2), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m2_tumu(inside, c8, rvvk_half(w1), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m2_tumu(inside, c9, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w4), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m2_tumu(inside, c7, rvvk_half(w3), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m2_tumu(inside, c8, rvvk_half(w2), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m2_tumu(inside, c9, rvvk_half(w1), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m2_tumu(inside, c10, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c7 = __riscv_vfmacc_vf_f16m2_tumu(inside, c7, rvvk_half(w4), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m2_tumu(inside, c8, rvvk_half(w3), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m2_tumu(inside, c9, rvvk_half(w2), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m2_tumu(inside, c10, rvvk_half(w1), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m2_tumu(inside, c11, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c8 = __riscv_vfmacc_vf_f16m2_tumu(inside, c8, rvvk_half(w4), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m2_tumu(inside, c9, rvvk_half(w3), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m2_tumu(inside, c10, rvvk_half(w2), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m2_tumu(inside, c11, rvvk_half(w1), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m2_tumu(inside, c12, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c9 = __riscv_vfmacc_vf_f16m2_tumu(inside, c9, rvvk_half(w4), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m2_tumu(inside, c10, rvvk_half(w3), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m2_tumu(inside, c11, rvvk_half(w2), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m2_tumu(inside, c12, rvvk_half(w1), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m2_tumu(inside, c13, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c10 = __riscv_vfmacc_vf_f16m2_tumu(inside, c10, rvvk_half(w4), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m2_tumu(inside, c11, rvvk_half(w3), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m2_tumu(inside, c12, rvvk_half(w2), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m2_tumu(inside, c13, rvvk_half(w1), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c11 = __riscv_vfmacc_vf_f16m2_tumu(inside, c11, rvvk_half(w4), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m2_tumu(inside, c12, rvvk_half(w3), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m2_tumu(inside, c13, rvvk_half(w2), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c12 = __riscv_vfmacc_vf_f16m2_tumu(inside, c12, rvvk_half(w4), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m2_tumu(inside, c13, rvvk_half(w3), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c13 = __riscv_vfmacc_vf_f16m2_tumu(inside, c13, rvvk_half(w4), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m2_t x = \
+        f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
+              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
+              RVVK_TAP(c13, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -4242,17 +3002,29 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc_any(const rvvk_f16_sla
           const vfloat16m8_t w0 = __riscv_vle16_v_f16m8((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m8_t x =
-                __riscv_vle16_v_f16m8((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m8_tu(c0, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m8_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m8_t x = \
+        __riscv_vle16_v_f16m8((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul8_warms0_store_m8(out, c0, s.steps, index, column, true, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -4284,17 +3056,29 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_any(const rvvk_f16_sla
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m8_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m8_t x = \
+        f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul8_warms0_store_m8(out, c0, s.steps, index, s.matrix, false, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -4326,37 +3110,33 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_5(const rvvk_f16_slab 
           const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w1), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w2), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w3), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m8_t x =
-                f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m8_tumu(inside, c0, rvvk_half(w4), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m8_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m8_t x = \
+        f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul8_warms0_store_m8(out, c0, s.steps, index, s.matrix, false, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -4370,532 +3150,22 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw(const rvvk_f16_slab *s
 
 RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_2_stride1(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "vfmacc.vv \\older, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "vfmacc.vv \\older, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v26, v24\n"
-        "rvvk_step 1, v24, v22, v26\n"
-        "rvvk_step 1, v26, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v26, v24\n"
-        "rvvk_step 0, v24, v22, v26\n"
-        "rvvk_step 0, v26, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_warms0_across_2_stride1_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_3_stride1(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "vfmacc.vv \\older, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "vfmacc.vv \\older, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v18, v30\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        "vfmacc.vv \\older, v16, v30\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v14, v30\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v18, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v26, v24\n"
-        "rvvk_step 1, v24, v22, v26\n"
-        "rvvk_step 1, v26, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v26, v24\n"
-        "rvvk_step 0, v24, v22, v26\n"
-        "rvvk_step 0, v26, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_warms0_across_3_stride1_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_2_stride2(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v24\n"
-        "rvvk_step 1, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v24\n"
-        "rvvk_step 0, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_warms0_across_2_stride2_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_3_stride2(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v16, v30\n"
-        "lb zero, 0(t4)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v18, v30\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v14, v30\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v18, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v24\n"
-        "rvvk_step 1, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v24\n"
-        "rvvk_step 0, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_warms0_across_3_stride2_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_across(const rvvk_f16_slab *s) {
@@ -5022,10 +3292,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m4(const rvvk_f16_
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -5071,17 +3338,29 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_nhwc_any(const rvvk_f16_sla
           const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, column, true, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -5111,42 +3390,34 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_nhwc_5_stride1(const rvvk_f
               __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, column, true, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -5184,17 +3455,29 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_nchw_any(const rvvk_f16_sla
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -5226,37 +3509,33 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_nchw_5(const rvvk_f16_slab 
           const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w1), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w2), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w3), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w4), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -5687,71 +3966,41 @@ RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nhwc_any(const rvvk_f16_sla
           const vfloat16m2_t w0 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m2_t x = \
+        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m2(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+#undef RVVK_STORE
     }
   }
 }
@@ -5782,126 +4031,51 @@ RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nhwc_5_stride1(const rvvk_f
               __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m2_t x = \
+        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m2(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+#undef RVVK_STORE
     }
   }
 }
@@ -5932,156 +4106,52 @@ RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nhwc_5_stride2(const rvvk_f
               __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m2_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m2_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m2_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m2_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m2_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m2_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m2_t x =
-                __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m2_tu(c6, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m2_t x = \
+        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m2(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+#undef RVVK_STORE
     }
   }
 }
@@ -6120,71 +4190,41 @@ RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nchw_any(const rvvk_f16_sla
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w0), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m2_t x = \
+        f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+#undef RVVK_STORE
     }
   }
 }
@@ -6217,115 +4257,50 @@ RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nchw_5(const rvvk_f16_slab 
           const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w1), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w2), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w1), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w3), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w2), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w1), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m2_tumu(inside, c0, rvvk_half(w4), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w3), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w2), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w1), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f16m2_tumu(inside, c1, rvvk_half(w4), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w3), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w2), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w1), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f16m2_tumu(inside, c2, rvvk_half(w4), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w3), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w2), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w1), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f16m2_tumu(inside, c3, rvvk_half(w4), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w3), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w2), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w1), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f16m2_tumu(inside, c4, rvvk_half(w4), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w3), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w2), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f16m2_tumu(inside, c5, rvvk_half(w4), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w3), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m2_t x =
-                f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl);
-            c6 = __riscv_vfmacc_vf_f16m2_tumu(inside, c6, rvvk_half(w4), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m2_t x = \
+        f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+#undef RVVK_STORE
     }
   }
 }
@@ -6405,26 +4380,31 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nhwc_any(const rvvk_f16_sla
           const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m4_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m4_t x = \
+        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul4_warms0_store_m4(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
     }
   }
 }
@@ -6454,56 +4434,36 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nhwc_5_stride1(const rvvk_f
               __riscv_vle16_v_f16m4((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m4_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m4_t x = \
+        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul4_warms0_store_m4(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
     }
   }
 }
@@ -6533,61 +4493,37 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nhwc_5_stride2(const rvvk_f
               __riscv_vle16_v_f16m4((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m4_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m4_t x = \
+        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul4_warms0_store_m4(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
     }
   }
 }
@@ -6625,26 +4561,31 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nchw_any(const rvvk_f16_sla
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul4_warms0_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
     }
   }
 }
@@ -6676,50 +4617,35 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nchw_5(const rvvk_f16_slab 
           const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w1), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w2), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w1), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w3), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w2), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w4), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w3), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w4), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul4_warms0_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
     }
   }
 }
@@ -6855,10 +4781,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul4_down_m2(const rvvk_f16_sl
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -6971,10 +4894,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m1(const rvvk_f16_
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -7026,44 +4946,35 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nhwc_any(const rvvk_f16_sla
           const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m4_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m4_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m4_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m4_t x =
-                __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m4_tu(c3, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m4_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m4_t x = \
+        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul4_warms0_store_m4(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+#undef RVVK_STORE
     }
   }
 }
@@ -7095,44 +5006,35 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw_any(const rvvk_f16_sla
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul4_warms0_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+#undef RVVK_STORE
     }
   }
 }
@@ -7164,76 +5066,41 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw_5(const rvvk_f16_slab 
           const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w1), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w2), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w1), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w3), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w2), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w1), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m4_tumu(inside, c0, rvvk_half(w4), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w3), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w2), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w1), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f16m4_tumu(inside, c1, rvvk_half(w4), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w3), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w2), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f16m4_tumu(inside, c2, rvvk_half(w4), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w3), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m4_t x =
-                f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f16m4_tumu(inside, c3, rvvk_half(w4), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_lmul4_warms0_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+#undef RVVK_STORE
     }
   }
 }
@@ -7323,11 +5190,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride1(const rvvk
         "vfmacc.vv \\newest, v8, v28\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -7341,16 +5204,10 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride1(const rvvk
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -7380,10 +5237,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride1(const rvvk
         [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
@@ -7454,22 +5308,10 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride1(const rvvk
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v18, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -7499,10 +5341,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride1(const rvvk
         [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
@@ -7557,11 +5396,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride2(const rvvk
         "vfmacc.vv \\newest, v8, v28\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -7575,16 +5410,10 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride2(const rvvk
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -7612,10 +5441,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride2(const rvvk
         [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
@@ -7695,22 +5521,10 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride2(const rvvk
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
         "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v18, (t0)\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -7738,10 +5552,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride2(const rvvk
         [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
@@ -7862,10 +5673,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m4(const rvvk_f16_sl
         [low] "f"(low), [high] "f"(high), [base] "f"(base), [w00] "f"(w00), [w01] "f"(w01),
         [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11), [w12] "f"(w12), [w20] "f"(w20),
         [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -7971,10 +5779,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_ahead0_down_m2(const rvvk
         [low] "f"(low), [high] "f"(high), [base] "f"(base), [w00] "f"(w00), [w01] "f"(w01),
         [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11), [w12] "f"(w12), [w20] "f"(w20),
         [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -8080,10 +5885,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m1(const rvvk_f16_sl
         [low] "f"(low), [high] "f"(high), [base] "f"(base), [w00] "f"(w00), [w01] "f"(w01),
         [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11), [w12] "f"(w12), [w20] "f"(w20),
         [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -8136,116 +5938,51 @@ RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nhwc_any(const rvvk_f16_sl
           const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -8276,196 +6013,66 @@ RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nhwc_5_stride1(const rvvk_
               __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w1, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w1, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w1, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w1, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w1, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -8496,251 +6103,67 @@ RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nhwc_5_stride2(const rvvk_
               __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3), RVVK_TAP(c7, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w2), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w3), RVVK_TAP(c8, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w2), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w3), RVVK_TAP(c9, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w2), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w3), RVVK_TAP(c10, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w2), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w3), RVVK_TAP(c11, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -8779,116 +6202,51 @@ RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nchw_any(const rvvk_f16_sl
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w0), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -8921,180 +6279,65 @@ RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nchw_5(const rvvk_f16_slab
           const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w1), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w2), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w1), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w3), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w2), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w1), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w4), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w3), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w2), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w1), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w4), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w3), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w2), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w1), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w4), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w3), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w2), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w1), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w4), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w3), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w2), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w1), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w4), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w3), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w2), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w1), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w4), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w3), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w2), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w1), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w4), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w3), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w2), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w1), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w4), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w3), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w2), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w1), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w4), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w3), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w2), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w1), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w4), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w3), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w2), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w4), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w3), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w4), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -9108,532 +6351,22 @@ RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nchw(const rvvk_f16_slab *
 
 RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_across_2_stride1(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "vfmacc.vv \\older, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "vfmacc.vv \\older, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v13, v12\n"
-        "rvvk_step 1, v12, v11, v13\n"
-        "rvvk_step 1, v13, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v13, v12\n"
-        "rvvk_step 0, v12, v11, v13\n"
-        "rvvk_step 0, v13, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_lmul1_across_2_stride1_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_across_3_stride1(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "vfmacc.vv \\older, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v15, (t1)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "vfmacc.vv \\older, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v9, v15\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        "vfmacc.vv \\older, v8, v15\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v7, v15\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v7, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v9, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v13, v12\n"
-        "rvvk_step 1, v12, v11, v13\n"
-        "rvvk_step 1, v13, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v13, v12\n"
-        "rvvk_step 0, v12, v11, v13\n"
-        "rvvk_step 0, v13, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_lmul1_across_3_stride1_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_across_2_stride2(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v12\n"
-        "rvvk_step 1, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v12\n"
-        "rvvk_step 0, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_lmul1_across_2_stride2_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_across_3_stride2(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v15, (t1)\n"
-        "vfmacc.vv \\oldest, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v8, v15\n"
-        "lb zero, 0(t4)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v15, (t1)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v9, v15\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v7, v15\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v7, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v9, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v12\n"
-        "rvvk_step 1, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v12\n"
-        "rvvk_step 0, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_lmul1_across_3_stride2_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_across(const rvvk_f16_slab *s) {
@@ -9785,10 +6518,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_ahead1_down_m2(const rvvk
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -10403,532 +7133,22 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows4_lmul4_intrinsics(
 
 RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead4_across_2_stride1(
     const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 4 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "vfmacc.vv \\older, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "vfmacc.vv \\older, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v13, v12\n"
-        "rvvk_step 1, v12, v11, v13\n"
-        "rvvk_step 1, v13, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v13, v12\n"
-        "rvvk_step 0, v12, v11, v13\n"
-        "rvvk_step 0, v13, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_lmul1_across_2_stride1_touching(slab, first_line, first_row, 4);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead4_across_3_stride1(
     const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 4 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "vfmacc.vv \\older, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v15, (t1)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "vfmacc.vv \\older, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v9, v15\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        "vfmacc.vv \\older, v8, v15\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v7, v15\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v7, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v9, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v13, v12\n"
-        "rvvk_step 1, v12, v11, v13\n"
-        "rvvk_step 1, v13, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v13, v12\n"
-        "rvvk_step 0, v12, v11, v13\n"
-        "rvvk_step 0, v13, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_lmul1_across_3_stride1_touching(slab, first_line, first_row, 4);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead4_across_2_stride2(
     const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 4 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v12\n"
-        "rvvk_step 1, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v12\n"
-        "rvvk_step 0, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_lmul1_across_2_stride2_touching(slab, first_line, first_row, 4);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead4_across_3_stride2(
     const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 4 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v15, (t1)\n"
-        "vfmacc.vv \\oldest, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v8, v15\n"
-        "lb zero, 0(t4)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v15, (t1)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v9, v15\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v7, v15\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v7, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v v9, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v12\n"
-        "rvvk_step 1, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v12\n"
-        "rvvk_step 0, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f16_conv_depthwise_lmul1_across_3_stride2_touching(slab, first_line, first_row, 4);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead4_across(const rvvk_f16_slab *s) {
@@ -11055,10 +7275,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows16_lmul1_down_m1(const rvvk_f16_s
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -11105,134 +7322,55 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_any(const rvvk_f16_sl
           const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c13, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, column, true, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -11263,224 +7401,72 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_5_stride1(const rvvk_
               __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w1, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w1, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w1, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w1, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w1, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w1, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w2, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w1, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w3, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w2, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w4, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w3, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w4, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
+              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
+              RVVK_TAP(c13, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, column, true, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -11511,289 +7497,73 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_5_stride2(const rvvk_
               __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c0 = __riscv_vfmacc_vv_f16m1_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c1 = __riscv_vfmacc_vv_f16m1_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c2 = __riscv_vfmacc_vv_f16m1_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c3 = __riscv_vfmacc_vv_f16m1_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c4 = __riscv_vfmacc_vv_f16m1_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c5 = __riscv_vfmacc_vv_f16m1_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c6 = __riscv_vfmacc_vv_f16m1_tu(c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c7 = __riscv_vfmacc_vv_f16m1_tu(c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c8 = __riscv_vfmacc_vv_f16m1_tu(c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c9 = __riscv_vfmacc_vv_f16m1_tu(c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c10 = __riscv_vfmacc_vv_f16m1_tu(c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w2, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w3, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c11 = __riscv_vfmacc_vv_f16m1_tu(c11, w4, x, vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w2, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w3, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c12 = __riscv_vfmacc_vv_f16m1_tu(c12, w4, x, vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat16m1_t x =
-                __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl);
-            c13 = __riscv_vfmacc_vv_f16m1_tu(c13, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3), RVVK_TAP(c7, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w2), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w3), RVVK_TAP(c8, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w2), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w3), RVVK_TAP(c9, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w2), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w3), RVVK_TAP(c10, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w2), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w3), RVVK_TAP(c11, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w2), RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w3), RVVK_TAP(c12, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w2), RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w3), RVVK_TAP(c13, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, column, true, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -11832,134 +7602,55 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nchw_any(const rvvk_f16_sl
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w0), x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w0), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c13, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -11992,206 +7683,71 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nchw_5(const rvvk_f16_slab
           const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w1), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w2), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w1), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w3), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w2), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w1), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f16m1_tumu(inside, c0, rvvk_half(w4), x, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w3), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w2), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w1), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f16m1_tumu(inside, c1, rvvk_half(w4), x, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w3), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w2), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w1), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f16m1_tumu(inside, c2, rvvk_half(w4), x, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w3), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w2), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w1), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f16m1_tumu(inside, c3, rvvk_half(w4), x, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w3), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w2), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w1), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f16m1_tumu(inside, c4, rvvk_half(w4), x, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w3), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w2), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w1), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f16m1_tumu(inside, c5, rvvk_half(w4), x, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w3), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w2), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w1), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c6 = __riscv_vfmacc_vf_f16m1_tumu(inside, c6, rvvk_half(w4), x, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w3), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w2), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w1), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c7 = __riscv_vfmacc_vf_f16m1_tumu(inside, c7, rvvk_half(w4), x, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w3), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w2), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w1), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c8 = __riscv_vfmacc_vf_f16m1_tumu(inside, c8, rvvk_half(w4), x, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w3), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w2), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w1), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c9 = __riscv_vfmacc_vf_f16m1_tumu(inside, c9, rvvk_half(w4), x, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w3), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w2), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w1), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w0), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c10 = __riscv_vfmacc_vf_f16m1_tumu(inside, c10, rvvk_half(w4), x, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w3), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w2), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w1), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c11 = __riscv_vfmacc_vf_f16m1_tumu(inside, c11, rvvk_half(w4), x, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w3), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w2), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c12 = __riscv_vfmacc_vf_f16m1_tumu(inside, c12, rvvk_half(w4), x, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w3), x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat16m1_t x =
-                f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl);
-            c13 = __riscv_vfmacc_vf_f16m1_tumu(inside, c13, rvvk_half(w4), x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
+              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
+              RVVK_TAP(c13, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f16_conv_depthwise_vector_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f16_conv_depthwise_vector_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }

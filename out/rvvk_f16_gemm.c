@@ -107,6 +107,7 @@ RVVK_ZVFH static void f16_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t
     c6 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 6 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   if (vl == __riscv_vsetvlmax_e16m4()) {
     register vfloat16m4_t fixed0 __asm__("v4") = c0;
@@ -241,7 +242,8 @@ RVVK_ZVFH static void f16_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t
         a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
       }
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -289,6 +291,7 @@ RVVK_ZVFH static void f16_gemm_lmul4_vectors1_halves_edge(const rvvk_block *bloc
     c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   if (vl == __riscv_vsetvlmax_e16m4()) {
     register vfloat16m4_t fixed0 __asm__("v4") = c0;
@@ -372,7 +375,8 @@ RVVK_ZVFH static void f16_gemm_lmul4_vectors1_halves_edge(const rvvk_block *bloc
         a0 += 16, a1 += 16, a2 += 16;
       }
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -455,6 +459,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *bloc
     c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * vl), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -510,7 +515,8 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *bloc
     c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b3, vl);
     RVVK_KEEP_ORDER();
     a0 += 4;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -544,6 +550,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *block,
     c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -569,7 +576,8 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_edge(const rvvk_block *block,
     c0 = __riscv_vfmacc_vf_f16m4(c0, a0[3], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 4;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -647,6 +655,7 @@ RVVK_ZVFH static void f16_gemm_rows6_lmul4_halves_whole(const rvvk_block *block,
     c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   if (vl == __riscv_vsetvlmax_e16m4()) {
     register vfloat16m4_t fixed0 __asm__("v4") = c0;
@@ -769,7 +778,8 @@ RVVK_ZVFH static void f16_gemm_rows6_lmul4_halves_whole(const rvvk_block *block,
         a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
       }
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -846,6 +856,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_vectors2_whole(const rvvk_block *bloc
     c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + vl), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -905,7 +916,8 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_vectors2_whole(const rvvk_block *bloc
     c1 = __riscv_vfmacc_vf_f16m4(c1, a0[7], b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -935,6 +947,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block,
     c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -976,7 +989,8 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block,
     c0 = __riscv_vfmacc_vf_f16m4(c0, a0[7], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -1054,6 +1068,7 @@ RVVK_ZVFH static void f16_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t
     c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -1104,7 +1119,8 @@ RVVK_ZVFH static void f16_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t
     c5 = __riscv_vfmacc_vf_f16m2(c5, a5[3], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -1150,6 +1166,7 @@ RVVK_ZVFH static void f16_gemm_rows6_lmul2_edge(const rvvk_block *block, size_t 
     c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -1158,7 +1175,8 @@ RVVK_ZVFH static void f16_gemm_rows6_lmul2_edge(const rvvk_block *block, size_t 
     c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -1248,6 +1266,7 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t
     c2 = __riscv_vle16_v_f16m8((const _Float16 *)(sums + 2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -1279,7 +1298,8 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t
     if (w != end) {
       a0 += 4, a1 += 4, a2 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m8((_Float16 *)(sums), c0, vl);
@@ -1319,6 +1339,7 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul8_edge(const rvvk_block *block, size_t 
     c2 = __riscv_vle16_v_f16m8((const _Float16 *)(sums + r2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -1350,7 +1371,8 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul8_edge(const rvvk_block *block, size_t 
     if (w != end) {
       a0 += 4, a1 += 4, a2 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m8((_Float16 *)(sums), c0, vl);
@@ -1429,6 +1451,7 @@ RVVK_ZVFH static void f16_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t
     c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width + vl), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -1465,7 +1488,8 @@ RVVK_ZVFH static void f16_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t
     if (w != end) {
       a0 += 4, a1 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -1499,6 +1523,7 @@ RVVK_ZVFH static void f16_gemm_lmul4_unroll4_edge(const rvvk_block *block, size_
     c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -1521,7 +1546,8 @@ RVVK_ZVFH static void f16_gemm_lmul4_unroll4_edge(const rvvk_block *block, size_
     if (w != end) {
       a0 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -1639,6 +1665,7 @@ RVVK_ZVFH static void f16_gemm_rows15_lmul1_whole(const rvvk_block *block, size_
     c14 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 14 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
@@ -1952,7 +1979,8 @@ RVVK_ZVFH static void f16_gemm_rows15_lmul1_whole(const rvvk_block *block, size_
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16, a12 += 16, a13 += 16, a14 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
@@ -2016,6 +2044,7 @@ RVVK_ZVFH static void f16_gemm_lmul1_vectors1_edge(const rvvk_block *block, size
     c2 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + r2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
@@ -2024,7 +2053,8 @@ RVVK_ZVFH static void f16_gemm_lmul1_vectors1_edge(const rvvk_block *block, size
     c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
@@ -2139,6 +2169,7 @@ RVVK_ZVFH static void f16_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t
     c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -2263,7 +2294,8 @@ RVVK_ZVFH static void f16_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t
     c3 = __riscv_vfmacc_vf_f16m4(c3, a3[15], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -2305,6 +2337,7 @@ RVVK_ZVFH static void f16_gemm_lmul4_vectors1_edge(const rvvk_block *block, size
     c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -2313,7 +2346,8 @@ RVVK_ZVFH static void f16_gemm_lmul4_vectors1_edge(const rvvk_block *block, size
     c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -2416,6 +2450,7 @@ RVVK_ZVFH static void f16_gemm_rows12_lmul2_whole(const rvvk_block *block, size_
     c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -2678,7 +2713,8 @@ RVVK_ZVFH static void f16_gemm_rows12_lmul2_whole(const rvvk_block *block, size_
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -2728,13 +2764,15 @@ RVVK_ZVFH static void f16_gemm_rows12_lmul2_edge(const rvvk_block *block, size_t
     c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
     a0 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -2805,6 +2843,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_vectors3_whole(const rvvk_block *bloc
     c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * vl), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -2841,7 +2880,8 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_vectors3_whole(const rvvk_block *bloc
     if (w != end) {
       a0 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -2947,6 +2987,7 @@ RVVK_ZVFH static void f16_gemm_rows14_lmul1_whole(const rvvk_block *block, size_
     c13 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 13 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
@@ -3243,7 +3284,8 @@ RVVK_ZVFH static void f16_gemm_rows14_lmul1_whole(const rvvk_block *block, size_
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16, a12 += 16, a13 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
@@ -3347,6 +3389,7 @@ RVVK_ZVFH static void f16_gemm_rows6_lmul4_ahead_whole(const rvvk_block *block, 
     c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -3601,7 +3644,8 @@ RVVK_ZVFH static void f16_gemm_rows6_lmul4_ahead_whole(const rvvk_block *block, 
     c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -3680,6 +3724,7 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t
     c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -3739,7 +3784,8 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t
     c2 = __riscv_vfmacc_vf_f16m4(c2, a2[7], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -3771,13 +3817,15 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul4_edge(const rvvk_block *block, size_t 
     c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
     a0 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);

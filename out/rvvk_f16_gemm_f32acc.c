@@ -120,6 +120,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows7_lmul4_whole(const rvvk_block *block,
     c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -295,7 +296,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows7_lmul4_whole(const rvvk_block *block,
     c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[15], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -343,6 +345,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_lmul4_vectors1_edge(const rvvk_block *bloc
     c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -351,7 +354,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_lmul4_vectors1_edge(const rvvk_block *bloc
     c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
     c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -426,6 +430,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_whole(const rv
     c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -461,7 +466,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_whole(const rv
     c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[3], b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 4;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -491,6 +497,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_edge(const rvv
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -516,7 +523,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_edge(const rvv
     c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 4;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -603,6 +611,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul8_whole(const rvvk_block *block,
     c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -710,7 +719,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul8_whole(const rvvk_block *block,
     c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[15], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m8(sums, c0, vl);
@@ -750,6 +760,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul8_edge(const rvvk_block *block, 
     c2 = __riscv_vle32_v_f32m8(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -758,7 +769,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul8_edge(const rvvk_block *block, 
     c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[0], b0, vl);
     c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m8(sums, c0, vl);
@@ -844,6 +856,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_unroll16_whole(const rvvk_bloc
     c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -1002,7 +1015,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_unroll16_whole(const rvvk_bloc
     c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[15], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1123,6 +1137,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll16_whole(const rvvk_blo
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
@@ -1385,7 +1400,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll16_whole(const rvvk_blo
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -1435,13 +1451,15 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll16_edge(const rvvk_bloc
     c0 = __riscv_vle32_v_f32m2(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
     w += w_stride;
     c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
     a0 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -1520,6 +1538,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_unroll4_whole(const rvvk_block
     c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -1570,7 +1589,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_unroll4_whole(const rvvk_block
     c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[3], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1649,6 +1669,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_asm_whole(const rvvk_b
     c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -1678,7 +1699,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_asm_whole(const rvvk_b
     if (w != end) {
       a0 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1708,6 +1730,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_asm_edge(const rvvk_bl
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -1730,7 +1753,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_asm_edge(const rvvk_bl
     if (w != end) {
       a0 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1827,6 +1851,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll8_whole(const rvvk_bloc
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
@@ -1969,7 +1994,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll8_whole(const rvvk_bloc
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
         a10 += 8, a11 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -2027,6 +2053,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll8_edge(const rvvk_block
     c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
@@ -2035,7 +2062,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll8_edge(const rvvk_block
     c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
     c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -2121,6 +2149,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul4_whole(const rvvk_block *block,
     c5 = __riscv_vle32_v_f32m4(sums + 2 * width + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -2163,7 +2192,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul4_whole(const rvvk_block *block,
     if (w != end) {
       a0 += 4, a1 += 4, a2 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -2209,6 +2239,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul4_edge(const rvvk_block *block, 
     c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -2240,7 +2271,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul4_edge(const rvvk_block *block, 
     if (w != end) {
       a0 += 4, a1 += 4, a2 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -2315,6 +2347,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_whole(const rvvk_block
     c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -2374,7 +2407,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_whole(const rvvk_block
     c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[7], b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -2404,6 +2438,7 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_edge(const rvvk_block 
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -2445,7 +2480,8 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_edge(const rvvk_block 
     c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[7], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);

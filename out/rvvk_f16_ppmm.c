@@ -90,13 +90,15 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_edge(const rvvk_block *block, size_t
     c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
     a0 += a_stride;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -222,6 +224,7 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul1_vectors2_whole(const rvvk_block *blo
     c23 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 11 * width + vl), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
@@ -718,7 +721,8 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul1_vectors2_whole(const rvvk_block *blo
     c23 = __riscv_vfmacc_vf_f16m1(c23, a0[11], b1, vl);
     a0 += a_stride;
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
@@ -792,13 +796,15 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul1_edge(const rvvk_block *block, size_t
     c0 = __riscv_vle16_v_f16m1((const _Float16 *)(sums), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
     a0 += a_stride;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
@@ -883,6 +889,7 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll2_whole(const rvvk_block *bloc
     c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 2 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -934,7 +941,8 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll2_whole(const rvvk_block *bloc
     c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
     a0 += a_stride;
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -1075,6 +1083,7 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul1_vectors1_in_turn_whole(const rvvk_bl
     c11 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 11 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
@@ -1350,7 +1359,8 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul1_vectors1_in_turn_whole(const rvvk_bl
     c11 = __riscv_vfmacc_vf_f16m1(c11, a0[11], b0, vl);
     a0 += a_stride;
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);
@@ -1460,6 +1470,7 @@ RVVK_ZVFH static void f16_ppmm_rows6_lmul2_whole(const rvvk_block *block, size_t
     c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width + vl), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -1548,7 +1559,8 @@ RVVK_ZVFH static void f16_ppmm_rows6_lmul2_whole(const rvvk_block *block, size_t
     c11 = __riscv_vfmacc_vf_f16m2(c11, a0[5], b1, vl);
     a0 += a_stride;
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -1654,6 +1666,7 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll16_whole(const rvvk_block *blo
     c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -1929,7 +1942,8 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll16_whole(const rvvk_block *blo
     c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
     a0 += a_stride;
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -2036,6 +2050,7 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul1_vectors1_ahead_whole(const rvvk_bloc
     c11 = __riscv_vle16_v_f16m1((const _Float16 *)(sums + 11 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
@@ -2503,7 +2518,8 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul1_vectors1_ahead_whole(const rvvk_bloc
     c10 = __riscv_vfmacc_vf_f16m1(c10, x10, b1, vl);
     c11 = __riscv_vfmacc_vf_f16m1(c11, x11, b1, vl);
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m1((_Float16 *)(sums), c0, vl);

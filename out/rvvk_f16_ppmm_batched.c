@@ -130,6 +130,7 @@ RVVK_ZVFH static void f16_ppmm_batched_rows3_lmul4_whole(const rvvk_block *block
     c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -252,7 +253,8 @@ RVVK_ZVFH static void f16_ppmm_batched_rows3_lmul4_whole(const rvvk_block *block
     c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
     a0 += a_stride;
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -412,6 +414,7 @@ RVVK_ZVFH static void f16_ppmm_batched_rows12_lmul2_unroll8_whole(const rvvk_blo
     c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -559,7 +562,8 @@ RVVK_ZVFH static void f16_ppmm_batched_rows12_lmul2_unroll8_whole(const rvvk_blo
     c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
     a0 += a_stride;
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);

@@ -87,6 +87,7 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_unroll1_whole(
     c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -104,7 +105,8 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_unroll1_whole(
     c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
     c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
     a0 += a_stride;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -162,6 +164,7 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_lmul2_edge3_edge(const rvvk_blo
     c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
@@ -170,7 +173,8 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_lmul2_edge3_edge(const rvvk_blo
     c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
@@ -212,6 +216,7 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_whole(const rvvk_bl
     c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -255,7 +260,8 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_whole(const rvvk_bl
     c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b0, vl);
     a0 += a_stride;
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -297,6 +303,7 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_edge(const rvvk_blo
     c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -305,7 +312,8 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_edge(const rvvk_blo
     c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -351,6 +359,7 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows6_lmul4_whole(const rvvk_bl
     c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
@@ -620,7 +629,8 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows6_lmul4_whole(const rvvk_bl
     c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
     c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
@@ -658,13 +668,15 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows6_lmul4_edge(const rvvk_blo
     c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
     a0 += a_stride;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
     __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);

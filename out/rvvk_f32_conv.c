@@ -131,6 +131,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll16_halves_whole(const rvvk_block *
     c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -277,6 +278,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll16_halves_whole(const rvvk_block *
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -316,6 +318,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll16_halves_edge(const rvvk_block *b
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -380,6 +383,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll16_halves_edge(const rvvk_block *b
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -517,6 +521,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll16_asm_whole(const rvvk_block *blo
     c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -577,6 +582,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll16_asm_whole(const rvvk_block *blo
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -622,6 +628,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll16_asm_edge(const rvvk_block *bloc
     c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -661,6 +668,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll16_asm_edge(const rvvk_block *bloc
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -747,6 +755,7 @@ RVVK_V static void f32_conv_rows3_lmul8_whole(const rvvk_block *block, size_t ro
     c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -786,6 +795,7 @@ RVVK_V static void f32_conv_rows3_lmul8_whole(const rvvk_block *block, size_t ro
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -817,6 +827,7 @@ RVVK_V static void f32_conv_rows3_lmul8_edge(const rvvk_block *block, size_t row
     c0 = __riscv_vle32_v_f32m8(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -845,6 +856,7 @@ RVVK_V static void f32_conv_rows3_lmul8_edge(const rvvk_block *block, size_t row
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -934,6 +946,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll8_whole(const rvvk_block *block, s
     c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -994,6 +1007,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll8_whole(const rvvk_block *block, s
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1039,6 +1053,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll8_edge(const rvvk_block *block, si
     c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -1078,6 +1093,7 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll8_edge(const rvvk_block *block, si
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1159,6 +1175,7 @@ RVVK_V static void f32_conv_rows8_lmul2_whole(const rvvk_block *block, size_t ro
     c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -1492,6 +1509,7 @@ RVVK_V static void f32_conv_rows8_lmul2_whole(const rvvk_block *block, size_t ro
       a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1539,6 +1557,7 @@ RVVK_V static void f32_conv_rows8_lmul2_edge(const rvvk_block *block, size_t row
     c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -1555,6 +1574,7 @@ RVVK_V static void f32_conv_rows8_lmul2_edge(const rvvk_block *block, size_t row
       a0 += 1, a1 += 1, a2 += 1;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1677,6 +1697,7 @@ RVVK_V static void f32_conv_rows6_lmul1_whole(const rvvk_block *block, size_t ro
     c11 = __riscv_vle32_v_f32m1(sums + 5 * width + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -1773,6 +1794,7 @@ RVVK_V static void f32_conv_rows6_lmul1_whole(const rvvk_block *block, size_t ro
       a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1828,6 +1850,7 @@ RVVK_V static void f32_conv_lmul1_edge3_edge(const rvvk_block *block, size_t row
     c2 = __riscv_vle32_v_f32m1(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -1844,6 +1867,7 @@ RVVK_V static void f32_conv_lmul1_edge3_edge(const rvvk_block *block, size_t row
       a0 += 1, a1 += 1, a2 += 1;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1941,6 +1965,7 @@ RVVK_V static void f32_conv_rows7_lmul2_whole(const rvvk_block *block, size_t ro
     c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -2087,6 +2112,7 @@ RVVK_V static void f32_conv_rows7_lmul2_whole(const rvvk_block *block, size_t ro
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2132,6 +2158,7 @@ RVVK_V static void f32_conv_rows7_lmul2_edge(const rvvk_block *block, size_t row
     c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -2223,6 +2250,7 @@ RVVK_V static void f32_conv_rows7_lmul2_edge(const rvvk_block *block, size_t row
       }
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2303,6 +2331,7 @@ RVVK_V static void f32_conv_rows8_lmul1_whole(const rvvk_block *block, size_t ro
     c7 = __riscv_vle32_v_f32m1(sums + 7 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t runs = block->runs;
   do {
     const float *a0 = starts[0];
@@ -2420,6 +2449,7 @@ RVVK_V static void f32_conv_rows8_lmul1_whole(const rvvk_block *block, size_t ro
       a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8;
     }
   } while (--runs != 0);
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

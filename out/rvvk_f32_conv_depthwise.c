@@ -95,40 +95,35 @@ RVVK_V static void f32_conv_depthwise_rows4_lmul4_nhwc_any(const rvvk_f32_slab *
           const vfloat32m4_t w0 = __riscv_vle32_v_f32m4(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m4_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m4_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m4_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m4_tu(c3, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m4_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m4_t x = \
+        __riscv_vle32_v_f32m4(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+#undef RVVK_STORE
     }
   }
 }
@@ -168,44 +163,35 @@ RVVK_V static void f32_conv_depthwise_rows4_lmul4_nchw_any(const rvvk_f32_slab *
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m4_t x = \
+        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+#undef RVVK_STORE
     }
   }
 }
@@ -237,76 +223,41 @@ RVVK_V static void f32_conv_depthwise_rows4_lmul4_nchw_5(const rvvk_f32_slab *sl
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m4_t x = \
+        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+#undef RVVK_STORE
     }
   }
 }
@@ -318,8 +269,8 @@ RVVK_V static void f32_conv_depthwise_rows4_lmul4_nchw(const rvvk_f32_slab *s) {
       f32_conv_depthwise_rows4_lmul4_nchw_any)(s);
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride1(const rvvk_f32_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_2_stride1_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -329,7 +280,7 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride1(const rvvk_f32
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -371,11 +322,7 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride1(const rvvk_f32
         "vfmacc.vv \\newest, v8, v28\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -389,16 +336,10 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride1(const rvvk_f32
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -429,15 +370,17 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride1(const rvvk_f32
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride1(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
+  f32_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_3_stride1_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -447,7 +390,7 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride1(const rvvk_f32
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -514,22 +457,10 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride1(const rvvk_f32
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v18, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -560,15 +491,17 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride1(const rvvk_f32
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride2(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
+  f32_conv_depthwise_vector_across_3_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_2_stride2_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -578,7 +511,7 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride2(const rvvk_f32
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -634,11 +567,7 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride2(const rvvk_f32
         "vfmacc.vv \\newest, v8, v28\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -652,16 +581,10 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride2(const rvvk_f32
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -690,15 +613,17 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride2(const rvvk_f32
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride2(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride2(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
+  f32_conv_depthwise_vector_across_2_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_3_stride2_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -708,7 +633,7 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride2(const rvvk_f32
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -793,22 +718,10 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride2(const rvvk_f32
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v18, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -837,11 +750,13 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride2(const rvvk_f32
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
+}
+
+RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride2(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 1);
 }
 
 RVVK_V static void f32_conv_depthwise_rows4_lmul4_asm_ahead1_across(const rvvk_f32_slab *s) {
@@ -967,10 +882,7 @@ RVVK_V static size_t f32_conv_depthwise_ahead1_asm_down_m4(const rvvk_f32_slab *
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -1030,120 +942,55 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul2_nhwc_any(const rvvk_f32_slab 
           const vfloat32m2_t w0 = __riscv_vle32_v_f32m2(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c7 = __riscv_vfmacc_vv_f32m2_tu(c7, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c8 = __riscv_vfmacc_vv_f32m2_tu(c8, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c9 = __riscv_vfmacc_vv_f32m2_tu(c9, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c10 = __riscv_vfmacc_vv_f32m2_tu(c10, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c11 = __riscv_vfmacc_vv_f32m2_tu(c11, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c12 = __riscv_vfmacc_vv_f32m2_tu(c12, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c13 = __riscv_vfmacc_vv_f32m2_tu(c13, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m2_t x = \
+        __riscv_vle32_v_f32m2(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c13, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, column, true, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -1184,134 +1031,55 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul2_nchw_any(const rvvk_f32_slab 
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c12 = __riscv_vfmacc_vf_f32m2_tumu(inside, c12, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c13 = __riscv_vfmacc_vf_f32m2_tumu(inside, c13, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m2_t x = \
+        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c13, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -1344,206 +1112,71 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul2_nchw_5(const rvvk_f32_slab *s
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w1, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w1, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w1, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w1, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w1, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w1, x, vl);
-            c12 = __riscv_vfmacc_vf_f32m2_tumu(inside, c12, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w2, x, vl);
-            c12 = __riscv_vfmacc_vf_f32m2_tumu(inside, c12, w1, x, vl);
-            c13 = __riscv_vfmacc_vf_f32m2_tumu(inside, c13, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w3, x, vl);
-            c12 = __riscv_vfmacc_vf_f32m2_tumu(inside, c12, w2, x, vl);
-            c13 = __riscv_vfmacc_vf_f32m2_tumu(inside, c13, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w4, x, vl);
-            c12 = __riscv_vfmacc_vf_f32m2_tumu(inside, c12, w3, x, vl);
-            c13 = __riscv_vfmacc_vf_f32m2_tumu(inside, c13, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c12 = __riscv_vfmacc_vf_f32m2_tumu(inside, c12, w4, x, vl);
-            c13 = __riscv_vfmacc_vf_f32m2_tumu(inside, c13, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c13 = __riscv_vfmacc_vf_f32m2_tumu(inside, c13, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m2_t x = \
+        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
+              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
+              RVVK_TAP(c13, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -1598,11 +1231,7 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_2_stride1(const rvvk_f32_sla
         "vfmacc.vv \\newest, v8, v28\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -1616,16 +1245,10 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_2_stride1(const rvvk_f32_sla
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -1655,10 +1278,7 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_2_stride1(const rvvk_f32_sla
         [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
@@ -1728,22 +1348,10 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_3_stride1(const rvvk_f32_sla
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v18, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -1773,10 +1381,7 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_3_stride1(const rvvk_f32_sla
         [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
@@ -1830,11 +1435,7 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_2_stride2(const rvvk_f32_sla
         "vfmacc.vv \\newest, v8, v28\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -1848,16 +1449,10 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_2_stride2(const rvvk_f32_sla
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -1885,10 +1480,7 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_2_stride2(const rvvk_f32_sla
         [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
@@ -1967,22 +1559,10 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_3_stride2(const rvvk_f32_sla
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v18, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v20, 0\n"
         "j 9f\n"
@@ -2010,10 +1590,7 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_3_stride2(const rvvk_f32_sla
         [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
@@ -2132,10 +1709,7 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m2(const rvvk_f32_slab *slab
         [low] "f"(low), [high] "f"(high), [base] "f"(base), [w00] "f"(w00), [w01] "f"(w01),
         [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11), [w12] "f"(w12), [w20] "f"(w20),
         [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -2194,16 +1768,29 @@ RVVK_V static void f32_conv_depthwise_rows1_lmul8_nhwc_any(const rvvk_f32_slab *
           const vfloat32m8_t w0 = __riscv_vle32_v_f32m8(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m8_t x = __riscv_vle32_v_f32m8(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m8_tu(c0, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m8_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m8_t x = \
+        __riscv_vle32_v_f32m8(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul8_store_m8(out, c0, s.steps, index, column, true, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -2243,17 +1830,29 @@ RVVK_V static void f32_conv_depthwise_rows1_lmul8_nchw_any(const rvvk_f32_slab *
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m8_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m8_t x = \
+        f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul8_store_m8(out, c0, s.steps, index, s.matrix, false, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -2285,37 +1884,33 @@ RVVK_V static void f32_conv_depthwise_rows1_lmul8_nchw_5(const rvvk_f32_slab *sl
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m8_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m8_t x = \
+        f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul8_store_m8(out, c0, s.steps, index, s.matrix, false, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -2476,10 +2071,7 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m4(const rvvk_f32_slab *slab
         [low] "f"(low), [high] "f"(high), [base] "f"(base), [w00] "f"(w00), [w01] "f"(w01),
         [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11), [w12] "f"(w12), [w20] "f"(w20),
         [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -2583,10 +2175,7 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m1(const rvvk_f32_slab *slab
         [low] "f"(low), [high] "f"(high), [base] "f"(base), [w00] "f"(w00), [w01] "f"(w01),
         [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11), [w12] "f"(w12), [w20] "f"(w20),
         [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -2638,48 +2227,37 @@ RVVK_V static void f32_conv_depthwise_rows5_lmul4_nhwc_any(const rvvk_f32_slab *
           const vfloat32m4_t w0 = __riscv_vle32_v_f32m4(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m4_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m4_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m4_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m4_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m4_tu(c4, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m4_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m4_t x = \
+        __riscv_vle32_v_f32m4(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+#undef RVVK_STORE
     }
   }
 }
@@ -2711,53 +2289,37 @@ RVVK_V static void f32_conv_depthwise_rows5_lmul4_nchw_any(const rvvk_f32_slab *
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m4_t x = \
+        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+#undef RVVK_STORE
     }
   }
 }
@@ -2789,89 +2351,44 @@ RVVK_V static void f32_conv_depthwise_rows5_lmul4_nchw_5(const rvvk_f32_slab *sl
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m4_t x = \
+        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+#undef RVVK_STORE
     }
   }
 }
@@ -3279,104 +2796,51 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul2_nhwc_any(const rvvk_f32_slab 
           const vfloat32m2_t w0 = __riscv_vle32_v_f32m2(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c7 = __riscv_vfmacc_vv_f32m2_tu(c7, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c8 = __riscv_vfmacc_vv_f32m2_tu(c8, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c9 = __riscv_vfmacc_vv_f32m2_tu(c9, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c10 = __riscv_vfmacc_vv_f32m2_tu(c10, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c11 = __riscv_vfmacc_vv_f32m2_tu(c11, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m2_t x = \
+        __riscv_vle32_v_f32m2(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -3409,116 +2873,51 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul2_nchw_any(const rvvk_f32_slab 
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m2_t x = \
+        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -3551,180 +2950,65 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul2_nchw_5(const rvvk_f32_slab *s
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w1, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w1, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w1, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w1, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c7 = __riscv_vfmacc_vf_f32m2_tumu(inside, c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w1, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c8 = __riscv_vfmacc_vf_f32m2_tumu(inside, c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c9 = __riscv_vfmacc_vf_f32m2_tumu(inside, c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c10 = __riscv_vfmacc_vf_f32m2_tumu(inside, c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c11 = __riscv_vfmacc_vf_f32m2_tumu(inside, c11, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m2_t x = \
+        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -3738,528 +3022,22 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul2_nchw(const rvvk_f32_slab *s) 
 
 RVVK_V static void f32_conv_depthwise_ahead2_across_2_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle32.v \\newest, (%[in])\n"
-        "vle32.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "vfmacc.vv \\older, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "vfmacc.vv \\older, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle32.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v26, v24\n"
-        "rvvk_step 1, v24, v22, v26\n"
-        "rvvk_step 1, v26, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v26, v24\n"
-        "rvvk_step 0, v24, v22, v26\n"
-        "rvvk_step 0, v26, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f32_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_V static void f32_conv_depthwise_ahead2_across_3_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle32.v \\newest, (%[in])\n"
-        "vle32.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "vfmacc.vv \\older, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle32.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "vfmacc.vv \\older, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v18, v30\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        "vfmacc.vv \\older, v16, v30\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v14, v30\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle32.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v18, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v26, v24\n"
-        "rvvk_step 1, v24, v22, v26\n"
-        "rvvk_step 1, v26, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v26, v24\n"
-        "rvvk_step 0, v24, v22, v26\n"
-        "rvvk_step 0, v26, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f32_conv_depthwise_vector_across_3_stride1_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_V static void f32_conv_depthwise_ahead2_across_2_stride2(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle32.v \\newest, (%[in])\n"
-        "vle32.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle32.v \\newest, (%[in])\n"
-        "vle32.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle32.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v24\n"
-        "rvvk_step 1, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v24\n"
-        "rvvk_step 0, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f32_conv_depthwise_vector_across_2_stride2_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_V static void f32_conv_depthwise_ahead2_across_3_stride2(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle32.v \\newest, (%[in])\n"
-        "vle32.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle32.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v16, v30\n"
-        "lb zero, 0(t4)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle32.v \\newest, (%[in])\n"
-        "vle32.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle32.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v18, v30\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v14, v30\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle32.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v10, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v12, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v14, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v16, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v18, (t0)\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v24\n"
-        "rvvk_step 1, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v24\n"
-        "rvvk_step 0, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
+  f32_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 2);
 }
 
 RVVK_V static void f32_conv_depthwise_rows12_lmul2_ahead2_across(const rvvk_f32_slab *s) {
@@ -4384,10 +3162,7 @@ RVVK_V static size_t f32_conv_depthwise_ahead2_down_m2(const rvvk_f32_slab *slab
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -4433,24 +3208,31 @@ RVVK_V static void f32_conv_depthwise_rows2_lmul8_nhwc_any(const rvvk_f32_slab *
           const vfloat32m8_t w0 = __riscv_vle32_v_f32m8(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m8_t x = __riscv_vle32_v_f32m8(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m8_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m8_t x = __riscv_vle32_v_f32m8(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m8_tu(c1, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m8_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m8_t x = \
+        __riscv_vle32_v_f32m8(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul8_store_m8(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul8_store_m8(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
     }
   }
 }
@@ -4482,26 +3264,31 @@ RVVK_V static void f32_conv_depthwise_rows2_lmul8_nchw_any(const rvvk_f32_slab *
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f32m8_tumu(inside, c1, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m8_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m8_t x = \
+        f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul8_store_m8(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul8_store_m8(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
     }
   }
 }
@@ -4533,50 +3320,35 @@ RVVK_V static void f32_conv_depthwise_rows2_lmul8_nchw_5(const rvvk_f32_slab *sl
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m8_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m8_tumu(inside, c1, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m8_tumu(inside, c1, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m8_tumu(inside, c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m8_tumu(inside, c1, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m8_t x =
-                f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f32m8_tumu(inside, c1, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m8_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m8_t x = \
+        f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul8_store_m8(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul8_store_m8(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
     }
   }
 }
@@ -4638,56 +3410,39 @@ RVVK_V static void f32_conv_depthwise_rows6_lmul4_nhwc_any(const rvvk_f32_slab *
           const vfloat32m4_t w0 = __riscv_vle32_v_f32m4(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m4_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m4_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m4_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m4_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m4_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m4_tu(c5, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m4_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m4_t x = \
+        __riscv_vle32_v_f32m4(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+#undef RVVK_STORE
     }
   }
 }
@@ -4719,62 +3474,39 @@ RVVK_V static void f32_conv_depthwise_rows6_lmul4_nchw_any(const rvvk_f32_slab *
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f32m4_tumu(inside, c5, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m4_t x = \
+        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+#undef RVVK_STORE
     }
   }
 }
@@ -4806,102 +3538,47 @@ RVVK_V static void f32_conv_depthwise_rows6_lmul4_nchw_5(const rvvk_f32_slab *sl
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m4_tumu(inside, c5, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m4_tumu(inside, c5, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f32m4_tumu(inside, c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m4_tumu(inside, c5, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f32m4_tumu(inside, c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m4_tumu(inside, c5, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f32m4_tumu(inside, c5, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m4_t x = \
+        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+#undef RVVK_STORE
     }
   }
 }
@@ -5004,64 +3681,41 @@ RVVK_V static void f32_conv_depthwise_rows7_lmul2_nhwc_any(const rvvk_f32_slab *
           const vfloat32m2_t w0 = __riscv_vle32_v_f32m2(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m2_t x = \
+        __riscv_vle32_v_f32m2(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+#undef RVVK_STORE
     }
   }
 }
@@ -5088,115 +3742,51 @@ RVVK_V static void f32_conv_depthwise_rows7_lmul2_nhwc_5_stride1(const rvvk_f32_
           const vfloat32m2_t w4 = __riscv_vle32_v_f32m2(weights + 4 * channels, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m2_t x = \
+        __riscv_vle32_v_f32m2(line + at * channels, vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+#undef RVVK_STORE
     }
   }
 }
@@ -5223,139 +3813,52 @@ RVVK_V static void f32_conv_depthwise_rows7_lmul2_nhwc_5_stride2(const rvvk_f32_
           const vfloat32m2_t w4 = __riscv_vle32_v_f32m2(weights + 4 * channels, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m2_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m2_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m2_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m2_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m2_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m2_tu(c6, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m2_t x = \
+        __riscv_vle32_v_f32m2(line + at * channels, vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+#undef RVVK_STORE
     }
   }
 }
@@ -5393,71 +3896,41 @@ RVVK_V static void f32_conv_depthwise_rows7_lmul2_nchw_any(const rvvk_f32_slab *
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m2_t x = \
+        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+#undef RVVK_STORE
     }
   }
 }
@@ -5489,115 +3962,50 @@ RVVK_V static void f32_conv_depthwise_rows7_lmul2_nchw_5(const rvvk_f32_slab *sl
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f32m2_tumu(inside, c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f32m2_tumu(inside, c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f32m2_tumu(inside, c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f32m2_tumu(inside, c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f32m2_tumu(inside, c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c6 = __riscv_vfmacc_vf_f32m2_tumu(inside, c6, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m2_t x = \
+        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m2(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+#undef RVVK_STORE
     }
   }
 }
@@ -5764,16 +4172,29 @@ RVVK_V static void f32_conv_depthwise_rows1_lmul2_nhwc_any(const rvvk_f32_slab *
           const vfloat32m2_t w0 = __riscv_vle32_v_f32m2(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m2_t x = \
+        __riscv_vle32_v_f32m2(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, column, true, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -5798,32 +4219,33 @@ RVVK_V static void f32_conv_depthwise_rows1_lmul2_nhwc_5_stride1(const rvvk_f32_
           const vfloat32m2_t w4 = __riscv_vle32_v_f32m2(weights + 4 * channels, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w0, x, vl);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w1, x, vl);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w2, x, vl);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w3, x, vl);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m2_t x = __riscv_vle32_v_f32m2(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m2_tu(c0, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m2_t x = \
+        __riscv_vle32_v_f32m2(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, column, true, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -5861,17 +4283,29 @@ RVVK_V static void f32_conv_depthwise_rows1_lmul2_nchw_any(const rvvk_f32_slab *
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m2_t x = \
+        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -5903,37 +4337,33 @@ RVVK_V static void f32_conv_depthwise_rows1_lmul2_nchw_5(const rvvk_f32_slab *sl
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m2_t x =
-                f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m2_tumu(inside, c0, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m2_t x = \
+        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m2(out, c0, s.steps, index, s.matrix, false, vl);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
     }
   }
 }
@@ -6005,32 +4435,33 @@ RVVK_V static void f32_conv_depthwise_rows3_lmul4_nhwc_any(const rvvk_f32_slab *
           const vfloat32m4_t w0 = __riscv_vle32_v_f32m4(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m4_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m4_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m4_t x = __riscv_vle32_v_f32m4(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m4_tu(c2, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m4_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m4_t x = \
+        __riscv_vle32_v_f32m4(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+#undef RVVK_STORE
     }
   }
 }
@@ -6062,35 +4493,33 @@ RVVK_V static void f32_conv_depthwise_rows3_lmul4_nchw_any(const rvvk_f32_slab *
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m4_t x = \
+        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+#undef RVVK_STORE
     }
   }
 }
@@ -6122,63 +4551,37 @@ RVVK_V static void f32_conv_depthwise_rows3_lmul4_nchw_5(const rvvk_f32_slab *sl
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m4_tumu(inside, c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f32m4_tumu(inside, c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m4_t x =
-                f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f32m4_tumu(inside, c2, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m4_t x = \
+        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_vector_store_m4(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + s.out_stride, c1, s.steps, index + s.index_stride,
-            s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_vector_store_m4(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+#undef RVVK_STORE
     }
   }
 }
@@ -6415,10 +4818,7 @@ RVVK_V static size_t f32_conv_depthwise_rows4_lmul4_down_m4(const rvvk_f32_slab 
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -6529,10 +4929,7 @@ RVVK_V static size_t f32_conv_depthwise_ahead2_down_m1(const rvvk_f32_slab *slab
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -6676,104 +5073,51 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_nhwc_any(const rvvk_f32_slab 
           const vfloat32m1_t w0 = __riscv_vle32_v_f32m1(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m1_t x = \
+        __riscv_vle32_v_f32m1(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul1_ahead1_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -6801,180 +5145,66 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_nhwc_5_stride1(const rvvk_f32
           const vfloat32m1_t w4 = __riscv_vle32_v_f32m1(weights + 4 * channels, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w1, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w1, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w1, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w1, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w1, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m1_t x = \
+        __riscv_vle32_v_f32m1(line + at * channels, vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul1_ahead1_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -7002,224 +5232,67 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_nhwc_5_stride2(const rvvk_f32
           const vfloat32m1_t w4 = __riscv_vle32_v_f32m1(weights + 4 * channels, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m1_t x = \
+        __riscv_vle32_v_f32m1(line + at * channels, vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3), RVVK_TAP(c7, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w2), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w3), RVVK_TAP(c8, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w2), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w3), RVVK_TAP(c9, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w2), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w3), RVVK_TAP(c10, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w2), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w3), RVVK_TAP(c11, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul1_ahead1_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -7266,116 +5339,51 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_nchw_any(const rvvk_f32_slab 
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m1_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m1_t x = \
+        f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul1_ahead1_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -7408,180 +5416,65 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_nchw_5(const rvvk_f32_slab *s
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w1, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w1, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w1, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w1, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w1, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m1_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m1_t x = \
+        f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul1_ahead1_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
     }
   }
 }
@@ -7593,8 +5486,8 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_nchw(const rvvk_f32_slab *s) 
       f32_conv_depthwise_rows12_lmul1_nchw_any)(s);
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride1(const rvvk_f32_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_2_stride1_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -7604,7 +5497,7 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride1(const rvvk_f
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -7646,11 +5539,7 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride1(const rvvk_f
         "vfmacc.vv \\newest, v4, v14\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -7664,16 +5553,10 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride1(const rvvk_f
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v1, (t0)\n"
+        ".irp weight, v2, v3, v4, v5, v6\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v10, 0\n"
         "j 9f\n"
@@ -7704,15 +5587,17 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride1(const rvvk_f
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride1(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
+  f32_conv_depthwise_rows12_lmul1_across_2_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_3_stride1_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -7722,7 +5607,7 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride1(const rvvk_f
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -7789,22 +5674,10 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride1(const rvvk_f
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v1, (t0)\n"
+        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v7, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v9, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v10, 0\n"
         "j 9f\n"
@@ -7835,15 +5708,17 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride1(const rvvk_f
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride2(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
+  f32_conv_depthwise_rows12_lmul1_across_3_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_2_stride2_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -7853,7 +5728,7 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride2(const rvvk_f
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -7909,11 +5784,7 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride2(const rvvk_f
         "vfmacc.vv \\newest, v4, v14\n"
         ".if \\clips\n"
         "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        ".if \\clips\n"
         "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
         ".endif\n"
         "2:\n"
@@ -7927,16 +5798,10 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride2(const rvvk_f
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v1, (t0)\n"
+        ".irp weight, v2, v3, v4, v5, v6\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v10, 0\n"
         "j 9f\n"
@@ -7965,15 +5830,17 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride2(const rvvk_f
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride2(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride2(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
+  f32_conv_depthwise_rows12_lmul1_across_2_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_3_stride2_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -7983,7 +5850,7 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride2(const rvvk_f
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -8068,22 +5935,10 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride2(const rvvk_f
         ".endm\n"
         "mv t0, %[weights]\n"
         "vle32.v v1, (t0)\n"
+        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
         "add t0, t0, %[in_step]\n"
-        "vle32.v v2, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v3, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v4, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v5, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v6, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v7, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v8, (t0)\n"
-        "add t0, t0, %[in_step]\n"
-        "vle32.v v9, (t0)\n"
+        "vle32.v \\weight, (t0)\n"
+        ".endr\n"
         "bnez %[bias], 1f\n"
         "vmv.v.i v10, 0\n"
         "j 9f\n"
@@ -8112,11 +5967,13 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride2(const rvvk_f
         [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
         [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
         [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
+}
+
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride2(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_rows12_lmul1_across_3_stride2_touching(slab, first_line, first_row, 1);
 }
 
 RVVK_V static void f32_conv_depthwise_rows12_lmul1_across(const rvvk_f32_slab *s) {
@@ -8242,10 +6099,7 @@ RVVK_V static size_t f32_conv_depthwise_rows12_lmul1_down_m1(const rvvk_f32_slab
         [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
         [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
         [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
+        : RVVK_WALK_CLOBBERS);
   }
   return vl;
 }
@@ -8691,120 +6545,55 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_nhwc_any(const rvvk_f32_slab 
           const vfloat32m1_t w0 = __riscv_vle32_v_f32m1(weights, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c12 = __riscv_vfmacc_vv_f32m1_tu(c12, w0, x, vl);
-          }
-          if ((at += w.stride) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c13 = __riscv_vfmacc_vv_f32m1_tu(c13, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m1_t x = \
+        __riscv_vle32_v_f32m1(line + at * channels, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c13, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul1_ahead1_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, column, true, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -8832,206 +6621,72 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_nhwc_5_stride1(const rvvk_f32
           const vfloat32m1_t w4 = __riscv_vle32_v_f32m1(weights + 4 * channels, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w1, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w1, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w1, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w1, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w1, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w1, x, vl);
-            c12 = __riscv_vfmacc_vv_f32m1_tu(c12, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w2, x, vl);
-            c12 = __riscv_vfmacc_vv_f32m1_tu(c12, w1, x, vl);
-            c13 = __riscv_vfmacc_vv_f32m1_tu(c13, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w3, x, vl);
-            c12 = __riscv_vfmacc_vv_f32m1_tu(c12, w2, x, vl);
-            c13 = __riscv_vfmacc_vv_f32m1_tu(c13, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w4, x, vl);
-            c12 = __riscv_vfmacc_vv_f32m1_tu(c12, w3, x, vl);
-            c13 = __riscv_vfmacc_vv_f32m1_tu(c13, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c12 = __riscv_vfmacc_vv_f32m1_tu(c12, w4, x, vl);
-            c13 = __riscv_vfmacc_vv_f32m1_tu(c13, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c13 = __riscv_vfmacc_vv_f32m1_tu(c13, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m1_t x = \
+        __riscv_vle32_v_f32m1(line + at * channels, vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
+              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
+              RVVK_TAP(c13, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul1_ahead1_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, column, true, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -9059,258 +6714,73 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_nhwc_5_stride2(const rvvk_f32
           const vfloat32m1_t w4 = __riscv_vle32_v_f32m1(weights + 4 * channels, vl);
           const float *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f32_input_under(&w, row, j);
-          if (at < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c0 = __riscv_vfmacc_vv_f32m1_tu(c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c1 = __riscv_vfmacc_vv_f32m1_tu(c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c2 = __riscv_vfmacc_vv_f32m1_tu(c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c3 = __riscv_vfmacc_vv_f32m1_tu(c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c4 = __riscv_vfmacc_vv_f32m1_tu(c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c5 = __riscv_vfmacc_vv_f32m1_tu(c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c6 = __riscv_vfmacc_vv_f32m1_tu(c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c7 = __riscv_vfmacc_vv_f32m1_tu(c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c8 = __riscv_vfmacc_vv_f32m1_tu(c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c9 = __riscv_vfmacc_vv_f32m1_tu(c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c10 = __riscv_vfmacc_vv_f32m1_tu(c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w2, x, vl);
-            c12 = __riscv_vfmacc_vv_f32m1_tu(c12, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w3, x, vl);
-            c12 = __riscv_vfmacc_vv_f32m1_tu(c12, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c11 = __riscv_vfmacc_vv_f32m1_tu(c11, w4, x, vl);
-            c12 = __riscv_vfmacc_vv_f32m1_tu(c12, w2, x, vl);
-            c13 = __riscv_vfmacc_vv_f32m1_tu(c13, w0, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c12 = __riscv_vfmacc_vv_f32m1_tu(c12, w3, x, vl);
-            c13 = __riscv_vfmacc_vv_f32m1_tu(c13, w1, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c12 = __riscv_vfmacc_vv_f32m1_tu(c12, w4, x, vl);
-            c13 = __riscv_vfmacc_vv_f32m1_tu(c13, w2, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c13 = __riscv_vfmacc_vv_f32m1_tu(c13, w3, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
-          if ((at += 1) < w.input) {
-            const vfloat32m1_t x = __riscv_vle32_v_f32m1(line + at * channels, vl);
-            c13 = __riscv_vfmacc_vv_f32m1_tu(c13, w4, x, vl);
-            rvvk_touch(line + at * channels + next);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat32m1_t x = \
+        __riscv_vle32_v_f32m1(line + at * channels, vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3), RVVK_TAP(c7, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w2), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w3), RVVK_TAP(c8, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w2), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w3), RVVK_TAP(c9, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w2), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w3), RVVK_TAP(c10, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w2), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w3), RVVK_TAP(c11, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w2), RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w3), RVVK_TAP(c12, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w2), RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w3), RVVK_TAP(c13, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul1_ahead1_store_m1(out, c0, s.steps, index, column, true, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, column, true, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, column, true, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, column, true, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, column, true, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, column, true, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, column, true, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, column, true, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, column, true, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, column, true, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, column, true, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, column, true, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, column, true, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, column, true, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -9349,134 +6819,55 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_nchw_any(const rvvk_f32_slab 
         for (size_t i = 0; i < h.kernel; i++) {
           const float w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c12 = __riscv_vfmacc_vf_f32m1_tumu(inside, c12, w0, x, vl);
-          }
-          if ((at += h.stride) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl);
-            c13 = __riscv_vfmacc_vf_f32m1_tumu(inside, c13, w0, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m1_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m1_t x = \
+        f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c13, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul1_ahead1_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }
@@ -9509,206 +6900,71 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_nchw_5(const rvvk_f32_slab *s
           const float w3 = weights[(i + 3) * w.kernel + j];
           const float w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f32_input_under(&h, row, i);
-          if (at < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w1, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w2, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w1, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w3, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w2, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w1, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c0 = __riscv_vfmacc_vf_f32m1_tumu(inside, c0, w4, x, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w3, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w2, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w1, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c1 = __riscv_vfmacc_vf_f32m1_tumu(inside, c1, w4, x, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w3, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w2, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w1, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c2 = __riscv_vfmacc_vf_f32m1_tumu(inside, c2, w4, x, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w3, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w2, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w1, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c3 = __riscv_vfmacc_vf_f32m1_tumu(inside, c3, w4, x, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w3, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w2, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w1, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c4 = __riscv_vfmacc_vf_f32m1_tumu(inside, c4, w4, x, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w3, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w2, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w1, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c5 = __riscv_vfmacc_vf_f32m1_tumu(inside, c5, w4, x, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w3, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w2, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w1, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c6 = __riscv_vfmacc_vf_f32m1_tumu(inside, c6, w4, x, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w3, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w2, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w1, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c7 = __riscv_vfmacc_vf_f32m1_tumu(inside, c7, w4, x, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w3, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w2, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w1, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c8 = __riscv_vfmacc_vf_f32m1_tumu(inside, c8, w4, x, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w3, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w2, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w1, x, vl);
-            c12 = __riscv_vfmacc_vf_f32m1_tumu(inside, c12, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c9 = __riscv_vfmacc_vf_f32m1_tumu(inside, c9, w4, x, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w3, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w2, x, vl);
-            c12 = __riscv_vfmacc_vf_f32m1_tumu(inside, c12, w1, x, vl);
-            c13 = __riscv_vfmacc_vf_f32m1_tumu(inside, c13, w0, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c10 = __riscv_vfmacc_vf_f32m1_tumu(inside, c10, w4, x, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w3, x, vl);
-            c12 = __riscv_vfmacc_vf_f32m1_tumu(inside, c12, w2, x, vl);
-            c13 = __riscv_vfmacc_vf_f32m1_tumu(inside, c13, w1, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c11 = __riscv_vfmacc_vf_f32m1_tumu(inside, c11, w4, x, vl);
-            c12 = __riscv_vfmacc_vf_f32m1_tumu(inside, c12, w3, x, vl);
-            c13 = __riscv_vfmacc_vf_f32m1_tumu(inside, c13, w2, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c12 = __riscv_vfmacc_vf_f32m1_tumu(inside, c12, w4, x, vl);
-            c13 = __riscv_vfmacc_vf_f32m1_tumu(inside, c13, w3, x, vl);
-          }
-          if ((at += 1) < h.input) {
-            const vfloat32m1_t x =
-                f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl);
-            c13 = __riscv_vfmacc_vf_f32m1_tumu(inside, c13, w4, x, vl);
-          }
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfmacc_vf_f32m1_tumu(inside, sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat32m1_t x = \
+        f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
+              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
+              RVVK_TAP(c13, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
         }
       }
       float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
       const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
           (column - s.columns.begin);
-      f32_conv_depthwise_lmul1_ahead1_store_m1(out, c0, s.steps, index, s.matrix, false, vl);
-      if (row + 1 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + s.out_stride, c1, s.steps, index +
-            s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 2 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 2 * s.out_stride, c2, s.steps, index +
-            2 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 3 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 3 * s.out_stride, c3, s.steps, index +
-            3 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 4 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 4 * s.out_stride, c4, s.steps, index +
-            4 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 5 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 5 * s.out_stride, c5, s.steps, index +
-            5 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 6 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 6 * s.out_stride, c6, s.steps, index +
-            6 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 7 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 7 * s.out_stride, c7, s.steps, index +
-            7 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 8 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 8 * s.out_stride, c8, s.steps, index +
-            8 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 9 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 9 * s.out_stride, c9, s.steps, index +
-            9 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 10 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 10 * s.out_stride, c10, s.steps, index +
-            10 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 11 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 11 * s.out_stride, c11, s.steps, index +
-            11 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 12 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 12 * s.out_stride, c12, s.steps, index +
-            12 * s.index_stride, s.matrix, false, vl);
-      }
-      if (row + 13 < s.rows.end) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(out + 13 * s.out_stride, c13, s.steps, index +
-            13 * s.index_stride, s.matrix, false, vl);
-      }
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+      RVVK_STORE(12);
+      RVVK_STORE(13);
+#undef RVVK_STORE
     }
   }
 }

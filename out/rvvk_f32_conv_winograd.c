@@ -424,6 +424,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll16_asm_edge(const rvvk_bl
     c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const float *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -455,7 +456,8 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll16_asm_edge(const rvvk_bl
     if (w != end) {
       a0 += 16, a1 += 16, a2 += 16;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -548,6 +550,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll4_whole(const rvvk_block 
     c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const float *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -596,7 +599,8 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll4_whole(const rvvk_block 
     if (w != end) {
       a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -643,6 +647,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll4_edge(const rvvk_block *
     c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const float *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -674,7 +679,8 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll4_edge(const rvvk_block *
     if (w != end) {
       a0 += 4, a1 += 4, a2 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -766,6 +772,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul2_halves_whole(const rvvk_block *
     c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   if (vl == __riscv_vsetvlmax_e32m2()) {
     register vfloat32m2_t fixed0 __asm__("v2") = c0;
@@ -900,7 +907,8 @@ RVVK_V static void f32_conv_winograd_rows7_lmul2_halves_whole(const rvvk_block *
         a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
       }
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -947,6 +955,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul2_halves_edge(const rvvk_block *b
     c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   if (vl == __riscv_vsetvlmax_e32m2()) {
     register vfloat32m2_t fixed0 __asm__("v2") = c0;
@@ -1030,7 +1039,8 @@ RVVK_V static void f32_conv_winograd_rows7_lmul2_halves_edge(const rvvk_block *b
         a0 += 16, a1 += 16, a2 += 16;
       }
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -1162,6 +1172,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul2_ahead_whole(const rvvk_block *b
     c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
@@ -1449,7 +1460,8 @@ RVVK_V static void f32_conv_winograd_rows7_lmul2_ahead_whole(const rvvk_block *b
     c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);

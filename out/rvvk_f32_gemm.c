@@ -103,6 +103,7 @@ RVVK_V static void f32_gemm_rows6_lmul4_ahead_whole(const rvvk_block *block, siz
     c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -357,7 +358,8 @@ RVVK_V static void f32_gemm_rows6_lmul4_ahead_whole(const rvvk_block *block, siz
     c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -394,13 +396,15 @@ RVVK_V static void f32_gemm_rows6_lmul4_ahead_edge(const rvvk_block *block, size
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
     a0 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -495,6 +499,7 @@ RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t r
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
@@ -757,7 +762,8 @@ RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t r
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -842,6 +848,7 @@ RVVK_V static void f32_gemm_rows7_lmul4_unroll16_asm_edge(const rvvk_block *bloc
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const float *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -864,7 +871,8 @@ RVVK_V static void f32_gemm_rows7_lmul4_unroll16_asm_edge(const rvvk_block *bloc
     if (w != end) {
       a0 += 16;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -929,6 +937,7 @@ RVVK_V static void f32_gemm_rows1_lmul2_whole(const rvvk_block *block, size_t ro
     c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const float *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -958,7 +967,8 @@ RVVK_V static void f32_gemm_rows1_lmul2_whole(const rvvk_block *block, size_t ro
     if (w != end) {
       a0 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -987,6 +997,7 @@ RVVK_V static void f32_gemm_rows1_lmul2_edge(const rvvk_block *block, size_t row
     c0 = __riscv_vle32_v_f32m2(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const float *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -1009,7 +1020,8 @@ RVVK_V static void f32_gemm_rows1_lmul2_edge(const rvvk_block *block, size_t row
     if (w != end) {
       a0 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -1086,6 +1098,7 @@ RVVK_V static void f32_gemm_rows6_lmul4_halves_whole(const rvvk_block *block, si
     c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   if (vl == __riscv_vsetvlmax_e32m4()) {
     register vfloat32m4_t fixed0 __asm__("v4") = c0;
@@ -1208,7 +1221,8 @@ RVVK_V static void f32_gemm_rows6_lmul4_halves_whole(const rvvk_block *block, si
         a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
       }
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1337,6 +1351,7 @@ RVVK_V static void f32_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t ro
     c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const float *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -1368,7 +1383,8 @@ RVVK_V static void f32_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t ro
     if (w != end) {
       a0 += 4, a1 += 4, a2 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m8(sums, c0, vl);
@@ -1407,6 +1423,7 @@ RVVK_V static void f32_gemm_rows3_lmul8_edge(const rvvk_block *block, size_t row
     c2 = __riscv_vle32_v_f32m8(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const float *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -1438,7 +1455,8 @@ RVVK_V static void f32_gemm_rows3_lmul8_edge(const rvvk_block *block, size_t row
     if (w != end) {
       a0 += 4, a1 += 4, a2 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m8(sums, c0, vl);
@@ -1516,6 +1534,7 @@ RVVK_V static void f32_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t ro
     c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -1584,7 +1603,8 @@ RVVK_V static void f32_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t ro
     c3 = __riscv_vfmacc_vf_f32m4(c3, a3[7], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1625,6 +1645,7 @@ RVVK_V static void f32_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t 
     c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -1633,7 +1654,8 @@ RVVK_V static void f32_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t 
     c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1702,6 +1724,7 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors1_whole(const rvvk_block *block, 
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -1743,7 +1766,8 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors1_whole(const rvvk_block *block, 
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1826,6 +1850,7 @@ RVVK_V static void f32_gemm_rows8_lmul2_whole(const rvvk_block *block, size_t ro
     c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
@@ -2018,7 +2043,8 @@ RVVK_V static void f32_gemm_rows8_lmul2_whole(const rvvk_block *block, size_t ro
     c7 = __riscv_vfmacc_vf_f32m2(c7, a7[15], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -2187,6 +2213,7 @@ RVVK_V static void f32_gemm_rows15_lmul1_whole(const rvvk_block *block, size_t r
     c14 = __riscv_vle32_v_f32m1(sums + 14 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m1(w, vl);
@@ -2500,7 +2527,8 @@ RVVK_V static void f32_gemm_rows15_lmul1_whole(const rvvk_block *block, size_t r
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16, a12 += 16, a13 += 16, a14 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m1(sums, c0, vl);
@@ -2563,6 +2591,7 @@ RVVK_V static void f32_gemm_rows15_lmul1_edge(const rvvk_block *block, size_t ro
     c2 = __riscv_vle32_v_f32m1(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m1(w, vl);
@@ -2571,7 +2600,8 @@ RVVK_V static void f32_gemm_rows15_lmul1_edge(const rvvk_block *block, size_t ro
     c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m1(sums, c0, vl);
@@ -2651,6 +2681,7 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *block, 
     c3 = __riscv_vle32_v_f32m4(sums + 3 * vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const float *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -2693,7 +2724,8 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *block, 
     if (w != end) {
       a0 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -2726,6 +2758,7 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors4_edge(const rvvk_block *block, s
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const float *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -2748,7 +2781,8 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors4_edge(const rvvk_block *block, s
     if (w != end) {
       a0 += 4;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -2874,6 +2908,7 @@ RVVK_V static void f32_gemm_rows7_lmul1_whole(const rvvk_block *block, size_t ro
     c27 = __riscv_vle32_v_f32m1(sums + 6 * width + 3 * vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m1(w, vl);
@@ -3049,7 +3084,8 @@ RVVK_V static void f32_gemm_rows7_lmul1_whole(const rvvk_block *block, size_t ro
     c27 = __riscv_vfmacc_vf_f32m1(c27, a6[3], b3, vl);
     RVVK_KEEP_ORDER();
     a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m1(sums, c0, vl);
@@ -3130,13 +3166,15 @@ RVVK_V static void f32_gemm_rows7_lmul1_edge(const rvvk_block *block, size_t row
     c0 = __riscv_vle32_v_f32m1(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m1(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
     a0 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m1(sums, c0, vl);
@@ -3205,6 +3243,7 @@ RVVK_V static void f32_gemm_rows8_lmul2_edge(const rvvk_block *block, size_t row
     c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
@@ -3213,7 +3252,8 @@ RVVK_V static void f32_gemm_rows8_lmul2_edge(const rvvk_block *block, size_t row
     c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -3301,6 +3341,7 @@ RVVK_V static void f32_gemm_rows7_lmul4_unroll8_whole(const rvvk_block *block, s
     c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   if (vl == __riscv_vsetvlmax_e32m4()) {
     register vfloat32m4_t fixed0 __asm__("v4") = c0;
@@ -3435,7 +3476,8 @@ RVVK_V static void f32_gemm_rows7_lmul4_unroll8_whole(const rvvk_block *block, s
         a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
       }
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -3474,6 +3516,7 @@ RVVK_V static void f32_gemm_rows7_lmul4_unroll8_edge(const rvvk_block *block, si
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   if (vl == __riscv_vsetvlmax_e32m4()) {
     register vfloat32m4_t fixed0 __asm__("v4") = c0;
@@ -3532,7 +3575,8 @@ RVVK_V static void f32_gemm_rows7_lmul4_unroll8_edge(const rvvk_block *block, si
         a0 += 8;
       }
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -3634,6 +3678,7 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors2_whole(const rvvk_block *block, 
     c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 2 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -3657,7 +3702,8 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors2_whole(const rvvk_block *block, 
     c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 2;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -3686,6 +3732,7 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors2_edge(const rvvk_block *block, s
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 2 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -3703,7 +3750,8 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors2_edge(const rvvk_block *block, s
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], b0, vl);
     RVVK_KEEP_ORDER();
     a0 += 2;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);

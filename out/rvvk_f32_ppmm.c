@@ -89,13 +89,15 @@ RVVK_V static void f32_ppmm_rows12_lmul2_edge1_edge(const rvvk_block *block, siz
     c0 = __riscv_vle32_v_f32m2(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
     a0 += a_stride;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -247,6 +249,7 @@ RVVK_V static void f32_ppmm_rows12_lmul2_unroll16_whole(const rvvk_block *block,
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
@@ -714,7 +717,8 @@ RVVK_V static void f32_ppmm_rows12_lmul2_unroll16_whole(const rvvk_block *block,
     c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
     c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);

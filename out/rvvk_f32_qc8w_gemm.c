@@ -127,6 +127,7 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *bl
     c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -381,7 +382,8 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *bl
     c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -424,6 +426,7 @@ RVVK_V static void f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block, si
     c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -432,7 +435,8 @@ RVVK_V static void f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block, si
     c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -509,6 +513,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul4_whole(const rvvk_block *block, size
     c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -594,7 +599,8 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul4_whole(const rvvk_block *block, size
     c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -624,6 +630,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -682,7 +689,8 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -753,6 +761,7 @@ RVVK_V static void f32_qc8w_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -941,7 +950,8 @@ RVVK_V static void f32_qc8w_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1029,6 +1039,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     c0 = __riscv_vle32_v_f32m8(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m2(w, vl);
@@ -1063,7 +1074,8 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     c0 = __riscv_vfmacc_vf_f32m8(c0, x0, wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 4;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m8(sums, c0, vl);
@@ -1180,6 +1192,7 @@ RVVK_V static void f32_qc8w_gemm_rows13_lmul2_whole(const rvvk_block *block, siz
     c12 = __riscv_vle32_v_f32m2(sums + 12 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
@@ -1667,7 +1680,8 @@ RVVK_V static void f32_qc8w_gemm_rows13_lmul2_whole(const rvvk_block *block, siz
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16, a12 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -1724,6 +1738,7 @@ RVVK_V static void f32_qc8w_gemm_lmul2_vectors1_edge(const rvvk_block *block, si
     c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
@@ -1732,7 +1747,8 @@ RVVK_V static void f32_qc8w_gemm_lmul2_vectors1_edge(const rvvk_block *block, si
     c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -1813,6 +1829,7 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll8_whole(const rvvk_block *blo
     c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -1947,7 +1964,8 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll8_whole(const rvvk_block *blo
     c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -2024,6 +2042,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul2_whole(const rvvk_block *block, size
     c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -2109,7 +2128,8 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul2_whole(const rvvk_block *block, size
     c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -2139,6 +2159,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul2_edge(const rvvk_block *block, size_
     c0 = __riscv_vle32_v_f32m2(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -2197,7 +2218,8 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul2_edge(const rvvk_block *block, size_
     c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -2282,6 +2304,7 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, siz
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
@@ -2736,7 +2759,8 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, siz
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -2849,6 +2873,7 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_whole(const rvvk_block *block, siz
     c13 = __riscv_vle32_v_f32m2(sums + 13 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -3386,7 +3411,8 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_whole(const rvvk_block *block, siz
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16, a12 += 16, a13 += 16;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -3446,6 +3472,7 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, size
     c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -3455,7 +3482,8 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, size
     c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], wide0, vl);
     c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], wide0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);

@@ -8,5 +8,5 @@ size_t rvvk_f32_qc8w_gemm_packed_size(size_t n, size_t k) {
 }
 
 size_t rvvk_f32_qc8w_gemm_scratch_size(size_t m, size_t n, size_t k) {
-  return rvvk_product_scratch_size(&RVVK_QC8W_FORMAT, m, n, k);
+  return RVVK_MAX(rvvk_product_scratch_size(&RVVK_QC8W_FORMAT, m, n, k), 8192);
 }

@@ -6,13 +6,16 @@
 #ifndef RVVK_F32_SHARED_H
 #define RVVK_F32_SHARED_H
 
+#include "rvvk_blocks.h"
 #include "rvvk_extents.h"
 #include "rvvk_f32_postops.h"
 #include "rvvk_f32_tiles.h"
 #include "rvvk_format.h"
 #include "rvvk_format_float.h"
 #include "rvvk_format_rows.h"
+#include "rvvk_ime.h"
 #include "rvvk_internal.h"
+#include "rvvk_narrowed_nest.h"
 #include "rvvk_packed.h"
 #include "rvvk_postops.h"
 #include "rvvk_product_nest.h"
@@ -49,6 +52,558 @@ RVVK_V RVVK_INLINE void f32_conv_lmul2_vectors1_store(const rvvk_block *block, s
   __riscv_vse32_v_f32m2(out, x, vl);
 }
 
+#endif
+
+#if defined(RVVK_IME)
+
+RVVK_V RVVK_INLINE void f32_q4_0_gemm_rows8_lmul1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V RVVK_MAYBE_UNUSED static void f32_q4_0_gemm_rows8_lmul1_tile(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const size_t width = block->width, stride = rvvk_round_up(block->width, RVVK_PADDED_COLUMNS);
+  float *sums = (float *)block->sums + row * stride;
+  for (size_t j = 0; j < width; j += 8) {
+    const char *w = (const char *)weights + 8 * j, *a = (const char *)block->a +
+        row * block->a_stride * 40;
+    const char *scales = (const char *)weights + 32 * stride + 16 * j;
+    size_t count = (block->depth + 31) / 32;
+    __asm__ volatile(
+        "vsetvli t0, zero, e8, m8, ta, ma\n"
+        "beqz %[first], 1f\n"
+        "vsub.vv v8, v8, v8\n"
+        "j 2f\n"
+        "1: vl4re32.v v8, (%[upper]); vl4re32.v v12, (%[lower])\n"
+        "2: beqz %[count], 4f\n"
+        "3:\n"
+        "vsetvli t0, zero, e8, m8, ta, ma\n"
+        "vsub.vv v0, v0, v0\n"
+        "vl2re8.v v16, (%[w]); add %[w], %[w], %[line]\n"
+        "vl2re8.v v18, (%[a]); addi %[a], %[a], 64\n"
+        "vsetvli t0, zero, e8, m1, ta, ma\n"
+        "vl2re8.v v20, (%[w]); add %[w], %[w], %[line]\n"
+        "vl2re8.v v22, (%[a]); addi %[a], %[a], 64\n"
+        ".insn r 0x2b, 3, 0x71, x0, x16, x18\n"
+        ".insn r 0x2b, 3, 0x71, x2, x17, x18\n"
+        ".insn r 0x2b, 3, 0x71, x4, x16, x19\n"
+        ".insn r 0x2b, 3, 0x71, x6, x17, x19\n"
+        "vl2re8.v v24, (%[w]); add %[w], %[w], %[line]\n"
+        "vl2re8.v v26, (%[a]); addi %[a], %[a], 64\n"
+        ".insn r 0x2b, 3, 0x71, x0, x20, x22\n"
+        ".insn r 0x2b, 3, 0x71, x2, x21, x22\n"
+        ".insn r 0x2b, 3, 0x71, x4, x20, x23\n"
+        ".insn r 0x2b, 3, 0x71, x6, x21, x23\n"
+        "vl2re8.v v28, (%[w]); add %[w], %[w], %[line]\n"
+        "vl2re8.v v30, (%[a]); addi %[a], %[a], 64\n"
+        ".insn r 0x2b, 3, 0x71, x0, x24, x26\n"
+        ".insn r 0x2b, 3, 0x71, x2, x25, x26\n"
+        ".insn r 0x2b, 3, 0x71, x4, x24, x27\n"
+        ".insn r 0x2b, 3, 0x71, x6, x25, x27\n"
+        "vl4re32.v v16, (%[scales]); add %[scales], %[scales], %[block]; add %[w], %[w], %[skip]\n"
+        ".insn r 0x2b, 3, 0x71, x0, x28, x30\n"
+        ".insn r 0x2b, 3, 0x71, x2, x29, x30\n"
+        ".insn r 0x2b, 3, 0x71, x4, x28, x31\n"
+        ".insn r 0x2b, 3, 0x71, x6, x29, x31\n"
+        "addi %[count], %[count], -1\n"
+        "vsetvli t0, zero, e32, m4, ta, ma\n"
+        "vfcvt.f.x.v v0, v0\n"
+        "vl2re32.v v20, (%[a]); addi %[a], %[a], 64\n"
+        "vfcvt.f.x.v v4, v4\n"
+        "vfmul.vv v0, v0, v16; vfmul.vv v4, v4, v16\n"
+        "vsetvli t0, zero, e32, m1, ta, ma\n"
+        "vfmacc.vv v8, v0, v20\n"
+        "vfmacc.vv v9, v1, v20\n"
+        "vfmacc.vv v10, v2, v20\n"
+        "vfmacc.vv v11, v3, v20\n"
+        "vfmacc.vv v12, v4, v21\n"
+        "vfmacc.vv v13, v5, v21\n"
+        "vfmacc.vv v14, v6, v21\n"
+        "vfmacc.vv v15, v7, v21\n"
+        "bnez %[count], 3b\n"
+        "4: vsetvli t0, zero, e32, m4, ta, ma\n"
+        "vse32.v v8, (%[upper]); vse32.v v12, (%[lower])\n"
+        : [w] "+&r"(w), [a] "+&r"(a), [count] "+&r"(count), [scales] "+&r"(scales)
+        : [first] "r"((size_t)block->first), [upper] "r"(sums + 4 * j),
+        [lower] "r"(sums + 4 * (stride + j)), [line] "r"(8 * stride), [block] "r"(48 * stride),
+        [skip] "r"(16 * stride)
+        : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8",
+        "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
+        "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");
+  }
+  for (size_t i = 0; block->last && i < 8 && row + i < block->end; i++) {
+    float *c = (float *)block->c + (row + i) * block->c_stride;
+    column = 0;
+    for (size_t vl; column < width; column += vl) {
+      vl = __riscv_vsetvl_e32m4(width - column);
+      vfloat32m4_t sum = __riscv_vlse32_v_f32m4(sums + i / 4 * 4 * stride + 4 * column + i % 4,
+          4 * sizeof *sums, vl);
+      f32_q4_0_gemm_rows8_lmul1_store(block, row + i, column, c + column, sum, block->steps, vl);
+    }
+  }
+}
+
+#endif
+
+#if defined(RVVK_ZVFH)
+
+RVVK_ZVFH RVVK_INLINE void f32_q5_0_gemm_rows8_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m2(out, x, vl);
+}
+
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f32_q5_0_gemm_rows8_lmul2_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
+  const rvvk_32_halves *a1 = a0 + a_stride;
+  const rvvk_32_halves *a2 = a1 + a_stride;
+  const rvvk_32_halves *a3 = a2 + a_stride;
+  const rvvk_32_halves *a4 = a3 + a_stride;
+  const rvvk_32_halves *a5 = a4 + a_stride;
+  const rvvk_32_halves *a6 = a5 + a_stride;
+  const rvvk_32_halves *a7 = a6 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const rvvk_f16 *scales = w;
+    w += w_stride;
+    register vfloat32m2_t fixed0 __asm__("v16") = c0;
+    register vfloat32m2_t fixed1 __asm__("v18") = c1;
+    register vfloat32m2_t fixed2 __asm__("v20") = c2;
+    register vfloat32m2_t fixed3 __asm__("v22") = c3;
+    register vfloat32m2_t fixed4 __asm__("v24") = c4;
+    register vfloat32m2_t fixed5 __asm__("v26") = c5;
+    register vfloat32m2_t fixed6 __asm__("v28") = c6;
+    register vfloat32m2_t fixed7 __asm__("v30") = c7;
+    __asm__ volatile(
+        "flh ft0, (%[a0])\n"
+        "flh ft1, (%[a1])\n"
+        "flh ft2, (%[a2])\n"
+        "flh ft3, (%[a3])\n"
+        "flh ft4, (%[a4])\n"
+        "flh ft5, (%[a5])\n"
+        "flh ft6, (%[a6])\n"
+        "flh ft7, (%[a7])\n"
+        ".set .Lstep, 0\n"
+        ".rept 2\n"
+        "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+        "add t0, %[w], %[group]\n"
+        "add t1, t0, %[group]\n"
+        "add t2, t1, %[group]\n"
+        "vl4re16.v v4, (%[w]); add %[w], t2, %[group]\n"
+        ".irp b, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3\n"
+        ".if (.Lstep & 15) == 0; vl4re16.v v0, (t0); .endif\n"
+        ".if (.Lstep & 15) == 4; vl4re16.v v4, (t1); .endif\n"
+        ".if (.Lstep & 15) == 8; vl4re16.v v0, (t2); .endif\n"
+        ".if (.Lstep & 15) == 15; vle16.v v7, (%[d]); .endif\n"
+        ".if (.Lstep & 15) == 0\n"
+        "vfmul.vf v8, v\\b, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
+        "vfmul.vf v9, v\\b, ft1; flh ft1, 2*.Lstep+2(%[a1])\n"
+        "vfmul.vf v10, v\\b, ft2; flh ft2, 2*.Lstep+2(%[a2])\n"
+        "vfmul.vf v11, v\\b, ft3; flh ft3, 2*.Lstep+2(%[a3])\n"
+        "vfmul.vf v12, v\\b, ft4; flh ft4, 2*.Lstep+2(%[a4])\n"
+        "vfmul.vf v13, v\\b, ft5; flh ft5, 2*.Lstep+2(%[a5])\n"
+        "vfmul.vf v14, v\\b, ft6; flh ft6, 2*.Lstep+2(%[a6])\n"
+        "vfmul.vf v15, v\\b, ft7; flh ft7, 2*.Lstep+2(%[a7])\n"
+        ".else\n"
+        "vfmacc.vf v8, ft0, v\\b; flh ft0, 2*.Lstep+2(%[a0])\n"
+        "vfmacc.vf v9, ft1, v\\b; flh ft1, 2*.Lstep+2(%[a1])\n"
+        "vfmacc.vf v10, ft2, v\\b; flh ft2, 2*.Lstep+2(%[a2])\n"
+        "vfmacc.vf v11, ft3, v\\b; flh ft3, 2*.Lstep+2(%[a3])\n"
+        "vfmacc.vf v12, ft4, v\\b; flh ft4, 2*.Lstep+2(%[a4])\n"
+        "vfmacc.vf v13, ft5, v\\b; flh ft5, 2*.Lstep+2(%[a5])\n"
+        "vfmacc.vf v14, ft6, v\\b; flh ft6, 2*.Lstep+2(%[a6])\n"
+        "vfmacc.vf v15, ft7, v\\b; flh ft7, 2*.Lstep+2(%[a7])\n"
+        ".endif\n"
+        ".set .Lstep, .Lstep + 1\n"
+        ".endr\n"
+        "vfwmul.vv v0, v8, v7; flw fa0, 64(%[a0])\n"
+        "vfwmul.vv v2, v9, v7; flw fa1, 64(%[a1])\n"
+        "vfwmul.vv v4, v10, v7; flw fa2, 64(%[a2])\n"
+        "vfwmul.vv v8, v11, v7; flw fa3, 64(%[a3])\n"
+        "vfwmul.vv v10, v12, v7; flw fa4, 64(%[a4])\n"
+        "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+        "vfmacc.vf v16, fa0, v0\n"
+        "vfmacc.vf v18, fa1, v2\n"
+        "vfmacc.vf v20, fa2, v4\n"
+        "vfmacc.vf v22, fa3, v8\n"
+        "vfmacc.vf v24, fa4, v10\n"
+        "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+        "vfwmul.vv v0, v13, v7; flw fa5, 64(%[a5])\n"
+        "vfwmul.vv v2, v14, v7; flw fa6, 64(%[a6])\n"
+        "vfwmul.vv v4, v15, v7; flw fa7, 64(%[a7])\n"
+        "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+        "vfmacc.vf v26, fa5, v0\n"
+        "vfmacc.vf v28, fa6, v2\n"
+        "vfmacc.vf v30, fa7, v4\n"
+        ".endr\n"
+        : [w] "+&r"(w), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2), "+&vr"(fixed3),
+        "+&vr"(fixed4), "+&vr"(fixed5), "+&vr"(fixed6), "+&vr"(fixed7)
+        : [vl] "r"(vl), [d] "r"(scales), [group] "r"(4 * w_stride * sizeof *w), [a0] "r"(a0),
+        [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6),
+        [a7] "r"(a7)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "fa0", "ft1", "fa1", "ft2", "fa2",
+        "ft3", "fa3", "ft4", "fa4", "ft5", "fa5", "ft6", "fa6", "ft7", "fa7", "v0", "v1", "v2",
+        "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+    c0 = fixed0, c1 = fixed1, c2 = fixed2, c3 = fixed3, c4 = fixed4, c5 = fixed5, c6 = fixed6,
+        c7 = fixed7;
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q5_0_gemm_rows8_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_q5_0_gemm_rows8_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_q5_0_gemm_rows8_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_q5_0_gemm_rows8_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_q5_0_gemm_rows8_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_q5_0_gemm_rows8_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_q5_0_gemm_rows8_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_q5_0_gemm_rows8_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+}
+
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f32_q5_0_gemm_rows8_lmul2_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
+  const rvvk_32_halves *a1 = a0 + r1 * a_stride;
+  const rvvk_32_halves *a2 = a0 + r2 * a_stride;
+  vfloat32m2_t c0, c1, c2;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const rvvk_f16 *scales = w;
+    w += w_stride;
+    register vfloat32m2_t fixed0 __asm__("v26") = c0;
+    register vfloat32m2_t fixed1 __asm__("v28") = c1;
+    register vfloat32m2_t fixed2 __asm__("v30") = c2;
+    __asm__ volatile(
+        "flh ft0, (%[a0])\n"
+        "flh ft1, (%[a1])\n"
+        "flh ft2, (%[a2])\n"
+        ".set .Lstep, 0\n"
+        ".rept 2\n"
+        "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+        "add t0, %[w], %[group]\n"
+        "add t1, t0, %[group]\n"
+        "add t2, t1, %[group]\n"
+        "vl4re16.v v4, (%[w]); add %[w], t2, %[group]\n"
+        ".irp b, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3\n"
+        ".if (.Lstep & 15) == 0; vl4re16.v v0, (t0); .endif\n"
+        ".if (.Lstep & 15) == 4; vl4re16.v v4, (t1); .endif\n"
+        ".if (.Lstep & 15) == 8; vl4re16.v v0, (t2); .endif\n"
+        ".if (.Lstep & 15) == 15; vle16.v v7, (%[d]); .endif\n"
+        ".if (.Lstep & 15) == 0\n"
+        "vfmul.vf v8, v\\b, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
+        "vfmul.vf v9, v\\b, ft1; flh ft1, 2*.Lstep+2(%[a1])\n"
+        "vfmul.vf v10, v\\b, ft2; flh ft2, 2*.Lstep+2(%[a2])\n"
+        ".else\n"
+        "vfmacc.vf v8, ft0, v\\b; flh ft0, 2*.Lstep+2(%[a0])\n"
+        "vfmacc.vf v9, ft1, v\\b; flh ft1, 2*.Lstep+2(%[a1])\n"
+        "vfmacc.vf v10, ft2, v\\b; flh ft2, 2*.Lstep+2(%[a2])\n"
+        ".endif\n"
+        ".set .Lstep, .Lstep + 1\n"
+        ".endr\n"
+        "vfwmul.vv v0, v8, v7; flw fa0, 64(%[a0])\n"
+        "vfwmul.vv v2, v9, v7; flw fa1, 64(%[a1])\n"
+        "vfwmul.vv v4, v10, v7; flw fa2, 64(%[a2])\n"
+        "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+        "vfmacc.vf v26, fa0, v0\n"
+        "vfmacc.vf v28, fa1, v2\n"
+        "vfmacc.vf v30, fa2, v4\n"
+        ".endr\n"
+        : [w] "+&r"(w), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2)
+        : [vl] "r"(vl), [d] "r"(scales), [group] "r"(4 * w_stride * sizeof *w), [a0] "r"(a0),
+        [a1] "r"(a1), [a2] "r"(a2)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "fa0", "ft1", "fa1", "ft2", "fa2",
+        "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10");
+    c0 = fixed0, c1 = fixed1, c2 = fixed2;
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q5_0_gemm_rows8_lmul2_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f32_q5_0_gemm_rows8_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f32_q5_0_gemm_rows8_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_ZVFH RVVK_INLINE void f32_q5_0_gemm_rows4_lmul4_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f32_q5_0_gemm_rows4_lmul4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
+  const rvvk_32_halves *a1 = a0 + a_stride;
+  const rvvk_32_halves *a2 = a1 + a_stride;
+  const rvvk_32_halves *a3 = a2 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const rvvk_f16 *scales = w;
+    w += w_stride;
+    register vfloat32m4_t fixed0 __asm__("v16") = c0;
+    register vfloat32m4_t fixed1 __asm__("v20") = c1;
+    register vfloat32m4_t fixed2 __asm__("v24") = c2;
+    register vfloat32m4_t fixed3 __asm__("v28") = c3;
+    __asm__ volatile(
+        "flh ft0, (%[a0])\n"
+        "flh ft1, (%[a1])\n"
+        "flh ft2, (%[a2])\n"
+        "flh ft3, (%[a3])\n"
+        ".set .Lstep, 0\n"
+        ".rept 2\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "add t0, %[w], %[group]\n"
+        "add t1, t0, %[group]\n"
+        "add t2, t1, %[group]\n"
+        "add t3, t2, %[group]\n"
+        "add t4, t3, %[group]\n"
+        "add t5, t4, %[group]\n"
+        "add t6, t5, %[group]\n"
+        "vl4re16.v v4, (%[w]); add %[w], t6, %[group]\n"
+        ".irp b, 4, 6, 0, 2, 4, 6, 0, 2, 4, 6, 0, 2, 4, 6, 0, 2\n"
+        ".if (.Lstep & 15) == 0; vl4re16.v v0, (t0); .endif\n"
+        ".if (.Lstep & 15) == 2; vl4re16.v v4, (t1); .endif\n"
+        ".if (.Lstep & 15) == 4; vl4re16.v v0, (t2); .endif\n"
+        ".if (.Lstep & 15) == 6; vl4re16.v v4, (t3); .endif\n"
+        ".if (.Lstep & 15) == 8; vl4re16.v v0, (t4); .endif\n"
+        ".if (.Lstep & 15) == 10; vl4re16.v v4, (t5); .endif\n"
+        ".if (.Lstep & 15) == 12; vl4re16.v v0, (t6); .endif\n"
+        ".if (.Lstep & 15) == 15; vle16.v v6, (%[d]); .endif\n"
+        ".if (.Lstep & 15) == 0\n"
+        "vfmul.vf v8, v\\b, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
+        "vfmul.vf v10, v\\b, ft1; flh ft1, 2*.Lstep+2(%[a1])\n"
+        "vfmul.vf v12, v\\b, ft2; flh ft2, 2*.Lstep+2(%[a2])\n"
+        "vfmul.vf v14, v\\b, ft3; flh ft3, 2*.Lstep+2(%[a3])\n"
+        ".else\n"
+        "vfmacc.vf v8, ft0, v\\b; flh ft0, 2*.Lstep+2(%[a0])\n"
+        "vfmacc.vf v10, ft1, v\\b; flh ft1, 2*.Lstep+2(%[a1])\n"
+        "vfmacc.vf v12, ft2, v\\b; flh ft2, 2*.Lstep+2(%[a2])\n"
+        "vfmacc.vf v14, ft3, v\\b; flh ft3, 2*.Lstep+2(%[a3])\n"
+        ".endif\n"
+        ".set .Lstep, .Lstep + 1\n"
+        ".endr\n"
+        "vfwmul.vv v0, v8, v6; flw fa0, 64(%[a0])\n"
+        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vfmacc.vf v16, fa0, v0\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vfwmul.vv v0, v10, v6; flw fa1, 64(%[a1])\n"
+        "vfwmul.vv v8, v12, v6; flw fa2, 64(%[a2])\n"
+        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vfmacc.vf v20, fa1, v0\n"
+        "vfmacc.vf v24, fa2, v8\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vfwmul.vv v0, v14, v6; flw fa3, 64(%[a3])\n"
+        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vfmacc.vf v28, fa3, v0\n"
+        ".endr\n"
+        : [w] "+&r"(w), "+&vr"(fixed0), "+&vr"(fixed1), "+&vr"(fixed2), "+&vr"(fixed3)
+        : [vl] "r"(vl), [d] "r"(scales), [group] "r"(2 * w_stride * sizeof *w), [a0] "r"(a0),
+        [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "fa0", "ft1",
+        "fa1", "ft2", "fa2", "ft3", "fa3", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8",
+        "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+    c0 = fixed0, c1 = fixed1, c2 = fixed2, c3 = fixed3;
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q5_0_gemm_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_q5_0_gemm_rows4_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_q5_0_gemm_rows4_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_q5_0_gemm_rows4_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+}
+
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f32_q5_0_gemm_rows4_lmul4_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const rvvk_f16 *scales = w;
+    w += w_stride;
+    register vfloat32m4_t fixed0 __asm__("v28") = c0;
+    __asm__ volatile(
+        "flh ft0, (%[a0])\n"
+        ".set .Lstep, 0\n"
+        ".rept 2\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "add t0, %[w], %[group]\n"
+        "add t1, t0, %[group]\n"
+        "add t2, t1, %[group]\n"
+        "add t3, t2, %[group]\n"
+        "add t4, t3, %[group]\n"
+        "add t5, t4, %[group]\n"
+        "add t6, t5, %[group]\n"
+        "vl4re16.v v4, (%[w]); add %[w], t6, %[group]\n"
+        ".irp b, 4, 6, 0, 2, 4, 6, 0, 2, 4, 6, 0, 2, 4, 6, 0, 2\n"
+        ".if (.Lstep & 15) == 0; vl4re16.v v0, (t0); .endif\n"
+        ".if (.Lstep & 15) == 2; vl4re16.v v4, (t1); .endif\n"
+        ".if (.Lstep & 15) == 4; vl4re16.v v0, (t2); .endif\n"
+        ".if (.Lstep & 15) == 6; vl4re16.v v4, (t3); .endif\n"
+        ".if (.Lstep & 15) == 8; vl4re16.v v0, (t4); .endif\n"
+        ".if (.Lstep & 15) == 10; vl4re16.v v4, (t5); .endif\n"
+        ".if (.Lstep & 15) == 12; vl4re16.v v0, (t6); .endif\n"
+        ".if (.Lstep & 15) == 15; vle16.v v6, (%[d]); .endif\n"
+        ".if (.Lstep & 15) == 0\n"
+        "vfmul.vf v8, v\\b, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
+        ".else\n"
+        "vfmacc.vf v8, ft0, v\\b; flh ft0, 2*.Lstep+2(%[a0])\n"
+        ".endif\n"
+        ".set .Lstep, .Lstep + 1\n"
+        ".endr\n"
+        "vfwmul.vv v0, v8, v6; flw fa0, 64(%[a0])\n"
+        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vfmacc.vf v28, fa0, v0\n"
+        ".endr\n"
+        : [w] "+&r"(w), "+&vr"(fixed0)
+        : [vl] "r"(vl), [d] "r"(scales), [group] "r"(2 * w_stride * sizeof *w), [a0] "r"(a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "fa0", "v0",
+        "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9");
+    c0 = fixed0;
+    a0 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q5_0_gemm_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
+}
+
+#endif
+
+#if defined(RVVK_V)
+
 RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_lmul2_vectors1_edge(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const float *w = weights;
@@ -64,13 +619,15 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_lmul2_vectors1_edge(const rvvk_blo
     c0 = __riscv_vle32_v_f32m2(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
     a0 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -115,6 +672,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows7_lmul4_unroll16_asm_whole(
     c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (const float *const end = w + depth * w_stride; w != end;) {
     __asm__ volatile(
@@ -163,7 +721,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows7_lmul4_unroll16_asm_whole(
     if (w != end) {
       a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -210,6 +769,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows6_lmul4_halves_edge(const rvvk
     c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   if (vl == __riscv_vsetvlmax_e32m4()) {
     register vfloat32m4_t fixed0 __asm__("v4") = c0;
@@ -293,7 +853,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows6_lmul4_halves_edge(const rvvk
         a0 += 16, a1 += 16, a2 += 16;
       }
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -346,6 +907,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows7_lmul4_unroll16_halves_whole(
     c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   if (vl == __riscv_vsetvlmax_e32m4()) {
     register vfloat32m4_t fixed0 __asm__("v4") = c0;
@@ -480,7 +1042,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows7_lmul4_unroll16_halves_whole(
         a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
       }
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -519,6 +1082,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows7_lmul4_unroll16_halves_edge(
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   if (vl == __riscv_vsetvlmax_e32m4()) {
     register vfloat32m4_t fixed0 __asm__("v4") = c0;
@@ -577,7 +1141,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_gemm_rows7_lmul4_unroll16_halves_edge(
         a0 += 16;
       }
     }
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -626,6 +1191,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows12_lmul2_unroll1_whole(const r
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
@@ -643,7 +1209,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows12_lmul2_unroll1_whole(const r
     c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
     c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
     a0 += a_stride;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -696,6 +1263,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows3_lmul4_whole(const rvvk_block
     c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -818,7 +1386,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows3_lmul4_whole(const rvvk_block
     c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
     a0 += a_stride;
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -857,6 +1426,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_lmul4_vectors1_edge(const rvvk_blo
     c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -865,7 +1435,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_lmul4_vectors1_edge(const rvvk_blo
     c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -906,6 +1477,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows4_lmul4_whole(const rvvk_block
     c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -949,7 +1521,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows4_lmul4_whole(const rvvk_block
     c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
     a0 += a_stride;
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -990,6 +1563,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows12_lmul2_edge3_edge(const rvvk
     c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
@@ -998,7 +1572,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows12_lmul2_edge3_edge(const rvvk
     c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
     c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -1043,6 +1618,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
     c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
@@ -1312,7 +1888,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
     c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
     c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
@@ -1371,6 +1948,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows12_lmul2_unroll8_whole(const r
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m2(w, vl);
@@ -1518,7 +2096,8 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows12_lmul2_unroll8_whole(const r
     c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
     a0 += a_stride;
     RVVK_KEEP_ORDER();
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
@@ -1567,13 +2146,15 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_edge(const rvvk_block 
     c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle32_v_f32m4(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
     a0 += a_stride;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);

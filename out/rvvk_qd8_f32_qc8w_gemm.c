@@ -10,7 +10,9 @@
 #include "rvvk_format.h"
 #include "rvvk_format_qc8w.h"
 #include "rvvk_format_qd8.h"
+#include "rvvk_ime.h"
 #include "rvvk_internal.h"
+#include "rvvk_narrowed_nest.h"
 #include "rvvk_packed.h"
 #include "rvvk_postops.h"
 #include "rvvk_product_nest.h"
@@ -77,6 +79,201 @@ static rvvk_status qd8_f32_qc8w_gemm_portable(size_t m, size_t n, size_t k, cons
 
 #if defined(RVVK_V)
 
+#if defined(RVVK_IME)
+
+// Zeros fill the last 32 steps, so the weights beyond k may be anything.
+RVVK_V static void qd8_f32_qc8w_gemm_rows8_lmul1_narrow(const void *a, size_t a_stride,
+    size_t rows, size_t steps, void *to, size_t to_stride) {
+  const vint8m1_t zeros = __riscv_vmv_v_x_i8m1(0, 32);
+  for (size_t row = 0; row < rows; row++) {
+    const int8_t *x = (const int8_t *)a + row * a_stride;
+    char *out = (char *)to + row / 8 * to_stride * 256 + row % 8 * 8;
+    for (size_t step = 0; step < steps; step += 32, out += 256) {
+      const size_t vl = RVVK_MIN(steps - step, 32);
+      const vint8m1_t bytes = __riscv_vle8_v_i8m1_tu(zeros, x + step, vl);
+      __riscv_vsse64_v_u64m1((void *)(out), 64,
+          __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(bytes)), 4);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vuint16m2_t qd8_f32_qc8w_gemm_rows8_lmul1_zip(vint8m1_t low, vint8m1_t high,
+    size_t vl) {
+  const vuint8m1_t a = __riscv_vreinterpret_v_i8m1_u8m1(low), b =
+      __riscv_vreinterpret_v_i8m1_u8m1(high);
+  return __riscv_vwmaccu_vx_u16m2(__riscv_vwaddu_vv_u16m2(a, b, vl), 255, b, vl);
+}
+
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows8_lmul1_transpose(char *out, vint8m1_t q0,
+    vint8m1_t q1, vint8m1_t q2, vint8m1_t q3, vint8m1_t q4, vint8m1_t q5, vint8m1_t q6,
+    vint8m1_t q7, size_t vl) {
+  register vuint16m2_t pair0 __asm__("v24") = qd8_f32_qc8w_gemm_rows8_lmul1_zip(q0, q1, vl);
+  register vuint16m2_t pair1 __asm__("v26") = qd8_f32_qc8w_gemm_rows8_lmul1_zip(q2, q3, vl);
+  register vuint16m2_t pair2 __asm__("v28") = qd8_f32_qc8w_gemm_rows8_lmul1_zip(q4, q5, vl);
+  register vuint16m2_t pair3 __asm__("v30") = qd8_f32_qc8w_gemm_rows8_lmul1_zip(q6, q7, vl);
+  __asm__ volatile("vsetvli zero, %1, e16, m2, ta, ma; vsseg4e16.v v24, (%0)"
+      : : "r"(out), "r"(vl), "vr"(pair0), "vr"(pair1), "vr"(pair2), "vr"(pair3)
+      : "memory", "vl", "vtype");
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows8_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t w_stride = block->w_stride, stride =
+      rvvk_round_up(block->width, RVVK_PADDED_COLUMNS), depth = block->depth;
+  for (size_t column = 0, vl; column < block->width; column += vl) {
+    vl = RVVK_MIN(block->width - column, 32);
+    const int8_t *w = (const int8_t *)block->w + column;
+    for (size_t step = 0; step < depth; step += 8) {
+      const vint8m1_t q0 = __riscv_vle8_v_i8m1(w + step * w_stride, vl);
+      const vint8m1_t q1 = __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 1, depth - 1) * w_stride, vl);
+      const vint8m1_t q2 = __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 2, depth - 1) * w_stride, vl);
+      const vint8m1_t q3 = __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 3, depth - 1) * w_stride, vl);
+      const vint8m1_t q4 = __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 4, depth - 1) * w_stride, vl);
+      const vint8m1_t q5 = __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 5, depth - 1) * w_stride, vl);
+      const vint8m1_t q6 = __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 6, depth - 1) * w_stride, vl);
+      const vint8m1_t q7 = __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 7, depth - 1) * w_stride, vl);
+      qd8_f32_qc8w_gemm_rows8_lmul1_transpose((char *)widened + step * stride + 8 * column, q0, q1,
+          q2, q3, q4, q5, q6, q7, vl);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows8_lmul1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  const rvvk_quantization *quantization = block->parameters;
+  vfloat32m4_t x =
+      __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl), quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m4(x,
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m4(x,
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows8_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t width = block->width, stride = rvvk_round_up(block->width, RVVK_PADDED_COLUMNS);
+  int32_t *sums = (int32_t *)block->sums + row * stride;
+  for (size_t j = 0; j < width; j += 8) {
+    const char *w = (const char *)weights + 8 * j, *a = (const char *)block->a +
+        row * block->a_stride * 32;
+
+    size_t count = (block->depth + 31) / 32;
+    __asm__ volatile(
+        "vsetvli t0, zero, e8, m8, ta, ma\n"
+        "beqz %[first], 1f\n"
+        "vsub.vv v0, v0, v0\n"
+        "j 2f\n"
+        "1: vl4re32.v v0, (%[upper]); vl4re32.v v4, (%[lower])\n"
+        "2: beqz %[count], 4f\n"
+        "vsetvli t0, zero, e8, m1, ta, ma\n"
+        "3:\n"
+        "vl2re8.v v16, (%[w]); add %[w], %[w], %[line]\n"
+        "vl2re8.v v18, (%[a]); addi %[a], %[a], 64\n"
+        "vl2re8.v v20, (%[w]); add %[w], %[w], %[line]\n"
+        "vl2re8.v v22, (%[a]); addi %[a], %[a], 64\n"
+        ".insn r 0x2b, 3, 0x71, x0, x16, x18\n"
+        ".insn r 0x2b, 3, 0x71, x2, x17, x18\n"
+        ".insn r 0x2b, 3, 0x71, x4, x16, x19\n"
+        ".insn r 0x2b, 3, 0x71, x6, x17, x19\n"
+        "vl2re8.v v24, (%[w]); add %[w], %[w], %[line]\n"
+        "vl2re8.v v26, (%[a]); addi %[a], %[a], 64\n"
+        ".insn r 0x2b, 3, 0x71, x0, x20, x22\n"
+        ".insn r 0x2b, 3, 0x71, x2, x21, x22\n"
+        ".insn r 0x2b, 3, 0x71, x4, x20, x23\n"
+        ".insn r 0x2b, 3, 0x71, x6, x21, x23\n"
+        "vl2re8.v v28, (%[w]); add %[w], %[w], %[line]\n"
+        "vl2re8.v v30, (%[a]); addi %[a], %[a], 64\n"
+        ".insn r 0x2b, 3, 0x71, x0, x24, x26\n"
+        ".insn r 0x2b, 3, 0x71, x2, x25, x26\n"
+        ".insn r 0x2b, 3, 0x71, x4, x24, x27\n"
+        ".insn r 0x2b, 3, 0x71, x6, x25, x27\n"
+        ".insn r 0x2b, 3, 0x71, x0, x28, x30\n"
+        ".insn r 0x2b, 3, 0x71, x2, x29, x30\n"
+        ".insn r 0x2b, 3, 0x71, x4, x28, x31\n"
+        ".insn r 0x2b, 3, 0x71, x6, x29, x31\n"
+        "addi %[count], %[count], -1\n"
+        "bnez %[count], 3b\n"
+        "4: vsetvli t0, zero, e32, m4, ta, ma\n"
+        "vse32.v v0, (%[upper]); vse32.v v4, (%[lower])\n"
+        : [w] "+&r"(w), [a] "+&r"(a), [count] "+&r"(count)
+        : [first] "r"((size_t)block->first), [upper] "r"(sums + 4 * j),
+        [lower] "r"(sums + 4 * (stride + j)), [line] "r"(8 * stride)
+        : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8",
+        "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
+        "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");
+  }
+  for (size_t i = 0; block->last && i < 8 && row + i < block->end; i++) {
+    float *c = (float *)block->c + (row + i) * block->c_stride;
+    column = 0;
+    for (size_t vl; column < width; column += vl) {
+      vl = __riscv_vsetvl_e32m4(width - column);
+      vint32m4_t sum = __riscv_vlse32_v_i32m4(sums + i / 4 * 4 * stride + 4 * column + i % 4,
+          4 * sizeof *sums, vl);
+      const int32_t zero_point = ((const rvvk_quantization *)block->parameters)[row + i].zero_point;
+      sum = __riscv_vnmsac_vx_i32m4(sum, zero_point, __riscv_vle32_v_i32m4(
+          (const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl), vl);
+      qd8_f32_qc8w_gemm_rows8_lmul1_store(block, row + i, column, c + column, sum,
+          block->steps, vl);
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows8_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {12288, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+};
+
+// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime
+// Worst error seen: 3e-07 at an output of 2.31, where the bound is 5.5e-07.
+// Checked with vmadot emulated.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows8_lmul1(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_f32_qc8w_gemm_scratch_size(m, n, k);
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = qd8_f32_qc8w_gemm_rows8_lmul1_tile, .rows = 8, .vectors = 1, .lanes = 64,
+      .edge = qd8_f32_qc8w_gemm_rows8_lmul1_tile, .edge_rows = 8,
+      .block_bytes =
+          qd8_f32_qc8w_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          qd8_f32_qc8w_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_CLIP, .widen = qd8_f32_qc8w_gemm_rows8_lmul1_widen,
+    },
+    .narrow = qd8_f32_qc8w_gemm_rows8_lmul1_narrow, .block_steps = 32, .block_bytes = 32,
+        .together = 8,
+    .widest = 64, .widened_bytes = 32, .widened_columns = RVVK_PADDED_COLUMNS,
+    .scratch_size = scratch_size, .stack_size = m == 1 && !rvvk_has_postops(post) ? 5 * 1024 :
+        RVVK_MIN(scratch_size, 32 * 1024),
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+#endif
+
 RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul4_store(const rvvk_block *block, size_t row,
     size_t column, float *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
@@ -134,6 +331,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, 
     c6 = __riscv_vle32_v_i32m4(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -238,7 +436,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, 
     c6 = __riscv_vwmacc_vx_i32m4(c6, a6[7], wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -289,6 +488,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_edge(const rvvk_block *block, s
     c2 = __riscv_vle32_v_i32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -298,7 +498,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_edge(const rvvk_block *block, s
     c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
     c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -327,7 +528,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3
+// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector
 // Worst error seen: 4.8e-06 at an output of -34.7, where the bound is 8.3e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
@@ -381,6 +582,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole(const rv
     c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -426,7 +628,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole(const rv
     c1 = __riscv_vwmacc_vx_i32m4(c1, a0[3], wide1, vl);
     RVVK_KEEP_ORDER();
     a0 += 4;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -459,6 +662,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, s
     c0 = __riscv_vle32_v_i32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -489,7 +693,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, s
     c0 = __riscv_vwmacc_vx_i32m4(c0, a0[3], wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 4;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -508,7 +713,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1
+// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1, via=vector
 // Worst error seen: 2.5e-06 at an output of -18.5, where the bound is 4.4e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t m, size_t n,
     size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
@@ -568,6 +773,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_whole(const rvvk_block
     c2 = __riscv_vle32_v_i32m4(sums + 2 * vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -581,7 +787,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_whole(const rvvk_block
     c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
     c2 = __riscv_vwmacc_vx_i32m4(c2, a0[0], wide2, vl);
     a0 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -616,6 +823,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul4_unroll1_edge(const rvvk_block *block,
     c0 = __riscv_vle32_v_i32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -623,7 +831,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul4_unroll1_edge(const rvvk_block *block,
     wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
     c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
     a0 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -638,11 +847,11 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul4_unroll1_edge(const rvvk_block *block,
 static const struct {
   size_t block_bytes, block_rows;
 } qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {12288, 64},
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
 };
 
-// rows=1, lmul=4, vectors=3, unroll=1, loads=in_turn, edge=1
-// Worst error seen: 5.7e-07 at an output of 4.01, where the bound is 1.1e-06.
+// rows=1, lmul=4, vectors=3, unroll=1, loads=in_turn, edge=1, via=vector
+// Worst error seen: 5.4e-06 at an output of -36, where the bound is 9e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors3(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
@@ -750,6 +959,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole(const rvvk_block
     c13 = __riscv_vle32_v_i32m2(sums + 13 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -919,7 +1129,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole(const rvvk_block
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
         a10 += 8, a11 += 8, a12 += 8, a13 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
@@ -976,6 +1187,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, 
     c0 = __riscv_vle32_v_i32m2(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -983,7 +1195,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, 
     wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
     c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
     a0 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
@@ -1001,7 +1214,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 64},
 };
 
-// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=1
+// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=1, via=vector
 // Worst error seen: 2.9e-07 at an output of 2.06, where the bound is 4.9e-07.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll8(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
@@ -1076,6 +1289,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, 
     c1 = __riscv_vle32_v_i32m8(sums + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 2 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m2(w, vl);
@@ -1105,7 +1319,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, 
     c1 = __riscv_vwmacc_vx_i32m8(c1, a0[1], wide1, vl);
     RVVK_KEEP_ORDER();
     a0 += 2;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m8(sums, c0, vl);
@@ -1138,6 +1353,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_edge(const rvvk_block *block, s
     c0 = __riscv_vle32_v_i32m8(sums, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 2 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m2(w, vl);
@@ -1158,7 +1374,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_edge(const rvvk_block *block, s
     c0 = __riscv_vwmacc_vx_i32m8(c0, a0[1], wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 2;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m8(sums, c0, vl);
@@ -1176,7 +1393,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=1, lmul=8, vectors=2, unroll=2, loads=in_turn, edge=1
+// rows=1, lmul=8, vectors=2, unroll=2, loads=in_turn, edge=1, via=vector
 // Worst error seen: 1.2e-06 at an output of 8.76, where the bound is 2.1e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul8(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
@@ -1267,6 +1484,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows15_lmul2_whole(const rvvk_block *block,
     c14 = __riscv_vle32_v_i32m2(sums + 14 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 8 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -1445,7 +1663,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows15_lmul2_whole(const rvvk_block *block,
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
         a10 += 8, a11 += 8, a12 += 8, a13 += 8, a14 += 8;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
@@ -1512,6 +1731,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul2_vectors1_edge(const rvvk_block *block
     c2 = __riscv_vle32_v_i32m2(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -1521,7 +1741,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul2_vectors1_edge(const rvvk_block *block
     c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
     c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
@@ -1547,7 +1768,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {49152, 32},
 };
 
-// rows=15, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3
+// rows=15, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector
 // Worst error seen: 6.1e-07 at an output of 4.49, where the bound is 1.1e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows15_lmul2(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
@@ -1601,6 +1822,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_whole(const rv
     c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -1611,7 +1833,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_whole(const rv
     c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
     c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
     a0 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -1632,7 +1855,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1
+// rows=1, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1, via=vector
 // Worst error seen: 2.6e-06 at an output of 16.5, where the bound is 4.1e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(size_t m, size_t n,
     size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
@@ -1722,6 +1945,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole(const rvvk_block
     c13 = __riscv_vle32_v_i32m2(sums + 13 * width, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth % 4 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -1819,7 +2043,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole(const rvvk_block
     RVVK_KEEP_ORDER();
     a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
         a10 += 4, a11 += 4, a12 += 4, a13 += 4;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
@@ -1863,7 +2088,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=14, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3
+// rows=14, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3, via=vector
 // Worst error seen: 1.6e-07 at an output of -1.07, where the bound is 2.5e-07.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
@@ -1923,6 +2148,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows2_lmul4_whole(const rvvk_block *block, 
     c3 = __riscv_vle32_v_i32m4(sums + width + vl, vl);
   }
   const size_t whole_depth = block->depth;
+
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -1935,7 +2161,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows2_lmul4_whole(const rvvk_block *block, 
     c2 = __riscv_vwmacc_vx_i32m4(c2, a1[0], wide0, vl);
     c3 = __riscv_vwmacc_vx_i32m4(c3, a1[0], wide1, vl);
     a0 += 1, a1 += 1;
-  }    if (!block->last) {
+  }
+  if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
@@ -1959,7 +2186,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=2, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1
+// rows=2, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1, via=vector
 // Worst error seen: 3.3e-07 at an output of 2.13, where the bound is 5.3e-07.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows2_lmul4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
@@ -1992,6 +2219,22 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows2_lmul4(size_t m, size_t n, size
 static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_thread_has_ime) {
+    if (m <= 2) {
+      if (n <= 128) {
+        return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
+            packed, c, c_stride, post, work);
+      } else {
+        return qd8_f32_qc8w_gemm_rows1_lmul4_vectors3(m, n, k, a, a_stride, quantization, packed,
+            c, c_stride, post, work);
+      }
+    } else {
+      return qd8_f32_qc8w_gemm_rows8_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+          post, work);
+    }
+  }
+#endif
   if (m <= 2) {
     if (n <= 128) {
       return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
@@ -2009,6 +2252,17 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t 
 static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_thread_has_ime) {
+    if (m <= 2) {
+      return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
+          packed, c, c_stride, post, work);
+    } else {
+      return qd8_f32_qc8w_gemm_rows8_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+          post, work);
+    }
+  }
+#endif
   if (m <= 2) {
     return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
         packed, c, c_stride, post, work);

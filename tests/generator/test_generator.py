@@ -76,6 +76,11 @@ def test_wrapping_changes_only_white_space_and_is_stable(call):
     assert tidy(tidied) == tidied
 
 
+def test_a_string_that_is_wider_than_a_line_stays_whole():
+    literal = '"' + "add t0, t0, t1; " * 10 + '"'
+    assert literal in tidy(f"f(x, {literal}, y);")
+
+
 def test_a_macro_is_indented_by_its_own_braces():
     lines = ["#define A(i) \\", "  if (i) { \\", "    f(i, \\", "        1); \\", "  }", "int x;"]
     assert tidy("\n".join(map(str.strip, lines))).splitlines() == lines

@@ -267,7 +267,7 @@ static void check_sizes(size_t m, size_t n, size_t k) {
 static void check_blocks(size_t rows, size_t panel) {
   const size_t depth = (size_t)job_value("axis_block_bytes", 24576) / (panel * sizeof(weight));
   check_shape((struct shape){1, rows + 1, panel + 1, depth + 3}, SMALL, false);
-  check_sizes(2, 3, (16 * depth) + 1);
+  check_sizes(2, 3, 16 * depth < LARGEST_K ? (16 * depth) + 1 : LARGEST_K);
   check_sizes((2 * (size_t)job_value("axis_block_rows", 64)) + 1, 2, 2);
   check_sizes(1, 600, 2);
 }
