@@ -28,5 +28,5 @@ class Budget:
             raise BudgetSpentError
         return min(self.left, most)
 
-    def share(self, parts: int) -> "Budget":
+    def share(self, parts: float) -> "Budget":
         return Budget(self.left / parts)

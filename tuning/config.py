@@ -26,6 +26,8 @@ class Selection:
     format: Literal["rvvk", "xnnpack"] | None = None
     variant: str | None = None
     prefer: tuple[str, ...] = ()
+    # A model's, each as "KERNEL WORKLOAD". Those kernels get only the winners of these.
+    workloads: tuple[str, ...] = ()
 
     def over(self, other: "Selection") -> "Selection":
         given = {
@@ -44,6 +46,9 @@ class Config:
     shape: tuple[str, ...] = ()
     batch: tuple[str, ...] = ()
     match: str = ""
+    model: tuple[str, ...] = ()
+    dim: tuple[str, ...] = ()
+    winograd: bool = False
     try_all: bool = False
     forget: tuple[str, ...] = ()
     attr_post_ops: str = ""
@@ -100,6 +105,7 @@ def _beside(config: Config, folder: Path) -> Config:
         config,
         target=tuple(str(folder / x) if is_file_name(x) else x for x in config.target),
         batch=paths(config.batch),
+        model=paths(config.model),
         templates=paths(config.templates),
         results=paths(config.results),
         baseline=config.baseline and str(folder / config.baseline),

@@ -7,8 +7,11 @@ from pathlib import Path
 from rvvtune.generator.catalog import Catalog, load_catalog
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.render import Renderer
+from rvvtune.generator.spec import Spec
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.problems.batches import read_batch
+from rvvtune.tuning.problems.calls import Call, MappedModel, calls_by_kernel, mapped
+from rvvtune.tuning.problems.models import is_saved_model, read_models
 from rvvtune.tuning.problems.workloads import matching_workloads
 from rvvtune.tuning.records.library import BUILT_IN, ResultsLibrary
 from rvvtune.tuning.records.results import Results
@@ -60,7 +63,22 @@ class Project:
                 raise UserError(f"{name} has no results; run `rvvtune tune --target {name}` on one")
         return [self.results[name].target for name in chosen]
 
+    @cached_property
+    def models(self) -> list[MappedModel]:
+        config = self.config
+        if not config.model and (config.dim or config.winograd):
+            raise UserError(f"--{'dim' if config.dim else 'winograd'} needs --model FILE")
+        models = read_models([*map(Path, config.model)], config.dim)
+        return [mapped(model, self.catalog, config.winograd) for model in models]
+
+    def model_calls(self) -> dict[Spec, list[Call]]:
+        if self.models and not any(x.calls for model in self.models for x in model.layers):
+            raise UserError("no kernel covers any layer; `rvvtune list --model` says why")
+        return calls_by_kernel(self.models)
+
     def workload_texts(self) -> list[str]:
         config = self.config
+        for file in filter(is_saved_model, filter(Path.is_file, map(Path, config.batch))):
+            raise UserError(f"{file}: these are a model's layers; give the file to --model")
         listed = [text for file in config.batch for text in read_batch(Path(file))]
         return matching_workloads([*config.workload, *config.shape, *listed], config.match)

@@ -3,16 +3,9 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rvvtune.tuning.bundle.choice import decide
+from rvvtune.tuning.bundle.choice import decide, follow
 
 SIZES = st.integers(1, 5000)
-
-
-def follow(choice, sizes):
-    while not isinstance(choice, str):
-        name, limit = choice.condition.split(" <= ")
-        choice = choice.then if sizes[name] <= int(limit) else choice.otherwise
-    return choice
 
 
 @given(st.dictionaries(st.tuples(SIZES, SIZES), st.sampled_from("abc"), min_size=1, max_size=8))

@@ -9,9 +9,14 @@ Sample = tuple[Mapping[str, int], str]  # a workload's features, and its winner
 
 @dataclass(frozen=True)
 class Branch:
-    condition: str
+    feature: str
+    limit: int
     then: "Choice"
     otherwise: "Choice"
+
+    @property
+    def condition(self) -> str:
+        return f"{self.feature} <= {self.limit}"
 
 
 Choice = str | Branch
@@ -32,7 +37,14 @@ def decide(samples: Sequence[Sample], features: Mapping[str, str]) -> Choice:
         return samples[0][1]
     name, limit, small, large = min(splits, key=lambda x: _winners(x[2]) + _winners(x[3]))
     then, otherwise = decide(small, features), decide(large, features)
-    return then if then == otherwise else Branch(f"{features[name]} <= {limit}", then, otherwise)
+    return then if then == otherwise else Branch(features[name], limit, then, otherwise)
+
+
+def follow(choice: Choice, values: Mapping[str, int]) -> str:
+    """The winner that the C comes to, given the value of each feature's expression."""
+    while isinstance(choice, Branch):
+        choice = choice.then if values[choice.feature] <= choice.limit else choice.otherwise
+    return choice
 
 
 def _winners(samples: Sequence[Sample]) -> int:

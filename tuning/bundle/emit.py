@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 
 from rvvtune.generator.chains import POSTOPS, find_postop
@@ -11,14 +10,15 @@ from rvvtune.generator.spec import Spec
 from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.bundle.freshness import require_checked, require_checked_xnnpack
 from rvvtune.tuning.bundle.manifest import drift, install, read_manifest, with_manifest
+from rvvtune.tuning.bundle.needs import joined, with_models, workloads_by_kernel
 from rvvtune.tuning.bundle.vendoring import as_single_file, check_prefix, finished, with_cmake
 from rvvtune.tuning.bundle.xnnpack import VariantCheck, xnnpack_files
 from rvvtune.tuning.config import Selection
 from rvvtune.tuning.files import locked
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import Results
-from rvvtune.tuning.records.targets import in_selector_order
-from rvvtune.tuning.records.winners import find_winners
+from rvvtune.tuning.records.targets import Target, in_selector_order
+from rvvtune.tuning.records.winners import Serving, find_winners
 
 
 def emit(project: Project, asked: Selection, check: VariantCheck) -> int:
@@ -37,6 +37,7 @@ def check_before_tuning(project: Project) -> None:
     if out.is_file():
         raise UserError(f"{out} is a file; --out names a folder")
     read_manifest(out)
+    project.model_calls()
     _specs(project, selection)
     _postops(selection)
     check_prefix(selection.prefix)
@@ -64,14 +65,21 @@ def _grown(project: Project, tuned: Sequence[Results]) -> Selection:
     kernels = {name for results in tuned for name in results.kernels}
     kernels -= {x for x in kernels if specs[x].optional and not project.config.kernel}
     targets = {results.target.name for results in tuned if results.kernels}
-    grown = Selection(tuple(sorted(kernels)), tuple(sorted(targets)))
+    grown = with_models(project, Selection(tuple(sorted(kernels)), tuple(sorted(targets))))
     if manifest := read_manifest(Path(project.config.out)):
-        old = manifest.bundle
+        old, kernels = manifest.bundle, set(grown.kernels)
         held = {spec.name for spec in _specs(project, old)}
+        # A kernel that had all its winners keeps them, and one tuned for itself gets them.
+        whole = held - workloads_by_kernel(old).keys() if project.models else kernels
+        workloads = {
+            x for x in (*old.workloads, *grown.workloads) if x.partition(" ")[0] not in whole
+        }
         grown = replace(
             old,
             kernels=old.kernels if kernels <= held else tuple(sorted(held | kernels)),
             targets=old.targets and tuple(sorted({*old.targets, *targets})),
+            postops=None if old.postops is None else joined(old.postops, grown.postops or ()),
+            workloads=tuple(sorted(workloads)),
         )
     return project.config.bundle.over(grown)
 
@@ -84,7 +92,8 @@ def _selection(project: Project, asked: Selection) -> Selection:
     config = project.config
     manifest = read_manifest(Path(config.out))
     present = manifest.bundle if manifest else Selection(config.kernel, config.target)
-    return asked.over(config.bundle).over(present)
+    asked = with_models(project, asked.over(config.bundle))
+    return asked.over(replace(present, workloads=()) if asked.kernels else present)
 
 
 def _specs(project: Project, selection: Selection) -> list[Spec]:
@@ -102,7 +111,12 @@ def _render(project: Project, selection: Selection, check: VariantCheck) -> dict
     prefix = check_prefix(selection.prefix)
     preferred = [project.target(name).name for name in selection.prefer]
     targets = in_selector_order(project.tuned_targets(selection.targets), preferred)
-    winners = partial(find_winners, library=project.library)
+    wanted = workloads_by_kernel(selection)
+
+    def winners(spec: Spec, target: Target) -> Serving | None:
+        serving = find_winners(spec, target, project.library)
+        return serving and serving.narrowed(wanted.get(spec.name, ()))
+
     if len({target.identifier for target in targets}) < len(targets):
         raise UserError("two targets' names differ only in punctuation; rename one")
     postops = _postops(selection)

@@ -81,12 +81,15 @@ def _warn_of_unused(project: Project, spec: Spec, target: Target, chosen: Servin
             f"{spec.name} no longer has the parameters that won on {target.name}, and falls back "
             f"to {chosen.origin if chosen else 'the portable C'} until it is tuned again"
         )
-    elif result and chosen and spec.choose_by and len(chosen.outcomes) < len(result.workloads):
-        unused = [x.name for x in result.workloads if x not in chosen.outcomes]
+    elif chosen and chosen.origin == target.name and spec.choose_by and (unused := _unused(chosen)):
         project.warn(
             f"{spec.name} on {target.name} cannot use the winners of {_some(unused)} beside its "
             "others; tune those workloads again"
         )
+
+
+def _unused(chosen: Serving) -> list[str]:
+    return [x.name for x in chosen.result.workloads if x not in chosen.outcomes]
 
 
 def _some(names: list[str]) -> str:

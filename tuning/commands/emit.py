@@ -17,6 +17,7 @@ from rvvtune.tuning.search.verifier import check_untried
 
 @click.command("emit")
 @options.selecting
+@options.models
 @options.out
 @click.option(
     "--prefer",

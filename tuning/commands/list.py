@@ -1,21 +1,56 @@
 """rvvtune list"""
 
+from pathlib import Path
 from typing import Any
 
 import click
 
+from rvvtune.generator.errors import UserError
 from rvvtune.generator.variants import enumerate_variants
 from rvvtune.tuning.commands import options
-from rvvtune.tuning.console import show_table
+from rvvtune.tuning.console import say, show_table
+from rvvtune.tuning.files import locked, replace_files
+from rvvtune.tuning.problems.models import is_saved_model
 from rvvtune.tuning.problems.workloads import named_workloads
+from rvvtune.tuning.project import Project
+from rvvtune.tuning.records.models import saved_text
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, find_target, target_files
+from rvvtune.tuning.report.models import show_layers
 
 
 @click.command("list")
 @options.selecting
-def list_command(**given: Any) -> None:
-    """Show kernels, axes, variant counts, targets and named workloads."""
+@options.models
+@click.option(
+    "--save",
+    metavar="FILE",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write the model's layers, for --model on a machine without the model or onnx.",
+)
+def list_command(save: Path | None, **given: Any) -> None:
+    """Show kernels, axes, variant counts, targets and named workloads; or a model's layers."""
     project = options.open_project(given)
+    if save:
+        _save(project, save)
+    for each in project.models:
+        show_layers(each.model, [x.layer for x in each.layers])
+    if save:
+        say(f"Wrote {save}.")
+    if not project.models:
+        _show_catalog(project)
+
+
+def _save(project: Project, path: Path) -> None:
+    if len(project.models) != 1:
+        raise UserError("--save needs one --model FILE")
+    if path.exists() and (not path.is_file() or (path.stat().st_size and not is_saved_model(path))):
+        raise UserError(f"{path} is there, and is not a model's layers; choose another name")
+    text = saved_text(project.models[0].model)
+    with locked(path.parent):
+        replace_files(path.parent, {path.name: text.encode()})
+
+
+def _show_catalog(project: Project) -> None:
     machine = find_target(DEFAULT_TARGET).machine
     rows = []
     for spec in project.catalog.select(project.config.kernel):

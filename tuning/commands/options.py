@@ -56,6 +56,13 @@ problems = group(
     _many("--batch", "FILE", "A benchdnn file of problem descriptors."),
     _one("--match", "REGEX", "Only the workloads that match."),
 )
+models = group(
+    _many("--model", "FILE", "An ONNX or GGUF file, or its layers from `list --save`."),
+    _many("--dim", "NAME=SIZE", "A size that the model leaves free, such as batch=1."),
+    click.option(
+        "--winograd", is_flag=True, default=None, help="Winograd's method for its 3x3 layers."
+    ),
+)
 reaching = group(
     _one("--ssh", "HOST", "Run on this board, by way of your own ssh configuration."),
     _one("--exec", "COMMAND", "Run the harness through this; {elf} is it and its arguments."),

@@ -9,8 +9,10 @@ from rvvtune.generator.errors import UserError
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say, show_table, warn
 from rvvtune.tuning.files import locked, replace_files
+from rvvtune.tuning.problems.layer_times import model_times
+from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.library import ResultsLibrary
-from rvvtune.tuning.report import comparison
+from rvvtune.tuning.report import comparison, models
 from rvvtune.tuning.report.comparison import Change
 from rvvtune.tuning.report.document import json_report
 from rvvtune.tuning.report.page import html_page
@@ -20,6 +22,7 @@ from rvvtune.tuning.report.worth import show_worth, worth_of
 
 @click.command("report")
 @options.selecting
+@options.models
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 @click.option("--markdown", is_flag=True, help="Print a before-and-after table for a pull request.")
 @click.option(
@@ -33,7 +36,7 @@ from rvvtune.tuning.report.worth import show_worth, worth_of
     "--max-slowdown", metavar="PERCENT", type=float, help="Fail if anything got slower by more."
 )
 def report_command(as_json: bool, markdown: bool, html: Path | None, **given: Any) -> None:
-    """Show the results, or compare them with earlier ones."""
+    """Show the results, or compare them with earlier ones; or a model's time by layer."""
     project = options.open_project(given)
     project.require_results_exist()
     config = project.config
@@ -41,11 +44,10 @@ def report_command(as_json: bool, markdown: bool, html: Path | None, **given: An
         raise UserError("choose one of --json, --markdown and --html")
     if config.max_slowdown is not None and not config.against:
         raise UserError("--max-slowdown needs --against OLD")
-    kernels = [spec.name for spec in project.catalog.select(config.kernel)]
-    # Someone else's results may hold kernels that are not defined here.
-    kernels += (
-        [] if config.kernel else [x for each in project.results.values() for x in each.kernels]
-    )
+    if project.models and not (html or config.against):
+        _report_models(project, as_json, markdown)
+        return
+    kernels = _kernels(project)
     chosen = [project.results[target.name] for target in project.tuned_targets(config.target)]
     rows = [row for results in chosen for row in rows_of(results, kernels)]
     if not rows:
@@ -69,6 +71,34 @@ def report_command(as_json: bool, markdown: bool, html: Path | None, **given: An
                 show_worth(worth)
     if config.max_slowdown is not None:
         _require_no_regression(changes, config.max_slowdown)
+
+
+def _kernels(project: Project) -> list[str]:
+    kernels = [spec.name for spec in project.catalog.select(project.config.kernel)]
+    if project.models:
+        return [spec.name for spec in project.model_calls() if spec.name in kernels]
+    # Someone else's results may hold kernels that are not defined here.
+    others = (x for each in project.results.values() for x in each.kernels)
+    return kernels if project.config.kernel else [*kernels, *others]
+
+
+def _report_models(project: Project, as_json: bool, markdown: bool) -> None:
+    project.model_calls()
+    targets = project.tuned_targets(project.config.target)
+    by_target = [model_times(project.models, target, project.library) for target in targets]
+    shown = [x for each in by_target if any(y.is_tuned for y in each) for x in each]
+    if not shown:
+        where = f" on {', '.join(x.name for x in targets)}" if project.config.target else ""
+        raise UserError(
+            f"the model has not been tuned for{where}; run `rvvtune tune` with these options"
+        )
+    if as_json:
+        print(models.times_json(shown))
+    elif markdown:
+        print("\n".join(map(models.times_markdown, shown)))
+    else:
+        for timed in shown:
+            models.show_times(timed)
 
 
 def _require_no_regression(changes: list[Change], limit: float) -> None:

@@ -10,8 +10,11 @@ from rvvtune.tuning.budget import BUDGET_SPENT
 from rvvtune.tuning.bundle.emit import check_before_tuning, emit_tuned, kernels_after_tuning
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say, warn
+from rvvtune.tuning.problems.layer_times import model_times
+from rvvtune.tuning.report.models import show_times
 from rvvtune.tuning.report.rows import show_results
 from rvvtune.tuning.search.backends import Backends
+from rvvtune.tuning.search.model_tuner import tune_models
 from rvvtune.tuning.search.tuner import tune
 from rvvtune.tuning.search.verifier import check_untried, check_untuned
 
@@ -19,6 +22,7 @@ from rvvtune.tuning.search.verifier import check_untried, check_untuned
 @click.command("tune")
 @options.selecting
 @options.problems
+@options.models
 @options.tuning
 @options.checking
 @options.out
@@ -30,7 +34,7 @@ def tune_command(**given: Any) -> None:
     project = options.open_project(given)
     check_before_tuning(project)
     with Backends(project) as backends:
-        tuned = tune(backends)
+        tuned = tune_models(backends) if project.models else tune(backends)
         emulator = backends.has_board and backends.cores[0].emulator
         if not tuned.unfinished and any(results.kernels for results in tuned.results):
             check_untuned(
@@ -39,7 +43,11 @@ def tune_command(**given: Any) -> None:
     if tuned.failures and not any(results.kernels for results in tuned.results):
         raise UserError("\n  ".join(tuned.failures))
     for results in tuned.results:
-        show_results(results)
+        if not project.models:
+            show_results(results)
+        elif results.kernels:
+            for timed in model_times(project.models, results.target, project.library):
+                show_times(timed)
     for failure in tuned.failures:
         warn(failure)
     if any(results.kernels for results in tuned.results):

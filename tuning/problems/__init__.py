@@ -1,1 +1,1 @@
-"""Workloads, and the files that list them."""
+"""Workloads, and the files that list them: batches and models."""

@@ -111,9 +111,9 @@ def own_workloads(spec: Spec, texts: Iterable[str]) -> list[Workload]:
         return [_parse(spec, text, {}) for text in expand_names(texts)]
 
 
-def parse_workload(spec: Spec, text: str) -> Workload:
+def parse_workload(spec: Spec, text: str, is_limited: bool = True) -> Workload:
     """A user's workload. Independent sizes that it leaves out come from the spec's first."""
-    return _parse(spec, text, _defaults(spec))
+    return _parse(spec, text, _defaults(spec), is_limited)
 
 
 def assign_workloads(
@@ -152,14 +152,15 @@ def _defaults(spec: Spec) -> Sizes:
             return _sizes(spec, *_parts(spec, text)[:2], {})
 
 
-def _parse(spec: Spec, text: str, defaults: Sizes) -> Workload:
+def _parse(spec: Spec, text: str, defaults: Sizes, is_limited: bool = True) -> Workload:
     with blaming(f"workload {text[:200]}"):
         descriptor, named, chain = _parts(spec, text)
         # A fused kernel inherits workloads that name other chains.
         chain = parse_chain(spec.chain) or chain
         values = _sizes(spec, descriptor, named, defaults)
-        workload = Workload(text, MappingProxyType(values), chain, _problem(spec, values, chain))
-        _check_limits(spec, workload)
+        workload = Workload(text, MappingProxyType(values), chain, problem_of(spec, values, chain))
+        if is_limited and (cause := excess(spec, workload)):
+            raise UserError(cause)
         for condition in spec.accepts:
             if not evaluate(condition, spec.names | values):
                 raise UserError(f"{spec.name} needs {condition}")
@@ -217,7 +218,7 @@ def _window_sizes(kind: str, descriptor: str, named: Sizes) -> Sizes:
     return (complete(kind, given) if given else {}) | others
 
 
-def _problem(spec: Spec, values: Sizes, chain: Chain) -> str:
+def problem_of(spec: Spec, values: Mapping[str, int], chain: Chain) -> str:
     parts, described = [], set()
     if spec.descriptor in KEYS and "dims" in values:
         described = {"dims", *KEYS[spec.descriptor]}
@@ -236,13 +237,15 @@ def _largest_tensor(values: Mapping[str, int]) -> int:
     return max(math.prod(values.get(key, 1) for key in x.split()) for x in _TENSORS)
 
 
-def _check_limits(spec: Spec, workload: Workload) -> None:
+def excess(spec: Spec, workload: Workload) -> str:
+    """The limit that it passes, if any."""
     values = workload.values
     for key, value in values.items():
         if abs(value) > MAX_SIZE:
-            raise UserError(f"{key} is {value:,}; the limit is {MAX_SIZE:,}")
+            return f"{key} is {value:,}; the limit is {MAX_SIZE:,}"
     if _largest_tensor(values) > MAX_ELEMENTS:
-        raise UserError(f"a tensor is larger than the limit of {MAX_ELEMENTS:,} elements")
+        return f"a tensor is larger than the limit of {MAX_ELEMENTS:,} elements"
     work = workload.work(spec)
     if not 0 < work <= MAX_WORK:
-        raise UserError(f"it has {work:,.0f} {spec.unit}s; the limits are 1 and {MAX_WORK:,}")
+        return f"it has {work:,.0f} {spec.unit}s; the limits are 1 and {MAX_WORK:,}"
+    return ""

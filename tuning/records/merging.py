@@ -31,7 +31,8 @@ def merge_kernel(earlier: KernelResult, later: KernelResult) -> KernelResult:
             old_times[old.name] = old.name
             continue
         if old and old.timing == new.timing:
-            new = replace(new, baseline=new.baseline or old.baseline)
+            baseline, before = new.baseline or old.baseline, old.before or new.before
+            new = replace(new, baseline=baseline, before=before)
             old_times[old.name] = new.name
         outcomes.append(new)
         new_times[new.name] = new.name

@@ -94,6 +94,7 @@ class Outcome:
     fallbacks: tuple[str, ...] = ()  # the winners on cores that lack an extension of `winner`'s
     problem: str = ""  # in full, where `name` leaves some of it out
     estimate: Estimate | None = None
+    before: float | None = None  # of what served it until it was tuned for a model
 
     @property
     def names(self) -> frozenset[str]:

@@ -1,7 +1,7 @@
 """Which stored winners serve a kernel on a target, in terms of today's spec."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, replace
 
 from rvvtune.generator.extensions import Extensions, union
 from rvvtune.generator.spec import Spec
@@ -17,6 +17,17 @@ class Serving:
     result: KernelResult
     outcomes: tuple[Outcome, ...]  # those that can serve, with the one that leads first
     variants: Mapping[str, Variant]  # their winners, by stored name
+
+    def outcome_of(self, problem: str) -> Outcome | None:
+        return next((x for x in self.outcomes if problem in x.names), None)
+
+    def narrowed(self, problems: Collection[str]) -> "Serving":
+        """To the winners of just these workloads, if each has one."""
+        if not (problems and all(map(self.outcome_of, problems))):
+            return self
+        outcomes = tuple(x for x in self.outcomes if not x.names.isdisjoint(problems))
+        variants = {name: self.variants[name] for x in outcomes for name in x.winners}
+        return Serving(self.origin, replace(self.result, workloads=outcomes), outcomes, variants)
 
     def by_requirements(self, spec: Spec) -> dict[Extensions, list[tuple[Outcome, Variant]]]:
         """Each workload's first winner that needs no more than a set of extensions. The first set

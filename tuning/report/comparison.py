@@ -84,16 +84,20 @@ def markdown(changes: Sequence[Change]) -> str:
         heading += [f"{target} before ({unit})", f"{target} after ({unit})", "speed-up"]
         methods = dict.fromkeys(x.row.origin for x in own)
         befores = " or ".join(dict.fromkeys(change.before for change in own))
-        notes.append(f"- {target}: {_plain('; '.join(methods))}. Before: {befores}.")
+        notes.append(f"- {target}: {plain('; '.join(methods))}. Before: {befores}.")
     table = [heading, ["---"] * 2 + ["---:"] * (len(heading) - 2)]
     for (kernel, workload), by_target in lines.items():
         cells = [cell for target in targets for cell in _cells(by_target.get(target))]
-        table.append([_plain(kernel), _plain(workload), *cells])
+        table.append([plain(kernel), plain(workload), *cells])
     if any(not change.row.measured for change in changes):
         notes.append("- ~ marks an estimate, which no board has measured.")
     if causes := why_not_comparable(changes):
-        notes.append(f"- Not comparable: {_plain(causes)}.")
-    return "\n".join([*(f"| {' | '.join(cells)} |" for cells in table), "", *notes])
+        notes.append(f"- Not comparable: {plain(causes)}.")
+    return "\n".join([*markdown_table(table), "", *notes])
+
+
+def markdown_table(rows: Sequence[Sequence[str]]) -> list[str]:
+    return [f"| {' | '.join(cells)} |" for cells in rows]
 
 
 def _cells(change: Change | None) -> list[str]:
@@ -105,5 +109,5 @@ def _cells(change: Change | None) -> list[str]:
     return [f"{mark}{after * change.speed_up:,.0f}", f"{mark}{after:,.0f}", speed_up]
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     return "".join(f"\\{x}" if x in "\\`*[]<>|&~" else x for x in " ".join(text.split()))

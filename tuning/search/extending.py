@@ -87,7 +87,8 @@ class KernelTuning:
                 earlier[x].name for x in (outcome.winners if outcome else ()) if x in earlier
             )
 
-        variants, always = task.wanted, [*dict.fromkeys(earlier.values())]
+        variants = task.wanted
+        always = [*dict.fromkeys(task.focus.present if task.focus else earlier.values())]
         if settled := self._settled(known, kept):
             fitting = [
                 [x for x in each if compatibility(self.spec, x) in settled]
@@ -100,6 +101,7 @@ class KernelTuning:
             [winners_of(_outcome_of(workload, known)) for workload in workloads],
             [name for outcome in kept for name in winners_of(outcome)],
             always,
+            task.focus,
         )
         found = KernelSearch(self.checker, self.judges, question).run(self.baseline)
         return replace(found, pruned=task.pruned, baseline=task.baseline, forgotten=task.forgotten)

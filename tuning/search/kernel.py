@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from rvvtune.generator.extensions import EXTENSIONS
@@ -16,6 +16,17 @@ from rvvtune.tuning.search.trials import Judges, Trials
 from rvvtune.tuning.timing.ranking import PAYS, Ranking
 from rvvtune.tuning.toolchain.subjects import Subject
 
+# In a model, a winner gives way only to one that saves more than this.
+_WORTH_A_CHANGE = 1.005
+
+
+@dataclass(frozen=True)
+class Focus:
+    """For workloads of a model, which get one winner between them."""
+
+    runs: Mapping[str, float]  # by problem
+    present: Sequence[Variant]  # their winners so far, with the one that is called first
+
 
 @dataclass(frozen=True)
 class Question:
@@ -27,6 +38,7 @@ class Question:
     earlier: Sequence[tuple[str, ...]]
     in_bundle: Collection[str] = ()  # the winners of the workloads that are not timed again
     always: Sequence[Variant] = ()  # those of both that may win again. They are always timed.
+    focus: Focus | None = None
 
 
 class KernelSearch:
@@ -93,7 +105,10 @@ class KernelSearch:
         """For the workloads at those places. `taken` are in the bundle already."""
         rejected = self._candidates.rejected
         while True:
-            chosen, rankings = self._choose(space, always, places, taken)
+            if focus := self._question.focus:
+                chosen, rankings = self._choose_one(space, always, places, focus)
+            else:
+                chosen, rankings = self._choose(space, always, places, taken)
             # One that won an early workload may have crashed on a later one.
             if rejected.keys() & chosen:
                 continue
@@ -144,6 +159,35 @@ class KernelSearch:
             chosen = [overall] * len(chosen)
         return chosen, rankings
 
+    def _choose_one(
+        self, space: Space, always: Sequence[Variant], places: Sequence[int], focus: Focus
+    ) -> tuple[list[str], list[Ranking]]:
+        """Searches on the heaviest workload, and takes the finalist that is fastest over all."""
+        trials, finalists = self._trials, list(always)
+        workloads = [self._question.workloads[place] for place in places]
+        runs = {x.problem: focus.runs.get(x.problem, 0) for x in workloads}
+        if space.variants:
+            heaviest = max(workloads, key=lambda x: runs[x.problem] * x.work(self._spec))
+            ranking = trials.rank_with_blocks([*always, *trials.leaders(space, heaviest)], heaviest)
+            earlier = next((x.name for x in always if x.name in ranking.tied), "")
+            names = [trials.best(ranking, heaviest, earlier)]
+            if not (self._judges.other_compiler or earlier):
+                names += sorted(ranking.scores, key=ranking.scores.__getitem__)[:2]
+            finalists += map(Variant.parse, names)
+        rankings = [trials.rank(finalists, workload) for workload in workloads]
+        totals = {
+            name: sum(
+                runs[x.problem] * y.times[name] for x, y in zip(workloads, rankings, strict=True)
+            )
+            for name in rankings[0].times
+            if all(name in ranking.times for ranking in rankings)
+        }
+        if not totals:
+            raise NoWinnerError(f"{self._spec.name}: no variant ran all of the model's shapes")
+        held = next((x.name for x in always if x.name in totals), "")
+        best = min(totals, key=lambda x: totals[x] * (1 if x == held else _WORTH_A_CHANGE))
+        return [best] * len(workloads), rankings
+
     def _outcome(
         self, workload: Workload, ranking: Ranking, winners: Sequence[str], others: list[Subject]
     ) -> Outcome:
@@ -153,7 +197,8 @@ class KernelSearch:
         portable, baseline = (
             rounded(times[x]) if x in times else None for x in ("portable", "baseline")
         )
-        compiler = harness.compiler
+        compiler, focus = harness.compiler, self._question.focus
+        served = [*(x.name for x in focus.present), winners[0]] if focus else []
         return Outcome(
             name=workload.name,
             work=workload.work(spec),
@@ -174,4 +219,5 @@ class KernelSearch:
             fallbacks=tuple(winners[1:]),
             problem=workload.problem * (workload.problem != workload.name),
             estimate=estimator.describe(harness, winner, workload) if estimator else None,
+            before=next((rounded(ranking.times[x]) for x in served if x in ranking.times), None),
         )

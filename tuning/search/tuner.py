@@ -2,9 +2,10 @@
 
 import re
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from rvvtune.generator.catalog import Catalog
@@ -26,7 +27,6 @@ from rvvtune.tuning.search.sources import HarnessSources
 from rvvtune.tuning.search.trials import Judges
 from rvvtune.tuning.search.verifier import check_common, check_xnnpack
 from rvvtune.tuning.timing.measure import Measurer
-from rvvtune.tuning.timing.ranking import Timer
 from rvvtune.tuning.toolchain.builder import Unit
 from rvvtune.tuning.toolchain.subjects import Subject
 
@@ -48,68 +48,82 @@ def tune(backends: Backends) -> Tuned:
         raise UserError(refusals[0])
     if config.baseline and len(specs) > 1:
         raise UserError("--baseline stands for one kernel; name that with --kernel")
-    if config.also_cc and backends.has_board:
-        raise UserError("--also-cc goes by estimates; on a board, tune with the --cc that you use")
-    targets = list(dict.fromkeys(project.target(name) for name in config.target))
-    targets = targets or (
-        backends.board_targets() if backends.has_board else [project.target(DEFAULT_TARGET)]
-    )
-    plans = [(target, plan_tasks(backends, specs, target, shares)) for target in targets]
+    plans = [(x, plan_tasks(backends, specs, x, shares)) for x in targets_to_tune(backends)]
     tuned = Tuned(unfinished=sum(len(tasks) for _, tasks in plans))
-    timers = [backends.timer(target) for target in targets]
+    tuners = [TargetTuner(backends, target, tuned) for target, _ in plans]
+
+    def tune_kernel(tuner: TargetTuner, task: Task) -> None:
+        progress.start(f"{tuner.target.name} {task.spec.name}")
+        tuner.tune(task, tuned.unfinished, progress)
+        tuned.unfinished -= 1
+
     with Progress(tuned.unfinished) as progress, suppress(*BUDGET_ERRORS):
-        for (target, tasks), timer in zip(plans, timers, strict=True):
-            _tune_target(backends, target, tasks, timer, tuned, progress)
+        for tuner, (_, tasks) in zip(tuners, plans, strict=True):
+            with tuner.keeping(tasks):
+                tuner.each(partial(tune_kernel, tuner), tasks)
     return tuned
 
 
-def _tune_target(
-    backends: Backends,
-    target: Target,
-    tasks: Sequence[Task],
-    timer: Timer,
-    tuned: Tuned,
-    progress: Progress,
-) -> None:
+def targets_to_tune(backends: Backends) -> list[Target]:
     project, config = backends.project, backends.config
-    kernels: dict[str, KernelResult] = {}
-    estimator = backends.estimator_beside(timer, target)
+    if config.also_cc and backends.has_board:
+        raise UserError("--also-cc goes by estimates; on a board, tune with the --cc that you use")
+    return list(dict.fromkeys(project.target(name) for name in config.target)) or (
+        backends.board_targets() if backends.has_board else [project.target(DEFAULT_TARGET)]
+    )
 
-    def tune_kernel(task: Task) -> None:
-        name = task.spec.name
-        progress.start(f"{target.name} {name}")
-        # Of this kernel's share, a third may go on further variants, and up to a half on
-        # telling the best apart. The rest is for checking them.
-        spare = backends.budget.share(3 * tuned.unfinished) if config.budget else None
+
+class TargetTuner:
+    def __init__(self, backends: Backends, target: Target, tuned: Tuned) -> None:
+        self._backends, self.target, self.tuned = backends, target, tuned
+        self._timer = backends.timer(target)
+        self._estimator = backends.estimator_beside(self._timer, target)
+        self._kernels: dict[str, KernelResult] = {}
+
+    @contextmanager
+    def keeping(self, tasks: Sequence[Task]) -> Iterator[None]:
+        """Saves what has been found, however the work ends."""
+        try:
+            yield
+        finally:
+            names = (task.spec.name for task in tasks if task.spec.name in self._kernels)
+            self.tuned.results.append(Results(self.target, {x: self._kernels[x] for x in names}))
+            self._backends.project.library.save()
+
+    def each(self, work: Callable[[Task], None], tasks: Sequence[Task]) -> None:
+        backends, config = self._backends, self._backends.config
+        if backends.has_board or config.budget or config.jobs or CORES == 1 or not tasks[1:]:
+            for task in tasks:
+                work(task)
+        else:
+            _two_at_a_time(work, tasks, backends.project.catalog)
+
+    def tune(self, task: Task, parts: float, progress: Progress) -> bool:
+        """With one of so many parts of the budget that is left. False if it has failed."""
+        backends, target, timer, name = self._backends, self.target, self._timer, task.spec.name
+        project, config = backends.project, backends.config
+        # Of that share, a third may go on further variants, and up to a half on telling the best
+        # apart. The rest is for checking them.
+        spare = backends.budget.share(3 * parts) if config.budget else None
         if isinstance(timer, Measurer):
-            timer.patience = backends.budget.share(2 * tuned.unfinished)
+            timer.patience = backends.budget.share(2 * parts)
         checker = backends.checker(task.spec, target, progress.tick)
         other = backends.other_compiler(checker, timer)
-        judges = Judges(timer, estimator, Thoroughness(config.try_all, spare), other)
+        judges = Judges(timer, self._estimator, Thoroughness(config.try_all, spare), other)
         baseline = _baseline(checker.sources, config.baseline) if config.baseline else None
         try:
             tuning = KernelTuning(task, target, checker, judges, baseline, project.warn)
             found = tuning.run() or task.known
             assert found
-            kernels[name] = project.library.add(target, name, found)
+            self._kernels[name] = project.library.add(target, name, found)
             if cause := check_common(project, checker, target).cause:
-                tuned.failures.append(f"{name}: {cause}")
+                raise NoWinnerError(f"{name}: {cause}")
             # `verify` names the cause, for those who want that form.
             check_xnnpack(project, checker, target)
         except NoWinnerError as error:
-            tuned.failures.append(str(error))
-        tuned.unfinished -= 1
-
-    try:
-        if backends.has_board or config.budget or config.jobs or CORES == 1 or not tasks[1:]:
-            for task in tasks:
-                tune_kernel(task)
-        else:
-            _two_at_a_time(tune_kernel, tasks, project.catalog)
-    finally:
-        names = (task.spec.name for task in tasks)
-        tuned.results.append(Results(target, {x: kernels[x] for x in names if x in kernels}))
-        project.library.save()
+            self.tuned.failures.append(str(error))
+            return False
+        return True
 
 
 def _two_at_a_time(work: Callable[[Task], None], tasks: Sequence[Task], catalog: Catalog) -> None:

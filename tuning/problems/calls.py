@@ -1,0 +1,89 @@
+"""A model's layers as calls of the kernels that there are."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from rvvtune.generator.catalog import Catalog
+from rvvtune.generator.errors import UserError
+from rvvtune.generator.spec import Spec
+from rvvtune.tuning.problems.shrinking import shrunk
+from rvvtune.tuning.problems.workloads import Workload, excess, parse_workload, problem_of
+from rvvtune.tuning.records.models import Layer, Model, printable
+
+DIRECT, WINOGRAD, WINOGRAD_TILE = "f32_conv", "f32_conv_winograd", "f32_conv_winograd_tile"
+
+
+@dataclass(frozen=True)
+class Call:
+    spec: Spec
+    workload: Workload
+    runs: float  # in one run of the model
+
+
+@dataclass(frozen=True)
+class MappedLayer:
+    layer: Layer  # with the kernel that it gets here, if any
+    # One. Or, by Winograd's method, the choice of a tile and then a call for each tile.
+    calls: tuple[Call, ...] = ()
+
+
+@dataclass(frozen=True)
+class MappedModel:
+    model: Model
+    layers: tuple[MappedLayer, ...]
+
+
+def mapped(model: Model, catalog: Catalog, winograd: bool) -> MappedModel:
+    return MappedModel(model, tuple(_mapped(x, catalog, winograd) for x in model.layers))
+
+
+def calls_by_kernel(models: Iterable[MappedModel]) -> dict[Spec, list[Call]]:
+    """Each workload once, with all its runs."""
+    found: dict[Spec, dict[str, Call]] = {}
+    for call in (x for model in models for layer in model.layers for x in layer.calls):
+        same = found.setdefault(call.spec, {})
+        earlier = same.get(call.workload.problem)
+        same[call.workload.problem] = replace(
+            call, runs=call.runs + (earlier.runs if earlier else 0)
+        )
+    return {spec: list(calls.values()) for spec, calls in found.items()}
+
+
+def _mapped(layer: Layer, catalog: Catalog, winograd: bool) -> MappedLayer:
+    if not layer.kernel:
+        return MappedLayer(layer)
+    try:
+        if not (spec := catalog.specs.get(layer.kernel.strip().lower())):
+            raise UserError(f"this rvvtune has no kernel {layer.kernel}")
+        whole = parse_workload(spec, layer.workload, is_limited=False)
+        call = _call(spec, whole, layer.count)
+    except UserError as error:
+        cause = str(error).removeprefix(f"workload {layer.workload[:200]}: ")
+        return MappedLayer(replace(layer, kernel="", note=printable(cause)))
+    layer = replace(layer, kernel=spec.name, workload=whole.problem)
+    if call.workload.problem != whole.problem:
+        notes = (layer.note, f"timed in parts of {call.workload.problem}")
+        layer = replace(layer, note="; ".join(filter(None, notes)))
+    if winograd and spec.name == DIRECT:
+        try:
+            return MappedLayer(replace(layer, kernel=WINOGRAD), (*_by_winograd(call, catalog),))
+        except UserError:
+            pass  # it is not a window that the method takes
+    return MappedLayer(layer, (call,))
+
+
+def _call(spec: Spec, whole: Workload, count: int) -> Call:
+    """What is beyond a workload's limits, such as a large vocabulary, counts as several parts."""
+    part = shrunk(spec, whole, lambda x: x.work(spec) <= 0 or not excess(spec, x))
+    workload = parse_workload(spec, problem_of(spec, part.values, whole.chain))
+    return Call(spec, workload, count * whole.work(spec) / workload.work(spec))
+
+
+def _by_winograd(direct: Call, catalog: Catalog) -> Iterator[Call]:
+    problem, chooser = direct.workload.problem, catalog.specs[WINOGRAD_TILE]
+    yield Call(chooser, parse_workload(chooser, problem.partition(",")[0]), direct.runs)
+    spec, tiles = catalog.specs[WINOGRAD], chooser.axes["tile"]
+    for tile in tiles:
+        workload = parse_workload(spec, re.sub(r"(?=,post=|$)", f",tile={tile}", problem, count=1))
+        yield Call(spec, workload, direct.runs)

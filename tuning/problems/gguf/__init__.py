@@ -1,0 +1,1 @@
+"""Reads the layers of a GGUF file, in pure Python."""

@@ -1,0 +1,92 @@
+"""The shapes of a standard operator's outputs, and the values of those that are small constants.
+
+onnx's inference for a whole graph gives up where a shape is computed, as PyTorch's exports do it,
+and at Microsoft's operators. So it is asked about one node at a time, with the values so far.
+"""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
+
+from rvvtune.tuning.problems.onnx.graph import ABSENT, Tensor
+
+# Enough for any shape, and for a zero point in each channel.
+LARGEST_VALUE = 1 << 16
+_LARGEST_COMPUTED = 1 << 12
+_RANDOM = ("Random", "Bernoulli", "Multinomial")
+
+
+def constant(value: Any) -> Tensor:
+    array = np.asarray(value)
+    kind = helper.np_dtype_to_tensor_dtype(array.dtype)
+    return Tensor(kind, array.shape, is_constant=True, value=array)
+
+
+def described(kind: onnx.TypeProto, sizes: Mapping[str, int], otherwise: str) -> Tensor:
+    """A tensor of that type, which is lost unless every size is known."""
+    tensor = kind.tensor_type
+    shape = [
+        x.dim_value if x.HasField("dim_value") else sizes.get(x.dim_param, -1)
+        for x in tensor.shape.dim
+    ]
+    if tensor.HasField("shape") and min(shape, default=0) >= 0:
+        return Tensor(tensor.elem_type, tuple(shape))
+    return Tensor(tensor.elem_type, lost=otherwise)
+
+
+def infer(node: onnx.NodeProto, inputs: Sequence[Tensor], opset: int) -> list[Tensor]:
+    """`node` names its inputs and outputs in any way."""
+    place = f"{node.op_type} {node.name}".strip()
+    lost = next((x.lost for x in inputs if x.lost), "")
+    if node.op_type in ("Shape", "Size") and inputs and not lost:
+        return [_measured(node, inputs[0])]
+    named = {name: x for name, x in zip(node.input, inputs, strict=True) if x is not ABSENT}
+    try:
+        types = {} if lost else _output_types(node, named, opset)
+    except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, ValueError) as error:
+        types, lost = {}, f"{place} does not take its inputs: {str(error).strip()[:120]}"
+    lost = lost or f"the shape that {place} gives is not known until it runs"
+    outputs = [described(types.get(name, onnx.TypeProto()), {}, lost) for name in node.output]
+    if all(x.is_constant for x in inputs) and not node.op_type.startswith(_RANDOM):
+        is_small = all(x.size <= _LARGEST_COMPUTED for x in (*inputs, *outputs))
+        if types and is_small and all(x.value is not None for x in named.values()):
+            outputs = _evaluated(node, named, opset) or outputs
+        for tensor in outputs:
+            tensor.is_constant = True
+    return outputs
+
+
+def _measured(node: onnx.NodeProto, tensor: Tensor) -> Tensor:
+    if node.op_type == "Size":
+        return constant(np.int64(min(tensor.size, np.iinfo(np.int64).max)))
+    ends = {x.name: x.i for x in node.attribute}
+    return constant(np.array(tensor.shape[ends.get("start") : ends.get("end")], np.int64))
+
+
+def _output_types(
+    node: onnx.NodeProto, inputs: Mapping[str, Tensor], opset: int
+) -> dict[str, onnx.TypeProto]:
+    types = {name: helper.make_tensor_type_proto(x.type, x.shape) for name, x in inputs.items()}
+    values = {
+        name: numpy_helper.from_array(x.value)
+        for name, x in inputs.items()
+        if x.value is not None and x.size <= _LARGEST_COMPUTED
+    }
+    schema, opsets = onnx.defs.get_schema(node.op_type, opset), [helper.make_opsetid("", opset)]
+    return onnx.shape_inference.infer_node_outputs(schema, node, types, values, None, opsets)
+
+
+def _evaluated(node: onnx.NodeProto, inputs: Mapping[str, Tensor], opset: int) -> list[Tensor]:
+    given, wanted = ([*map(helper.make_empty_tensor_value_info, x)] for x in (inputs, node.output))
+    graph = helper.make_graph([node], "", given, wanted)
+    # The reference implementation raises whatever numpy does. The value is then just not known.
+    with suppress(Exception), warnings.catch_warnings(action="ignore"):
+        values = {name: x.value for name, x in inputs.items()}
+        return [*map(constant, ReferenceEvaluator(graph, {"": opset}).run(None, values))]
+    return []
