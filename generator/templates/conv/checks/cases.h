@@ -1,5 +1,6 @@
 // The convolutions that the checks try.
 
+#include "conv/reference.h"
 #include "kernel.h"
 
 static inline rvvk_conv_axis given_axis(char letter) {
@@ -36,6 +37,54 @@ static inline rvvk_conv_axis random_axis(size_t output, size_t longest_kernel) {
   axis.input = (output * axis.stride) + random_below(4);
   axis.input -= random_below(axis.input < 3 ? axis.input + 1 : 4);
   return axis;
+}
+
+// An axis as a network has it, or with one more or fewer inputs at either end.
+static inline rvvk_conv_axis usual_axis(size_t output, size_t kernel, size_t stride) {
+  const size_t padding = (kernel / 2) - (random_below(3) == 0);
+  const size_t covered = ((output - 1) * stride) + kernel - padding;
+  const size_t input = covered - random_below((kernel / 2) + 1) + (random_below(6) == 0);
+  return (rvvk_conv_axis){input, output, kernel, stride, 1, (ptrdiff_t)padding};
+}
+
+// Depthwise, `outputs` gives the channels.
+static inline rvvk_convolution random_convolution(rvvk_layout layout, size_t groups, size_t inputs,
+                                                  size_t outputs, size_t height, size_t width) {
+  groups = DEPTHWISE ? outputs : groups;
+  return (rvvk_convolution){layout,
+                            1,
+                            groups,
+                            groups * (DEPTHWISE ? 1 : inputs),
+                            groups * (DEPTHWISE ? 1 : outputs),
+                            random_axis(height, 3),
+                            random_axis(width, 3)};
+}
+
+static inline struct conv_axis reference_axis(rvvk_conv_axis a) {
+  return (struct conv_axis){a.input, a.output, a.kernel, a.stride, a.dilation, a.padding};
+}
+
+static inline struct conv_problem reference_problem(const rvvk_convolution *conv) {
+  return (struct conv_problem){
+      conv->layout == RVVK_NHWC,  conv->batch,        conv->groups,
+      conv->in_channels,          conv->out_channels, reference_axis(conv->height),
+      reference_axis(conv->width)};
+}
+
+struct filter_header {
+  uint32_t version, kind, n, inputs, height, width, groups, panel;
+};
+
+static inline struct filter_header filter_header_for(const rvvk_convolution *conv, uint32_t kind,
+                                                     uint32_t panel) {
+  return (struct filter_header){2,
+                                kind,
+                                (uint32_t)(conv->out_channels / conv->groups),
+                                (uint32_t)(conv->in_channels / conv->groups),
+                                (uint32_t)conv->height.kernel,
+                                (uint32_t)conv->width.kernel,
+                                (uint32_t)conv->groups,
+                                panel};
 }
 
 static inline size_t weight_count(const rvvk_convolution *conv) {

@@ -25,14 +25,6 @@ static void check_other_groups(void) {
   expect_call(p, RVVK_INVALID_ARGUMENT, "two outputs for each input");
 }
 
-// An axis as a network has it, or with one more or fewer inputs at either end.
-static rvvk_conv_axis usual_axis(size_t output, size_t kernel, size_t stride) {
-  const size_t padding = (kernel / 2) - (random_below(3) == 0);
-  const size_t covered = ((output - 1) * stride) + kernel - padding;
-  const size_t input = covered - random_below((kernel / 2) + 1) + (random_below(6) == 0);
-  return (rvvk_conv_axis){input, output, kernel, stride, 1, (ptrdiff_t)padding};
-}
-
 // The windows that have code of their own.
 static void check_windows(rvvk_layout layout) {
   const size_t lanes = vector_bytes() / sizeof(element);

@@ -4,19 +4,6 @@
 
 static double allowed_error(struct terms terms) { return error_of_a_sum(terms); }
 
-// Depthwise, `outputs` gives the channels.
-static rvvk_convolution random_convolution(rvvk_layout layout, size_t groups, size_t inputs,
-                                           size_t outputs, size_t height, size_t width) {
-  groups = DEPTHWISE ? outputs : groups;
-  return (rvvk_convolution){layout,
-                            1,
-                            groups,
-                            groups * (DEPTHWISE ? 1 : inputs),
-                            groups * (DEPTHWISE ? 1 : outputs),
-                            random_axis(height, 3),
-                            random_axis(width, 3)};
-}
-
 static rvvk_convolution small_convolution(void) {
   return random_convolution(RVVK_NHWC, 2, 1, 2, 2, 2);
 }

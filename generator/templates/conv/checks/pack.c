@@ -4,10 +4,6 @@
 #include "conv/checks/cases.h"
 #include "matrix/checks/float.h"
 
-struct filter_header {
-  uint32_t version, kind, n, inputs, height, width, groups, panel;
-};
-
 static void check_packing(kernel_function *pack, rvvk_convolution conv) {
   const size_t inputs = conv.in_channels / conv.groups;
   const size_t taps = conv.height.kernel * conv.width.kernel;
@@ -35,14 +31,7 @@ static void check_packing(kernel_function *pack, rvvk_convolution conv) {
     group.bias = bias ? bias + (i * n) : NULL;
     const uint32_t panel = ((const struct filter_header *)packed)->panel;
     pack_by_hand(&group, panel, expected);
-    *(struct filter_header *)expected = (struct filter_header){2,
-                                                               group.kind,
-                                                               (uint32_t)n,
-                                                               (uint32_t)inputs,
-                                                               (uint32_t)conv.height.kernel,
-                                                               (uint32_t)conv.width.kernel,
-                                                               (uint32_t)conv.groups,
-                                                               panel};
+    *(struct filter_header *)expected = filter_header_for(&conv, group.kind, panel);
     if (memcmp(packed + (i * size), expected, size) != 0) {
       fail("n=%zu k=%zu: wrong bytes in group %zu", n, k, i);
     }

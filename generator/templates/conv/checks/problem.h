@@ -2,7 +2,6 @@
 // the split into parts and the scratch must change no bit.
 
 #include "conv/checks/cases.h"
-#include "conv/reference.h"
 #include "matrix/checks/scratch.h"
 #include "postops/reference.h"
 
@@ -56,10 +55,6 @@ static struct tensor random_tensor(size_t count, bool whole, double factor) {
   return t;
 }
 
-static struct conv_axis reference_axis(rvvk_conv_axis a) {
-  return (struct conv_axis){a.input, a.output, a.kernel, a.stride, a.dilation, a.padding};
-}
-
 static element *run(struct problem p, const element *old, size_t parts, bool with_scratch) {
   const size_t count = output_count(&p.conv);
   p.y = memcpy(guarded_elements(count), old, count * sizeof(element));
@@ -107,13 +102,7 @@ static void check_convolution(rvvk_convolution conv, enum values values, enum ch
   const element *split = run(p, old, 2 + random_below(5), !scratch_first);
 
   const bool channels_last = conv.layout == RVVK_NHWC;
-  const struct conv_problem problem = {channels_last,
-                                       conv.batch,
-                                       conv.groups,
-                                       conv.in_channels,
-                                       conv.out_channels,
-                                       reference_axis(conv.height),
-                                       reference_axis(conv.width)};
+  const struct conv_problem problem = reference_problem(&conv);
   double *exact = guarded(2 * count * sizeof(double));
   conv_reference(&problem, x.exact, weights.exact, bias.exact, exact, exact + count);
   double *most = guarded(conv.out_channels * sizeof(double));

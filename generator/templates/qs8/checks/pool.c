@@ -1,0 +1,129 @@
+// Checks int8 pooling, bit for bit.
+
+#include "pool/cases.h"
+#include "pool/reference.h"
+#include "qs8/checks/levels.h"
+
+static kernel_function *pool;
+
+// Of the average for one of the outputs' pixels.
+static size_t pool_divisor(const rvvk_pooling *pooling, size_t pixel) {
+  size_t divisor = 1;
+  for (size_t i = 3; i-- > 0;) {
+    const rvvk_pool_axis axis = pool_axis(pooling, i);
+    size_t inside = 0;
+    for (size_t tap = 0; tap < axis.kernel; tap++) {
+      inside += pool_tap(&axis, pixel % axis.output, tap) < axis.input;
+    }
+    const size_t counted = pool_counted(pooling->mode, &axis, pixel % axis.output);
+    divisor *= pooling->mode == RVVK_POOL_AVERAGE ? inside : counted;
+    pixel /= axis.output;
+  }
+  return divisor > 0 ? divisor : 1;
+}
+
+static void check_pooling(rvvk_pooling pooling, rvvk_pool_mode mode, enum values values) {
+  guard_starts(random_below(4) == 0);
+  pooling.layout = RVVK_NHWC;
+  pooling.mode = mode;
+  rvvk_quantization input = random_input(values);
+  const rvvk_qs8_output output = random_output(values);
+  input = random_below(2) ? input : (rvvk_quantization){output.scale, output.zero_point};
+  const size_t inputs = pool_inputs(&pooling);
+  const size_t count = pool_outputs(&pooling);
+  const int8_t *x = random_levels(inputs, values == TIES ? SPREAD : values, 0, INT8_MIN);
+  int8_t *y = guarded(count);
+  const size_t parts = 1 + random_below(3);
+  for (size_t part = 0; part < parts; part++) {
+    const rvvk_work work = {.part = part, .parts = parts};
+    expect_status_of("pooling", pool(&pooling, x, input, y, output, parts > 1 ? &work : NULL),
+                     RVVK_OK);
+  }
+  double *steps = guarded(inputs * sizeof(double));
+  for (size_t i = 0; i < inputs; i++) {
+    steps[i] = x[i] - input.zero_point;
+  }
+  double *exact = guarded(count * sizeof(double));
+  pool_reference(&pooling, steps, exact, INT8_MIN - input.zero_point);
+  for (size_t i = 0; i < count; i++) {
+    const size_t pixel = i / pooling.channels;
+    const double divisor = mode == RVVK_POOL_MAX ? 1 : (double)pool_divisor(&pooling, pixel);
+    const float scale = input.scale / (output.scale * (float)divisor);
+    expect_level(y[i], level_of((float)round(exact[i] * divisor) * scale, output), i);
+  }
+  count_cases(count);
+  release_buffers();
+}
+
+static void check_every_mode(rvvk_pooling pooling) {
+  for (rvvk_pool_mode mode = RVVK_POOL_MAX; mode <= RVVK_POOL_AVERAGE_PADDED_EVENLY; mode++) {
+    check_pooling(pooling, mode, random_values());
+  }
+}
+
+static const rvvk_pooling tiny = {
+    .layout = RVVK_NHWC, .batch = 1, .channels = 1, .dimensions = 1, .axes = {{1, 1, 1, 1, 1, 0}}};
+static int8_t *unmapped;
+
+static rvvk_status pool_between(rvvk_quantization input, rvvk_qs8_output output) {
+  return pool(&tiny, unmapped, input, unmapped, output, NULL);
+}
+
+static void check_refusals(void) {
+  unmapped = guarded(0);
+  check_bad_levels(pool_between, true);
+  rvvk_pooling bad[] = {tiny, tiny, tiny, tiny, tiny};
+  bad[0].dimensions = 4;
+  bad[1].axes[0].stride = 0;
+  bad[2].layout = RVVK_NCHW;
+  bad[3].axes[0].kernel = (1 << 23) + 1;
+  bad[4].batch = bad[4].channels = SIZE_MAX / 2;
+  for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
+    expect_status_of("a bad call",
+                     pool(&bad[i], unmapped, PLAIN_INPUT, unmapped, PLAIN_OUTPUT, NULL),
+                     i < 3 ? RVVK_INVALID_ARGUMENT : RVVK_TOO_LARGE);
+  }
+  expect_status_of("no input", pool(&tiny, NULL, PLAIN_INPUT, unmapped, PLAIN_OUTPUT, NULL),
+                   RVVK_INVALID_ARGUMENT);
+}
+
+void check(any_function *kernel) {
+  pool = (kernel_function *)kernel;
+  if (job_effort() == GIVEN) {
+    check_every_mode(job_pooling());
+    return;
+  }
+  check_refusals();
+  const size_t bytes = (size_t)job_value("axis_lmul", 1) * vector_bytes();
+  const size_t widths[] = {0, (bytes / 4) + 1, (bytes / 2) - 1, bytes + 1, (2 * bytes) - 1};
+  for (size_t i = 0; i < sizeof widths / sizeof *widths; i++) {
+    const rvvk_pooling pooling = one_dimension(widths[i], (rvvk_pool_axis){4, 2, 3, 2, 1, 1});
+    check_pooling(pooling, RVVK_POOL_MAX, SPREAD);
+    check_pooling(pooling, RVVK_POOL_AVERAGE, SPREAD);
+  }
+  check_every_mode(one_dimension(2, (rvvk_pool_axis){4, 8, 3, 1, 1, 3}));
+  check_every_mode(one_dimension(2, (rvvk_pool_axis){0, 2, 1, 1, 1, 0}));
+  check_every_mode(one_dimension(2, (rvvk_pool_axis){30, 3, 17, 40, 2, 9}));
+  // Too long a row to sum in 16 bits.
+  check_pooling(one_dimension(2, (rvvk_pool_axis){700, 1, 700, 1, 1, 0}), RVVK_POOL_AVERAGE,
+                EXTREME);
+  for (size_t round = 0; round < (job_effort() == QUICK ? 24 : 300); round++) {
+    check_pooling(random_pooling(round % 2 ? 12 : 5, 3), (rvvk_pool_mode)random_below(4),
+                  random_values());
+  }
+}
+
+static struct {
+  rvvk_pooling pooling;
+  int8_t *x, *y;
+} timed;
+
+void prepare(void) {
+  timed.pooling = job_pooling();
+  timed.x = workload_levels(pool_inputs(&timed.pooling));
+  timed.y = workload_levels(pool_outputs(&timed.pooling));
+}
+
+void call(any_function *kernel) {
+  ((kernel_function *)kernel)(&timed.pooling, timed.x, PLAIN_INPUT, timed.y, PLAIN_OUTPUT, NULL);
+}
