@@ -146,6 +146,10 @@ def is_vector(encoding):
     return len(encoding) == 8 and int(encoding, 16) & 0x7F == 0x57
 
 
+def is_vmadot(encoding):
+    return len(encoding) == 8 and int(encoding, 16) & 0x7F == 0x2B
+
+
 def stored(folder, target="spacemit-k1"):
     """The kernels in a project's results, each with its trials."""
     winners, trials = (

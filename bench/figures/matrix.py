@@ -62,8 +62,7 @@ def band(meter: Meter, kernel: str, shape: str) -> Cost:
     if rows == "1":
         return meter.public(kernel, f"{shape},{CLIP}")
     # The public function might choose another winner for so few.
-    result = meter.backends.project.results[meter.target.name].kernels[kernel]
-    name = next(outcome.winner for outcome in result.workloads if outcome.name == shape)
+    name = next(x for x in meter.outcome(kernel, shape).winners if "via=ime" not in x)
     checker = meter.checker(kernel)
     subject = checker.sources.variant(Variant.parse(name))
     return meter.cost(checker, subject, f"{shape},{CLIP}", f"84x{rest},{CLIP}")

@@ -11,6 +11,7 @@ from typing import Any
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.problems.workloads import parse_workload
+from rvvtune.tuning.records.results import Outcome
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, find_target
 from rvvtune.tuning.run.runners import job_text
 from rvvtune.tuning.search.backends import Backends
@@ -84,6 +85,10 @@ class Meter:
                 cost = Cost(*(float(row[x] or "nan") for x in (self.target.name, "mca", "table")))
                 costs[row["peer"]] = cost.per_cycle if row["unit"] == "MACs/cycle" else cost
         return costs
+
+    def outcome(self, kernel: str, workload: str) -> Outcome:
+        result = self.backends.project.results[self.target.name].kernels[kernel]
+        return next(x for x in result.workloads if x.name == workload)
 
     def checker(self, kernel: str) -> Checker:
         return self.backends.checker(self.backends.project.catalog.specs[kernel], self.target)

@@ -5,7 +5,7 @@ import pytest
 from gguf_problems import TYPES, Problem, build
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import C, clang, is_vector, marked_instructions, qemu, refusal, run
+from support import C, clang, is_vector, is_vmadot, marked_instructions, qemu, refusal, run
 
 K1 = "spacemit-k1"
 X60, X100 = 0x8000000058000001, 0x8000000058000002
@@ -23,10 +23,6 @@ def instructions(program, problem, tmp_path, target, mode="plain", emulator=None
     arguments = problem.arguments(target, tmp_path / "packed", mode)
     [call] = marked_instructions(program, *arguments, emulator=command)
     return call
-
-
-def is_vmadot(encoding):
-    return len(encoding) == 8 and int(encoding, 16) & 0x7F == 0x2B
 
 
 @pytest.mark.parametrize("name", TYPES)
