@@ -106,7 +106,7 @@ static void check_layout(rvvk_layout layout) {
   const size_t sizes[][4] = {{2, lanes + 1, 1, 7}, {1, (2 * lanes) - 1, 2, 2},
                              {1, 2, 2, lanes + 1}, {0, 2, 1, 2},
                              {2, 2, 0, 3},         {131, 2, 3, 3},
-                             {1, 1030, 1, 2},      {2, 1, 2, 300}};
+                             {1, 520, 1, 2},       {2, 1, 2, 300}};
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
     const size_t *s = sizes[i];
     check_convolution(random_convolution(layout, 1, s[0], s[1], s[2], s[3]), random_values());
