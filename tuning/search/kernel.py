@@ -168,10 +168,13 @@ class KernelSearch:
         runs = {x.problem: focus.runs.get(x.problem, 0) for x in workloads}
         if space.variants:
             heaviest = max(workloads, key=lambda x: runs[x.problem] * x.work(self._spec))
-            ranking = trials.rank_with_blocks([*always, *trials.leaders(space, heaviest)], heaviest)
-            earlier = next((x.name for x in always if x.name in ranking.tied), "")
-            names = [trials.best(ranking, heaviest, earlier)]
-            if not (self._judges.other_compiler or earlier):
+            # With the usual cache blocks, so that a second run tries no others than the first.
+            tiles = {x.values[: len(self._spec.axes)] for x in always}
+            known = [x for x in space.variants if x.values[: len(self._spec.axes)] in tiles]
+            variants = [*known, *trials.leaders(space, heaviest)]
+            ranking = trials.rank_with_blocks(variants, heaviest, tiles=1)
+            names = [trials.best(ranking, heaviest, "")]
+            if not self._judges.other_compiler:
                 names += sorted(ranking.scores, key=ranking.scores.__getitem__)[:2]
             finalists += map(Variant.parse, names)
         rankings = [trials.rank(finalists, workload) for workload in workloads]
@@ -186,7 +189,8 @@ class KernelSearch:
             raise NoWinnerError(f"{self._spec.name}: no variant ran all of the model's shapes")
         held = next((x.name for x in always if x.name in totals), "")
         best = min(totals, key=lambda x: totals[x] * (1 if x == held else _WORTH_A_CHANGE))
-        return [best] * len(workloads), rankings
+        is_tie = all(held in ranking.tied for ranking in rankings)
+        return [held if is_tie else best] * len(workloads), rankings
 
     def _outcome(
         self, workload: Workload, ranking: Ranking, winners: Sequence[str], others: list[Subject]

@@ -20,7 +20,7 @@ from rvvtune.tuning.search.plan import Task, plan_tasks
 from rvvtune.tuning.search.tuner import TargetTuner, Tuned, targets_to_tune
 
 # Without a budget, the lightest shapes keep their winners, up to this share of the time in all.
-_UNSEARCHED = 0.05
+_UNSEARCHED = 0.1
 
 
 @dataclass(frozen=True)

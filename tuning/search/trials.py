@@ -17,8 +17,6 @@ from rvvtune.tuning.timing.ranking import Ranking, Timer
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
-_TILES_WITH_BLOCKS = 2
-
 
 @dataclass(frozen=True)
 class Judges:
@@ -85,8 +83,10 @@ class Trials:
             self._candidates.note_estimates(workload.name, cycles)
         return ranking
 
-    def rank_with_blocks(self, variants: Sequence[Variant], workload: Workload) -> Ranking:
-        """The best tile, and one near it, are tried with other cache blocks too."""
+    def rank_with_blocks(
+        self, variants: Sequence[Variant], workload: Workload, tiles: int = 2
+    ) -> Ranking:
+        """So many tiles, the best and those near it, are tried with other cache blocks too."""
         ranking = self.rank(variants, workload)
         if not self._spec.blocks:
             return ranking
@@ -94,7 +94,7 @@ class Trials:
         centres = dict.fromkeys(self._centres.get(x, Variant.parse(x)) for x in near)
         blocked = {
             variant: centre
-            for centre in [*centres][:_TILES_WITH_BLOCKS]
+            for centre in [*centres][:tiles]
             for variant in block_neighbours(self._spec, centre)
         }
         self._centres |= {variant.name: centre for variant, centre in blocked.items()}

@@ -78,7 +78,15 @@ def _output_types(
         for name, x in inputs.items()
         if x.value is not None and x.size <= _LARGEST_COMPUTED
     }
-    schema, opsets = onnx.defs.get_schema(node.op_type, opset), [helper.make_opsetid("", opset)]
+    # ONNX Runtime writes some operators into opsets that came before them, and the first versions
+    # of others have no inference.
+    op = node.op_type
+    if not (
+        onnx.defs.has(op, opset)
+        and onnx.defs.get_schema(op, opset).has_type_and_shape_inference_function
+    ):
+        opset = onnx.defs.onnx_opset_version()
+    schema, opsets = onnx.defs.get_schema(op, opset), [helper.make_opsetid("", opset)]
     return onnx.shape_inference.infer_node_outputs(schema, node, types, values, None, opsets)
 
 

@@ -12,6 +12,7 @@ from rvvtune.tuning.problems.onnx.graph import ABSENT, BYTES, FLOATS, Node, Shap
 from rvvtune.tuning.problems.onnx.quantised import POOLS
 from rvvtune.tuning.problems.onnx.steps import BINARY, ORDERED, padded, steps_of
 
+_MOST_INT8_DEPTHWISE_TAPS = 512
 _COORDINATES = {"align_corners": 1, "asymmetric": 2}
 
 
@@ -83,6 +84,8 @@ def _convolution(node: Node) -> list[Call]:
     sizes = _window(node.attributes, x.shape, y.shape, weights.shape[2:])
     text = descriptor_text("conv", sizes | {"g": groups, "oc": y.shape[1]})
     is_depthwise = 1 < groups == x.shape[1] == y.shape[1]
+    if family == "qs8" and math.prod(weights.shape[2:]) > _MOST_INT8_DEPTHWISE_TAPS:
+        is_depthwise = False
     kernel = f"{family}_conv" + "_depthwise" * is_depthwise
     channel_axis = None if family == "qs8" else 1
     return [Call(kernel, f"{text},nhwc=1", channel_axis=channel_axis, takes_bias=True)]

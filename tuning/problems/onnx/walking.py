@@ -87,7 +87,7 @@ class _Walk:
     def _outputs(self, node: onnx.NodeProto, inputs: list[Tensor], scope: Scope) -> list[Tensor]:
         op, attributes = _text(node.op_type), _attributes(node)
         name = _text(node.name or next(iter(node.output), ""))
-        is_standard = node.domain in ("", "ai.onnx") and onnx.defs.has(op, self._opset)
+        is_standard = node.domain in ("", "ai.onnx") and onnx.defs.has(op)
         if op == "Constant" and isinstance(attributes.get("value"), onnx.TensorProto):
             return [self._stored(attributes["value"])]
         if op in ("Identity", "Dropout") and inputs:
