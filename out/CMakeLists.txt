@@ -182,6 +182,20 @@ add_library(rvvk STATIC
   rvvk_product_nest.c
   rvvk_qd8_f32_qc8w_gemm.c
   rvvk_qd8_f32_quantize.c
+  rvvk_qs8_add.c
+  rvvk_qs8_conv.c
+  rvvk_qs8_conv_depthwise.c
+  rvvk_qs8_conv_pack.c
+  rvvk_qs8_conv_sizes.c
+  rvvk_qs8_depthwise.c
+  rvvk_qs8_depthwise_pack.c
+  rvvk_qs8_from_f32.c
+  rvvk_qs8_gemm.c
+  rvvk_qs8_gemm_pack.c
+  rvvk_qs8_gemm_sizes.c
+  rvvk_qs8_pool.c
+  rvvk_qs8_pool_nest.c
+  rvvk_qs8_to_f32.c
   rvvk_rope_table.c
   rvvk_scratch.c
   rvvk_select.c

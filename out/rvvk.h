@@ -983,6 +983,102 @@ rvvk_status rvvk_f32_chain(size_t rows, size_t channels, const float *x, float *
 rvvk_status rvvk_f16_chain(size_t rows, size_t channels, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post);
 
+// The outputs of a static int8 kernel, in which q stands for scale (q - zero_point). Every path
+// makes them alike:
+// the sum bias + (x - x_zero) w + ... is taken modulo 2^32, converted to f32, multiplied by s =
+// x_scale w_scale /
+// y_scale, rounded with ties to even, added to the zero point and clamped. The clamp is how a ReLU
+// is fused: -128 and
+// 127 leave the outputs alone. A scale of the input or output must be positive and finite.
+typedef struct {
+  float scale;
+  int32_t zero_point, min, max;  // from -128 to 127
+} rvvk_qs8_output;
+
+// The bytes that rvvk_qs8_gemm_pack writes, on any target, or 0 for sizes that it refuses.
+size_t rvvk_qs8_gemm_packed_size(size_t n, size_t k);
+// The bytes of scratch that each part of rvvk_qs8_gemm needs, on any target.
+size_t rvvk_qs8_gemm_scratch_size(size_t m, size_t n, size_t k);
+
+// Packs the k x n weights b[i * b_k_stride + j * b_n_stride], a scale for each column, n biases or
+// NULL, and
+// the levels of the input and output. A weight of -128 gives RVVK_BAD_WEIGHTS. `packed` has
+// malloc's alignment.
+// It serves every m, on every target, and can be saved.
+rvvk_status rvvk_qs8_gemm_pack(size_t n, size_t k, const int8_t *b, size_t b_k_stride,
+    size_t b_n_stride, const float *scale, const int32_t *bias, rvvk_quantization input,
+    rvvk_qs8_output output, void *packed);
+
+// C = A B + bias, in the output's levels, for an m x k matrix A and weights from
+// rvvk_qs8_gemm_pack.
+// `work` may be NULL. C must not overlap A.
+// Bound: exact: see rvvk_qs8_output.
+// Stack: under 8 KiB given scratch, and at most 40 KiB without.
+rvvk_status rvvk_qs8_gemm(size_t m, size_t n, size_t k, const int8_t *a, size_t a_stride,
+    const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work);
+
+// The bytes that rvvk_qs8_conv_pack writes, and those of scratch that each part of rvvk_qs8_conv
+// needs, on any
+// target; or 0 for a convolution that they refuse.
+size_t rvvk_qs8_conv_packed_size(const rvvk_convolution *conv);
+size_t rvvk_qs8_conv_scratch_size(const rvvk_convolution *conv);
+
+// As rvvk_qs8_gemm_pack, for rvvk_qs8_conv. The weights are OIHW if the layout is RVVK_NCHW, and
+// else OHWI.
+// The result serves both layouts and any size of image.
+rvvk_status rvvk_qs8_conv_pack(const rvvk_convolution *conv, const int8_t *weights,
+    const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
+    void *packed);
+
+// y = the 2D convolution of x + bias, in the output's levels, with weights from rvvk_qs8_conv_pack.
+// The padding is
+// the input's zero point. y must not overlap x.
+// Bound: exact: see rvvk_qs8_output.
+// Stack: under 8 KiB given scratch, and at most 80 KiB without.
+rvvk_status rvvk_qs8_conv(const rvvk_convolution *conv, const int8_t *x, const void *packed,
+    int8_t *y, const rvvk_work *work);
+
+#define RVVK_QS8_DEPTHWISE_MAX_TAPS 512
+
+// As rvvk_qs8_conv_pack, for rvvk_qs8_conv_depthwise. The weights are channels by taps, as in ONNX.
+rvvk_status rvvk_qs8_conv_depthwise_pack(const rvvk_convolution *conv, const int8_t *weights,
+    const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
+    void *packed);
+// The bytes that it writes, or 0 for a convolution that it refuses.
+size_t rvvk_qs8_conv_depthwise_packed_size(const rvvk_convolution *conv);
+
+// As rvvk_qs8_conv where each group is one channel, with weights from rvvk_qs8_conv_depthwise_pack.
+// The layout
+// must be RVVK_NHWC, and the window have at most RVVK_QS8_DEPTHWISE_MAX_TAPS taps. It needs no
+// scratch.
+// Bound: exact: see rvvk_qs8_output.
+rvvk_status rvvk_qs8_conv_depthwise(const rvvk_convolution *conv, const int8_t *x,
+    const void *packed, int8_t *y, const rvvk_work *work);
+
+// Max or average pooling in 1, 2 or 3 dimensions, from the input's levels to the output's. The
+// layout must be
+// RVVK_NHWC, and y must not overlap x. A window wholly in the padding has -128 as its max, and the
+// zero point
+// as its average.
+// Bound: exact: see rvvk_qs8_output, where s is x_scale / (y_scale divisor), and a max has a
+// divisor of 1.
+rvvk_status rvvk_qs8_pool(const rvvk_pooling *pooling, const int8_t *x, rvvk_quantization input,
+    int8_t *y, rvvk_qs8_output output, const rvvk_work *work);
+
+// y = a + b, each in its own levels. y may be a or b.
+// Bound: exact: each operand less its zero point, times its scale over the output's, summed by
+// fmaf(b, b_ratio, a * a_ratio), and rounded as rvvk_qs8_output says.
+rvvk_status rvvk_qs8_add(size_t n, const int8_t *a, rvvk_quantization a_levels, const int8_t *b,
+    rvvk_quantization b_levels, int8_t *y, rvvk_qs8_output output);
+
+// y = x / scale, rounded with ties to even, plus the zero point, saturated. A NaN gives 127.
+// Bound: exact, as ONNX's QuantizeLinear.
+rvvk_status rvvk_qs8_from_f32(size_t n, const float *x, int8_t *y, rvvk_quantization quantization);
+
+// y = (x - zero_point) scale.
+// Bound: correctly rounded.
+rvvk_status rvvk_qs8_to_f32(size_t n, const int8_t *x, float *y, rvvk_quantization quantization);
+
 // Bilinear interpolation through pointers. Each pixel has four `corners` (top left, top right,
 // bottom
 // left, bottom right), to which `offset` is added, and two `weights` from 0 to 1: that of the

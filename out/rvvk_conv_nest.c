@@ -20,10 +20,10 @@ typedef struct {
   rvvk_weights weights;
   size_t image, first_channel;
   rvvk_range pixels, columns;
-  size_t height;
+  size_t height, sum_rows;
   bool in_registers, finishes;  // how the post-ops run
   bool direct;  // whether the tiles write y
-  size_t patches_at, values_at, scratch_size;
+  size_t patches_at, values_at, narrowed_at, widened_bytes, scratch_size;
 } conv_rectangle;
 
 // Runs a strip's last block of K, and stores its outputs in their layout.
@@ -51,7 +51,9 @@ static void conv_run_rectangle(const void *rectangle, char *scratch) {
   const conv_rectangle *r = rectangle;
   const size_t k = r->weights.k;
   char *patches = rvvk_array_at(scratch, r->patches_at, r->values_at);
-  char *values = rvvk_array_at(scratch, r->values_at, r->scratch_size);
+  char *values = rvvk_array_at(scratch, r->values_at, r->narrowed_at);
+  char *widened = rvvk_array_at(scratch, r->narrowed_at, r->scratch_size);
+  widened = widened ? widened + -(uintptr_t)widened % RVVK_CONV_ALIGNMENT : NULL;
   rvvk_block block;
   block.parameters = r->patches.call->parameters;
   const void *starts[RVVK_CONV_RUNS * RVVK_CONV_ROWS];
@@ -62,11 +64,18 @@ static void conv_run_rectangle(const void *rectangle, char *scratch) {
       rvvk_find_patches(&r->patches, pixels, &block, starts, patches);
       block.first = block.step == 0;
       block.last = block.step + block.runs * block.depth == k;
+      if (RVVK_UNLIKELY(widened != NULL)) {
+        r->patches.call->narrow(&block, pixels.end - pixels.begin, widened + r->widened_bytes);
+      }
       for (size_t column = r->columns.begin; column < r->columns.end; column += block.width) {
         rvvk_find_strip(&block, r->tiling, &r->weights, column, r->columns.end);
         rvvk_skip_weights(&block, r->weights.packing, block.step);
+        if (RVVK_UNLIKELY(widened != NULL)) {
+          r->tiling->widen(&block, widened);
+          block.w = widened;
+        }
         block.sums = rvvk_array_at(scratch,
-            (column - r->columns.begin) * r->height * RVVK_SUM_SIZE, r->patches_at);
+            (column - r->columns.begin) * r->sum_rows * RVVK_SUM_SIZE, r->patches_at);
         block.channel = r->first_channel + column;
         if (block.last) {
           conv_last_block(r, &block, pixels, values);
@@ -99,9 +108,19 @@ static void conv_plan_blocks(conv_rectangle *r) {
 
   // The outputs are those of a strip, and of one more channel for its post-ops.
   const size_t outputs = r->direct ? 0 : r->height * (RVVK_MIN(widest, columns) + 1);
+  r->sum_rows = r->height;
   r->patches_at = sums_wait ? rvvk_array_size(r->height * columns, RVVK_SUM_SIZE) : 0;
+  if (RVVK_UNLIKELY(call->narrow != NULL)) {
+    r->sum_rows = rvvk_conv_padded(r->height, RVVK_CONV_SIDE);
+    r->patches_at = r->sum_rows * rvvk_conv_padded(columns, RVVK_CONV_SIDE) * RVVK_SUM_SIZE;
+  }
   r->values_at = r->patches_at + rvvk_array_size(r->height * gathered, format->activation_size);
-  r->scratch_size = r->values_at + rvvk_array_size(outputs, format->output_size);
+  r->scratch_size = r->narrowed_at = r->values_at + rvvk_array_size(outputs, format->output_size);
+  if (RVVK_UNLIKELY(call->narrow != NULL)) {
+    r->widened_bytes = rvvk_narrowed_bytes(RVVK_MIN(widest, columns), r->patches.depth);
+    r->scratch_size += RVVK_CONV_ALIGNMENT + r->widened_bytes +
+        rvvk_narrowed_bytes(r->height, r->patches.depth);
+  }
 }
 
 rvvk_status rvvk_run_convolution(const rvvk_conv_call *call, const rvvk_tiling *tiling) {
@@ -116,7 +135,9 @@ rvvk_status rvvk_run_convolution(const rvvk_conv_call *call, const rvvk_tiling *
   const size_t group_bytes = rvvk_packed_size(packing, n, k);
   for (size_t group = 0; group < conv->groups; group++) {
     const char *own = (const char *)call->packed + group * group_bytes;
-    if (rvvk_panel_width(own, packing, n, k) == 0 || rvvk_is_other_filter(own, conv)) {
+    const size_t panel = rvvk_panel_width(own, packing, n, k);
+    const bool splits_a_tile = call->narrow != NULL && panel < n && panel % RVVK_CONV_SIDE != 0;  // as no packer's does
+    if (panel == 0 || splits_a_tile || rvvk_is_other_filter(own, conv)) {
       return RVVK_BAD_WEIGHTS;
     }
   }
@@ -130,6 +151,14 @@ rvvk_status rvvk_run_convolution(const rvvk_conv_call *call, const rvvk_tiling *
   conv_rectangle r;
   r.patches.call = call;
   r.patches.k = k;
+  static const float zeros[RVVK_LONGEST_RUN] = {0};
+  char levels[RVVK_LONGEST_RUN];
+  r.patches.padding = zeros;
+  if (call->pad == NULL) {
+    const char *last_section = (const char *)call->packed +
+        rvvk_section_offset(packing, n, packing->sections - 1);
+    r.patches.padding = memset(levels, *last_section, sizeof levels);
+  }
   r.tiling = tiling;
   r.weights = (rvvk_weights){.packing = packing, .n = n, .k = k, .column_bytes =
       rvvk_column_bytes(packing, k)};

@@ -3,11 +3,7 @@
 
 #include "rvvk_conv_patches.h"
 
-// In steps of K. A shorter run costs more to find than to gather, and a longer one does not fit the
-// zeros.
-enum { RVVK_SHORTEST_RUN = 8, RVVK_LONGEST_RUN = 256 };
-
-static const float patches_padding[RVVK_LONGEST_RUN] = {0};
+enum { RVVK_SHORTEST_RUN = 8 };  // in steps of K. A shorter one costs more to find than to gather.
 
 size_t rvvk_plan_patches(rvvk_patches *p, size_t wanted_depth) {
   const rvvk_convolution *conv = p->call->conv;
@@ -39,7 +35,7 @@ static void patches_gather(const rvvk_patches *p, rvvk_range pixels, size_t step
   const size_t inputs = conv->in_channels / conv->groups, size = p->call->format->activation_size;
   const size_t input_stride = channels_last ? conv->in_channels : 1;
   rvvk_patch_copy copy = {.to_stride = depth, .pixel_stride = w->stride * input_stride,
-      .channel_stride = channels_last ? 1 : h->input * w->input};
+      .channel_stride = channels_last ? 1 : h->input * w->input, .padding = p->padding};
   for (size_t done = 0; done < depth; done += copy.channels) {
     const size_t tap = (step + done) / inputs, channel = (step + done) % inputs;
     const size_t tap_row = tap / w->kernel, tap_column = tap % w->kernel;
@@ -73,11 +69,16 @@ static const void *patches_at_edge(const rvvk_patches *p, const char *line, int6
   const int64_t first = RVVK_MAX(column, 0), past =
       RVVK_MIN(column + (int64_t)p->taps, (int64_t)conv->width.input);
   if (past <= first) {
-    return patches_padding;
+    return p->padding;
   }
-  const size_t channels = conv->in_channels;
-  p->call->pad(copy, p->run, (size_t)(first - column) * channels, line +
-      (size_t)first * pixel_bytes, (size_t)(past - first) * channels);
+  const size_t before = (size_t)(first - column) * conv->in_channels, count =
+      (size_t)(past - first) * conv->in_channels;
+  if (p->call->pad != NULL) {
+    p->call->pad(copy, p->run, before, line + (size_t)first * pixel_bytes, count);
+  } else {
+    memcpy(copy, p->padding, p->run);
+    memcpy(copy + before, line + (size_t)first * pixel_bytes, count);
+  }
   return copy;
 }
 
@@ -115,7 +116,7 @@ static void patches_locate(const rvvk_patches *p, const patches_run *run, size_t
     const size_t input_row = rvvk_input_under(h, row, run->row), end =
         RVVK_MIN(w->output, column + count - done);
     if (input_row >= h->input || w->input == 0) {
-      patches_count_off(starts + done, end - column, (uintptr_t)patches_padding, 0);
+      patches_count_off(starts + done, end - column, (uintptr_t)p->padding, 0);
       done += end - column;
       continue;
     }
@@ -128,7 +129,7 @@ static void patches_locate(const rvvk_patches *p, const patches_run *run, size_t
         patches_count_off(starts + done, some, (uintptr_t)(line + input_column * pixel_bytes),
             w->stride * pixel_bytes);
       } else if (p->taps == 1) {
-        starts[done] = patches_padding;
+        starts[done] = p->padding;
       } else {
         starts[done] = patches_at_edge(p, line, (int64_t)input_column, pixel_bytes, copies +
             done * p->run * size);
@@ -173,7 +174,7 @@ void rvvk_find_patches(const rvvk_patches *p, rvvk_range pixels, rvvk_block *blo
     block->depth = RVVK_MIN(p->depth, left);
     patches_gather(p, pixels, block->step, block->depth, scratch);
     for (size_t i = 0; i < count; i++) {
-      starts[i] = left > 0 ? scratch + i * block->depth * size : (const char *)patches_padding;
+      starts[i] = left > 0 ? scratch + i * block->depth * size : (const char *)p->padding;
     }
     return;
   }

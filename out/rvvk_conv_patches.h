@@ -16,6 +16,7 @@ enum { RVVK_CONV_RUNS = 4 };  // in a block of K
 typedef struct {
   const rvvk_conv_call *call;
   const char *x;
+  const void *padding;  // RVVK_LONGEST_RUN elements
   size_t k;
   size_t taps, run;  // the taps and the steps of K that lie side by side in the input, or 0 to gather
   size_t depth;  // the most steps in a block

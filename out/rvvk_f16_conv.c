@@ -581,110 +581,41 @@ RVVK_ZVFH static void f16_conv_rows8_lmul2_whole(const rvvk_block *block, size_t
     const rvvk_tile_half *a7 = starts[7];
     starts += a_stride;
     size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f16m2(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f16m2(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f16m2(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfmacc_vf_f16m2(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfmacc_vf_f16m2(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfmacc_vf_f16m2(c5, a5[i], b0, vl); \
+  c6 = __riscv_vfmacc_vf_f16m2(c6, a6[i], b0, vl); \
+  c7 = __riscv_vfmacc_vf_f16m2(c7, a7[i], b0, vl)
     for (; depth % 8 != 0; depth -= 1) {
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[0], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[0], b0, vl);
+      RVVK_STEP(0);
       a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
     }
     for (; depth != 0; depth -= 8) {
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[0], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[0], b0, vl);
+      RVVK_STEP(0);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[1], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[1], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[1], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[1], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[1], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[1], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[1], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[1], b0, vl);
+      RVVK_STEP(1);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[2], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[2], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[2], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[2], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[2], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[2], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[2], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[2], b0, vl);
+      RVVK_STEP(2);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[3], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[3], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[3], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[3], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[3], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[3], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[3], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[3], b0, vl);
+      RVVK_STEP(3);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[4], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[4], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[4], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[4], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[4], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[4], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[4], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[4], b0, vl);
+      RVVK_STEP(4);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[5], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[5], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[5], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[5], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[5], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[5], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[5], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[5], b0, vl);
+      RVVK_STEP(5);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[6], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[6], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[6], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[6], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[6], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[6], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[6], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[6], b0, vl);
+      RVVK_STEP(6);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[7], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[7], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[7], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[7], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[7], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[7], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[7], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m2(c7, a7[7], b0, vl);
+      RVVK_STEP(7);
       RVVK_KEEP_ORDER();
       a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8;
     }
+#undef RVVK_STEP
   } while (--runs != 0);
 
   if (!block->last) {
@@ -1320,101 +1251,40 @@ RVVK_ZVFH static void f16_conv_rows7_lmul2_unroll8_whole(const rvvk_block *block
     const rvvk_tile_half *a6 = starts[6];
     starts += a_stride;
     size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f16m2(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f16m2(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f16m2(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfmacc_vf_f16m2(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfmacc_vf_f16m2(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfmacc_vf_f16m2(c5, a5[i], b0, vl); \
+  c6 = __riscv_vfmacc_vf_f16m2(c6, a6[i], b0, vl)
     for (; depth % 8 != 0; depth -= 1) {
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[0], b0, vl);
+      RVVK_STEP(0);
       a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
     }
     for (; depth != 0; depth -= 8) {
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[0], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[0], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[0], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[0], b0, vl);
+      RVVK_STEP(0);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[1], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[1], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[1], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[1], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[1], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[1], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[1], b0, vl);
+      RVVK_STEP(1);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[2], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[2], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[2], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[2], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[2], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[2], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[2], b0, vl);
+      RVVK_STEP(2);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[3], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[3], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[3], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[3], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[3], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[3], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[3], b0, vl);
+      RVVK_STEP(3);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[4], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[4], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[4], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[4], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[4], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[4], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[4], b0, vl);
+      RVVK_STEP(4);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[5], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[5], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[5], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[5], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[5], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[5], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[5], b0, vl);
+      RVVK_STEP(5);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[6], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[6], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[6], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[6], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[6], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[6], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[6], b0, vl);
+      RVVK_STEP(6);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m2(c0, a0[7], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m2(c1, a1[7], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m2(c2, a2[7], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m2(c3, a3[7], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m2(c4, a4[7], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m2(c5, a5[7], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m2(c6, a6[7], b0, vl);
+      RVVK_STEP(7);
       RVVK_KEEP_ORDER();
       a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
     }
+#undef RVVK_STEP
   } while (--runs != 0);
 
   if (!block->last) {
@@ -1544,6 +1414,26 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll16_ahead_whole(const rvvk_block
       c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
       a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
     }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
+  c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl); \
+  x0 = a0[next]; \
+  c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl); \
+  x1 = a1[next]; \
+  c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl); \
+  x2 = a2[next]; \
+  c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl); \
+  x3 = a3[next]; \
+  c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl); \
+  x4 = a4[next]; \
+  c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl); \
+  x5 = a5[next]; \
+  c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl); \
+  x6 = a6[next]; \
+  c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl); \
+  x7 = a7[next]; \
+  RVVK_KEEP_ORDER()
     for (; depth != 0; depth -= 16) {
       _Float16 x0 = a0[0];
       _Float16 x1 = a1[0];
@@ -1554,292 +1444,23 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll16_ahead_whole(const rvvk_block
       _Float16 x6 = a6[0];
       _Float16 x7 = a7[0];
       b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      RVVK_STEP(1, b0, b1);
+      RVVK_STEP(2, b1, b0);
+      RVVK_STEP(3, b0, b1);
+      RVVK_STEP(4, b1, b0);
+      RVVK_STEP(5, b0, b1);
+      RVVK_STEP(6, b1, b0);
+      RVVK_STEP(7, b0, b1);
+      RVVK_STEP(8, b1, b0);
+      RVVK_STEP(9, b0, b1);
+      RVVK_STEP(10, b1, b0);
+      RVVK_STEP(11, b0, b1);
+      RVVK_STEP(12, b1, b0);
+      RVVK_STEP(13, b0, b1);
+      RVVK_STEP(14, b1, b0);
+      RVVK_STEP(15, b0, b1);
       w += w_stride;
-      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
-      x0 = a0[1];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
-      x1 = a1[1];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
-      x2 = a2[1];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
-      x3 = a3[1];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
-      x4 = a4[1];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
-      x5 = a5[1];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
-      x6 = a6[1];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
-      x7 = a7[1];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
-      x0 = a0[2];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
-      x1 = a1[2];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
-      x2 = a2[2];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
-      x3 = a3[2];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
-      x4 = a4[2];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
-      x5 = a5[2];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
-      x6 = a6[2];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
-      x7 = a7[2];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
-      x0 = a0[3];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
-      x1 = a1[3];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
-      x2 = a2[3];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
-      x3 = a3[3];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
-      x4 = a4[3];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
-      x5 = a5[3];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
-      x6 = a6[3];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
-      x7 = a7[3];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
-      x0 = a0[4];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
-      x1 = a1[4];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
-      x2 = a2[4];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
-      x3 = a3[4];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
-      x4 = a4[4];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
-      x5 = a5[4];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
-      x6 = a6[4];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
-      x7 = a7[4];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
-      x0 = a0[5];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
-      x1 = a1[5];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
-      x2 = a2[5];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
-      x3 = a3[5];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
-      x4 = a4[5];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
-      x5 = a5[5];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
-      x6 = a6[5];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
-      x7 = a7[5];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
-      x0 = a0[6];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
-      x1 = a1[6];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
-      x2 = a2[6];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
-      x3 = a3[6];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
-      x4 = a4[6];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
-      x5 = a5[6];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
-      x6 = a6[6];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
-      x7 = a7[6];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
-      x0 = a0[7];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
-      x1 = a1[7];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
-      x2 = a2[7];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
-      x3 = a3[7];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
-      x4 = a4[7];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
-      x5 = a5[7];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
-      x6 = a6[7];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
-      x7 = a7[7];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
-      x0 = a0[8];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
-      x1 = a1[8];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
-      x2 = a2[8];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
-      x3 = a3[8];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
-      x4 = a4[8];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
-      x5 = a5[8];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
-      x6 = a6[8];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
-      x7 = a7[8];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
-      x0 = a0[9];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
-      x1 = a1[9];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
-      x2 = a2[9];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
-      x3 = a3[9];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
-      x4 = a4[9];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
-      x5 = a5[9];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
-      x6 = a6[9];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
-      x7 = a7[9];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
-      x0 = a0[10];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
-      x1 = a1[10];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
-      x2 = a2[10];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
-      x3 = a3[10];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
-      x4 = a4[10];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
-      x5 = a5[10];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
-      x6 = a6[10];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
-      x7 = a7[10];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
-      x0 = a0[11];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
-      x1 = a1[11];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
-      x2 = a2[11];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
-      x3 = a3[11];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
-      x4 = a4[11];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
-      x5 = a5[11];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
-      x6 = a6[11];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
-      x7 = a7[11];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
-      x0 = a0[12];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
-      x1 = a1[12];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
-      x2 = a2[12];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
-      x3 = a3[12];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
-      x4 = a4[12];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
-      x5 = a5[12];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
-      x6 = a6[12];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
-      x7 = a7[12];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
-      x0 = a0[13];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
-      x1 = a1[13];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
-      x2 = a2[13];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
-      x3 = a3[13];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
-      x4 = a4[13];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
-      x5 = a5[13];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
-      x6 = a6[13];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
-      x7 = a7[13];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
-      x0 = a0[14];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
-      x1 = a1[14];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
-      x2 = a2[14];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b1, vl);
-      x3 = a3[14];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b1, vl);
-      x4 = a4[14];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b1, vl);
-      x5 = a5[14];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b1, vl);
-      x6 = a6[14];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b1, vl);
-      x7 = a7[14];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
-      b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b0, vl);
-      x0 = a0[15];
-      c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b0, vl);
-      x1 = a1[15];
-      c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b0, vl);
-      x2 = a2[15];
-      c3 = __riscv_vfmacc_vf_f16m1(c3, x3, b0, vl);
-      x3 = a3[15];
-      c4 = __riscv_vfmacc_vf_f16m1(c4, x4, b0, vl);
-      x4 = a4[15];
-      c5 = __riscv_vfmacc_vf_f16m1(c5, x5, b0, vl);
-      x5 = a5[15];
-      c6 = __riscv_vfmacc_vf_f16m1(c6, x6, b0, vl);
-      x6 = a6[15];
-      c7 = __riscv_vfmacc_vf_f16m1(c7, x7, b0, vl);
-      x7 = a7[15];
-      RVVK_KEEP_ORDER();
-      w += w_stride;
+
       c0 = __riscv_vfmacc_vf_f16m1(c0, x0, b1, vl);
       c1 = __riscv_vfmacc_vf_f16m1(c1, x1, b1, vl);
       c2 = __riscv_vfmacc_vf_f16m1(c2, x2, b1, vl);
@@ -1851,6 +1472,7 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll16_ahead_whole(const rvvk_block
       RVVK_KEEP_ORDER();
       a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
     }
+#undef RVVK_STEP
   } while (--runs != 0);
 
   if (!block->last) {
@@ -2036,198 +1658,57 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll16_in_turn_whole(const rvvk_blo
     const rvvk_tile_half *a7 = starts[7];
     starts += a_stride;
     size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f16m1(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f16m1(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f16m1(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfmacc_vf_f16m1(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfmacc_vf_f16m1(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfmacc_vf_f16m1(c5, a5[i], b0, vl); \
+  c6 = __riscv_vfmacc_vf_f16m1(c6, a6[i], b0, vl); \
+  c7 = __riscv_vfmacc_vf_f16m1(c7, a7[i], b0, vl)
     for (; depth % 16 != 0; depth -= 1) {
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+      RVVK_STEP(0);
       a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
     }
     for (; depth != 0; depth -= 16) {
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+      RVVK_STEP(0);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[1], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[1], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[1], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[1], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[1], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[1], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[1], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[1], b0, vl);
+      RVVK_STEP(1);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[2], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[2], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[2], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[2], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[2], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[2], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[2], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[2], b0, vl);
+      RVVK_STEP(2);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[3], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[3], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[3], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[3], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[3], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[3], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[3], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[3], b0, vl);
+      RVVK_STEP(3);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[4], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[4], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[4], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[4], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[4], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[4], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[4], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[4], b0, vl);
+      RVVK_STEP(4);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[5], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[5], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[5], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[5], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[5], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[5], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[5], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[5], b0, vl);
+      RVVK_STEP(5);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[6], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[6], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[6], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[6], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[6], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[6], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[6], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[6], b0, vl);
+      RVVK_STEP(6);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[7], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[7], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[7], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[7], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[7], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[7], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[7], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[7], b0, vl);
+      RVVK_STEP(7);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[8], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[8], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[8], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[8], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[8], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[8], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[8], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[8], b0, vl);
+      RVVK_STEP(8);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[9], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[9], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[9], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[9], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[9], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[9], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[9], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[9], b0, vl);
+      RVVK_STEP(9);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[10], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[10], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[10], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[10], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[10], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[10], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[10], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[10], b0, vl);
+      RVVK_STEP(10);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[11], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[11], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[11], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[11], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[11], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[11], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[11], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[11], b0, vl);
+      RVVK_STEP(11);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[12], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[12], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[12], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[12], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[12], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[12], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[12], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[12], b0, vl);
+      RVVK_STEP(12);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[13], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[13], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[13], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[13], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[13], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[13], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[13], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[13], b0, vl);
+      RVVK_STEP(13);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[14], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[14], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[14], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[14], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[14], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[14], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[14], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[14], b0, vl);
+      RVVK_STEP(14);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[15], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[15], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[15], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[15], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[15], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[15], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[15], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[15], b0, vl);
+      RVVK_STEP(15);
       RVVK_KEEP_ORDER();
       a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
     }
+#undef RVVK_STEP
   } while (--runs != 0);
 
   if (!block->last) {
@@ -2333,110 +1814,41 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_unroll8_whole(const rvvk_block *block
     const rvvk_tile_half *a7 = starts[7];
     starts += a_stride;
     size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f16m1(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f16m1(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f16m1(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfmacc_vf_f16m1(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfmacc_vf_f16m1(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfmacc_vf_f16m1(c5, a5[i], b0, vl); \
+  c6 = __riscv_vfmacc_vf_f16m1(c6, a6[i], b0, vl); \
+  c7 = __riscv_vfmacc_vf_f16m1(c7, a7[i], b0, vl)
     for (; depth % 8 != 0; depth -= 1) {
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+      RVVK_STEP(0);
       a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
     }
     for (; depth != 0; depth -= 8) {
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[0], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[0], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[0], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[0], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[0], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[0], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[0], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[0], b0, vl);
+      RVVK_STEP(0);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[1], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[1], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[1], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[1], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[1], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[1], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[1], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[1], b0, vl);
+      RVVK_STEP(1);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[2], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[2], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[2], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[2], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[2], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[2], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[2], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[2], b0, vl);
+      RVVK_STEP(2);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[3], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[3], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[3], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[3], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[3], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[3], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[3], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[3], b0, vl);
+      RVVK_STEP(3);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[4], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[4], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[4], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[4], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[4], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[4], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[4], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[4], b0, vl);
+      RVVK_STEP(4);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[5], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[5], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[5], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[5], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[5], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[5], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[5], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[5], b0, vl);
+      RVVK_STEP(5);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[6], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[6], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[6], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[6], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[6], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[6], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[6], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[6], b0, vl);
+      RVVK_STEP(6);
       RVVK_KEEP_ORDER();
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f16m1(c0, a0[7], b0, vl);
-      c1 = __riscv_vfmacc_vf_f16m1(c1, a1[7], b0, vl);
-      c2 = __riscv_vfmacc_vf_f16m1(c2, a2[7], b0, vl);
-      c3 = __riscv_vfmacc_vf_f16m1(c3, a3[7], b0, vl);
-      c4 = __riscv_vfmacc_vf_f16m1(c4, a4[7], b0, vl);
-      c5 = __riscv_vfmacc_vf_f16m1(c5, a5[7], b0, vl);
-      c6 = __riscv_vfmacc_vf_f16m1(c6, a6[7], b0, vl);
-      c7 = __riscv_vfmacc_vf_f16m1(c7, a7[7], b0, vl);
+      RVVK_STEP(7);
       RVVK_KEEP_ORDER();
       a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8;
     }
+#undef RVVK_STEP
   } while (--runs != 0);
 
   if (!block->last) {

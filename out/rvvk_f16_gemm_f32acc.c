@@ -122,181 +122,56 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows7_lmul4_whole(const rvvk_block *block,
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[i], b0, vl); \
+  c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[i], b0, vl)
   for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
   }
   for (; depth != 0; depth -= 16) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[1], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[1], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[1], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[1], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[1], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[2], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[2], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[2], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[2], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[2], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[3], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[3], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[3], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[3], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[3], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[4], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[4], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[4], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[4], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[4], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[4], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[4], b0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[5], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[5], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[5], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[5], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[5], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[5], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[5], b0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[6], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[6], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[6], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[6], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[6], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[6], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[6], b0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[7], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[7], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[7], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[7], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[7], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[7], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[7], b0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[8], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[8], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[8], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[8], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[8], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[8], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[8], b0, vl);
+    RVVK_STEP(8);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[9], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[9], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[9], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[9], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[9], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[9], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[9], b0, vl);
+    RVVK_STEP(9);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[10], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[10], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[10], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[10], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[10], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[10], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[10], b0, vl);
+    RVVK_STEP(10);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[11], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[11], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[11], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[11], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[11], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[11], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[11], b0, vl);
+    RVVK_STEP(11);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[12], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[12], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[12], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[12], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[12], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[12], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[12], b0, vl);
+    RVVK_STEP(12);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[13], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[13], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[13], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[13], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[13], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[13], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[13], b0, vl);
+    RVVK_STEP(13);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[14], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[14], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[14], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[14], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[14], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[14], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[14], b0, vl);
+    RVVK_STEP(14);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[15], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[15], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[15], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[15], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[15], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[15], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[15], b0, vl);
+    RVVK_STEP(15);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -432,41 +307,28 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_whole(const rv
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl); \
+  w += w_stride; \
+  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[i], b1, vl)
   for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl);
+    RVVK_STEP(0);
     a0 += 1;
   }
   for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[1], b1, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[2], b1, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[3], b1, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
     a0 += 4;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -499,31 +361,26 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll4_in_turn_edge(const rvv
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl)
   for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1;
   }
   for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
     a0 += 4;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -613,113 +470,52 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows3_lmul8_whole(const rvvk_block *block,
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[i], b0, vl)
   for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1;
   }
   for (; depth != 0; depth -= 16) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[1], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[1], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[2], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[2], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[3], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[3], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[4], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[4], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[4], b0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[5], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[5], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[5], b0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[6], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[6], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[6], b0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[7], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[7], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[7], b0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[8], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[8], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[8], b0, vl);
+    RVVK_STEP(8);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[9], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[9], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[9], b0, vl);
+    RVVK_STEP(9);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[10], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[10], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[10], b0, vl);
+    RVVK_STEP(10);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[11], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[11], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[11], b0, vl);
+    RVVK_STEP(11);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[12], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[12], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[12], b0, vl);
+    RVVK_STEP(12);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[13], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[13], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[13], b0, vl);
+    RVVK_STEP(13);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[14], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[14], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[14], b0, vl);
+    RVVK_STEP(14);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[15], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[15], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[15], b0, vl);
+    RVVK_STEP(15);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -858,164 +654,55 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_unroll16_whole(const rvvk_bloc
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[i], b0, vl)
   for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
   }
   for (; depth != 0; depth -= 16) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[1], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[1], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[1], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[1], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[2], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[2], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[2], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[2], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[3], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[3], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[3], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[3], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[4], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[4], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[4], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[4], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[4], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[4], b0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[5], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[5], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[5], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[5], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[5], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[5], b0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[6], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[6], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[6], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[6], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[6], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[6], b0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[7], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[7], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[7], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[7], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[7], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[7], b0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[8], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[8], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[8], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[8], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[8], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[8], b0, vl);
+    RVVK_STEP(8);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[9], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[9], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[9], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[9], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[9], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[9], b0, vl);
+    RVVK_STEP(9);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[10], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[10], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[10], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[10], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[10], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[10], b0, vl);
+    RVVK_STEP(10);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[11], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[11], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[11], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[11], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[11], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[11], b0, vl);
+    RVVK_STEP(11);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[12], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[12], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[12], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[12], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[12], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[12], b0, vl);
+    RVVK_STEP(12);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[13], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[13], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[13], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[13], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[13], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[13], b0, vl);
+    RVVK_STEP(13);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[14], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[14], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[14], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[14], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[14], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[14], b0, vl);
+    RVVK_STEP(14);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[15], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[15], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[15], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[15], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[15], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[15], b0, vl);
+    RVVK_STEP(15);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1139,268 +826,63 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll16_whole(const rvvk_blo
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[i], b0, vl); \
+  c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[i], b0, vl); \
+  c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[i], b0, vl); \
+  c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[i], b0, vl); \
+  c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[i], b0, vl); \
+  c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[i], b0, vl); \
+  c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[i], b0, vl)
   for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[0], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[0], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[0], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[0], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[0], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[0], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1;
   }
   for (; depth != 0; depth -= 16) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[0], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[0], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[0], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[0], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[0], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[0], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[1], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[1], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[1], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[1], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[1], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[1], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[1], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[1], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[1], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[1], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[1], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[2], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[2], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[2], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[2], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[2], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[2], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[2], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[2], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[2], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[2], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[2], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[3], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[3], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[3], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[3], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[3], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[3], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[3], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[3], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[3], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[3], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[3], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[4], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[4], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[4], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[4], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[4], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[4], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[4], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[4], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[4], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[4], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[4], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[4], b0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[5], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[5], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[5], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[5], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[5], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[5], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[5], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[5], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[5], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[5], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[5], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[5], b0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[6], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[6], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[6], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[6], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[6], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[6], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[6], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[6], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[6], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[6], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[6], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[6], b0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[7], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[7], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[7], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[7], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[7], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[7], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[7], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[7], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[7], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[7], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[7], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[7], b0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[8], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[8], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[8], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[8], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[8], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[8], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[8], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[8], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[8], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[8], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[8], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[8], b0, vl);
+    RVVK_STEP(8);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[9], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[9], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[9], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[9], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[9], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[9], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[9], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[9], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[9], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[9], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[9], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[9], b0, vl);
+    RVVK_STEP(9);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[10], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[10], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[10], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[10], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[10], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[10], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[10], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[10], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[10], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[10], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[10], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[10], b0, vl);
+    RVVK_STEP(10);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[11], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[11], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[11], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[11], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[11], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[11], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[11], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[11], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[11], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[11], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[11], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[11], b0, vl);
+    RVVK_STEP(11);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[12], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[12], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[12], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[12], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[12], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[12], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[12], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[12], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[12], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[12], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[12], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[12], b0, vl);
+    RVVK_STEP(12);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[13], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[13], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[13], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[13], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[13], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[13], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[13], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[13], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[13], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[13], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[13], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[13], b0, vl);
+    RVVK_STEP(13);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[14], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[14], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[14], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[14], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[14], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[14], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[14], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[14], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[14], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[14], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[14], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[14], b0, vl);
+    RVVK_STEP(14);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[15], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[15], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[15], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[15], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[15], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[15], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[15], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[15], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[15], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[15], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[15], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[15], b0, vl);
+    RVVK_STEP(15);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1540,56 +1022,31 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows6_lmul4_unroll4_whole(const rvvk_block
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[i], b0, vl)
   for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
   }
   for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[1], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[1], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[1], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[1], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[2], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[2], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[2], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[2], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[3], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[3], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[3], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[3], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
     a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1853,148 +1310,47 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows12_lmul2_unroll8_whole(const rvvk_bloc
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[i], b0, vl); \
+  c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[i], b0, vl); \
+  c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[i], b0, vl); \
+  c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[i], b0, vl); \
+  c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[i], b0, vl); \
+  c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[i], b0, vl); \
+  c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[i], b0, vl)
   for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[0], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[0], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[0], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[0], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[0], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[0], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1;
   }
   for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[0], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[0], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[0], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[0], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[0], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[0], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[0], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[0], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[1], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[1], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[1], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[1], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[1], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[1], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[1], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[1], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[1], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[1], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[1], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[2], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[2], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[2], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[2], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[2], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[2], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[2], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[2], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[2], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[2], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[2], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[3], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[3], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[3], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[3], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[3], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[3], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[3], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[3], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[3], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[3], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[3], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[4], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[4], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[4], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[4], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[4], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[4], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[4], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[4], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[4], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[4], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[4], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[4], b0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[5], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[5], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[5], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[5], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[5], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[5], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[5], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[5], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[5], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[5], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[5], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[5], b0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[6], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[6], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[6], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[6], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[6], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[6], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[6], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[6], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[6], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[6], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[6], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[6], b0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[7], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[7], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[7], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[7], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[7], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[7], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[7], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[7], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[7], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[7], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[7], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[7], b0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
         a10 += 8, a11 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2349,65 +1705,36 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_whole(const rvvk_block
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl); \
+  w += w_stride; \
+  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[i], b1, vl)
   for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl);
+    RVVK_STEP(0);
     a0 += 1;
   }
   for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[1], b1, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[2], b1, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[3], b1, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[4], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[4], b1, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[5], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[5], b1, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[6], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[6], b1, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[7], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[7], b1, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
     a0 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2440,47 +1767,34 @@ RVVK_ZVFH static void f16_gemm_f32acc_rows1_lmul4_unroll8_edge(const rvvk_block 
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl)
   for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1;
   }
   for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[4], b0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[5], b0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[6], b0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[7], b0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
     a0 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

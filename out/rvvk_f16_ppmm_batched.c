@@ -132,128 +132,51 @@ RVVK_ZVFH static void f16_ppmm_batched_rows3_lmul4_whole(const rvvk_block *block
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl); \
+  a0 += a_stride
   for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(0);
   }
   for (; depth != 0; depth -= 16) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(8);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(9);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(10);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(11);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(12);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(13);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(14);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(15);
     RVVK_KEEP_ORDER();
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
@@ -416,153 +339,44 @@ RVVK_ZVFH static void f16_ppmm_batched_rows12_lmul2_unroll8_whole(const rvvk_blo
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl); \
+  c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl); \
+  c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl); \
+  c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl); \
+  c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl); \
+  c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl); \
+  c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl); \
+  c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl); \
+  c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl); \
+  c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl); \
+  a0 += a_stride
   for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(0);
   }
   for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;

@@ -116,6 +116,22 @@ RVVK_V static void f32_gemm_rows6_lmul4_ahead_whole(const rvvk_block *block, siz
     c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
   }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle32_v_f32m4(w, vl); \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl); \
+  x0 = a0[next]; \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl); \
+  x1 = a1[next]; \
+  c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl); \
+  x2 = a2[next]; \
+  c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl); \
+  x3 = a3[next]; \
+  c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl); \
+  x4 = a4[next]; \
+  c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl); \
+  x5 = a5[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 16) {
     float x0 = a0[0];
     float x1 = a1[0];
@@ -124,232 +140,23 @@ RVVK_V static void f32_gemm_rows6_lmul4_ahead_whole(const rvvk_block *block, siz
     float x4 = a4[0];
     float x5 = a5[0];
     b0 = __riscv_vle32_v_f32m4(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
+    RVVK_STEP(8, b1, b0);
+    RVVK_STEP(9, b0, b1);
+    RVVK_STEP(10, b1, b0);
+    RVVK_STEP(11, b0, b1);
+    RVVK_STEP(12, b1, b0);
+    RVVK_STEP(13, b0, b1);
+    RVVK_STEP(14, b1, b0);
+    RVVK_STEP(15, b0, b1);
     w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[4];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[6];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[6];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[8];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[8];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[8];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[8];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[8];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[8];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[9];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[9];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[9];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[9];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[9];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[9];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[10];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[10];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[10];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[10];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[10];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[10];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[11];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[11];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[11];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[11];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[11];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[12];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[12];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[12];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[12];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[12];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[12];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[13];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[13];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[13];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[13];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[13];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[13];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[14];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[14];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[14];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[14];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[14];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[14];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[15];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[15];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[15];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[15];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[15];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[15];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
     c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
     c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
@@ -359,6 +166,7 @@ RVVK_V static void f32_gemm_rows6_lmul4_ahead_whole(const rvvk_block *block, siz
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -501,268 +309,63 @@ RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t r
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle32_v_f32m2(w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f32m2(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m2(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f32m2(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfmacc_vf_f32m2(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfmacc_vf_f32m2(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfmacc_vf_f32m2(c5, a5[i], b0, vl); \
+  c6 = __riscv_vfmacc_vf_f32m2(c6, a6[i], b0, vl); \
+  c7 = __riscv_vfmacc_vf_f32m2(c7, a7[i], b0, vl); \
+  c8 = __riscv_vfmacc_vf_f32m2(c8, a8[i], b0, vl); \
+  c9 = __riscv_vfmacc_vf_f32m2(c9, a9[i], b0, vl); \
+  c10 = __riscv_vfmacc_vf_f32m2(c10, a10[i], b0, vl); \
+  c11 = __riscv_vfmacc_vf_f32m2(c11, a11[i], b0, vl)
   for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1;
   }
   for (; depth != 0; depth -= 16) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[1], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[1], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[1], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[1], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[1], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[1], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[1], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[1], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[1], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[1], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[2], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[2], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[2], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[2], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[2], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[2], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[2], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[2], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[2], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[2], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[3], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[3], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[3], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[3], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[3], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[3], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[3], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[3], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[3], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[3], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[4], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[4], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[4], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[4], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[4], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[4], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[4], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[4], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[4], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[4], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[4], b0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[5], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[5], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[5], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[5], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[5], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[5], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[5], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[5], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[5], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[5], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[5], b0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[6], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[6], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[6], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[6], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[6], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[6], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[6], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[6], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[6], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[6], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[6], b0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[7], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[7], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[7], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[7], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[7], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[7], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[7], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[7], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[7], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[7], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[7], b0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[8], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[8], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[8], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[8], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[8], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[8], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[8], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[8], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[8], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[8], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[8], b0, vl);
+    RVVK_STEP(8);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[9], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[9], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[9], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[9], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[9], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[9], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[9], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[9], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[9], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[9], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[9], b0, vl);
+    RVVK_STEP(9);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[10], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[10], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[10], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[10], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[10], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[10], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[10], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[10], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[10], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[10], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[10], b0, vl);
+    RVVK_STEP(10);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[11], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[11], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[11], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[11], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[11], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[11], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[11], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[11], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[11], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[11], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[11], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[11], b0, vl);
+    RVVK_STEP(11);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[12], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[12], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[12], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[12], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[12], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[12], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[12], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[12], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[12], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[12], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[12], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[12], b0, vl);
+    RVVK_STEP(12);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[13], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[13], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[13], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[13], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[13], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[13], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[13], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[13], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[13], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[13], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[13], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[13], b0, vl);
+    RVVK_STEP(13);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[14], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[14], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[14], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[14], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[14], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[14], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[14], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[14], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[14], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[14], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[14], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[14], b0, vl);
+    RVVK_STEP(14);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[15], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[15], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[15], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[15], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[15], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[15], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[15], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[15], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[15], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[15], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[15], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[15], b0, vl);
+    RVVK_STEP(15);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1536,74 +1139,37 @@ RVVK_V static void f32_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t ro
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle32_v_f32m4(w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f32m4(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfmacc_vf_f32m4(c3, a3[i], b0, vl)
   for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
   for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[1], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[2], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[3], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[3], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[4], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[4], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[4], b0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[5], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[5], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[5], b0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[6], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[6], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[6], b0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[7], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[7], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[7], b0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1726,47 +1292,34 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors1_whole(const rvvk_block *block, 
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle32_v_f32m4(w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[i], b0, vl)
   for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1;
   }
   for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[4], b0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[5], b0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[6], b0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[7], b0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
     a0 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1852,198 +1405,57 @@ RVVK_V static void f32_gemm_rows8_lmul2_whole(const rvvk_block *block, size_t ro
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle32_v_f32m2(w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f32m2(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m2(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f32m2(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfmacc_vf_f32m2(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfmacc_vf_f32m2(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfmacc_vf_f32m2(c5, a5[i], b0, vl); \
+  c6 = __riscv_vfmacc_vf_f32m2(c6, a6[i], b0, vl); \
+  c7 = __riscv_vfmacc_vf_f32m2(c7, a7[i], b0, vl)
   for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
   }
   for (; depth != 0; depth -= 16) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[1], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[1], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[1], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[1], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[1], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[1], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[2], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[2], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[2], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[2], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[2], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[2], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[3], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[3], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[3], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[3], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[3], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[3], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[4], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[4], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[4], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[4], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[4], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[4], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[4], b0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[5], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[5], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[5], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[5], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[5], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[5], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[5], b0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[6], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[6], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[6], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[6], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[6], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[6], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[6], b0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[7], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[7], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[7], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[7], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[7], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[7], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[7], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[7], b0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[8], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[8], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[8], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[8], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[8], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[8], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[8], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[8], b0, vl);
+    RVVK_STEP(8);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[9], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[9], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[9], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[9], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[9], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[9], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[9], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[9], b0, vl);
+    RVVK_STEP(9);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[10], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[10], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[10], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[10], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[10], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[10], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[10], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[10], b0, vl);
+    RVVK_STEP(10);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[11], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[11], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[11], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[11], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[11], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[11], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[11], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[11], b0, vl);
+    RVVK_STEP(11);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[12], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[12], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[12], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[12], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[12], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[12], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[12], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[12], b0, vl);
+    RVVK_STEP(12);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[13], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[13], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[13], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[13], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[13], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[13], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[13], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[13], b0, vl);
+    RVVK_STEP(13);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[14], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[14], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[14], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[14], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[14], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[14], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[14], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[14], b0, vl);
+    RVVK_STEP(14);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[15], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[15], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[15], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[15], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[15], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[15], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[15], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[15], b0, vl);
+    RVVK_STEP(15);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2215,319 +1627,66 @@ RVVK_V static void f32_gemm_rows15_lmul1_whole(const rvvk_block *block, size_t r
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle32_v_f32m1(w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f32m1(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m1(c1, a1[i], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f32m1(c2, a2[i], b0, vl); \
+  c3 = __riscv_vfmacc_vf_f32m1(c3, a3[i], b0, vl); \
+  c4 = __riscv_vfmacc_vf_f32m1(c4, a4[i], b0, vl); \
+  c5 = __riscv_vfmacc_vf_f32m1(c5, a5[i], b0, vl); \
+  c6 = __riscv_vfmacc_vf_f32m1(c6, a6[i], b0, vl); \
+  c7 = __riscv_vfmacc_vf_f32m1(c7, a7[i], b0, vl); \
+  c8 = __riscv_vfmacc_vf_f32m1(c8, a8[i], b0, vl); \
+  c9 = __riscv_vfmacc_vf_f32m1(c9, a9[i], b0, vl); \
+  c10 = __riscv_vfmacc_vf_f32m1(c10, a10[i], b0, vl); \
+  c11 = __riscv_vfmacc_vf_f32m1(c11, a11[i], b0, vl); \
+  c12 = __riscv_vfmacc_vf_f32m1(c12, a12[i], b0, vl); \
+  c13 = __riscv_vfmacc_vf_f32m1(c13, a13[i], b0, vl); \
+  c14 = __riscv_vfmacc_vf_f32m1(c14, a14[i], b0, vl)
   for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[0], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[0], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[0], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[0], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[0], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[0], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[0], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[0], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1, a12 += 1, a13 += 1, a14 += 1;
   }
   for (; depth != 0; depth -= 16) {
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[0], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[0], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[0], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[0], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[0], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[0], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[0], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[0], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[1], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[1], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[1], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[1], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[1], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[1], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[1], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[1], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[1], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[1], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[1], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[1], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[1], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[2], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[2], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[2], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[2], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[2], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[2], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[2], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[2], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[2], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[2], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[2], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[2], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[2], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[2], b0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[3], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[3], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[3], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[3], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[3], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[3], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[3], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[3], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[3], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[3], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[3], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[3], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[3], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[3], b0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[4], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[4], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[4], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[4], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[4], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[4], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[4], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[4], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[4], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[4], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[4], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[4], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[4], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[4], b0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[5], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[5], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[5], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[5], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[5], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[5], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[5], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[5], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[5], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[5], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[5], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[5], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[5], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[5], b0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[6], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[6], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[6], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[6], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[6], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[6], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[6], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[6], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[6], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[6], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[6], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[6], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[6], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[6], b0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[7], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[7], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[7], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[7], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[7], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[7], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[7], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[7], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[7], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[7], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[7], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[7], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[7], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[7], b0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[8], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[8], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[8], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[8], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[8], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[8], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[8], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[8], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[8], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[8], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[8], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[8], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[8], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[8], b0, vl);
+    RVVK_STEP(8);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[9], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[9], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[9], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[9], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[9], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[9], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[9], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[9], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[9], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[9], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[9], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[9], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[9], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[9], b0, vl);
+    RVVK_STEP(9);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[10], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[10], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[10], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[10], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[10], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[10], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[10], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[10], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[10], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[10], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[10], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[10], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[10], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[10], b0, vl);
+    RVVK_STEP(10);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[11], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[11], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[11], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[11], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[11], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[11], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[11], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[11], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[11], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[11], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[11], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[11], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[11], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[11], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[11], b0, vl);
+    RVVK_STEP(11);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[12], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[12], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[12], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[12], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[12], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[12], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[12], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[12], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[12], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[12], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[12], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[12], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[12], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[12], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[12], b0, vl);
+    RVVK_STEP(12);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[13], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[13], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[13], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[13], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[13], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[13], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[13], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[13], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[13], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[13], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[13], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[13], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[13], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[13], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[13], b0, vl);
+    RVVK_STEP(13);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[14], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[14], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[14], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[14], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[14], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[14], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[14], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[14], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[14], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[14], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[14], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[14], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[14], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[14], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[14], b0, vl);
+    RVVK_STEP(14);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[15], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[15], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[15], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[15], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[15], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[15], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[15], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[15], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[15], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[15], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[15], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[15], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[15], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[15], b0, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[15], b0, vl);
+    RVVK_STEP(15);
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16, a12 += 16, a13 += 16, a14 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2910,181 +2069,56 @@ RVVK_V static void f32_gemm_rows7_lmul1_whole(const rvvk_block *block, size_t ro
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle32_v_f32m1(w, vl); \
+  b1 = __riscv_vle32_v_f32m1(w + w_gap, vl); \
+  b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl); \
+  b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f32m1(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m1(c1, a0[i], b1, vl); \
+  c2 = __riscv_vfmacc_vf_f32m1(c2, a0[i], b2, vl); \
+  c3 = __riscv_vfmacc_vf_f32m1(c3, a0[i], b3, vl); \
+  c4 = __riscv_vfmacc_vf_f32m1(c4, a1[i], b0, vl); \
+  c5 = __riscv_vfmacc_vf_f32m1(c5, a1[i], b1, vl); \
+  c6 = __riscv_vfmacc_vf_f32m1(c6, a1[i], b2, vl); \
+  c7 = __riscv_vfmacc_vf_f32m1(c7, a1[i], b3, vl); \
+  c8 = __riscv_vfmacc_vf_f32m1(c8, a2[i], b0, vl); \
+  c9 = __riscv_vfmacc_vf_f32m1(c9, a2[i], b1, vl); \
+  c10 = __riscv_vfmacc_vf_f32m1(c10, a2[i], b2, vl); \
+  c11 = __riscv_vfmacc_vf_f32m1(c11, a2[i], b3, vl); \
+  c12 = __riscv_vfmacc_vf_f32m1(c12, a3[i], b0, vl); \
+  c13 = __riscv_vfmacc_vf_f32m1(c13, a3[i], b1, vl); \
+  c14 = __riscv_vfmacc_vf_f32m1(c14, a3[i], b2, vl); \
+  c15 = __riscv_vfmacc_vf_f32m1(c15, a3[i], b3, vl); \
+  c16 = __riscv_vfmacc_vf_f32m1(c16, a4[i], b0, vl); \
+  c17 = __riscv_vfmacc_vf_f32m1(c17, a4[i], b1, vl); \
+  c18 = __riscv_vfmacc_vf_f32m1(c18, a4[i], b2, vl); \
+  c19 = __riscv_vfmacc_vf_f32m1(c19, a4[i], b3, vl); \
+  c20 = __riscv_vfmacc_vf_f32m1(c20, a5[i], b0, vl); \
+  c21 = __riscv_vfmacc_vf_f32m1(c21, a5[i], b1, vl); \
+  c22 = __riscv_vfmacc_vf_f32m1(c22, a5[i], b2, vl); \
+  c23 = __riscv_vfmacc_vf_f32m1(c23, a5[i], b3, vl); \
+  c24 = __riscv_vfmacc_vf_f32m1(c24, a6[i], b0, vl); \
+  c25 = __riscv_vfmacc_vf_f32m1(c25, a6[i], b1, vl); \
+  c26 = __riscv_vfmacc_vf_f32m1(c26, a6[i], b2, vl); \
+  c27 = __riscv_vfmacc_vf_f32m1(c27, a6[i], b3, vl)
   for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
-    b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl);
-    b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a0[0], b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a0[0], b2, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a0[0], b3, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a1[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a1[0], b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a1[0], b2, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a1[0], b3, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a2[0], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a2[0], b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a2[0], b2, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a2[0], b3, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a3[0], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a3[0], b1, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a3[0], b2, vl);
-    c15 = __riscv_vfmacc_vf_f32m1(c15, a3[0], b3, vl);
-    c16 = __riscv_vfmacc_vf_f32m1(c16, a4[0], b0, vl);
-    c17 = __riscv_vfmacc_vf_f32m1(c17, a4[0], b1, vl);
-    c18 = __riscv_vfmacc_vf_f32m1(c18, a4[0], b2, vl);
-    c19 = __riscv_vfmacc_vf_f32m1(c19, a4[0], b3, vl);
-    c20 = __riscv_vfmacc_vf_f32m1(c20, a5[0], b0, vl);
-    c21 = __riscv_vfmacc_vf_f32m1(c21, a5[0], b1, vl);
-    c22 = __riscv_vfmacc_vf_f32m1(c22, a5[0], b2, vl);
-    c23 = __riscv_vfmacc_vf_f32m1(c23, a5[0], b3, vl);
-    c24 = __riscv_vfmacc_vf_f32m1(c24, a6[0], b0, vl);
-    c25 = __riscv_vfmacc_vf_f32m1(c25, a6[0], b1, vl);
-    c26 = __riscv_vfmacc_vf_f32m1(c26, a6[0], b2, vl);
-    c27 = __riscv_vfmacc_vf_f32m1(c27, a6[0], b3, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
   }
   for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
-    b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl);
-    b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a0[0], b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a0[0], b2, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a0[0], b3, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a1[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a1[0], b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a1[0], b2, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a1[0], b3, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a2[0], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a2[0], b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a2[0], b2, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a2[0], b3, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a3[0], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a3[0], b1, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a3[0], b2, vl);
-    c15 = __riscv_vfmacc_vf_f32m1(c15, a3[0], b3, vl);
-    c16 = __riscv_vfmacc_vf_f32m1(c16, a4[0], b0, vl);
-    c17 = __riscv_vfmacc_vf_f32m1(c17, a4[0], b1, vl);
-    c18 = __riscv_vfmacc_vf_f32m1(c18, a4[0], b2, vl);
-    c19 = __riscv_vfmacc_vf_f32m1(c19, a4[0], b3, vl);
-    c20 = __riscv_vfmacc_vf_f32m1(c20, a5[0], b0, vl);
-    c21 = __riscv_vfmacc_vf_f32m1(c21, a5[0], b1, vl);
-    c22 = __riscv_vfmacc_vf_f32m1(c22, a5[0], b2, vl);
-    c23 = __riscv_vfmacc_vf_f32m1(c23, a5[0], b3, vl);
-    c24 = __riscv_vfmacc_vf_f32m1(c24, a6[0], b0, vl);
-    c25 = __riscv_vfmacc_vf_f32m1(c25, a6[0], b1, vl);
-    c26 = __riscv_vfmacc_vf_f32m1(c26, a6[0], b2, vl);
-    c27 = __riscv_vfmacc_vf_f32m1(c27, a6[0], b3, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
-    b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl);
-    b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[1], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a0[1], b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a0[1], b2, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a0[1], b3, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a1[1], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a1[1], b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a1[1], b2, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a1[1], b3, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a2[1], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a2[1], b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a2[1], b2, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a2[1], b3, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a3[1], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a3[1], b1, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a3[1], b2, vl);
-    c15 = __riscv_vfmacc_vf_f32m1(c15, a3[1], b3, vl);
-    c16 = __riscv_vfmacc_vf_f32m1(c16, a4[1], b0, vl);
-    c17 = __riscv_vfmacc_vf_f32m1(c17, a4[1], b1, vl);
-    c18 = __riscv_vfmacc_vf_f32m1(c18, a4[1], b2, vl);
-    c19 = __riscv_vfmacc_vf_f32m1(c19, a4[1], b3, vl);
-    c20 = __riscv_vfmacc_vf_f32m1(c20, a5[1], b0, vl);
-    c21 = __riscv_vfmacc_vf_f32m1(c21, a5[1], b1, vl);
-    c22 = __riscv_vfmacc_vf_f32m1(c22, a5[1], b2, vl);
-    c23 = __riscv_vfmacc_vf_f32m1(c23, a5[1], b3, vl);
-    c24 = __riscv_vfmacc_vf_f32m1(c24, a6[1], b0, vl);
-    c25 = __riscv_vfmacc_vf_f32m1(c25, a6[1], b1, vl);
-    c26 = __riscv_vfmacc_vf_f32m1(c26, a6[1], b2, vl);
-    c27 = __riscv_vfmacc_vf_f32m1(c27, a6[1], b3, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
-    b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl);
-    b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[2], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a0[2], b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a0[2], b2, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a0[2], b3, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a1[2], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a1[2], b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a1[2], b2, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a1[2], b3, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a2[2], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a2[2], b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a2[2], b2, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a2[2], b3, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a3[2], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a3[2], b1, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a3[2], b2, vl);
-    c15 = __riscv_vfmacc_vf_f32m1(c15, a3[2], b3, vl);
-    c16 = __riscv_vfmacc_vf_f32m1(c16, a4[2], b0, vl);
-    c17 = __riscv_vfmacc_vf_f32m1(c17, a4[2], b1, vl);
-    c18 = __riscv_vfmacc_vf_f32m1(c18, a4[2], b2, vl);
-    c19 = __riscv_vfmacc_vf_f32m1(c19, a4[2], b3, vl);
-    c20 = __riscv_vfmacc_vf_f32m1(c20, a5[2], b0, vl);
-    c21 = __riscv_vfmacc_vf_f32m1(c21, a5[2], b1, vl);
-    c22 = __riscv_vfmacc_vf_f32m1(c22, a5[2], b2, vl);
-    c23 = __riscv_vfmacc_vf_f32m1(c23, a5[2], b3, vl);
-    c24 = __riscv_vfmacc_vf_f32m1(c24, a6[2], b0, vl);
-    c25 = __riscv_vfmacc_vf_f32m1(c25, a6[2], b1, vl);
-    c26 = __riscv_vfmacc_vf_f32m1(c26, a6[2], b2, vl);
-    c27 = __riscv_vfmacc_vf_f32m1(c27, a6[2], b3, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    b1 = __riscv_vle32_v_f32m1(w + w_gap, vl);
-    b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl);
-    b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[3], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a0[3], b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a0[3], b2, vl);
-    c3 = __riscv_vfmacc_vf_f32m1(c3, a0[3], b3, vl);
-    c4 = __riscv_vfmacc_vf_f32m1(c4, a1[3], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m1(c5, a1[3], b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m1(c6, a1[3], b2, vl);
-    c7 = __riscv_vfmacc_vf_f32m1(c7, a1[3], b3, vl);
-    c8 = __riscv_vfmacc_vf_f32m1(c8, a2[3], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m1(c9, a2[3], b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m1(c10, a2[3], b2, vl);
-    c11 = __riscv_vfmacc_vf_f32m1(c11, a2[3], b3, vl);
-    c12 = __riscv_vfmacc_vf_f32m1(c12, a3[3], b0, vl);
-    c13 = __riscv_vfmacc_vf_f32m1(c13, a3[3], b1, vl);
-    c14 = __riscv_vfmacc_vf_f32m1(c14, a3[3], b2, vl);
-    c15 = __riscv_vfmacc_vf_f32m1(c15, a3[3], b3, vl);
-    c16 = __riscv_vfmacc_vf_f32m1(c16, a4[3], b0, vl);
-    c17 = __riscv_vfmacc_vf_f32m1(c17, a4[3], b1, vl);
-    c18 = __riscv_vfmacc_vf_f32m1(c18, a4[3], b2, vl);
-    c19 = __riscv_vfmacc_vf_f32m1(c19, a4[3], b3, vl);
-    c20 = __riscv_vfmacc_vf_f32m1(c20, a5[3], b0, vl);
-    c21 = __riscv_vfmacc_vf_f32m1(c21, a5[3], b1, vl);
-    c22 = __riscv_vfmacc_vf_f32m1(c22, a5[3], b2, vl);
-    c23 = __riscv_vfmacc_vf_f32m1(c23, a5[3], b3, vl);
-    c24 = __riscv_vfmacc_vf_f32m1(c24, a6[3], b0, vl);
-    c25 = __riscv_vfmacc_vf_f32m1(c25, a6[3], b1, vl);
-    c26 = __riscv_vfmacc_vf_f32m1(c26, a6[3], b2, vl);
-    c27 = __riscv_vfmacc_vf_f32m1(c27, a6[3], b3, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
     a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -3680,29 +2714,24 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors2_whole(const rvvk_block *block, 
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle32_v_f32m4(w, vl); \
+  b1 = __riscv_vle32_v_f32m4(w + w_gap, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[i], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, a0[i], b1, vl)
   for (; depth % 2 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], b1, vl);
+    RVVK_STEP(0);
     a0 += 1;
   }
   for (; depth != 0; depth -= 2) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], b1, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    b1 = __riscv_vle32_v_f32m4(w + w_gap, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b1, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
     a0 += 2;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -3734,23 +2763,22 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors2_edge(const rvvk_block *block, s
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle32_v_f32m4(w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[i], b0, vl)
   for (; depth % 2 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    RVVK_STEP(0);
     a0 += 1;
   }
   for (; depth != 0; depth -= 2) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[1], b0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
     a0 += 2;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

@@ -140,6 +140,22 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *bl
     c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
   }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle32_v_f32m4(w, vl); \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl); \
+  x0 = a0[next]; \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl); \
+  x1 = a1[next]; \
+  c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl); \
+  x2 = a2[next]; \
+  c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl); \
+  x3 = a3[next]; \
+  c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl); \
+  x4 = a4[next]; \
+  c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl); \
+  x5 = a5[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 16) {
     float x0 = a0[0];
     float x1 = a1[0];
@@ -148,232 +164,23 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *bl
     float x4 = a4[0];
     float x5 = a5[0];
     b0 = __riscv_vle32_v_f32m4(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
+    RVVK_STEP(8, b1, b0);
+    RVVK_STEP(9, b0, b1);
+    RVVK_STEP(10, b1, b0);
+    RVVK_STEP(11, b0, b1);
+    RVVK_STEP(12, b1, b0);
+    RVVK_STEP(13, b0, b1);
+    RVVK_STEP(14, b1, b0);
+    RVVK_STEP(15, b0, b1);
     w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[4];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[6];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[6];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[8];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[8];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[8];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[8];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[8];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[8];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[9];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[9];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[9];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[9];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[9];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[9];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[10];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[10];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[10];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[10];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[10];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[10];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[11];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[11];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[11];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[11];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[11];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[12];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[12];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[12];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[12];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[12];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[12];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[13];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[13];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[13];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[13];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[13];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[13];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[14];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[14];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[14];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[14];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[14];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[14];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[15];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[15];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[15];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[15];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[15];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[15];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
     c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
     c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
@@ -383,6 +190,7 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *bl
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -525,74 +333,29 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul4_whole(const rvvk_block *block, size
     c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
     a0 += 1;
   }
+#define RVVK_STEP(next, b0, b1, b2, b3) \
+  w += w_stride; \
+  b2 = __riscv_vle8_v_i8m1(w, vl); \
+  b3 = __riscv_vle8_v_i8m1(w + w_gap, vl); \
+  wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl); \
+  wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl); \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl); \
+  x0 = a0[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 8) {
     float x0 = a0[0];
     b0 = __riscv_vle8_v_i8m1(w, vl);
     b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    RVVK_STEP(1, b0, b1, b2, b3);
+    RVVK_STEP(2, b2, b3, b0, b1);
+    RVVK_STEP(3, b0, b1, b2, b3);
+    RVVK_STEP(4, b2, b3, b0, b1);
+    RVVK_STEP(5, b0, b1, b2, b3);
+    RVVK_STEP(6, b2, b3, b0, b1);
+    RVVK_STEP(7, b0, b1, b2, b3);
     w += w_stride;
-    b2 = __riscv_vle8_v_i8m1(w, vl);
-    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b2, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b3, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle8_v_i8m1(w, vl);
-    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b2, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b3, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle8_v_i8m1(w, vl);
-    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
-    x0 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b2, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b3, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle8_v_i8m1(w, vl);
-    b3 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
-    x0 = a0[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b2, vl), vl);
     wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b3, vl), vl);
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
@@ -600,6 +363,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul4_whole(const rvvk_block *block, size
     RVVK_KEEP_ORDER();
     a0 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -639,57 +403,31 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
     a0 += 1;
   }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle8_v_i8m1(w, vl); \
+  wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl); \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl); \
+  x0 = a0[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 8) {
     float x0 = a0[0];
     b0 = __riscv_vle8_v_i8m1(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
     w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    x0 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m1(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    x0 = a0[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -772,178 +510,41 @@ RVVK_V static void f32_qc8w_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle32_v_f32m4(w, vl); \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl); \
+  x0 = a0[next]; \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl); \
+  x1 = a1[next]; \
+  c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl); \
+  x2 = a2[next]; \
+  c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl); \
+  x3 = a3[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 16) {
     float x0 = a0[0];
     float x1 = a1[0];
     float x2 = a2[0];
     float x3 = a3[0];
     b0 = __riscv_vle32_v_f32m4(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
+    RVVK_STEP(8, b1, b0);
+    RVVK_STEP(9, b0, b1);
+    RVVK_STEP(10, b1, b0);
+    RVVK_STEP(11, b0, b1);
+    RVVK_STEP(12, b1, b0);
+    RVVK_STEP(13, b0, b1);
+    RVVK_STEP(14, b1, b0);
+    RVVK_STEP(15, b0, b1);
     w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[8];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[8];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[8];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[8];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[9];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[9];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[9];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[9];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[10];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[10];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[10];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[10];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[11];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[11];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[11];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[12];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[12];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[12];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[12];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[13];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[13];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[13];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[13];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[14];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[14];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[14];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[14];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[15];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[15];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[15];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[15];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
     c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
     c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
@@ -951,6 +552,7 @@ RVVK_V static void f32_qc8w_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     RVVK_KEEP_ORDER();
     a0 += 16, a1 += 16, a2 += 16, a3 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1048,33 +650,27 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     c0 = __riscv_vfmacc_vf_f32m8(c0, a0[0], wide0, vl);
     a0 += 1;
   }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle8_v_i8m2(w, vl); \
+  wide0 = __riscv_vfwcvt_f_x_v_f32m8(__riscv_vsext_vf2_i16m4(b0, vl), vl); \
+  c0 = __riscv_vfmacc_vf_f32m8(c0, x0, wide0, vl); \
+  x0 = a0[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 4) {
     float x0 = a0[0];
     b0 = __riscv_vle8_v_i8m2(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
     w += w_stride;
-    b1 = __riscv_vle8_v_i8m2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m8(__riscv_vsext_vf2_i16m4(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m8(c0, x0, wide0, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8m2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m8(__riscv_vsext_vf2_i16m4(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m8(c0, x0, wide0, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8m2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m8(__riscv_vsext_vf2_i16m4(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m8(c0, x0, wide0, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     wide0 = __riscv_vfwcvt_f_x_v_f32m8(__riscv_vsext_vf2_i16m4(b1, vl), vl);
     c0 = __riscv_vfmacc_vf_f32m8(c0, x0, wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 4;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1213,6 +809,36 @@ RVVK_V static void f32_qc8w_gemm_rows13_lmul2_whole(const rvvk_block *block, siz
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1, a12 += 1;
   }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle32_v_f32m2(w, vl); \
+  c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl); \
+  x0 = a0[next]; \
+  c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl); \
+  x1 = a1[next]; \
+  c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl); \
+  x2 = a2[next]; \
+  c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl); \
+  x3 = a3[next]; \
+  c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl); \
+  x4 = a4[next]; \
+  c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl); \
+  x5 = a5[next]; \
+  c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl); \
+  x6 = a6[next]; \
+  c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl); \
+  x7 = a7[next]; \
+  c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl); \
+  x8 = a8[next]; \
+  c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl); \
+  x9 = a9[next]; \
+  c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl); \
+  x10 = a10[next]; \
+  c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl); \
+  x11 = a11[next]; \
+  c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl); \
+  x12 = a12[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 16) {
     float x0 = a0[0];
     float x1 = a1[0];
@@ -1228,442 +854,23 @@ RVVK_V static void f32_qc8w_gemm_rows13_lmul2_whole(const rvvk_block *block, siz
     float x11 = a11[0];
     float x12 = a12[0];
     b0 = __riscv_vle32_v_f32m2(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
+    RVVK_STEP(8, b1, b0);
+    RVVK_STEP(9, b0, b1);
+    RVVK_STEP(10, b1, b0);
+    RVVK_STEP(11, b0, b1);
+    RVVK_STEP(12, b1, b0);
+    RVVK_STEP(13, b0, b1);
+    RVVK_STEP(14, b1, b0);
+    RVVK_STEP(15, b0, b1);
     w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[1];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[1];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[1];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[1];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[1];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[1];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[1];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
-    x12 = a12[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[2];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[2];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[2];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[2];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[2];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[2];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[2];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
-    x12 = a12[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[3];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[3];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[3];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[3];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[3];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[3];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[3];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
-    x12 = a12[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[4];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[4];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[4];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[4];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[4];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[4];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[4];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[4];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[4];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
-    x12 = a12[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[5];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[5];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[5];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[5];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[5];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[5];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[5];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
-    x12 = a12[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[6];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[6];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[6];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[6];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[6];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[6];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[6];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[6];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[6];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
-    x12 = a12[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[7];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[7];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[7];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[7];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[7];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[7];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[7];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
-    x12 = a12[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[8];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[8];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[8];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[8];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[8];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[8];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[8];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[8];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[8];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[8];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[8];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[8];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
-    x12 = a12[8];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[9];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[9];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[9];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[9];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[9];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[9];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[9];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[9];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[9];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[9];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[9];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[9];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
-    x12 = a12[9];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[10];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[10];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[10];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[10];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[10];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[10];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[10];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[10];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[10];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[10];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[10];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[10];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
-    x12 = a12[10];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[11];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[11];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[11];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[11];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[11];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[11];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[11];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[11];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[11];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[11];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[11];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[11];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
-    x12 = a12[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[12];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[12];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[12];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[12];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[12];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[12];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[12];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[12];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[12];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[12];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[12];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[12];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
-    x12 = a12[12];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[13];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[13];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[13];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[13];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[13];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[13];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[13];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[13];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[13];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[13];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[13];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[13];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
-    x12 = a12[13];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[14];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[14];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[14];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[14];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[14];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[14];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[14];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[14];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[14];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[14];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[14];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[14];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
-    x12 = a12[14];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[15];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[15];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[15];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[15];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[15];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[15];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[15];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[15];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[15];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[15];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[15];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[15];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl);
-    x12 = a12[15];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
     c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
     c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
@@ -1681,6 +888,7 @@ RVVK_V static void f32_qc8w_gemm_rows13_lmul2_whole(const rvvk_block *block, siz
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16, a12 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1842,6 +1050,22 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll8_whole(const rvvk_block *blo
     c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
   }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle32_v_f32m4(w, vl); \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl); \
+  x0 = a0[next]; \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl); \
+  x1 = a1[next]; \
+  c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl); \
+  x2 = a2[next]; \
+  c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl); \
+  x3 = a3[next]; \
+  c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl); \
+  x4 = a4[next]; \
+  c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl); \
+  x5 = a5[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 8) {
     float x0 = a0[0];
     float x1 = a1[0];
@@ -1850,112 +1074,15 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll8_whole(const rvvk_block *blo
     float x4 = a4[0];
     float x5 = a5[0];
     b0 = __riscv_vle32_v_f32m4(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
     w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[4];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a3[6];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a4[6];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a5[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a5[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
     c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
     c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
@@ -1965,6 +1092,7 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll8_whole(const rvvk_block *blo
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2054,74 +1182,29 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul2_whole(const rvvk_block *block, size
     c1 = __riscv_vfmacc_vf_f32m2(c1, a0[0], wide1, vl);
     a0 += 1;
   }
+#define RVVK_STEP(next, b0, b1, b2, b3) \
+  w += w_stride; \
+  b2 = __riscv_vle8_v_i8mf2(w, vl); \
+  b3 = __riscv_vle8_v_i8mf2(w + w_gap, vl); \
+  wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl); \
+  wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl); \
+  c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl); \
+  x0 = a0[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 8) {
     float x0 = a0[0];
     b0 = __riscv_vle8_v_i8mf2(w, vl);
     b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
+    RVVK_STEP(1, b0, b1, b2, b3);
+    RVVK_STEP(2, b2, b3, b0, b1);
+    RVVK_STEP(3, b0, b1, b2, b3);
+    RVVK_STEP(4, b2, b3, b0, b1);
+    RVVK_STEP(5, b0, b1, b2, b3);
+    RVVK_STEP(6, b2, b3, b0, b1);
+    RVVK_STEP(7, b0, b1, b2, b3);
     w += w_stride;
-    b2 = __riscv_vle8_v_i8mf2(w, vl);
-    b3 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b2, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b3, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle8_v_i8mf2(w, vl);
-    b3 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b2, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b3, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle8_v_i8mf2(w, vl);
-    b3 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
-    x0 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    b1 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b2, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b3, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b2 = __riscv_vle8_v_i8mf2(w, vl);
-    b3 = __riscv_vle8_v_i8mf2(w + w_gap, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x0, wide1, vl);
-    x0 = a0[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b2, vl), vl);
     wide1 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b3, vl), vl);
     c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
@@ -2129,6 +1212,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul2_whole(const rvvk_block *block, size
     RVVK_KEEP_ORDER();
     a0 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2168,57 +1252,31 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul2_edge(const rvvk_block *block, size_
     c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], wide0, vl);
     a0 += 1;
   }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle8_v_i8mf2(w, vl); \
+  wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl); \
+  c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl); \
+  x0 = a0[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 8) {
     float x0 = a0[0];
     b0 = __riscv_vle8_v_i8mf2(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
     w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
     c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
     RVVK_KEEP_ORDER();
     a0 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2324,6 +1382,34 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, siz
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1;
   }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle32_v_f32m2(w, vl); \
+  c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl); \
+  x0 = a0[next]; \
+  c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl); \
+  x1 = a1[next]; \
+  c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl); \
+  x2 = a2[next]; \
+  c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl); \
+  x3 = a3[next]; \
+  c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl); \
+  x4 = a4[next]; \
+  c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl); \
+  x5 = a5[next]; \
+  c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl); \
+  x6 = a6[next]; \
+  c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl); \
+  x7 = a7[next]; \
+  c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl); \
+  x8 = a8[next]; \
+  c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl); \
+  x9 = a9[next]; \
+  c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl); \
+  x10 = a10[next]; \
+  c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl); \
+  x11 = a11[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 16) {
     float x0 = a0[0];
     float x1 = a1[0];
@@ -2338,412 +1424,23 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, siz
     float x10 = a10[0];
     float x11 = a11[0];
     b0 = __riscv_vle32_v_f32m2(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
+    RVVK_STEP(8, b1, b0);
+    RVVK_STEP(9, b0, b1);
+    RVVK_STEP(10, b1, b0);
+    RVVK_STEP(11, b0, b1);
+    RVVK_STEP(12, b1, b0);
+    RVVK_STEP(13, b0, b1);
+    RVVK_STEP(14, b1, b0);
+    RVVK_STEP(15, b0, b1);
     w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[1];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[1];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[1];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[1];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[1];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[1];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[2];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[2];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[2];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[2];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[2];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[2];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[3];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[3];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[3];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[3];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[3];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[3];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[4];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[4];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[4];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[4];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[4];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[4];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[4];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[4];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[5];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[5];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[5];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[5];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[5];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[5];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[6];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[6];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[6];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[6];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[6];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[6];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[6];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[6];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[7];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[7];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[7];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[7];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[7];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[7];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[8];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[8];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[8];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[8];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[8];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[8];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[8];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[8];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[8];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[8];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[8];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[8];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[9];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[9];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[9];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[9];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[9];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[9];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[9];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[9];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[9];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[9];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[9];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[9];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[10];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[10];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[10];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[10];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[10];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[10];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[10];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[10];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[10];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[10];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[10];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[10];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[11];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[11];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[11];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[11];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[11];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[11];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[11];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[11];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[11];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[11];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[11];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[12];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[12];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[12];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[12];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[12];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[12];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[12];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[12];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[12];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[12];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[12];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[12];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[13];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[13];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[13];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[13];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[13];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[13];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[13];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[13];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[13];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[13];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[13];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[13];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    x0 = a0[14];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    x1 = a1[14];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    x2 = a2[14];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    x3 = a3[14];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    x4 = a4[14];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    x5 = a5[14];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    x6 = a6[14];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    x7 = a7[14];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    x8 = a8[14];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    x9 = a9[14];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    x10 = a10[14];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    x11 = a11[14];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle32_v_f32m2(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl);
-    x0 = a0[15];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl);
-    x1 = a1[15];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl);
-    x2 = a2[15];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl);
-    x3 = a3[15];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl);
-    x4 = a4[15];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl);
-    x5 = a5[15];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl);
-    x6 = a6[15];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl);
-    x7 = a7[15];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl);
-    x8 = a8[15];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl);
-    x9 = a9[15];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl);
-    x10 = a10[15];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl);
-    x11 = a11[15];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
     c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
     c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
@@ -2760,6 +1457,7 @@ RVVK_V static void f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, siz
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2896,6 +1594,39 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_whole(const rvvk_block *block, siz
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1, a12 += 1, a13 += 1;
   }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle8_v_i8mf2(w, vl); \
+  wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl); \
+  c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl); \
+  x0 = a0[next]; \
+  c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl); \
+  x1 = a1[next]; \
+  c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl); \
+  x2 = a2[next]; \
+  c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl); \
+  x3 = a3[next]; \
+  c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl); \
+  x4 = a4[next]; \
+  c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl); \
+  x5 = a5[next]; \
+  c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl); \
+  x6 = a6[next]; \
+  c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl); \
+  x7 = a7[next]; \
+  c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl); \
+  x8 = a8[next]; \
+  c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl); \
+  x9 = a9[next]; \
+  c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl); \
+  x10 = a10[next]; \
+  c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl); \
+  x11 = a11[next]; \
+  c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl); \
+  x12 = a12[next]; \
+  c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl); \
+  x13 = a13[next]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 16) {
     float x0 = a0[0];
     float x1 = a1[0];
@@ -2912,487 +1643,23 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_whole(const rvvk_block *block, siz
     float x12 = a12[0];
     float x13 = a13[0];
     b0 = __riscv_vle8_v_i8mf2(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
+    RVVK_STEP(8, b1, b0);
+    RVVK_STEP(9, b0, b1);
+    RVVK_STEP(10, b1, b0);
+    RVVK_STEP(11, b0, b1);
+    RVVK_STEP(12, b1, b0);
+    RVVK_STEP(13, b0, b1);
+    RVVK_STEP(14, b1, b0);
+    RVVK_STEP(15, b0, b1);
     w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[1];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[1];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[1];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[1];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[1];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[1];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[1];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[1];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[1];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[1];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[1];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[1];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[1];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[1];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[2];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[2];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[2];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[2];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[2];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[2];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[2];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[2];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[2];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[2];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[2];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[2];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[2];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[2];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[3];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[3];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[3];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[3];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[3];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[3];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[3];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[3];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[3];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[3];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[3];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[3];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[3];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[3];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[4];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[4];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[4];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[4];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[4];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[4];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[4];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[4];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[4];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[4];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[4];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[4];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[4];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[4];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[5];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[5];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[5];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[5];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[5];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[5];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[5];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[5];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[5];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[5];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[5];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[5];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[5];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[6];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[6];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[6];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[6];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[6];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[6];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[6];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[6];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[6];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[6];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[6];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[6];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[6];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[6];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[7];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[7];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[7];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[7];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[7];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[7];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[7];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[7];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[7];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[7];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[7];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[7];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[7];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[7];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[8];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[8];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[8];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[8];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[8];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[8];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[8];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[8];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[8];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[8];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[8];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[8];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[8];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[8];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[9];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[9];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[9];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[9];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[9];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[9];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[9];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[9];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[9];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[9];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[9];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[9];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[9];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[9];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[10];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[10];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[10];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[10];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[10];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[10];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[10];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[10];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[10];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[10];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[10];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[10];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[10];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[10];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[11];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[11];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[11];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[11];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[11];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[11];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[11];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[11];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[11];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[11];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[11];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[11];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[11];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[11];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[12];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[12];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[12];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[12];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[12];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[12];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[12];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[12];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[12];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[12];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[12];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[12];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[12];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[12];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[13];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[13];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[13];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[13];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[13];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[13];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[13];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[13];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[13];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[13];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[13];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[13];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[13];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[13];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[14];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[14];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[14];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[14];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[14];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[14];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[14];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[14];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[14];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[14];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[14];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[14];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[14];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[14];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    b1 = __riscv_vle8_v_i8mf2(w, vl);
-    wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b0, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
-    x0 = a0[15];
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
-    x1 = a1[15];
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, wide0, vl);
-    x2 = a2[15];
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, wide0, vl);
-    x3 = a3[15];
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, wide0, vl);
-    x4 = a4[15];
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, wide0, vl);
-    x5 = a5[15];
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, wide0, vl);
-    x6 = a6[15];
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, wide0, vl);
-    x7 = a7[15];
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, wide0, vl);
-    x8 = a8[15];
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, wide0, vl);
-    x9 = a9[15];
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, wide0, vl);
-    x10 = a10[15];
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, wide0, vl);
-    x11 = a11[15];
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, wide0, vl);
-    x12 = a12[15];
-    c13 = __riscv_vfmacc_vf_f32m2(c13, x13, wide0, vl);
-    x13 = a13[15];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
+
     wide0 = __riscv_vfwcvt_f_x_v_f32m2(__riscv_vsext_vf2_i16m1(b1, vl), vl);
     c0 = __riscv_vfmacc_vf_f32m2(c0, x0, wide0, vl);
     c1 = __riscv_vfmacc_vf_f32m2(c1, x1, wide0, vl);
@@ -3412,6 +1679,7 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_whole(const rvvk_block *block, siz
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
         16, a10 += 16, a11 += 16, a12 += 16, a13 += 16;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

@@ -1265,128 +1265,51 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows3_lmul4_whole(const rvvk_block
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle32_v_f32m4(w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl); \
+  a0 += a_stride
   for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(0);
   }
   for (; depth != 0; depth -= 16) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(8);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(9);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(10);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(11);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(12);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(13);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(14);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(15);
     RVVK_KEEP_ORDER();
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1479,49 +1402,28 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows4_lmul4_whole(const rvvk_block
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle32_v_f32m4(w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl); \
+  c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl); \
+  a0 += a_stride
   for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(0);
   }
   for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1631,6 +1533,23 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
     c5 = __riscv_vfmacc_vf_f32m4(c5, a0[5], b0, vl);
     a0 += a_stride;
   }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  a0 += a_stride; \
+  b1 = __riscv_vle32_v_f32m4(w, vl); \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl); \
+  x0 = a0[0]; \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl); \
+  x1 = a0[1]; \
+  c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl); \
+  x2 = a0[2]; \
+  c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl); \
+  x3 = a0[3]; \
+  c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl); \
+  x4 = a0[4]; \
+  c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl); \
+  x5 = a0[5]; \
+  RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 16) {
     float x0 = a0[0];
     float x1 = a0[1];
@@ -1639,248 +1558,24 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
     float x4 = a0[4];
     float x5 = a0[5];
     b0 = __riscv_vle32_v_f32m4(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
+    RVVK_STEP(8, b1, b0);
+    RVVK_STEP(9, b0, b1);
+    RVVK_STEP(10, b1, b0);
+    RVVK_STEP(11, b0, b1);
+    RVVK_STEP(12, b1, b0);
+    RVVK_STEP(13, b0, b1);
+    RVVK_STEP(14, b1, b0);
+    RVVK_STEP(15, b0, b1);
     w += w_stride;
     a0 += a_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
-    b1 = __riscv_vle32_v_f32m4(w, vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl);
-    x0 = a0[0];
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl);
-    x1 = a0[1];
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl);
-    x2 = a0[2];
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl);
-    x3 = a0[3];
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl);
-    x4 = a0[4];
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl);
-    x5 = a0[5];
-    RVVK_KEEP_ORDER();
-    w += w_stride;
-    a0 += a_stride;
+
     c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
     c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
     c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
@@ -1889,6 +1584,7 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
     c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
     RVVK_KEEP_ORDER();
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1950,153 +1646,44 @@ RVVK_V RVVK_MAYBE_UNUSED static void f32_ppmm_rows12_lmul2_unroll8_whole(const r
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle32_v_f32m2(w, vl); \
+  w += w_stride; \
+  c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl); \
+  c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl); \
+  c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl); \
+  c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl); \
+  c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl); \
+  c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl); \
+  c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl); \
+  c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl); \
+  c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl); \
+  c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl); \
+  c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl); \
+  a0 += a_stride
   for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(0);
   }
   for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

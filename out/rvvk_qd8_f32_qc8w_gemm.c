@@ -333,110 +333,41 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, 
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8m1(w, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vsext_vf2_i16m2(b0, vl); \
+  c0 = __riscv_vwmacc_vx_i32m4(c0, a0[i], wide0, vl); \
+  c1 = __riscv_vwmacc_vx_i32m4(c1, a1[i], wide0, vl); \
+  c2 = __riscv_vwmacc_vx_i32m4(c2, a2[i], wide0, vl); \
+  c3 = __riscv_vwmacc_vx_i32m4(c3, a3[i], wide0, vl); \
+  c4 = __riscv_vwmacc_vx_i32m4(c4, a4[i], wide0, vl); \
+  c5 = __riscv_vwmacc_vx_i32m4(c5, a5[i], wide0, vl); \
+  c6 = __riscv_vwmacc_vx_i32m4(c6, a6[i], wide0, vl)
   for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
   }
   for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[0], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[0], wide0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[1], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[1], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[1], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[1], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[1], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[1], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[1], wide0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[2], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[2], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[2], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[2], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[2], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[2], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[2], wide0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[3], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[3], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[3], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[3], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[3], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[3], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[3], wide0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[4], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[4], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[4], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[4], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[4], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[4], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[4], wide0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[5], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[5], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[5], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[5], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[5], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[5], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[5], wide0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[6], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[6], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[6], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[6], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[6], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[6], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[6], wide0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[7], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[7], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[7], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[7], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[7], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m4(c5, a5[7], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m4(c6, a6[7], wide0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -584,51 +515,30 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole(const rv
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8m1(w, vl); \
+  b1 = __riscv_vle8_v_i8m1(w + w_gap, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vsext_vf2_i16m2(b0, vl); \
+  wide1 = __riscv_vsext_vf2_i16m2(b1, vl); \
+  c0 = __riscv_vwmacc_vx_i32m4(c0, a0[i], wide0, vl); \
+  c1 = __riscv_vwmacc_vx_i32m4(c1, a0[i], wide1, vl)
   for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    RVVK_STEP(0);
     a0 += 1;
   }
   for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[1], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[1], wide1, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[2], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[2], wide1, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[3], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[3], wide1, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
     a0 += 4;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -664,36 +574,27 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, s
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8m1(w, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vsext_vf2_i16m2(b0, vl); \
+  c0 = __riscv_vwmacc_vx_i32m4(c0, a0[i], wide0, vl)
   for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    RVVK_STEP(0);
     a0 += 1;
   }
   for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[1], wide0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[2], wide0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[3], wide0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
     a0 += 4;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -961,175 +862,50 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole(const rvvk_block
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8mf2(w, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vsext_vf2_i16m1(b0, vl); \
+  c0 = __riscv_vwmacc_vx_i32m2(c0, a0[i], wide0, vl); \
+  c1 = __riscv_vwmacc_vx_i32m2(c1, a1[i], wide0, vl); \
+  c2 = __riscv_vwmacc_vx_i32m2(c2, a2[i], wide0, vl); \
+  c3 = __riscv_vwmacc_vx_i32m2(c3, a3[i], wide0, vl); \
+  c4 = __riscv_vwmacc_vx_i32m2(c4, a4[i], wide0, vl); \
+  c5 = __riscv_vwmacc_vx_i32m2(c5, a5[i], wide0, vl); \
+  c6 = __riscv_vwmacc_vx_i32m2(c6, a6[i], wide0, vl); \
+  c7 = __riscv_vwmacc_vx_i32m2(c7, a7[i], wide0, vl); \
+  c8 = __riscv_vwmacc_vx_i32m2(c8, a8[i], wide0, vl); \
+  c9 = __riscv_vwmacc_vx_i32m2(c9, a9[i], wide0, vl); \
+  c10 = __riscv_vwmacc_vx_i32m2(c10, a10[i], wide0, vl); \
+  c11 = __riscv_vwmacc_vx_i32m2(c11, a11[i], wide0, vl); \
+  c12 = __riscv_vwmacc_vx_i32m2(c12, a12[i], wide0, vl); \
+  c13 = __riscv_vwmacc_vx_i32m2(c13, a13[i], wide0, vl)
   for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1, a12 += 1, a13 += 1;
   }
   for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[1], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[1], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[1], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[1], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[1], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[1], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[1], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[1], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[1], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[1], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[1], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[1], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[1], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[1], wide0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[2], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[2], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[2], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[2], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[2], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[2], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[2], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[2], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[2], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[2], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[2], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[2], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[2], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[2], wide0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[3], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[3], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[3], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[3], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[3], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[3], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[3], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[3], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[3], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[3], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[3], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[3], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[3], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[3], wide0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[4], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[4], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[4], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[4], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[4], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[4], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[4], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[4], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[4], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[4], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[4], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[4], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[4], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[4], wide0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[5], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[5], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[5], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[5], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[5], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[5], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[5], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[5], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[5], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[5], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[5], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[5], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[5], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[5], wide0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[6], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[6], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[6], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[6], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[6], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[6], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[6], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[6], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[6], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[6], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[6], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[6], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[6], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[6], wide0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[7], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[7], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[7], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[7], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[7], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[7], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[7], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[7], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[7], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[7], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[7], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[7], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[7], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[7], wide0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
         a10 += 8, a11 += 8, a12 += 8, a13 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1291,35 +1067,26 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, 
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8m2(w, vl); \
+  b1 = __riscv_vle8_v_i8m2(w + w_gap, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vsext_vf2_i16m4(b0, vl); \
+  wide1 = __riscv_vsext_vf2_i16m4(b1, vl); \
+  c0 = __riscv_vwmacc_vx_i32m8(c0, a0[i], wide0, vl); \
+  c1 = __riscv_vwmacc_vx_i32m8(c1, a0[i], wide1, vl)
   for (; depth % 2 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m2(w, vl);
-    b1 = __riscv_vle8_v_i8m2(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m4(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m8(c1, a0[0], wide1, vl);
+    RVVK_STEP(0);
     a0 += 1;
   }
   for (; depth != 0; depth -= 2) {
-    b0 = __riscv_vle8_v_i8m2(w, vl);
-    b1 = __riscv_vle8_v_i8m2(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m4(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m8(c1, a0[0], wide1, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m2(w, vl);
-    b1 = __riscv_vle8_v_i8m2(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m4(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[1], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m8(c1, a0[1], wide1, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
     a0 += 2;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1355,26 +1122,23 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_edge(const rvvk_block *block, s
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8m2(w, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vsext_vf2_i16m4(b0, vl); \
+  c0 = __riscv_vwmacc_vx_i32m8(c0, a0[i], wide0, vl)
   for (; depth % 2 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
+    RVVK_STEP(0);
     a0 += 1;
   }
   for (; depth != 0; depth -= 2) {
-    b0 = __riscv_vle8_v_i8m2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8m2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[1], wide0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
     a0 += 2;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1486,184 +1250,51 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows15_lmul2_whole(const rvvk_block *block,
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8mf2(w, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vsext_vf2_i16m1(b0, vl); \
+  c0 = __riscv_vwmacc_vx_i32m2(c0, a0[i], wide0, vl); \
+  c1 = __riscv_vwmacc_vx_i32m2(c1, a1[i], wide0, vl); \
+  c2 = __riscv_vwmacc_vx_i32m2(c2, a2[i], wide0, vl); \
+  c3 = __riscv_vwmacc_vx_i32m2(c3, a3[i], wide0, vl); \
+  c4 = __riscv_vwmacc_vx_i32m2(c4, a4[i], wide0, vl); \
+  c5 = __riscv_vwmacc_vx_i32m2(c5, a5[i], wide0, vl); \
+  c6 = __riscv_vwmacc_vx_i32m2(c6, a6[i], wide0, vl); \
+  c7 = __riscv_vwmacc_vx_i32m2(c7, a7[i], wide0, vl); \
+  c8 = __riscv_vwmacc_vx_i32m2(c8, a8[i], wide0, vl); \
+  c9 = __riscv_vwmacc_vx_i32m2(c9, a9[i], wide0, vl); \
+  c10 = __riscv_vwmacc_vx_i32m2(c10, a10[i], wide0, vl); \
+  c11 = __riscv_vwmacc_vx_i32m2(c11, a11[i], wide0, vl); \
+  c12 = __riscv_vwmacc_vx_i32m2(c12, a12[i], wide0, vl); \
+  c13 = __riscv_vwmacc_vx_i32m2(c13, a13[i], wide0, vl); \
+  c14 = __riscv_vwmacc_vx_i32m2(c14, a14[i], wide0, vl)
   for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
-    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[0], wide0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1, a12 += 1, a13 += 1, a14 += 1;
   }
   for (; depth != 0; depth -= 8) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
-    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[0], wide0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[1], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[1], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[1], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[1], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[1], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[1], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[1], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[1], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[1], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[1], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[1], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[1], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[1], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[1], wide0, vl);
-    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[1], wide0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[2], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[2], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[2], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[2], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[2], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[2], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[2], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[2], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[2], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[2], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[2], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[2], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[2], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[2], wide0, vl);
-    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[2], wide0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[3], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[3], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[3], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[3], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[3], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[3], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[3], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[3], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[3], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[3], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[3], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[3], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[3], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[3], wide0, vl);
-    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[3], wide0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[4], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[4], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[4], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[4], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[4], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[4], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[4], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[4], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[4], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[4], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[4], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[4], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[4], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[4], wide0, vl);
-    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[4], wide0, vl);
+    RVVK_STEP(4);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[5], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[5], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[5], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[5], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[5], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[5], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[5], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[5], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[5], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[5], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[5], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[5], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[5], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[5], wide0, vl);
-    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[5], wide0, vl);
+    RVVK_STEP(5);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[6], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[6], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[6], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[6], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[6], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[6], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[6], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[6], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[6], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[6], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[6], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[6], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[6], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[6], wide0, vl);
-    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[6], wide0, vl);
+    RVVK_STEP(6);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[7], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[7], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[7], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[7], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[7], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[7], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[7], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[7], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[7], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[7], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[7], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[7], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[7], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[7], wide0, vl);
-    c14 = __riscv_vwmacc_vx_i32m2(c14, a14[7], wide0, vl);
+    RVVK_STEP(7);
     RVVK_KEEP_ORDER();
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
         a10 += 8, a11 += 8, a12 += 8, a13 += 8, a14 += 8;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1947,103 +1578,42 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole(const rvvk_block
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8mf2(w, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vsext_vf2_i16m1(b0, vl); \
+  c0 = __riscv_vwmacc_vx_i32m2(c0, a0[i], wide0, vl); \
+  c1 = __riscv_vwmacc_vx_i32m2(c1, a1[i], wide0, vl); \
+  c2 = __riscv_vwmacc_vx_i32m2(c2, a2[i], wide0, vl); \
+  c3 = __riscv_vwmacc_vx_i32m2(c3, a3[i], wide0, vl); \
+  c4 = __riscv_vwmacc_vx_i32m2(c4, a4[i], wide0, vl); \
+  c5 = __riscv_vwmacc_vx_i32m2(c5, a5[i], wide0, vl); \
+  c6 = __riscv_vwmacc_vx_i32m2(c6, a6[i], wide0, vl); \
+  c7 = __riscv_vwmacc_vx_i32m2(c7, a7[i], wide0, vl); \
+  c8 = __riscv_vwmacc_vx_i32m2(c8, a8[i], wide0, vl); \
+  c9 = __riscv_vwmacc_vx_i32m2(c9, a9[i], wide0, vl); \
+  c10 = __riscv_vwmacc_vx_i32m2(c10, a10[i], wide0, vl); \
+  c11 = __riscv_vwmacc_vx_i32m2(c11, a11[i], wide0, vl); \
+  c12 = __riscv_vwmacc_vx_i32m2(c12, a12[i], wide0, vl); \
+  c13 = __riscv_vwmacc_vx_i32m2(c13, a13[i], wide0, vl)
   for (; depth % 4 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
+    RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1, a12 += 1, a13 += 1;
   }
   for (; depth != 0; depth -= 4) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[0], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[0], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[0], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[0], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[0], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[0], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[0], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[0], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[0], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[0], wide0, vl);
+    RVVK_STEP(0);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[1], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[1], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[1], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[1], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[1], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[1], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[1], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[1], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[1], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[1], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[1], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[1], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[1], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[1], wide0, vl);
+    RVVK_STEP(1);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[2], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[2], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[2], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[2], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[2], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[2], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[2], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[2], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[2], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[2], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[2], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[2], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[2], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[2], wide0, vl);
+    RVVK_STEP(2);
     RVVK_KEEP_ORDER();
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[3], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[3], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[3], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m2(c3, a3[3], wide0, vl);
-    c4 = __riscv_vwmacc_vx_i32m2(c4, a4[3], wide0, vl);
-    c5 = __riscv_vwmacc_vx_i32m2(c5, a5[3], wide0, vl);
-    c6 = __riscv_vwmacc_vx_i32m2(c6, a6[3], wide0, vl);
-    c7 = __riscv_vwmacc_vx_i32m2(c7, a7[3], wide0, vl);
-    c8 = __riscv_vwmacc_vx_i32m2(c8, a8[3], wide0, vl);
-    c9 = __riscv_vwmacc_vx_i32m2(c9, a9[3], wide0, vl);
-    c10 = __riscv_vwmacc_vx_i32m2(c10, a10[3], wide0, vl);
-    c11 = __riscv_vwmacc_vx_i32m2(c11, a11[3], wide0, vl);
-    c12 = __riscv_vwmacc_vx_i32m2(c12, a12[3], wide0, vl);
-    c13 = __riscv_vwmacc_vx_i32m2(c13, a13[3], wide0, vl);
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
     a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
         a10 += 4, a11 += 4, a12 += 4, a13 += 4;
   }
+#undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
