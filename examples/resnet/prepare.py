@@ -90,10 +90,12 @@ def main() -> None:
     folder: Path = options.folder
     folder.mkdir(parents=True, exist_ok=True)
     model = resnet18(load_file(hf_hub_download(MODEL, "model.safetensors")))
-    onnx.save(model, folder / "resnet18.onnx")
-    # By default that gives what the kernels take: int8, with symmetric weights.
-    quantised = folder / "resnet18-int8.onnx"
-    quantize_static(folder / "resnet18.onnx", quantised, Samples(), per_channel=True)
+    plain, quantised = folder / "resnet18.onnx", folder / "resnet18-int8.onnx"
+    onnx.save(model, plain)
+    # By default that gives what the kernels take: int8, with symmetric weights. A channel whose
+    # weights are all but zero would get a bias at the end of int32, where its sums wrap round.
+    least = {"MinimumRealRange": 1e-4}
+    quantize_static(plain, quantised, Samples(), per_channel=True, extra_options=least)
     files = {
         "photo.bin": iter([photo]),
         "f32.bin": f32_arrays(model),

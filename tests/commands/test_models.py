@@ -51,10 +51,13 @@ def test_saved_layers_are_listed_where_onnx_is_not(tmp_path):
     assert "rvvtune[onnx]" in without_wheels("list", *onnx_model, cwd=tmp_path).stderr
 
 
-def test_gguf_is_listed_where_numpy_is_not_and_is_never_overwritten(tmp_path):
+@pytest.mark.slow
+def test_gguf_is_listed_where_numpy_is_not_and_nothing_else_is_overwritten(tmp_path):
     [path] = write_gguf(tmp_path / "model.gguf", llama_tensors())
     assert "f32_q4_0_gemm" in without_wheels("list", "--model", path, cwd=tmp_path).stdout
-    assert "choose another name" in refusal("list", "--model", path, "--save", path, cwd=tmp_path)
+    (tmp_path / "rvvtune.toml").write_text("format = 1\n")
+    for other in (path, "rvvtune.toml"):
+        assert "another name" in refusal("list", "--model", path, "--save", other, cwd=tmp_path)
 
 
 @pytest.mark.parametrize(
@@ -83,6 +86,7 @@ def test_the_bundle_has_only_what_the_model_needs(tmp_path):
         *("f32_gemm", "f32_gemm_pack", "f32_gemm_packed_size", "f32_gemm_scratch_size"),
         *("f32_relu", "f32_softmax"),
     }
+    assert "f32_gemm_for_" not in (tmp_path / "out/rvvk_f32_gemm.c").read_text()  # one winner
 
 
 def test_a_model_is_tuned_for_and_its_time_summed(project):

@@ -13,7 +13,7 @@ from rvvtune.tuning.problems.gguf.layers import gguf_layers
 from rvvtune.tuning.records.models import Layer, Model, counted, printable, read_saved
 
 _LFS_POINTER = re.compile(rb"\W{0,3}version https://(git-lfs|hawser)\.github\.com/spec/")
-_SAVED = re.compile(rb"^\W*(format|layers)\s*=", re.IGNORECASE | re.MULTILINE)
+_SAVED = re.compile(rb"^[ \t]*(layers\s*=\s*\[|\[\[layers]])", re.IGNORECASE | re.MULTILINE)
 # Protobuf writes the fields in order, and the first is ir_version.
 _ONNX_START = b"\x08"
 
@@ -39,14 +39,14 @@ def _start(path: Path) -> bytes:
 
 def _read_model(path: Path, dimensions: Dimensions) -> Model:
     start, suffix = _start(path), path.suffix.lower()
+    if not start:
+        raise UserError(f"{path}: the file is empty; download or export it again")
+    if _LFS_POINTER.match(start):
+        raise UserError(f"{path}: this is a Git LFS pointer, not the model; run `git lfs pull`")
     is_binary = start.startswith((MAGIC, _ONNX_START))
     if not is_binary and (suffix == ".toml" or is_saved_model(path)):
         return _saved(path, dimensions)
     with blaming(path):
-        if not start:
-            raise UserError("the file is empty; download or export it again")
-        if _LFS_POINTER.match(start):
-            raise UserError("this is a Git LFS pointer, not the model; run `git lfs pull`")
         if start.startswith(MAGIC) or suffix == ".gguf":
             layers, sizes = gguf_layers(path, dimensions)
         elif is_binary or suffix == ".onnx":
