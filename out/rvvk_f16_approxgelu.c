@@ -62,10 +62,8 @@ RVVK_ZVFH static void f16_approxgelu_lmul8_unroll1(size_t n, const rvvk_f16 *x, 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
     vfloat16m8_t b =
         __riscv_vfmin_vv_f16m8(__riscv_vfmul_vf_f16m8(vx, (_Float16)-1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(b), root_bits, vl));
     vfloat16m8_t positive = __riscv_vfmax_vf_f16m8(vx, (_Float16)0.0f, vl);
@@ -97,10 +95,8 @@ RVVK_ZVFH static void f16_approxgelu_lmul2_unroll1(size_t n, const rvvk_f16 *x, 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
     vfloat16m2_t b =
         __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b), root_bits, vl));
     vfloat16m2_t positive = __riscv_vfmax_vf_f16m2(vx, (_Float16)0.0f, vl);
@@ -132,10 +128,8 @@ RVVK_ZVFH static void f16_approxgelu_lmul4_unroll1(size_t n, const rvvk_f16 *x, 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
     vfloat16m4_t b =
         __riscv_vfmin_vv_f16m4(__riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(b), root_bits, vl));
     vfloat16m4_t positive = __riscv_vfmax_vf_f16m4(vx, (_Float16)0.0f, vl);
@@ -167,10 +161,8 @@ RVVK_ZVFH static void f16_approxgelu_lmul1_unroll1(size_t n, const rvvk_f16 *x, 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
     vfloat16m1_t b =
         __riscv_vfmin_vv_f16m1(__riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(b), root_bits, vl));
     vfloat16m1_t positive = __riscv_vfmax_vf_f16m1(vx, (_Float16)0.0f, vl);

@@ -42,7 +42,6 @@ RVVK_ZVFH static void f16_clip_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool2_t vy_is_number = __riscv_vmfeq_vv_f16m8_b2(vx, vx, vl);
     vfloat16m8_t vy = __riscv_vfmax_vf_f16m8_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
     vy = __riscv_vfmin_vf_f16m8_mu(vy_is_number, vy, vy, (_Float16)beta, vl);
@@ -60,7 +59,6 @@ RVVK_ZVFH static void f16_clip_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t vy_is_number = __riscv_vmfeq_vv_f16m2_b8(vx, vx, vl);
     vfloat16m2_t vy = __riscv_vfmax_vf_f16m2_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
     vy = __riscv_vfmin_vf_f16m2_mu(vy_is_number, vy, vy, (_Float16)beta, vl);
@@ -78,7 +76,6 @@ RVVK_ZVFH static void f16_clip_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool2_t vy_is_number = __riscv_vmfeq_vv_f16m8_b2(vx, vx, vl);
     vfloat16m8_t vy = __riscv_vfmax_vf_f16m8_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
     vy = __riscv_vfmin_vf_f16m8_mu(vy_is_number, vy, vy, (_Float16)beta, vl);
@@ -96,7 +93,6 @@ RVVK_ZVFH static void f16_clip_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t vy_is_number = __riscv_vmfeq_vv_f16m4_b4(vx, vx, vl);
     vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
     vy = __riscv_vfmin_vf_f16m4_mu(vy_is_number, vy, vy, (_Float16)beta, vl);
@@ -118,7 +114,6 @@ RVVK_ZVFH static void f16_clip_lmul2_unroll4(size_t n, const rvvk_f16 *x, rvvk_f
     vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
     vfloat16m2_t vx_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
     vfloat16m2_t vx_3 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 3 * vl), vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t vy_is_number_0 = __riscv_vmfeq_vv_f16m2_b8(vx_0, vx_0, vl);
     vbool8_t vy_is_number_1 = __riscv_vmfeq_vv_f16m2_b8(vx_1, vx_1, vl);
     vbool8_t vy_is_number_2 = __riscv_vmfeq_vv_f16m2_b8(vx_2, vx_2, vl);
@@ -143,7 +138,6 @@ RVVK_ZVFH static void f16_clip_lmul2_unroll4(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t vy_is_number = __riscv_vmfeq_vv_f16m2_b8(vx, vx, vl);
     vfloat16m2_t vy = __riscv_vfmax_vf_f16m2_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
     vy = __riscv_vfmin_vf_f16m2_mu(vy_is_number, vy, vy, (_Float16)beta, vl);
@@ -164,7 +158,6 @@ RVVK_ZVFH static void f16_clip_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
     vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
     vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t vy_is_number_0 = __riscv_vmfeq_vv_f16m4_b4(vx_0, vx_0, vl);
     vbool4_t vy_is_number_1 = __riscv_vmfeq_vv_f16m4_b4(vx_1, vx_1, vl);
     vbool4_t vy_is_number_2 = __riscv_vmfeq_vv_f16m4_b4(vx_2, vx_2, vl);
@@ -185,7 +178,6 @@ RVVK_ZVFH static void f16_clip_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t vy_is_number = __riscv_vmfeq_vv_f16m4_b4(vx, vx, vl);
     vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
     vy = __riscv_vfmin_vf_f16m4_mu(vy_is_number, vy, vy, (_Float16)beta, vl);
@@ -203,7 +195,6 @@ RVVK_ZVFH static void f16_clip_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t vy_is_number = __riscv_vmfeq_vv_f16m1_b16(vx, vx, vl);
     vfloat16m1_t vy = __riscv_vfmax_vf_f16m1_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
     vy = __riscv_vfmin_vf_f16m1_mu(vy_is_number, vy, vy, (_Float16)beta, vl);

@@ -714,7 +714,6 @@ RVVK_ZVFH static void f16_conv_lmul2_vectors1_store_channel(size_t n, const void
     vfloat16m2_t x = __riscv_vlse16_v_f16m2((const _Float16 *)column,
         (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
     if (RVVK_UNLIKELY(steps != NULL)) {
-      // vfmax and vfmin would drop a NaN, so they skip it.
       vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
       vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
       y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
@@ -1349,7 +1348,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_rows8_lmul1_store(const rvvk_block *block, s
   (void)block, (void)row, (void)column, (void)steps;
   vfloat16m1_t x = sum;
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
     vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
     y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
@@ -1571,7 +1569,6 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_store_channel(size_t n, const void *v
     vfloat16m1_t x = __riscv_vlse16_v_f16m1((const _Float16 *)column,
         (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
     if (RVVK_UNLIKELY(steps != NULL)) {
-      // vfmax and vfmin would drop a NaN, so they skip it.
       vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
       vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
       y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);

@@ -400,7 +400,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_3_stride1_touching(
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -409,7 +408,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_3_stride1_touching(
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
     const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
@@ -522,7 +520,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_2_stride2_touching(
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -531,7 +528,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_2_stride2_touching(
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
     const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
@@ -645,7 +641,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_3_stride2_touching(
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -654,7 +649,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_3_stride2_touching(
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
     const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
@@ -802,7 +796,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_warms0_down_m4(const rvvk_f16_
   const size_t vl =
       __riscv_vsetvl_e16m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m4()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
@@ -816,7 +809,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_warms0_down_m4(const rvvk_f16_
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
@@ -935,7 +927,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_m1(rvvk_f16 *out, vfl
     const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
   (void)index, (void)channel, (void)lanes_are_channels;
   if (steps != NULL) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
     vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
     y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
@@ -1133,7 +1124,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nhwc_5_stride2(const rvvk_
           __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
           c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0, c14 =
           c0, c15 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
@@ -1443,7 +1433,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_2_stride1_touching(
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -1452,7 +1441,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_2_stride1_touching(
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
     const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
@@ -1554,7 +1542,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_3_stride1_touching(
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -1563,7 +1550,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_3_stride1_touching(
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
     const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
@@ -1676,7 +1662,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_2_stride2_touching(
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -1685,7 +1670,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_2_stride2_touching(
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
     const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
@@ -1799,7 +1783,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_3_stride2_touching(
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -1808,7 +1791,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_3_stride2_touching(
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
     const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
@@ -1956,7 +1938,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_down_m1(const rvvk_f16_slab *s
   const size_t vl =
       __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
@@ -1970,7 +1951,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_down_m1(const rvvk_f16_slab *s
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
@@ -2089,7 +2069,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul8_warms0_store_m8(rvvk_f16 *ou
     const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
   (void)index, (void)channel, (void)lanes_are_channels;
   if (steps != NULL) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool2_t y_is_number = __riscv_vmfeq_vv_f16m8_b2(x, x, vl);
     vfloat16m8_t y = __riscv_vfmax_vf_f16m8_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
     y = __riscv_vfmin_vf_f16m8_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
@@ -2312,7 +2291,6 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_m2(rvvk_f16 *out, vfl
     const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
   (void)index, (void)channel, (void)lanes_are_channels;
   if (steps != NULL) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
     vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
     y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
@@ -2590,7 +2568,6 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride1(const rvvk_f16_
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -2599,7 +2576,6 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride1(const rvvk_f16_
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
@@ -2653,7 +2629,6 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride1(const rvvk_f16_
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -2662,7 +2637,6 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride1(const rvvk_f16_
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
@@ -2728,7 +2702,6 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride2(const rvvk_f16_
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -2737,7 +2710,6 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride2(const rvvk_f16_
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
@@ -2800,7 +2772,6 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride2(const rvvk_f16_
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -2809,7 +2780,6 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride2(const rvvk_f16_
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
@@ -2906,7 +2876,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_down_m2(const rvvk_f16_slab *s
   const size_t vl =
       __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
@@ -2920,7 +2889,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_down_m2(const rvvk_f16_slab *s
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat16m2_t bias = __riscv_vfmv_v_f_f16m2(base, vl);
     const vuint16m2_t lane = __riscv_vid_v_u16m2(vl);
@@ -3193,7 +3161,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m4(const rvvk_f16_
   const size_t vl =
       __riscv_vsetvl_e16m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m4()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
@@ -3207,7 +3174,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m4(const rvvk_f16_
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
@@ -3374,7 +3340,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_nhwc_5_stride1(const rvvk_f
       vl = __riscv_vsetvl_e16m1(s.columns.end - column);
       vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
           __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
@@ -3553,7 +3518,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_2_stride1(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -3562,7 +3526,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_2_stride1(const rvvk
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
@@ -3616,7 +3579,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_3_stride1(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -3625,7 +3587,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_3_stride1(const rvvk
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
@@ -3691,7 +3652,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_2_stride2(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -3700,7 +3660,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_2_stride2(const rvvk
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
@@ -3763,7 +3722,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_3_stride2(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -3772,7 +3730,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_3_stride2(const rvvk
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
@@ -3869,7 +3826,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul1_down_m1(const rvvk_f16_sl
   const size_t vl =
       __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
@@ -3883,7 +3839,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul1_down_m1(const rvvk_f16_sl
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat16m1_t bias = __riscv_vfmv_v_f_f16m1(base, vl);
     const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
@@ -4015,7 +3970,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nhwc_5_stride1(const rvvk_f
       vfloat16m2_t c0 = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl) :
           __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
           c0, c6 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
@@ -4090,7 +4044,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nhwc_5_stride2(const rvvk_f
       vfloat16m2_t c0 = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl) :
           __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
           c0, c6 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
@@ -4418,7 +4371,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nhwc_5_stride1(const rvvk_f
       vl = __riscv_vsetvl_e16m4(s.columns.end - column);
       vfloat16m4_t c0 = s.bias ? __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl) :
           __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
@@ -4477,7 +4429,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nhwc_5_stride2(const rvvk_f
       vl = __riscv_vsetvl_e16m4(s.columns.end - column);
       vfloat16m4_t c0 = s.bias ? __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl) :
           __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
@@ -4682,7 +4633,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul4_down_m2(const rvvk_f16_sl
   const size_t vl =
       __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
@@ -4696,7 +4646,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul4_down_m2(const rvvk_f16_sl
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
@@ -4795,7 +4744,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m1(const rvvk_f16_
   const size_t vl =
       __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
@@ -4809,7 +4757,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m1(const rvvk_f16_
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
@@ -5152,13 +5099,11 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride1(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m2(s.columns.end - column);
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
     const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
@@ -5247,13 +5192,11 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride1(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m2(s.columns.end - column);
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
     const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
@@ -5351,13 +5294,11 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride2(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m2(s.columns.end - column);
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
     const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
@@ -5451,13 +5392,11 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride2(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m2(s.columns.end - column);
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
     const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
@@ -5581,7 +5520,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m4(const rvvk_f16_sl
   const size_t vl =
       __riscv_vsetvl_e16m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m4()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
@@ -5593,7 +5531,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m4(const rvvk_f16_sl
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
@@ -5687,7 +5624,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_ahead0_down_m2(const rvvk
   const size_t vl =
       __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
@@ -5699,7 +5635,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_ahead0_down_m2(const rvvk
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
@@ -5793,7 +5728,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m1(const rvvk_f16_sl
   const size_t vl =
       __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
@@ -5805,7 +5739,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m1(const rvvk_f16_sl
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
@@ -5997,7 +5930,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nhwc_5_stride1(const rvvk_
       vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
           __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
           c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
@@ -6087,7 +6019,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nhwc_5_stride2(const rvvk_
       vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
           __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
           c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
@@ -6419,7 +6350,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_ahead1_down_m2(const rvvk
   const size_t vl =
       __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
@@ -6433,7 +6363,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_ahead1_down_m2(const rvvk
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
@@ -6579,7 +6508,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul4_down_m4(const rvvk_f16_sl
   const size_t vl =
       __riscv_vsetvl_e16m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m4()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
@@ -6593,7 +6521,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul4_down_m4(const rvvk_f16_sl
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat16m4_t bias = __riscv_vfmv_v_f_f16m4(base, vl);
     const vuint16m4_t lane = __riscv_vid_v_u16m4(vl);
@@ -6643,7 +6570,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_down_m1(const rvvk_f16_slab *s
   const size_t vl =
       __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
@@ -6657,7 +6583,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_down_m1(const rvvk_f16_slab *s
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat16m1_t bias = __riscv_vfmv_v_f_f16m1(base, vl);
     const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
@@ -6735,7 +6660,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_2_stride1(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -6744,7 +6668,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_2_stride1(const rvvk
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
@@ -6798,7 +6721,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_3_stride1(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -6807,7 +6729,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_3_stride1(const rvvk
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
@@ -6873,7 +6794,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_2_stride2(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -6882,7 +6802,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_2_stride2(const rvvk
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
@@ -6945,7 +6864,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_3_stride2(const rvvk
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -6954,7 +6872,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_3_stride2(const rvvk
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
@@ -7051,7 +6968,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows4_lmul4_down_m4(const rvvk_f16_sl
   const size_t vl =
       __riscv_vsetvl_e16m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m4()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
@@ -7065,7 +6981,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows4_lmul4_down_m4(const rvvk_f16_sl
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat16m4_t bias = __riscv_vfmv_v_f_f16m4(base, vl);
     const vuint16m4_t lane = __riscv_vid_v_u16m4(vl);
@@ -7176,7 +7091,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows16_lmul1_down_m1(const rvvk_f16_s
   const size_t vl =
       __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 4 * in_step + vl * sizeof *s.x - 1;
@@ -7190,7 +7104,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows16_lmul1_down_m1(const rvvk_f16_s
         rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
@@ -7385,7 +7298,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_5_stride1(const rvvk_
       vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
           __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
           c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
@@ -7481,7 +7393,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_5_stride2(const rvvk_
       vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
           __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
           c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
@@ -7765,7 +7676,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_2_stride1(const rvv
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -7774,7 +7684,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_2_stride1(const rvv
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
@@ -7828,7 +7737,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_3_stride1(const rvv
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -7837,7 +7745,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_3_stride1(const rvv
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
@@ -7903,7 +7810,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_2_stride2(const rvv
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -7912,7 +7818,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_2_stride2(const rvv
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
@@ -7975,7 +7880,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_3_stride2(const rvv
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -7984,7 +7888,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_3_stride2(const rvv
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
         vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);

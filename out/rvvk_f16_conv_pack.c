@@ -72,7 +72,6 @@ RVVK_ZVFH static rvvk_status f16_conv_pack_lmul4(const rvvk_convolution *conv,
   const rvvk_packed_header header = {.filter = rvvk_filter_header_of(packing, conv, panel)};
   const bool taps_first = conv->layout == RVVK_NHWC;
   const size_t in_step = taps_first ? 1 : taps, tap_step = taps_first ? inputs : 1;
-  // Without outputs nothing is ever read, however many groups there are.
   for (size_t group = 0; group < conv->groups && n > 0; group++) {
     char *own = (char *)packed + group * rvvk_packed_size(packing, n, k);
     rvvk_begin_packing(own, packing, n, k, &header);
@@ -119,7 +118,6 @@ RVVK_ZVFH static rvvk_status f16_conv_pack_lmul2(const rvvk_convolution *conv,
   const rvvk_packed_header header = {.filter = rvvk_filter_header_of(packing, conv, panel)};
   const bool taps_first = conv->layout == RVVK_NHWC;
   const size_t in_step = taps_first ? 1 : taps, tap_step = taps_first ? inputs : 1;
-  // Without outputs nothing is ever read, however many groups there are.
   for (size_t group = 0; group < conv->groups && n > 0; group++) {
     char *own = (char *)packed + group * rvvk_packed_size(packing, n, k);
     rvvk_begin_packing(own, packing, n, k, &header);
@@ -166,7 +164,6 @@ RVVK_ZVFH static rvvk_status f16_conv_pack_lmul1(const rvvk_convolution *conv,
   const rvvk_packed_header header = {.filter = rvvk_filter_header_of(packing, conv, panel)};
   const bool taps_first = conv->layout == RVVK_NHWC;
   const size_t in_step = taps_first ? 1 : taps, tap_step = taps_first ? inputs : 1;
-  // Without outputs nothing is ever read, however many groups there are.
   for (size_t group = 0; group < conv->groups && n > 0; group++) {
     char *own = (char *)packed + group * rvvk_packed_size(packing, n, k);
     rvvk_begin_packing(own, packing, n, k, &header);

@@ -64,7 +64,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x,
         }
       }
       {
-        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
         vbool4_t far =
             __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
         t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
@@ -109,7 +108,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x,
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_pi, vl), rounder, vl);
     vfloat16m4_t k =
@@ -117,7 +115,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x,
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
@@ -131,11 +128,9 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x,
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
         __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m4(p, square, vl);
@@ -165,7 +160,6 @@ RVVK_ZVFH static void f16_cos_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
     vfloat16m2_t x_squared = __riscv_vfmul_vv_f16m2(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(t, inv_pi, vl), rounder, vl);
     vfloat16m2_t k =
@@ -173,7 +167,6 @@ RVVK_ZVFH static void f16_cos_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     vfloat16m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f16m2_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool8_t far = __riscv_vmfgt_vf_f16m2_b8(__riscv_vfabs_v_f16m2(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m2(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)0.0f, far, vl);
@@ -187,11 +180,9 @@ RVVK_ZVFH static void f16_cos_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     }
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r), sign_bit,
         __riscv_vreinterpret_v_f16m2_u16m2(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m2_t square = __riscv_vfmul_vv_f16m2(r, r, vl);
     vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m2(p, square, vl);
@@ -228,7 +219,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
       vfloat16m4_t vx_1 = loaded_1;
       vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
       vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
-      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
       vfloat16m4_t t_0 = __riscv_vfadd_vf_f16m4(vx_0, half_pi, vl);
       vfloat16m4_t t_1 = __riscv_vfadd_vf_f16m4(vx_1, half_pi, vl);
       t_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_0, inv_pi, vl), rounder, vl);
@@ -242,7 +232,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
           __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
         {
-          // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
           vbool4_t far =
               __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
           t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
@@ -257,7 +246,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
           }
         }
         {
-          // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
           vbool4_t far =
               __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
           t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
@@ -276,14 +264,12 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
       vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
       r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
       r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
           __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
       r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
           __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
       vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
       vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
@@ -313,7 +299,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_pi, vl), rounder, vl);
     vfloat16m4_t k =
@@ -321,7 +306,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
@@ -335,11 +319,9 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
         __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m4(p, square, vl);
@@ -373,7 +355,6 @@ RVVK_ZVFH static void f16_cos_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     for (;;) {
       vfloat16m8_t vx = loaded_0;
       vfloat16m8_t x_squared = __riscv_vfmul_vv_f16m8(vx, vx, vl);
-      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
       vfloat16m8_t t = __riscv_vfadd_vf_f16m8(vx, half_pi, vl);
       t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(t, inv_pi, vl), rounder, vl);
       vfloat16m8_t k =
@@ -381,7 +362,6 @@ RVVK_ZVFH static void f16_cos_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
       vfloat16m8_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b2(__riscv_vmfgt_vf_f16m8_b2(x_squared, far_squared, vl), vl) >= 0)) {
-        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
         vbool2_t far =
             __riscv_vmfgt_vf_f16m8_b2(__riscv_vfabs_v_f16m8(vx, vl), (_Float16)32.0f, vl);
         t = __riscv_vfmerge_vfm_f16m8(t, (_Float16)0.0f, far, vl);
@@ -396,11 +376,9 @@ RVVK_ZVFH static void f16_cos_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
       }
       vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f16m8(r, minus_pi_low, k, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r = __riscv_vreinterpret_v_u16m8_f16m8(
           __riscv_vmacc_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), sign_bit,
           __riscv_vreinterpret_v_f16m8_u16m8(t), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat16m8_t square = __riscv_vfmul_vv_f16m8(r, r, vl);
       vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(square, p1, vl), p0, vl);
       p = __riscv_vfmul_vv_f16m8(p, square, vl);
@@ -423,7 +401,6 @@ RVVK_ZVFH static void f16_cos_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     vfloat16m8_t x_squared = __riscv_vfmul_vv_f16m8(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat16m8_t t = __riscv_vfadd_vf_f16m8(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(t, inv_pi, vl), rounder, vl);
     vfloat16m8_t k =
@@ -431,7 +408,6 @@ RVVK_ZVFH static void f16_cos_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     vfloat16m8_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b2(__riscv_vmfgt_vf_f16m8_b2(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool2_t far = __riscv_vmfgt_vf_f16m8_b2(__riscv_vfabs_v_f16m8(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m8(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m8(k, (_Float16)0.0f, far, vl);
@@ -445,11 +421,9 @@ RVVK_ZVFH static void f16_cos_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     }
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m8(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vmacc_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), sign_bit,
         __riscv_vreinterpret_v_f16m8_u16m8(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m8_t square = __riscv_vfmul_vv_f16m8(r, r, vl);
     vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m8(p, square, vl);
@@ -479,7 +453,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_pi, vl), rounder, vl);
     vfloat16m4_t k =
@@ -487,7 +460,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
@@ -501,11 +473,9 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
         __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m4(p, square, vl);
@@ -539,7 +509,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
     for (;;) {
       vfloat16m4_t vx = loaded_0;
       vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
       vfloat16m4_t t = __riscv_vfadd_vf_f16m4(vx, half_pi, vl);
       t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_pi, vl), rounder, vl);
       vfloat16m4_t k =
@@ -547,7 +516,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
       vfloat16m4_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
         vbool4_t far =
             __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
         t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
@@ -562,11 +530,9 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
       }
       vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
           __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
       vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
       p = __riscv_vfmul_vv_f16m4(p, square, vl);
@@ -589,7 +555,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_pi, vl), rounder, vl);
     vfloat16m4_t k =
@@ -597,7 +562,6 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
@@ -611,11 +575,9 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
         __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m4(p, square, vl);
@@ -645,7 +607,6 @@ RVVK_ZVFH static void f16_cos_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     const size_t vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
     vfloat16m1_t x_squared = __riscv_vfmul_vv_f16m1(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(t, inv_pi, vl), rounder, vl);
     vfloat16m1_t k =
@@ -653,7 +614,6 @@ RVVK_ZVFH static void f16_cos_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     vfloat16m1_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f16m1_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool16_t far =
           __riscv_vmfgt_vf_f16m1_b16(__riscv_vfabs_v_f16m1(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m1(t, (_Float16)0.0f, far, vl);
@@ -668,11 +628,9 @@ RVVK_ZVFH static void f16_cos_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     }
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m1(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vmacc_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(r), sign_bit,
         __riscv_vreinterpret_v_f16m1_u16m1(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m1_t square = __riscv_vfmul_vv_f16m1(r, r, vl);
     vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m1(p, square, vl);

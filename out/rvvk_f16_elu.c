@@ -70,14 +70,10 @@ RVVK_ZVFH static void f16_elu_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *x
   while (n > 0) {
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat16m8_t z = __riscv_vfmin_vf_f16m8(vx, (_Float16)0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat16m8_t positive = __riscv_vreinterpret_v_i16m8_f16m8(__riscv_vsub_vv_i16m8(
         __riscv_vreinterpret_v_f16m8_i16m8(vx), __riscv_vreinterpret_v_f16m8_i16m8(z), vl));
     z = __riscv_vfmax_vf_f16m8(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
@@ -110,14 +106,10 @@ RVVK_ZVFH static void f16_elu_lmul2_unroll1_shift(size_t n, const rvvk_f16 *x, r
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat16m2_t z = __riscv_vfmin_vf_f16m2(vx, (_Float16)0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat16m2_t positive = __riscv_vreinterpret_v_i16m2_f16m2(__riscv_vsub_vv_i16m2(
         __riscv_vreinterpret_v_f16m2_i16m2(vx), __riscv_vreinterpret_v_f16m2_i16m2(z), vl));
     z = __riscv_vfmax_vf_f16m2(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
@@ -151,14 +143,10 @@ RVVK_ZVFH static void f16_elu_lmul2_unroll1_multiply(size_t n, const rvvk_f16 *x
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat16m2_t z = __riscv_vfmin_vf_f16m2(vx, (_Float16)0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat16m2_t positive = __riscv_vreinterpret_v_i16m2_f16m2(__riscv_vsub_vv_i16m2(
         __riscv_vreinterpret_v_f16m2_i16m2(vx), __riscv_vreinterpret_v_f16m2_i16m2(z), vl));
     z = __riscv_vfmax_vf_f16m2(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
@@ -195,14 +183,10 @@ RVVK_ZVFH static void f16_elu_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, r
     vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
     for (;;) {
       vfloat16m8_t vx = loaded_0;
-      // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
       vfloat16m8_t z = __riscv_vfmin_vf_f16m8(vx, (_Float16)0.0f, vl);
-      // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the
-      // minimum has dropped.
       vfloat16m8_t positive = __riscv_vreinterpret_v_i16m8_f16m8(__riscv_vsub_vv_i16m8(
           __riscv_vreinterpret_v_f16m8_i16m8(vx), __riscv_vreinterpret_v_f16m8_i16m8(z), vl));
       z = __riscv_vfmax_vf_f16m8(z, saturated, vl);
-      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
       vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
       vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
       vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
@@ -230,14 +214,10 @@ RVVK_ZVFH static void f16_elu_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, r
   while (n > 0) {
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat16m8_t z = __riscv_vfmin_vf_f16m8(vx, (_Float16)0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat16m8_t positive = __riscv_vreinterpret_v_i16m8_f16m8(__riscv_vsub_vv_i16m8(
         __riscv_vreinterpret_v_f16m8_i16m8(vx), __riscv_vreinterpret_v_f16m8_i16m8(z), vl));
     z = __riscv_vfmax_vf_f16m8(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
@@ -270,14 +250,10 @@ RVVK_ZVFH static void f16_elu_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, r
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat16m4_t z = __riscv_vfmin_vf_f16m4(vx, (_Float16)0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat16m4_t positive = __riscv_vreinterpret_v_i16m4_f16m4(__riscv_vsub_vv_i16m4(
         __riscv_vreinterpret_v_f16m4_i16m4(vx), __riscv_vreinterpret_v_f16m4_i16m4(z), vl));
     z = __riscv_vfmax_vf_f16m4(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2, k, vl);
@@ -311,14 +287,10 @@ RVVK_ZVFH static void f16_elu_lmul4_unroll1_multiply(size_t n, const rvvk_f16 *x
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat16m4_t z = __riscv_vfmin_vf_f16m4(vx, (_Float16)0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat16m4_t positive = __riscv_vreinterpret_v_i16m4_f16m4(__riscv_vsub_vv_i16m4(
         __riscv_vreinterpret_v_f16m4_i16m4(vx), __riscv_vreinterpret_v_f16m4_i16m4(z), vl));
     z = __riscv_vfmax_vf_f16m4(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2, k, vl);
@@ -350,14 +322,10 @@ RVVK_ZVFH static void f16_elu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat16m1_t z = __riscv_vfmin_vf_f16m1(vx, (_Float16)0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat16m1_t positive = __riscv_vreinterpret_v_i16m1_f16m1(__riscv_vsub_vv_i16m1(
         __riscv_vreinterpret_v_f16m1_i16m1(vx), __riscv_vreinterpret_v_f16m1_i16m1(z), vl));
     z = __riscv_vfmax_vf_f16m1(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2, k, vl);

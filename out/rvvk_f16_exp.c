@@ -72,10 +72,8 @@ RVVK_ZVFH static void f16_exp_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *x
   while (n > 0) {
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat16m8_t t = __riscv_vfsub_vf_f16m8(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(t, lowest_t, vl), highest_t, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(vx, minus_ln2_high, k, vl);
@@ -117,10 +115,8 @@ RVVK_ZVFH static void f16_exp_lmul2_unroll1_shift(size_t n, const rvvk_f16 *x, r
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat16m2_t t = __riscv_vfsub_vf_f16m2(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(t, lowest_t, vl), highest_t, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(vx, minus_ln2_high, k, vl);
@@ -163,10 +159,8 @@ RVVK_ZVFH static void f16_exp_lmul2_unroll1_multiply(size_t n, const rvvk_f16 *x
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat16m2_t t = __riscv_vfsub_vf_f16m2(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(t, lowest_t, vl), highest_t, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(vx, minus_ln2_high, k, vl);
@@ -208,10 +202,8 @@ RVVK_ZVFH static void f16_exp_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, r
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat16m4_t t = __riscv_vfsub_vf_f16m4(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(t, lowest_t, vl), highest_t, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(vx, minus_ln2_high, k, vl);
@@ -254,10 +246,8 @@ RVVK_ZVFH static void f16_exp_lmul4_unroll1_multiply(size_t n, const rvvk_f16 *x
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat16m4_t t = __riscv_vfsub_vf_f16m4(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(t, lowest_t, vl), highest_t, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(vx, minus_ln2_high, k, vl);
@@ -301,10 +291,8 @@ RVVK_ZVFH static void f16_exp_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, r
     vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
     for (;;) {
       vfloat16m8_t vx = loaded_0;
-      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
       vfloat16m8_t t = __riscv_vfsub_vf_f16m8(vx, nearly_half_ln2, vl);
       t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(t, inv_ln2, vl), rounder, vl);
-      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
       t = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(t, lowest_t, vl), highest_t, vl);
       vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
       vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(vx, minus_ln2_high, k, vl);
@@ -334,10 +322,8 @@ RVVK_ZVFH static void f16_exp_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, r
   while (n > 0) {
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat16m8_t t = __riscv_vfsub_vf_f16m8(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(t, lowest_t, vl), highest_t, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(vx, minus_ln2_high, k, vl);
@@ -379,10 +365,8 @@ RVVK_ZVFH static void f16_exp_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   while (n > 0) {
     vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat16m1_t t = __riscv_vfsub_vf_f16m1(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f16m1(__riscv_vfmax_vf_f16m1(t, lowest_t, vl), highest_t, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(vx, minus_ln2_high, k, vl);

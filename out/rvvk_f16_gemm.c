@@ -1497,7 +1497,6 @@ RVVK_ZVFH RVVK_INLINE void f16_gemm_lmul1_vectors1_store(const rvvk_block *block
   (void)block, (void)row, (void)column, (void)steps;
   vfloat16m1_t x = sum;
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
     vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
     y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);

@@ -437,7 +437,6 @@ RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_rows3_lmul8_store(const rvvk_block *b
   (void)block, (void)row, (void)column, (void)steps;
   vfloat16m4_t x = __riscv_vfncvt_f_f_w_f16m4(sum, vl);
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
     vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
     y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
@@ -766,7 +765,6 @@ RVVK_ZVFH RVVK_INLINE void f16_gemm_f32acc_rows12_lmul2_store(const rvvk_block *
   (void)block, (void)row, (void)column, (void)steps;
   vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
     vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
     y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);

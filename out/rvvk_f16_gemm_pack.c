@@ -123,7 +123,6 @@ RVVK_ZVFH static rvvk_status f16_gemm_pack_lmul4(size_t n, size_t k, const rvvk_
     const size_t width = RVVK_MIN(panel, n - first);
     rvvk_f16 *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e16m4(k - step);
         for (size_t j = 0; j < width; j++) {
@@ -175,7 +174,6 @@ RVVK_ZVFH static rvvk_status f16_gemm_pack_lmul2(size_t n, size_t k, const rvvk_
     const size_t width = RVVK_MIN(panel, n - first);
     rvvk_f16 *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e16m2(k - step);
         for (size_t j = 0; j < width; j++) {

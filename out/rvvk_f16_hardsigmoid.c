@@ -53,7 +53,6 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul8_unroll2(size_t n, const rvvk_f16 *x,
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     vfloat16m8_t line =
         __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool2_t vy_is_number = __riscv_vmfeq_vv_f16m8_b2(line, line, vl);
     vfloat16m8_t vy = __riscv_vfmax_vf_f16m8_mu(vy_is_number, line, line, (_Float16)0.0f, vl);
     vy = __riscv_vfmin_vf_f16m8_mu(vy_is_number, vy, vy, (_Float16)1.0f, vl);
@@ -74,7 +73,6 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul2_unroll1(size_t n, const rvvk_f16 *x,
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
     vfloat16m2_t line =
         __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t vy_is_number = __riscv_vmfeq_vv_f16m2_b8(line, line, vl);
     vfloat16m2_t vy = __riscv_vfmax_vf_f16m2_mu(vy_is_number, line, line, (_Float16)0.0f, vl);
     vy = __riscv_vfmin_vf_f16m2_mu(vy_is_number, vy, vy, (_Float16)1.0f, vl);
@@ -95,7 +93,6 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul8_unroll1(size_t n, const rvvk_f16 *x,
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     vfloat16m8_t line =
         __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool2_t vy_is_number = __riscv_vmfeq_vv_f16m8_b2(line, line, vl);
     vfloat16m8_t vy = __riscv_vfmax_vf_f16m8_mu(vy_is_number, line, line, (_Float16)0.0f, vl);
     vy = __riscv_vfmin_vf_f16m8_mu(vy_is_number, vy, vy, (_Float16)1.0f, vl);
@@ -116,7 +113,6 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll1(size_t n, const rvvk_f16 *x,
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t line =
         __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t vy_is_number = __riscv_vmfeq_vv_f16m4_b4(line, line, vl);
     vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(vy_is_number, line, line, (_Float16)0.0f, vl);
     vy = __riscv_vfmin_vf_f16m4_mu(vy_is_number, vy, vy, (_Float16)1.0f, vl);
@@ -144,7 +140,6 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll3(size_t n, const rvvk_f16 *x,
         (_Float16)beta, vl);
     vfloat16m4_t line_2 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_2, (_Float16)alpha, vl),
         (_Float16)beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t vy_is_number_0 = __riscv_vmfeq_vv_f16m4_b4(line_0, line_0, vl);
     vbool4_t vy_is_number_1 = __riscv_vmfeq_vv_f16m4_b4(line_1, line_1, vl);
     vbool4_t vy_is_number_2 = __riscv_vmfeq_vv_f16m4_b4(line_2, line_2, vl);
@@ -170,7 +165,6 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll3(size_t n, const rvvk_f16 *x,
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t line =
         __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t vy_is_number = __riscv_vmfeq_vv_f16m4_b4(line, line, vl);
     vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(vy_is_number, line, line, (_Float16)0.0f, vl);
     vy = __riscv_vfmin_vf_f16m4_mu(vy_is_number, vy, vy, (_Float16)1.0f, vl);
@@ -191,7 +185,6 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul1_unroll1(size_t n, const rvvk_f16 *x,
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
     vfloat16m1_t line =
         __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t vy_is_number = __riscv_vmfeq_vv_f16m1_b16(line, line, vl);
     vfloat16m1_t vy = __riscv_vfmax_vf_f16m1_mu(vy_is_number, line, line, (_Float16)0.0f, vl);
     vy = __riscv_vfmin_vf_f16m1_mu(vy_is_number, vy, vy, (_Float16)1.0f, vl);

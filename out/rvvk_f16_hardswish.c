@@ -50,7 +50,6 @@ RVVK_ZVFH static void f16_hardswish_lmul8_unroll2(size_t n, const rvvk_f16 *x, r
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     vfloat16m8_t gate =
         __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(gate, (_Float16)0.0f, vl),
         (_Float16)1.0f, vl);
     vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(vx, gate, vl);
@@ -71,7 +70,6 @@ RVVK_ZVFH static void f16_hardswish_lmul2_unroll1(size_t n, const rvvk_f16 *x, r
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
     vfloat16m2_t gate =
         __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(gate, (_Float16)0.0f, vl),
         (_Float16)1.0f, vl);
     vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(vx, gate, vl);
@@ -92,7 +90,6 @@ RVVK_ZVFH static void f16_hardswish_lmul8_unroll1(size_t n, const rvvk_f16 *x, r
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     vfloat16m8_t gate =
         __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(gate, (_Float16)0.0f, vl),
         (_Float16)1.0f, vl);
     vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(vx, gate, vl);
@@ -113,7 +110,6 @@ RVVK_ZVFH static void f16_hardswish_lmul4_unroll1(size_t n, const rvvk_f16 *x, r
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t gate =
         __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(gate, (_Float16)0.0f, vl),
         (_Float16)1.0f, vl);
     vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(vx, gate, vl);
@@ -141,7 +137,6 @@ RVVK_ZVFH static void f16_hardswish_lmul4_unroll3(size_t n, const rvvk_f16 *x, r
         (_Float16)beta, vl);
     vfloat16m4_t gate_2 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_2, (_Float16)alpha, vl),
         (_Float16)beta, vl);
-    // A NaN that this drops comes back with x.
     gate_0 = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(gate_0, (_Float16)0.0f, vl),
         (_Float16)1.0f, vl);
     gate_1 = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(gate_1, (_Float16)0.0f, vl),
@@ -164,7 +159,6 @@ RVVK_ZVFH static void f16_hardswish_lmul4_unroll3(size_t n, const rvvk_f16 *x, r
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t gate =
         __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(gate, (_Float16)0.0f, vl),
         (_Float16)1.0f, vl);
     vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(vx, gate, vl);
@@ -185,7 +179,6 @@ RVVK_ZVFH static void f16_hardswish_lmul1_unroll1(size_t n, const rvvk_f16 *x, r
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
     vfloat16m1_t gate =
         __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f16m1(__riscv_vfmax_vf_f16m1(gate, (_Float16)0.0f, vl),
         (_Float16)1.0f, vl);
     vfloat16m1_t vy = __riscv_vfmul_vv_f16m1(vx, gate, vl);

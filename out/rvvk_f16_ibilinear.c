@@ -196,14 +196,11 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t ch
     size_t y_stride) {
   size_t pixel = 0;
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = (float)rvvk_half(weights[0]), bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
     const rvvk_f16 *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     _Float16 top;
     __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
     const float left = 1 - right;
@@ -300,14 +297,11 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t ch
     size_t y_stride) {
   size_t pixel = 0;
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = (float)rvvk_half(weights[0]), bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
     const rvvk_f16 *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     _Float16 top;
     __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
     const float left = 1 - right;
@@ -407,15 +401,11 @@ RVVK_ZVFH static void f16_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t ch
   if (channels > 0 && channels <= __riscv_vsetvlmax_e16m1()) {
     for (const size_t vl = __riscv_vsetvl_e16m1(channels); pixel < pixels; pixel++, corners += 4,
         weights += 2) {
-      // A weight for each corner takes four operations on vectors, where three blends take six.
       const float right = (float)rvvk_half(weights[0]), bottom = (float)rvvk_half(weights[1]);
       const rvvk_f16 *top_left = corners[0] + offset;
       const rvvk_f16 *top_right = corners[1] + offset;
       const rvvk_f16 *bottom_left = corners[2] + offset;
       const rvvk_f16 *bottom_right = corners[3] + offset;
-      // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-      // It is enough that top + bottom is at most 1, and each side's two weights at most that
-      // side's.
       _Float16 top;
       __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
       const float left = 1 - right;
@@ -440,14 +430,11 @@ RVVK_ZVFH static void f16_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t ch
     }
   }
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = (float)rvvk_half(weights[0]), bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
     const rvvk_f16 *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     _Float16 top;
     __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
     const float left = 1 - right;
@@ -544,14 +531,11 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll4_plain(size_t pixels, size_t ch
     size_t y_stride) {
   size_t pixel = 0;
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = (float)rvvk_half(weights[0]), bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
     const rvvk_f16 *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     _Float16 top;
     __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
     const float left = 1 - right;
@@ -700,14 +684,11 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll3_plain(size_t pixels, size_t ch
     size_t y_stride) {
   size_t pixel = 0;
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = (float)rvvk_half(weights[0]), bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
     const rvvk_f16 *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     _Float16 top;
     __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
     const float left = 1 - right;
@@ -845,14 +826,11 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t ch
     size_t y_stride) {
   size_t pixel = 0;
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = (float)rvvk_half(weights[0]), bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
     const rvvk_f16 *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     _Float16 top;
     __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
     const float left = 1 - right;

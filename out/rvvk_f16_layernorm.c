@@ -298,7 +298,6 @@ RVVK_ZVFH static void f16_layernorm_lmul2_unroll1(size_t rows, size_t n, const r
     float excess = 0;
     const float square =
         f16_layernorm_lmul2_unroll1_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_layernorm_lmul2_unroll1_scale(n, in, y + row * y_stride, gamma, beta, centre,
@@ -480,7 +479,6 @@ RVVK_ZVFH static void f16_layernorm_lmul4_unroll3(size_t rows, size_t n, const r
     float excess = 0;
     const float square =
         f16_layernorm_lmul4_unroll3_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_layernorm_lmul4_unroll3_scale(n, in, y + row * y_stride, gamma, beta, centre,
@@ -644,7 +642,6 @@ RVVK_ZVFH static void f16_layernorm_lmul1_unroll2(size_t rows, size_t n, const r
     float excess = 0;
     const float square =
         f16_layernorm_lmul1_unroll2_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_layernorm_lmul1_unroll2_scale(n, in, y + row * y_stride, gamma, beta, centre,
@@ -745,7 +742,6 @@ RVVK_ZVFH static void f16_layernorm_lmul8_unroll1(size_t rows, size_t n, const r
     float excess = 0;
     const float square =
         f16_layernorm_lmul8_unroll1_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_layernorm_lmul8_unroll1_scale(n, in, y + row * y_stride, gamma, beta, centre,
@@ -904,7 +900,6 @@ RVVK_ZVFH static void f16_layernorm_lmul2_unroll2(size_t rows, size_t n, const r
     float excess = 0;
     const float square =
         f16_layernorm_lmul2_unroll2_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_layernorm_lmul2_unroll2_scale(n, in, y + row * y_stride, gamma, beta, centre,
@@ -1086,7 +1081,6 @@ RVVK_ZVFH static void f16_layernorm_lmul2_unroll3(size_t rows, size_t n, const r
     float excess = 0;
     const float square =
         f16_layernorm_lmul2_unroll3_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_layernorm_lmul2_unroll3_scale(n, in, y + row * y_stride, gamma, beta, centre,
@@ -1176,7 +1170,6 @@ RVVK_ZVFH static void f16_layernorm_lmul1_unroll1(size_t rows, size_t n, const r
     float excess = 0;
     const float square =
         f16_layernorm_lmul1_unroll1_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_layernorm_lmul1_unroll1_scale(n, in, y + row * y_stride, gamma, beta, centre,

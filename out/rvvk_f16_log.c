@@ -96,10 +96,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_multiply(size_t n, const
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m4_t offset =
         __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m4_t k_bits =
         __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vmulh_vx_i16m4(k_bits, 64, vl);
@@ -110,9 +108,7 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_multiply(size_t n, const
         __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
       vint16m4_t scaled_k_bits =
           __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
@@ -132,7 +128,6 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_multiply(size_t n, const
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
           __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat16m4_t f_squared = __riscv_vfmul_vv_f16m4(f, f, vl);
     vfloat16m4_t p = __riscv_vfmul_vf_f16m4(f_squared, p2, vl);
     p = __riscv_vfmacc_vf_f16m4(p, p1, f, vl);
@@ -163,10 +158,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1_pairs(size_t n, const rvvk_f16 *x, r
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m2_t offset =
         __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m2_t k_bits =
         __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vmulh_vx_i16m2(k_bits, 64, vl);
@@ -177,9 +170,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1_pairs(size_t n, const rvvk_f16 *x, r
         __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
       vint16m2_t scaled_k_bits =
           __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -199,7 +190,6 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1_pairs(size_t n, const rvvk_f16 *x, r
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)NAN,
           __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat16m2_t f_squared = __riscv_vfmul_vv_f16m2(f, f, vl);
     vfloat16m2_t p = __riscv_vfmul_vf_f16m2(f_squared, p2, vl);
     p = __riscv_vfmacc_vf_f16m2(p, p1, f, vl);
@@ -237,12 +227,10 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
     for (;;) {
       vfloat16m2_t vx_0 = loaded_0;
       vfloat16m2_t vx_1 = loaded_1;
-      // One unsigned compare finds every lane that is not a positive normal number.
       vuint16m2_t offset_0 =
           __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), smallest_normal_bits, vl);
       vuint16m2_t offset_1 =
           __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), smallest_normal_bits, vl);
-      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
       vint16m2_t k_bits_0 =
           __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), sqrt_half_bits, vl);
       vint16m2_t k_bits_1 =
@@ -262,9 +250,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(
           __riscv_vmaxu_vv_u16m2(offset_0, offset_1, vl), last_normal_offset, vl), vl) >= 0)) {
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_0, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, subnormal_scale, vl);
           vint16m2_t scaled_k_bits =
               __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -285,9 +271,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
               __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl), vl);
         }
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_1, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_1, subnormal_scale, vl);
           vint16m2_t scaled_k_bits =
               __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -308,7 +292,6 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
               __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
         }
       }
-      // log(1 + f) = f + f^2 P(f)
       vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_0, p2, vl), p1, vl);
       vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_1, p2, vl), p1, vl);
       p_0 = __riscv_vfmadd_vv_f16m2(p_0, f_0, v_p0, vl);
@@ -337,10 +320,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m2_t offset =
         __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m2_t k_bits =
         __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vmulh_vx_i16m2(k_bits, 64, vl);
@@ -351,9 +332,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
         __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
       vint16m2_t scaled_k_bits =
           __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -373,7 +352,6 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)NAN,
           __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f, p2, vl), p1, vl);
     p = __riscv_vfmadd_vv_f16m2(p, f, v_p0, vl);
     p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, f, vl), f, f, vl);
@@ -405,10 +383,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1_horner(size_t n, const rvvk_f16 *x, 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m2_t offset =
         __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m2_t k_bits =
         __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vmulh_vx_i16m2(k_bits, 64, vl);
@@ -419,9 +395,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1_horner(size_t n, const rvvk_f16 *x, 
         __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
       vint16m2_t scaled_k_bits =
           __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -441,7 +415,6 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1_horner(size_t n, const rvvk_f16 *x, 
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)NAN,
           __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f, p2, vl), p1, vl);
     p = __riscv_vfmadd_vv_f16m2(p, f, v_p0, vl);
     p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, f, vl), f, f, vl);
@@ -475,10 +448,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rv
     vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
     for (;;) {
       vfloat16m4_t vx = loaded_0;
-      // One unsigned compare finds every lane that is not a positive normal number.
       vuint16m4_t offset =
           __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
-      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
       vint16m4_t k_bits =
           __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
       k_bits = __riscv_vsra_vx_i16m4(k_bits, 10, vl);
@@ -489,9 +460,7 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rv
           __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(
           __riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
-        // Found afresh, so that the common path need not keep the offset.
         vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
-        // Make subnormals normal. The other rare lanes get their result by way of k.
         vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
         vint16m4_t scaled_k_bits =
             __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
@@ -511,7 +480,6 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rv
         k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
             __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
       }
-      // log(1 + f) = f + f^2 P(f)
       vfloat16m4_t f_squared = __riscv_vfmul_vv_f16m4(f, f, vl);
       vfloat16m4_t p = __riscv_vfmul_vf_f16m4(f_squared, p2, vl);
       p = __riscv_vfmacc_vf_f16m4(p, p1, f, vl);
@@ -535,10 +503,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rv
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m4_t offset =
         __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m4_t k_bits =
         __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vsra_vx_i16m4(k_bits, 10, vl);
@@ -549,9 +515,7 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rv
         __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
       vint16m4_t scaled_k_bits =
           __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
@@ -571,7 +535,6 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rv
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
           __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat16m4_t f_squared = __riscv_vfmul_vv_f16m4(f, f, vl);
     vfloat16m4_t p = __riscv_vfmul_vf_f16m4(f_squared, p2, vl);
     p = __riscv_vfmacc_vf_f16m4(p, p1, f, vl);
@@ -609,12 +572,10 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, r
     for (;;) {
       vfloat16m2_t vx_0 = loaded_0;
       vfloat16m2_t vx_1 = loaded_1;
-      // One unsigned compare finds every lane that is not a positive normal number.
       vuint16m2_t offset_0 =
           __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), smallest_normal_bits, vl);
       vuint16m2_t offset_1 =
           __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), smallest_normal_bits, vl);
-      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
       vint16m2_t k_bits_0 =
           __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), sqrt_half_bits, vl);
       vint16m2_t k_bits_1 =
@@ -634,9 +595,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, r
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(
           __riscv_vmaxu_vv_u16m2(offset_0, offset_1, vl), last_normal_offset, vl), vl) >= 0)) {
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_0, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, subnormal_scale, vl);
           vint16m2_t scaled_k_bits =
               __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -657,9 +616,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, r
               __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl), vl);
         }
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_1, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_1, subnormal_scale, vl);
           vint16m2_t scaled_k_bits =
               __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -680,7 +637,6 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, r
               __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
         }
       }
-      // log(1 + f) = f + f^2 P(f)
       vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_0, p2, vl), p1, vl);
       vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_1, p2, vl), p1, vl);
       p_0 = __riscv_vfmadd_vv_f16m2(p_0, f_0, v_p0, vl);
@@ -709,10 +665,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, r
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m2_t offset =
         __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m2_t k_bits =
         __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vsra_vx_i16m2(k_bits, 10, vl);
@@ -723,9 +677,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, r
         __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
       vint16m2_t scaled_k_bits =
           __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -745,7 +697,6 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, r
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)NAN,
           __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f, p2, vl), p1, vl);
     p = __riscv_vfmadd_vv_f16m2(p, f, v_p0, vl);
     p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, f, vl), f, f, vl);
@@ -783,14 +734,12 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
       vfloat16m2_t vx_0 = loaded_0;
       vfloat16m2_t vx_1 = loaded_1;
       vfloat16m2_t vx_2 = loaded_2;
-      // One unsigned compare finds every lane that is not a positive normal number.
       vuint16m2_t offset_0 =
           __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), smallest_normal_bits, vl);
       vuint16m2_t offset_1 =
           __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), smallest_normal_bits, vl);
       vuint16m2_t offset_2 =
           __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_2), smallest_normal_bits, vl);
-      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
       vint16m2_t k_bits_0 =
           __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), sqrt_half_bits, vl);
       vint16m2_t k_bits_1 =
@@ -819,9 +768,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
           __riscv_vmsgtu_vx_u16m2_b8(__riscv_vmaxu_vv_u16m2(__riscv_vmaxu_vv_u16m2(offset_0,
           offset_1, vl), offset_2, vl), last_normal_offset, vl), vl) >= 0)) {
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_0, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, subnormal_scale, vl);
           vint16m2_t scaled_k_bits =
               __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -842,9 +789,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
               __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl), vl);
         }
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_1, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_1, subnormal_scale, vl);
           vint16m2_t scaled_k_bits =
               __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -865,9 +810,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
               __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
         }
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_2, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_2, subnormal_scale, vl);
           vint16m2_t scaled_k_bits =
               __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -888,7 +831,6 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
               __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_2, (_Float16)0.0f, vl), vl), vl);
         }
       }
-      // log(1 + f) = f + f^2 P(f)
       vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_0, p2, vl), p1, vl);
       vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_1, p2, vl), p1, vl);
       vfloat16m2_t p_2 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_2, p2, vl), p1, vl);
@@ -924,10 +866,8 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m2_t offset =
         __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m2_t k_bits =
         __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vmulh_vx_i16m2(k_bits, 64, vl);
@@ -938,9 +878,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
         __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
       vint16m2_t scaled_k_bits =
           __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
@@ -960,7 +898,6 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)NAN,
           __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f, p2, vl), p1, vl);
     p = __riscv_vfmadd_vv_f16m2(p, f, v_p0, vl);
     p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, f, vl), f, f, vl);
@@ -992,10 +929,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m4_t offset =
         __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m4_t k_bits =
         __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vmulh_vx_i16m4(k_bits, 64, vl);
@@ -1006,9 +941,7 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
         __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
       vint16m4_t scaled_k_bits =
           __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
@@ -1028,7 +961,6 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
           __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(f, p2, vl), p1, vl);
     p = __riscv_vfmadd_vv_f16m4(p, f, v_p0, vl);
     p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, f, vl), f, f, vl);
@@ -1062,10 +994,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_horner(size_t n, const rvvk_f1
     vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
     for (;;) {
       vfloat16m4_t vx = loaded_0;
-      // One unsigned compare finds every lane that is not a positive normal number.
       vuint16m4_t offset =
           __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
-      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
       vint16m4_t k_bits =
           __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
       k_bits = __riscv_vsra_vx_i16m4(k_bits, 10, vl);
@@ -1076,9 +1006,7 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_horner(size_t n, const rvvk_f1
           __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(
           __riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
-        // Found afresh, so that the common path need not keep the offset.
         vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
-        // Make subnormals normal. The other rare lanes get their result by way of k.
         vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
         vint16m4_t scaled_k_bits =
             __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
@@ -1098,7 +1026,6 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_horner(size_t n, const rvvk_f1
         k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
             __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
       }
-      // log(1 + f) = f + f^2 P(f)
       vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(f, p2, vl), p1, vl);
       p = __riscv_vfmadd_vv_f16m4(p, f, v_p0, vl);
       p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, f, vl), f, f, vl);
@@ -1120,10 +1047,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_horner(size_t n, const rvvk_f1
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m4_t offset =
         __riscv_vsub_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m4_t k_bits =
         __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vsra_vx_i16m4(k_bits, 10, vl);
@@ -1134,9 +1059,7 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_horner(size_t n, const rvvk_f1
         __riscv_vfsub_vf_f16m4(__riscv_vreinterpret_v_i16m4_f16m4(k_bits), (_Float16)1.0f, vl);
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmsgtu_vx_u16m4_b4(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool4_t rare = __riscv_vmsne_vx_u16m4_b4(__riscv_vfclass_v_u16m4(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m4_t scaled = __riscv_vfmul_vf_f16m4(vx, subnormal_scale, vl);
       vint16m4_t scaled_k_bits =
           __riscv_vsub_vx_i16m4(__riscv_vreinterpret_v_f16m4_i16m4(scaled), sqrt_half_bits, vl);
@@ -1156,7 +1079,6 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_horner(size_t n, const rvvk_f1
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)NAN,
           __riscv_vmnot_m_b4(__riscv_vmfge_vf_f16m4_b4(vx, (_Float16)0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(f, p2, vl), p1, vl);
     p = __riscv_vfmadd_vv_f16m4(p, f, v_p0, vl);
     p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, f, vl), f, f, vl);
@@ -1188,10 +1110,8 @@ RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   while (n > 0) {
     vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint16m1_t offset =
         __riscv_vsub_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint16m1_t k_bits =
         __riscv_vsub_vx_i16m1(__riscv_vreinterpret_v_f16m1_i16m1(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vsra_vx_i16m1(k_bits, 10, vl);
@@ -1202,9 +1122,7 @@ RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
         __riscv_vfsub_vf_f16m1(__riscv_vreinterpret_v_i16m1_f16m1(k_bits), (_Float16)1.0f, vl);
     if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
         __riscv_vmsgtu_vx_u16m1_b16(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool16_t rare = __riscv_vmsne_vx_u16m1_b16(__riscv_vfclass_v_u16m1(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat16m1_t scaled = __riscv_vfmul_vf_f16m1(vx, subnormal_scale, vl);
       vint16m1_t scaled_k_bits =
           __riscv_vsub_vx_i16m1(__riscv_vreinterpret_v_f16m1_i16m1(scaled), sqrt_half_bits, vl);
@@ -1224,7 +1142,6 @@ RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
       k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)NAN,
           __riscv_vmnot_m_b16(__riscv_vmfge_vf_f16m1_b16(vx, (_Float16)0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(f, p2, vl), p1, vl);
     p = __riscv_vfmadd_vv_f16m1(p, f, v_p0, vl);
     p = __riscv_vfmadd_vv_f16m1(__riscv_vfmul_vv_f16m1(p, f, vl), f, f, vl);

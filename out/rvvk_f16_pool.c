@@ -252,7 +252,6 @@ RVVK_ZVFH static void f16_pool_lmul4_unroll1_average_by_channels(const rvvk_f16_
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e16m4(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat32m8_t last = __riscv_vundefined_f32m8();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -311,7 +310,6 @@ RVVK_ZVFH static void f16_pool_lmul4_unroll1_max_by_lines(const rvvk_f16_pool_ti
 
 RVVK_ZVFH static void f16_pool_lmul4_unroll1_average_by_lines(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m4(tile.inside - i);
@@ -563,7 +561,6 @@ RVVK_ZVFH static void f16_pool_lmul1_max_by_pairs(const rvvk_f16_pool_tile *give
   }
   for (size_t i = 0, vl; i < tile.columns; i += vl) {
     vl = __riscv_vsetvl_e16mf2(tile.columns - i);
-    // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
     const vfloat16m1_t line = f16_pool_lmul1_max_down_m1(tile, tile.x + first + 2 * i, 2 * vl);
     const vuint32m1_t pairs =
         __riscv_vreinterpret_v_u16m1_u32m1(__riscv_vreinterpret_v_f16m1_u16m1(line));
@@ -587,7 +584,6 @@ RVVK_ZVFH static void f16_pool_lmul1_max_by_channels(const rvvk_f16_pool_tile *g
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e16m1(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat16m1_t last = __riscv_vundefined_f16m1();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -619,7 +615,6 @@ RVVK_ZVFH static void f16_pool_lmul1_average_by_channels(const rvvk_f16_pool_til
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e16m1(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat32m2_t last = __riscv_vundefined_f32m2();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -651,7 +646,6 @@ RVVK_ZVFH static void f16_pool_lmul1_average_by_channels(const rvvk_f16_pool_til
 
 RVVK_ZVFH static void f16_pool_lmul1_max_by_lines(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   rvvk_f16 *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m1(tile.inside - i);
@@ -678,7 +672,6 @@ RVVK_ZVFH static void f16_pool_lmul1_max_by_lines(const rvvk_f16_pool_tile *give
 
 RVVK_ZVFH static void f16_pool_lmul1_average_by_lines(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m1(tile.inside - i);
@@ -933,7 +926,6 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_pairs(const rvvk_f16_pool_tile *give
   }
   for (size_t i = 0, vl; i < tile.columns; i += vl) {
     vl = __riscv_vsetvl_e16m1(tile.columns - i);
-    // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
     const vfloat16m2_t line = f16_pool_lmul2_max_down_m2(tile, tile.x + first + 2 * i, 2 * vl);
     const vuint32m2_t pairs =
         __riscv_vreinterpret_v_u16m2_u32m2(__riscv_vreinterpret_v_f16m2_u16m2(line));
@@ -957,7 +949,6 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_channels(const rvvk_f16_pool_tile *g
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e16m2(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat16m2_t last = __riscv_vundefined_f16m2();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -989,7 +980,6 @@ RVVK_ZVFH static void f16_pool_lmul2_average_by_channels(const rvvk_f16_pool_til
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e16m2(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat32m4_t last = __riscv_vundefined_f32m4();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -1021,7 +1011,6 @@ RVVK_ZVFH static void f16_pool_lmul2_average_by_channels(const rvvk_f16_pool_til
 
 RVVK_ZVFH static void f16_pool_lmul2_max_by_lines(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   rvvk_f16 *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m2(tile.inside - i);
@@ -1048,7 +1037,6 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_lines(const rvvk_f16_pool_tile *give
 
 RVVK_ZVFH static void f16_pool_lmul2_average_by_lines(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m2(tile.inside - i);

@@ -51,7 +51,6 @@ static rvvk_status f16_ppmm_pack_portable(size_t m, size_t k, const rvvk_f16 *a,
 RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul8(size_t m, size_t k, const rvvk_f16 *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
   const rvvk_packing *packing = &RVVK_F16_ROWS;
-  // Rows are packed as the columns of the transpose would be.
   const rvvk_f16 *b = a;
   const size_t n = m, b_k_stride = a_k_stride, b_n_stride = a_m_stride;
   if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
@@ -105,7 +104,6 @@ RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul8(size_t m, size_t k, const rvvk_
 RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul4(size_t m, size_t k, const rvvk_f16 *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
   const rvvk_packing *packing = &RVVK_F16_ROWS;
-  // Rows are packed as the columns of the transpose would be.
   const rvvk_f16 *b = a;
   const size_t n = m, b_k_stride = a_k_stride, b_n_stride = a_m_stride;
   if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
@@ -129,7 +127,6 @@ RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul4(size_t m, size_t k, const rvvk_
     const size_t width = RVVK_MIN(panel, n - first);
     rvvk_f16 *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e16m4(k - step);
         for (size_t j = 0; j < width; j++) {
@@ -159,7 +156,6 @@ RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul4(size_t m, size_t k, const rvvk_
 RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul2(size_t m, size_t k, const rvvk_f16 *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
   const rvvk_packing *packing = &RVVK_F16_ROWS;
-  // Rows are packed as the columns of the transpose would be.
   const rvvk_f16 *b = a;
   const size_t n = m, b_k_stride = a_k_stride, b_n_stride = a_m_stride;
   if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
@@ -183,7 +179,6 @@ RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul2(size_t m, size_t k, const rvvk_
     const size_t width = RVVK_MIN(panel, n - first);
     rvvk_f16 *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e16m2(k - step);
         for (size_t j = 0; j < width; j++) {

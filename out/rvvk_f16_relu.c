@@ -45,7 +45,6 @@ RVVK_ZVFH static void f16_relu_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     vbool2_t negative = __riscv_vmflt_vf_f16m8_b2(vx, (_Float16)0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat16m8_t vy = __riscv_vfmax_vf_f16m8_mu(negative, vx, vx, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vy = __riscv_vfmul_vf_f16m8_mu(negative, vy, vy, (_Float16)alpha, vl);
@@ -65,7 +64,6 @@ RVVK_ZVFH static void f16_relu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
     vbool8_t negative = __riscv_vmflt_vf_f16m2_b8(vx, (_Float16)0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat16m2_t vy = __riscv_vfmax_vf_f16m2_mu(negative, vx, vx, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vy = __riscv_vfmul_vf_f16m2_mu(negative, vy, vy, (_Float16)alpha, vl);
@@ -85,7 +83,6 @@ RVVK_ZVFH static void f16_relu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
     const size_t vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     vbool2_t negative = __riscv_vmflt_vf_f16m8_b2(vx, (_Float16)0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat16m8_t vy = __riscv_vfmax_vf_f16m8_mu(negative, vx, vx, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vy = __riscv_vfmul_vf_f16m8_mu(negative, vy, vy, (_Float16)alpha, vl);
@@ -108,7 +105,6 @@ RVVK_ZVFH static void f16_relu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
     vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
     vbool8_t negative_0 = __riscv_vmflt_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl);
     vbool8_t negative_1 = __riscv_vmflt_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat16m2_t vy_0 = __riscv_vfmax_vf_f16m2_mu(negative_0, vx_0, vx_0, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vfloat16m2_t vy_1 = __riscv_vfmax_vf_f16m2_mu(negative_1, vx_1, vx_1, (_Float16)alpha == 0 ?
@@ -126,7 +122,6 @@ RVVK_ZVFH static void f16_relu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
     vbool8_t negative = __riscv_vmflt_vf_f16m2_b8(vx, (_Float16)0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat16m2_t vy = __riscv_vfmax_vf_f16m2_mu(negative, vx, vx, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vy = __riscv_vfmul_vf_f16m2_mu(negative, vy, vy, (_Float16)alpha, vl);
@@ -146,7 +141,6 @@ RVVK_ZVFH static void f16_relu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
     const size_t vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
     vbool16_t negative = __riscv_vmflt_vf_f16m1_b16(vx, (_Float16)0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat16m1_t vy = __riscv_vfmax_vf_f16m1_mu(negative, vx, vx, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vy = __riscv_vfmul_vf_f16m1_mu(negative, vy, vy, (_Float16)alpha, vl);
@@ -166,7 +160,6 @@ RVVK_ZVFH static void f16_relu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vbool4_t negative = __riscv_vmflt_vf_f16m4_b4(vx, (_Float16)0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(negative, vx, vx, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vy = __riscv_vfmul_vf_f16m4_mu(negative, vy, vy, (_Float16)alpha, vl);
@@ -191,7 +184,6 @@ RVVK_ZVFH static void f16_relu_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
     vbool4_t negative_0 = __riscv_vmflt_vf_f16m4_b4(vx_0, (_Float16)0.0f, vl);
     vbool4_t negative_1 = __riscv_vmflt_vf_f16m4_b4(vx_1, (_Float16)0.0f, vl);
     vbool4_t negative_2 = __riscv_vmflt_vf_f16m4_b4(vx_2, (_Float16)0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat16m4_t vy_0 = __riscv_vfmax_vf_f16m4_mu(negative_0, vx_0, vx_0, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vfloat16m4_t vy_1 = __riscv_vfmax_vf_f16m4_mu(negative_1, vx_1, vx_1, (_Float16)alpha == 0 ?
@@ -213,7 +205,6 @@ RVVK_ZVFH static void f16_relu_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vbool4_t negative = __riscv_vmflt_vf_f16m4_b4(vx, (_Float16)0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(negative, vx, vx, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vy = __riscv_vfmul_vf_f16m4_mu(negative, vy, vy, (_Float16)alpha, vl);

@@ -204,7 +204,6 @@ RVVK_ZVFH static void f16_rmsnorm_lmul2_unroll1(size_t rows, size_t n, const rvv
   for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     const float square = f16_rmsnorm_lmul2_unroll1_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_rmsnorm_lmul2_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);
@@ -321,7 +320,6 @@ RVVK_ZVFH static void f16_rmsnorm_lmul4_unroll3(size_t rows, size_t n, const rvv
   for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     const float square = f16_rmsnorm_lmul4_unroll3_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_rmsnorm_lmul4_unroll3_scale(n, in, y + row * y_stride, gamma, beta, scale);
@@ -391,7 +389,6 @@ RVVK_ZVFH static void f16_rmsnorm_lmul8_unroll1(size_t rows, size_t n, const rvv
   for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     const float square = f16_rmsnorm_lmul8_unroll1_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_rmsnorm_lmul8_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);
@@ -455,7 +452,6 @@ RVVK_ZVFH static void f16_rmsnorm_lmul1_unroll1(size_t rows, size_t n, const rvv
   for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     const float square = f16_rmsnorm_lmul1_unroll1_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_rmsnorm_lmul1_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);
@@ -558,7 +554,6 @@ RVVK_ZVFH static void f16_rmsnorm_lmul2_unroll2(size_t rows, size_t n, const rvv
   for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     const float square = f16_rmsnorm_lmul2_unroll2_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_rmsnorm_lmul2_unroll2_scale(n, in, y + row * y_stride, gamma, beta, scale);
@@ -617,7 +612,6 @@ RVVK_ZVFH static void f16_rmsnorm_lmul4_unroll1(size_t rows, size_t n, const rvv
   for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     const float square = f16_rmsnorm_lmul4_unroll1_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_rmsnorm_lmul4_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);

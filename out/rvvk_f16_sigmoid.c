@@ -79,15 +79,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_ahead_constants0(size_t n, const
   while (n > 0) {
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2_high, k, vl);
@@ -99,7 +96,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_ahead_constants0(size_t n, const
         __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
     vfloat16m8_t e = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
     vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
     vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
     vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
@@ -128,15 +124,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1_shift(size_t n, const rvvk_f16 *
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
@@ -148,7 +141,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1_shift(size_t n, const rvvk_f16 *
         __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
     vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
     vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
     vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
     vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
@@ -184,15 +176,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_ahead_constants1(size_t n, const
     vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
     for (;;) {
       vfloat16m8_t vx = loaded_0;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-1.0f, vl);
       z = __riscv_vreinterpret_v_u16m8_f16m8(
           __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
       z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
       z = __riscv_vreinterpret_v_u16m8_f16m8(
           __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
       vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
       vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2_high, k, vl);
@@ -204,7 +193,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_ahead_constants1(size_t n, const
           __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
       vfloat16m8_t e = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
       vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)1.0f, vl);
-      // Refine a 7-bit reciprocal's quotient by its residual.
       vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
       vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
       vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
@@ -226,15 +214,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_ahead_constants1(size_t n, const
   while (n > 0) {
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2_high, k, vl);
@@ -246,7 +231,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_ahead_constants1(size_t n, const
         __riscv_vmul_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), exponent_unit, vl));
     vfloat16m8_t e = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
     vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
     vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
     vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
@@ -279,15 +263,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1_multiply(size_t n, const rvvk_f1
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
@@ -299,7 +280,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1_multiply(size_t n, const rvvk_f1
         __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
     vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
     vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
     vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
     vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
@@ -331,15 +311,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_in_turn(size_t n, const rvvk_f16
   while (n > 0) {
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2_high, k, vl);
@@ -351,7 +328,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1_in_turn(size_t n, const rvvk_f16
         __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl));
     vfloat16m8_t e = __riscv_vfmadd_vv_f16m8(p, s, s, vl);
     vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
     vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
     vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
@@ -383,15 +359,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_in_turn(size_t n, const rvvk_f16
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
@@ -403,7 +376,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_in_turn(size_t n, const rvvk_f16
         __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
     vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
     vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
     vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
     vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
@@ -440,8 +412,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvv
     for (;;) {
       vfloat16m2_t vx_0 = loaded_0;
       vfloat16m2_t vx_1 = loaded_1;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat16m2_t z_0 = __riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl);
       vfloat16m2_t z_1 = __riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl);
       z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
@@ -454,7 +424,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvv
           __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), lowest_bits, vl));
       z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
           __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat16m2_t t_0 =
           __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_0, inv_ln2, vl), rounder, vl);
       vfloat16m2_t t_1 =
@@ -479,7 +448,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvv
       vfloat16m2_t e_1 = __riscv_vfmadd_vv_f16m2(p_1, s_1, s_1, vl);
       vfloat16m2_t d_0 = __riscv_vfadd_vf_f16m2(e_0, (_Float16)1.0f, vl);
       vfloat16m2_t d_1 = __riscv_vfadd_vf_f16m2(e_1, (_Float16)1.0f, vl);
-      // Refine a 7-bit reciprocal's quotient by its residual.
       vfloat16m2_t q_0 = __riscv_vfrec7_v_f16m2(d_0, vl);
       vfloat16m2_t q_1 = __riscv_vfrec7_v_f16m2(d_1, vl);
       vfloat16m2_t vy_0 = __riscv_vfmul_vv_f16m2(e_0, q_0, vl);
@@ -508,15 +476,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvv
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
@@ -528,7 +493,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvv
         __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
     vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
     vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
     vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
     vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
@@ -567,8 +531,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvv
       vfloat16m1_t vx_0 = loaded_0;
       vfloat16m1_t vx_1 = loaded_1;
       vfloat16m1_t vx_2 = loaded_2;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat16m1_t z_0 = __riscv_vfmul_vf_f16m1(vx_0, (_Float16)-1.0f, vl);
       vfloat16m1_t z_1 = __riscv_vfmul_vf_f16m1(vx_1, (_Float16)-1.0f, vl);
       vfloat16m1_t z_2 = __riscv_vfmul_vf_f16m1(vx_2, (_Float16)-1.0f, vl);
@@ -587,7 +549,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvv
           __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_1), lowest_bits, vl));
       z_2 = __riscv_vreinterpret_v_u16m1_f16m1(
           __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_2), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat16m1_t t_0 =
           __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_0, inv_ln2, vl), rounder, vl);
       vfloat16m1_t t_1 =
@@ -624,7 +585,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvv
       vfloat16m1_t d_0 = __riscv_vfadd_vf_f16m1(e_0, (_Float16)1.0f, vl);
       vfloat16m1_t d_1 = __riscv_vfadd_vf_f16m1(e_1, (_Float16)1.0f, vl);
       vfloat16m1_t d_2 = __riscv_vfadd_vf_f16m1(e_2, (_Float16)1.0f, vl);
-      // Refine a 7-bit reciprocal's quotient by its residual.
       vfloat16m1_t q_0 = __riscv_vfrec7_v_f16m1(d_0, vl);
       vfloat16m1_t q_1 = __riscv_vfrec7_v_f16m1(d_1, vl);
       vfloat16m1_t q_2 = __riscv_vfrec7_v_f16m1(d_2, vl);
@@ -660,15 +620,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvv
   while (n > 0) {
     vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
@@ -680,7 +637,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvv
         __riscv_vmul_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), exponent_unit, vl));
     vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
     vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
     vfloat16m1_t vy = __riscv_vfmul_vv_f16m1(e, q, vl);
     vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, vy, vl);
@@ -714,15 +670,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *
     vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
     for (;;) {
       vfloat16m4_t vx = loaded_0;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
       z = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
       z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
       z = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
       vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
       vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
@@ -734,7 +687,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *
           __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
       vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
       vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
-      // Refine a 7-bit reciprocal's quotient by its residual.
       vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
       vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
       vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
@@ -756,15 +708,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
@@ -776,7 +725,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *
         __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
     vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
     vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
     vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
     vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
@@ -808,15 +756,12 @@ RVVK_ZVFH static void f16_sigmoid_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvv
   while (n > 0) {
     vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
@@ -828,7 +773,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvv
         __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
     vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
     vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
     vfloat16m1_t vy = __riscv_vfmul_vv_f16m1(e, q, vl);
     vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, vy, vl);

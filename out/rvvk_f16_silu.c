@@ -142,15 +142,12 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll3_multiply(size_t n, const rvvk_f16 *
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
@@ -162,12 +159,10 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll3_multiply(size_t n, const rvvk_f16 *
         __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
     vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
     vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
     vfloat16m2_t gate = __riscv_vfmul_vv_f16m2(e, q, vl);
     vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f16m2(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat16m2_t vy =
         __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx, (_Float16)-128.0f, vl), gate, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
@@ -197,15 +192,12 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
@@ -217,12 +209,10 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
         __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
     vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
     vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
     vfloat16m2_t gate = __riscv_vfmul_vv_f16m2(e, q, vl);
     vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f16m2(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat16m2_t vy =
         __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx, (_Float16)-128.0f, vl), gate, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
@@ -257,8 +247,6 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
     for (;;) {
       vfloat16m2_t vx_0 = loaded_0;
       vfloat16m2_t vx_1 = loaded_1;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat16m2_t z_0 = __riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl);
       vfloat16m2_t z_1 = __riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl);
       z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
@@ -271,7 +259,6 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
           __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), lowest_bits, vl));
       z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
           __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat16m2_t t_0 =
           __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_0, inv_ln2, vl), rounder, vl);
       vfloat16m2_t t_1 =
@@ -296,7 +283,6 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
       vfloat16m2_t e_1 = __riscv_vfmadd_vv_f16m2(p_1, s_1, s_1, vl);
       vfloat16m2_t d_0 = __riscv_vfadd_vf_f16m2(e_0, (_Float16)1.0f, vl);
       vfloat16m2_t d_1 = __riscv_vfadd_vf_f16m2(e_1, (_Float16)1.0f, vl);
-      // Refine a 7-bit reciprocal's quotient by its residual.
       vfloat16m2_t q_0 = __riscv_vfrec7_v_f16m2(d_0, vl);
       vfloat16m2_t q_1 = __riscv_vfrec7_v_f16m2(d_1, vl);
       vfloat16m2_t gate_0 = __riscv_vfmul_vv_f16m2(e_0, q_0, vl);
@@ -305,7 +291,6 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
       vfloat16m2_t residual_1 = __riscv_vfnmsac_vv_f16m2(e_1, d_1, gate_1, vl);
       gate_0 = __riscv_vfmacc_vv_f16m2(gate_0, q_0, residual_0, vl);
       gate_1 = __riscv_vfmacc_vv_f16m2(gate_1, q_1, residual_1, vl);
-      // The gate is 0 before x reaches -128, and -inf times that would be NaN.
       vfloat16m2_t vy_0 =
           __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_0, (_Float16)-128.0f, vl), gate_0, vl);
       vfloat16m2_t vy_1 =
@@ -330,15 +315,12 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
@@ -350,12 +332,10 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
         __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
     vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
     vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
     vfloat16m2_t gate = __riscv_vfmul_vv_f16m2(e, q, vl);
     vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f16m2(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat16m2_t vy =
         __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx, (_Float16)-128.0f, vl), gate, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
@@ -391,8 +371,6 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll3_shift(size_t n, const rvvk_f16 *x, 
       vfloat16m2_t vx_0 = loaded_0;
       vfloat16m2_t vx_1 = loaded_1;
       vfloat16m2_t vx_2 = loaded_2;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat16m2_t z_0 = __riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl);
       vfloat16m2_t z_1 = __riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl);
       vfloat16m2_t z_2 = __riscv_vfmul_vf_f16m2(vx_2, (_Float16)-1.0f, vl);
@@ -411,7 +389,6 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll3_shift(size_t n, const rvvk_f16 *x, 
           __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), lowest_bits, vl));
       z_2 = __riscv_vreinterpret_v_u16m2_f16m2(
           __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_2), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat16m2_t t_0 =
           __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_0, inv_ln2, vl), rounder, vl);
       vfloat16m2_t t_1 =
@@ -448,7 +425,6 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll3_shift(size_t n, const rvvk_f16 *x, 
       vfloat16m2_t d_0 = __riscv_vfadd_vf_f16m2(e_0, (_Float16)1.0f, vl);
       vfloat16m2_t d_1 = __riscv_vfadd_vf_f16m2(e_1, (_Float16)1.0f, vl);
       vfloat16m2_t d_2 = __riscv_vfadd_vf_f16m2(e_2, (_Float16)1.0f, vl);
-      // Refine a 7-bit reciprocal's quotient by its residual.
       vfloat16m2_t q_0 = __riscv_vfrec7_v_f16m2(d_0, vl);
       vfloat16m2_t q_1 = __riscv_vfrec7_v_f16m2(d_1, vl);
       vfloat16m2_t q_2 = __riscv_vfrec7_v_f16m2(d_2, vl);
@@ -461,7 +437,6 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll3_shift(size_t n, const rvvk_f16 *x, 
       gate_0 = __riscv_vfmacc_vv_f16m2(gate_0, q_0, residual_0, vl);
       gate_1 = __riscv_vfmacc_vv_f16m2(gate_1, q_1, residual_1, vl);
       gate_2 = __riscv_vfmacc_vv_f16m2(gate_2, q_2, residual_2, vl);
-      // The gate is 0 before x reaches -128, and -inf times that would be NaN.
       vfloat16m2_t vy_0 =
           __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx_0, (_Float16)-128.0f, vl), gate_0, vl);
       vfloat16m2_t vy_1 =
@@ -491,15 +466,12 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll3_shift(size_t n, const rvvk_f16 *x, 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
@@ -511,12 +483,10 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll3_shift(size_t n, const rvvk_f16 *x, 
         __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
     vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
     vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
     vfloat16m2_t gate = __riscv_vfmul_vv_f16m2(e, q, vl);
     vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f16m2(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat16m2_t vy =
         __riscv_vfmul_vv_f16m2(__riscv_vfmax_vf_f16m2(vx, (_Float16)-128.0f, vl), gate, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
@@ -546,15 +516,12 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
@@ -566,12 +533,10 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x
         __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
     vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
     vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
     vfloat16m4_t gate = __riscv_vfmul_vv_f16m4(e, q, vl);
     vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f16m4(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat16m4_t vy =
         __riscv_vfmul_vv_f16m4(__riscv_vfmax_vf_f16m4(vx, (_Float16)-128.0f, vl), gate, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
@@ -608,8 +573,6 @@ RVVK_ZVFH static void f16_silu_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
       vfloat16m1_t vx_0 = loaded_0;
       vfloat16m1_t vx_1 = loaded_1;
       vfloat16m1_t vx_2 = loaded_2;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat16m1_t z_0 = __riscv_vfmul_vf_f16m1(vx_0, (_Float16)-1.0f, vl);
       vfloat16m1_t z_1 = __riscv_vfmul_vf_f16m1(vx_1, (_Float16)-1.0f, vl);
       vfloat16m1_t z_2 = __riscv_vfmul_vf_f16m1(vx_2, (_Float16)-1.0f, vl);
@@ -628,7 +591,6 @@ RVVK_ZVFH static void f16_silu_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
           __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_1), lowest_bits, vl));
       z_2 = __riscv_vreinterpret_v_u16m1_f16m1(
           __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_2), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat16m1_t t_0 =
           __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_0, inv_ln2, vl), rounder, vl);
       vfloat16m1_t t_1 =
@@ -665,7 +627,6 @@ RVVK_ZVFH static void f16_silu_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
       vfloat16m1_t d_0 = __riscv_vfadd_vf_f16m1(e_0, (_Float16)1.0f, vl);
       vfloat16m1_t d_1 = __riscv_vfadd_vf_f16m1(e_1, (_Float16)1.0f, vl);
       vfloat16m1_t d_2 = __riscv_vfadd_vf_f16m1(e_2, (_Float16)1.0f, vl);
-      // Refine a 7-bit reciprocal's quotient by its residual.
       vfloat16m1_t q_0 = __riscv_vfrec7_v_f16m1(d_0, vl);
       vfloat16m1_t q_1 = __riscv_vfrec7_v_f16m1(d_1, vl);
       vfloat16m1_t q_2 = __riscv_vfrec7_v_f16m1(d_2, vl);
@@ -678,7 +639,6 @@ RVVK_ZVFH static void f16_silu_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
       gate_0 = __riscv_vfmacc_vv_f16m1(gate_0, q_0, residual_0, vl);
       gate_1 = __riscv_vfmacc_vv_f16m1(gate_1, q_1, residual_1, vl);
       gate_2 = __riscv_vfmacc_vv_f16m1(gate_2, q_2, residual_2, vl);
-      // The gate is 0 before x reaches -128, and -inf times that would be NaN.
       vfloat16m1_t vy_0 =
           __riscv_vfmul_vv_f16m1(__riscv_vfmax_vf_f16m1(vx_0, (_Float16)-128.0f, vl), gate_0, vl);
       vfloat16m1_t vy_1 =
@@ -708,15 +668,12 @@ RVVK_ZVFH static void f16_silu_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
@@ -728,12 +685,10 @@ RVVK_ZVFH static void f16_silu_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
         __riscv_vmul_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), exponent_unit, vl));
     vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
     vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
     vfloat16m1_t gate = __riscv_vfmul_vv_f16m1(e, q, vl);
     vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f16m1(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat16m1_t vy =
         __riscv_vfmul_vv_f16m1(__riscv_vfmax_vf_f16m1(vx, (_Float16)-128.0f, vl), gate, vl);
     __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
@@ -765,15 +720,12 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, 
     vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
     for (;;) {
       vfloat16m4_t vx = loaded_0;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
       z = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
       z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
       z = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
       vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
       vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
@@ -785,12 +737,10 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, 
           __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
       vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
       vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
-      // Refine a 7-bit reciprocal's quotient by its residual.
       vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
       vfloat16m4_t gate = __riscv_vfmul_vv_f16m4(e, q, vl);
       vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, gate, vl);
       gate = __riscv_vfmacc_vv_f16m4(gate, q, residual, vl);
-      // The gate is 0 before x reaches -128, and -inf times that would be NaN.
       vfloat16m4_t vy =
           __riscv_vfmul_vv_f16m4(__riscv_vfmax_vf_f16m4(vx, (_Float16)-128.0f, vl), gate, vl);
 
@@ -810,15 +760,12 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
@@ -830,12 +777,10 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, 
         __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
     vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
     vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
     vfloat16m4_t gate = __riscv_vfmul_vv_f16m4(e, q, vl);
     vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f16m4(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat16m4_t vy =
         __riscv_vfmul_vv_f16m4(__riscv_vfmax_vf_f16m4(vx, (_Float16)-128.0f, vl), gate, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
@@ -865,15 +810,12 @@ RVVK_ZVFH static void f16_silu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
@@ -885,12 +827,10 @@ RVVK_ZVFH static void f16_silu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
         __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
     vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
     vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)1.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
     vfloat16m1_t gate = __riscv_vfmul_vv_f16m1(e, q, vl);
     vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f16m1(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat16m1_t vy =
         __riscv_vfmul_vv_f16m1(__riscv_vfmax_vf_f16m1(vx, (_Float16)-128.0f, vl), gate, vl);
     __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);

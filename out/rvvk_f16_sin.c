@@ -61,7 +61,6 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x,
         }
       }
       {
-        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
         vbool4_t far =
             __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
         t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
@@ -106,13 +105,11 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x,
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
@@ -126,11 +123,9 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x,
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
         __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m4(p, square, vl);
@@ -159,13 +154,11 @@ RVVK_ZVFH static void f16_sin_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
     vfloat16m2_t x_squared = __riscv_vfmul_vv_f16m2(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx, inv_pi, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f16m2_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool8_t far = __riscv_vmfgt_vf_f16m2_b8(__riscv_vfabs_v_f16m2(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m2(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)0.0f, far, vl);
@@ -179,11 +172,9 @@ RVVK_ZVFH static void f16_sin_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     }
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r), sign_bit,
         __riscv_vreinterpret_v_f16m2_u16m2(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m2_t square = __riscv_vfmul_vv_f16m2(r, r, vl);
     vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m2(p, square, vl);
@@ -219,7 +210,6 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
       vfloat16m4_t vx_1 = loaded_1;
       vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
       vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
-      // sin x = (-1)^k sin r, with x = k pi + r
       vfloat16m4_t t_0 =
           __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, inv_pi, vl), rounder, vl);
       vfloat16m4_t t_1 =
@@ -231,7 +221,6 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
           __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
         {
-          // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
           vbool4_t far =
               __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
           t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
@@ -246,7 +235,6 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
           }
         }
         {
-          // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
           vbool4_t far =
               __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
           t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
@@ -265,14 +253,12 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
       vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
       r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
       r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
           __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
       r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
           __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
       vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
       vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
@@ -302,13 +288,11 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
@@ -322,11 +306,9 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
         __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m4(p, square, vl);
@@ -359,13 +341,11 @@ RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     for (;;) {
       vfloat16m8_t vx = loaded_0;
       vfloat16m8_t x_squared = __riscv_vfmul_vv_f16m8(vx, vx, vl);
-      // sin x = (-1)^k sin r, with x = k pi + r
       vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(vx, inv_pi, vl), rounder, vl);
       vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
       vfloat16m8_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b2(__riscv_vmfgt_vf_f16m8_b2(x_squared, far_squared, vl), vl) >= 0)) {
-        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
         vbool2_t far =
             __riscv_vmfgt_vf_f16m8_b2(__riscv_vfabs_v_f16m8(vx, vl), (_Float16)32.0f, vl);
         t = __riscv_vfmerge_vfm_f16m8(t, (_Float16)0.0f, far, vl);
@@ -380,11 +360,9 @@ RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
       }
       vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f16m8(r, minus_pi_low, k, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r = __riscv_vreinterpret_v_u16m8_f16m8(
           __riscv_vmacc_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), sign_bit,
           __riscv_vreinterpret_v_f16m8_u16m8(t), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat16m8_t square = __riscv_vfmul_vv_f16m8(r, r, vl);
       vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(square, p1, vl), p0, vl);
       p = __riscv_vfmul_vv_f16m8(p, square, vl);
@@ -407,13 +385,11 @@ RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
     vfloat16m8_t x_squared = __riscv_vfmul_vv_f16m8(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(vx, inv_pi, vl), rounder, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     vfloat16m8_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b2(__riscv_vmfgt_vf_f16m8_b2(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool2_t far = __riscv_vmfgt_vf_f16m8_b2(__riscv_vfabs_v_f16m8(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m8(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m8(k, (_Float16)0.0f, far, vl);
@@ -427,11 +403,9 @@ RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     }
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m8(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vmacc_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), sign_bit,
         __riscv_vreinterpret_v_f16m8_u16m8(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m8_t square = __riscv_vfmul_vv_f16m8(r, r, vl);
     vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m8(p, square, vl);
@@ -460,13 +434,11 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
@@ -480,11 +452,9 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
         __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m4(p, square, vl);
@@ -517,13 +487,11 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
     for (;;) {
       vfloat16m4_t vx = loaded_0;
       vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-      // sin x = (-1)^k sin r, with x = k pi + r
       vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
       vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
       vfloat16m4_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
         vbool4_t far =
             __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
         t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
@@ -538,11 +506,9 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
       }
       vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
           __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
       vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
       p = __riscv_vfmul_vv_f16m4(p, square, vl);
@@ -565,13 +531,11 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
@@ -585,11 +549,9 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
         __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
     vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m4(p, square, vl);
@@ -618,13 +580,11 @@ RVVK_ZVFH static void f16_sin_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     const size_t vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
     vfloat16m1_t x_squared = __riscv_vfmul_vv_f16m1(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(vx, inv_pi, vl), rounder, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     vfloat16m1_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f16m1_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
       vbool16_t far =
           __riscv_vmfgt_vf_f16m1_b16(__riscv_vfabs_v_f16m1(vx, vl), (_Float16)32.0f, vl);
       t = __riscv_vfmerge_vfm_f16m1(t, (_Float16)0.0f, far, vl);
@@ -639,11 +599,9 @@ RVVK_ZVFH static void f16_sin_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     }
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m1(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vmacc_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(r), sign_bit,
         __riscv_vreinterpret_v_f16m1_u16m1(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat16m1_t square = __riscv_vfmul_vv_f16m1(r, r, vl);
     vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(square, p1, vl), p0, vl);
     p = __riscv_vfmul_vv_f16m1(p, square, vl);

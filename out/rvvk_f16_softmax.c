@@ -133,10 +133,8 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul2_unroll2_exponentials(size_t n, con
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t z = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
     z = __riscv_vfsub_vf_f16m2(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
@@ -245,10 +243,8 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll1_exponentials(size_t n, con
     vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t z = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
     z = __riscv_vfsub_vf_f16m1(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
@@ -270,7 +266,6 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll1_exponentials(size_t n, con
 }
 
 RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul1_unroll1_divide(size_t n, rvvk_f16 *y, float sum) {
-  // 1 / sum is too small for a half, so it comes in two factors, of which the second is exact.
   const float power = sum > 0x1p24f ? 0x1p-24f : 0x1p-15f;
   const _Float16 scale = (_Float16)(1 / (sum * power));
   while (n > 0) {
@@ -361,12 +356,10 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul4_unroll2_exponentials(size_t n, con
     vfloat16m4_t z_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
     z_0 = __riscv_vfsub_vf_f16m4(z_0, largest, vl);
     z_1 = __riscv_vfsub_vf_f16m4(z_1, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z_0 = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_0), lowest_bits, vl));
     z_1 = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z_1), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m4_t t_0 =
         __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z_0, inv_ln2, vl), rounder, vl);
     vfloat16m4_t t_1 =
@@ -402,10 +395,8 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul4_unroll2_exponentials(size_t n, con
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t z = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     z = __riscv_vfsub_vf_f16m4(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
@@ -427,7 +418,6 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul4_unroll2_exponentials(size_t n, con
 }
 
 RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul4_unroll2_divide(size_t n, rvvk_f16 *y, float sum) {
-  // 1 / sum is too small for a half, so it comes in two factors, of which the second is exact.
   const float power = sum > 0x1p24f ? 0x1p-24f : 0x1p-15f;
   const _Float16 scale = (_Float16)(1 / (sum * power));
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -499,10 +489,8 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul4_unroll1_constants0_exponentials(si
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t z = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     z = __riscv_vfsub_vf_f16m4(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
@@ -524,7 +512,6 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul4_unroll1_constants0_exponentials(si
 }
 
 RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul4_unroll1_divide(size_t n, rvvk_f16 *y, float sum) {
-  // 1 / sum is too small for a half, so it comes in two factors, of which the second is exact.
   const float power = sum > 0x1p24f ? 0x1p-24f : 0x1p-15f;
   const _Float16 scale = (_Float16)(1 / (sum * power));
   while (n > 0) {
@@ -571,10 +558,8 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul4_unroll1_constants1_exponentials(si
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t z = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     z = __riscv_vfsub_vf_f16m4(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
@@ -652,12 +637,10 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll2_exponentials(size_t n, con
     vfloat16m1_t z_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
     z_0 = __riscv_vfsub_vf_f16m1(z_0, largest, vl);
     z_1 = __riscv_vfsub_vf_f16m1(z_1, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z_0 = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_0), lowest_bits, vl));
     z_1 = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_1), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m1_t t_0 =
         __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_0, inv_ln2, vl), rounder, vl);
     vfloat16m1_t t_1 =
@@ -693,10 +676,8 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll2_exponentials(size_t n, con
     vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t z = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
     z = __riscv_vfsub_vf_f16m1(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
@@ -718,7 +699,6 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll2_exponentials(size_t n, con
 }
 
 RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul1_unroll2_divide(size_t n, rvvk_f16 *y, float sum) {
-  // 1 / sum is too small for a half, so it comes in two factors, of which the second is exact.
   const float power = sum > 0x1p24f ? 0x1p-24f : 0x1p-15f;
   const _Float16 scale = (_Float16)(1 / (sum * power));
   size_t vl = __riscv_vsetvlmax_e16m1();
@@ -793,10 +773,8 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul2_unroll1_exponentials(size_t n, con
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t z = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
     z = __riscv_vfsub_vf_f16m2(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
@@ -818,7 +796,6 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul2_unroll1_exponentials(size_t n, con
 }
 
 RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul2_unroll1_divide(size_t n, rvvk_f16 *y, float sum) {
-  // 1 / sum is too small for a half, so it comes in two factors, of which the second is exact.
   const float power = sum > 0x1p24f ? 0x1p-24f : 0x1p-15f;
   const _Float16 scale = (_Float16)(1 / (sum * power));
   while (n > 0) {

@@ -77,7 +77,6 @@ RVVK_ZVFH static void f16_sum_lmul4_unroll3(size_t n, const rvvk_f16 *a, const r
 // lmul=2, unroll=1
 RVVK_ZVFH static void f16_sum_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
-  // Where alpha rounds to 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(fabsf(alpha) <= 0x1p-25f)) {
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e16m2(n);
@@ -106,7 +105,6 @@ RVVK_ZVFH static void f16_sum_lmul2_unroll1(size_t n, const rvvk_f16 *a, const r
 // lmul=8, unroll=1
 RVVK_ZVFH static void f16_sum_lmul8_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
-  // Where alpha rounds to 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(fabsf(alpha) <= 0x1p-25f)) {
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e16m8(n);
@@ -135,7 +133,6 @@ RVVK_ZVFH static void f16_sum_lmul8_unroll1(size_t n, const rvvk_f16 *a, const r
 // lmul=1, unroll=1
 RVVK_ZVFH static void f16_sum_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
-  // Where alpha rounds to 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(fabsf(alpha) <= 0x1p-25f)) {
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e16m1(n);
@@ -164,7 +161,6 @@ RVVK_ZVFH static void f16_sum_lmul1_unroll1(size_t n, const rvvk_f16 *a, const r
 // lmul=8, unroll=2
 RVVK_ZVFH static void f16_sum_lmul8_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
-  // Where alpha rounds to 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(fabsf(alpha) <= 0x1p-25f)) {
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e16m8(n);
@@ -210,7 +206,6 @@ RVVK_ZVFH static void f16_sum_lmul8_unroll2(size_t n, const rvvk_f16 *a, const r
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_sum_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
-  // Where alpha rounds to 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(fabsf(alpha) <= 0x1p-25f)) {
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e16m4(n);

@@ -76,15 +76,12 @@ RVVK_ZVFH static void f16_tanh_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *
   while (n > 0) {
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-2.0f, vl);
     z = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
@@ -95,7 +92,6 @@ RVVK_ZVFH static void f16_tanh_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *
     vfloat16m8_t e =
         __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
     vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)2.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
     vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
     vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
@@ -123,15 +119,12 @@ RVVK_ZVFH static void f16_tanh_lmul2_unroll1_in_turn(size_t n, const rvvk_f16 *x
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-2.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
@@ -142,7 +135,6 @@ RVVK_ZVFH static void f16_tanh_lmul2_unroll1_in_turn(size_t n, const rvvk_f16 *x
     vfloat16m2_t e =
         __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
     vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)2.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
     vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
     vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
@@ -175,15 +167,12 @@ RVVK_ZVFH static void f16_tanh_lmul2_unroll1_ahead(size_t n, const rvvk_f16 *x, 
     vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
     for (;;) {
       vfloat16m2_t vx = loaded_0;
-      // e / (e + 2), with e = e^2x - 1
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-2.0f, vl);
       z = __riscv_vreinterpret_v_u16m2_f16m2(
           __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
       z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
       z = __riscv_vreinterpret_v_u16m2_f16m2(
           __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
       vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
       vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
       vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
@@ -194,7 +183,6 @@ RVVK_ZVFH static void f16_tanh_lmul2_unroll1_ahead(size_t n, const rvvk_f16 *x, 
       vfloat16m2_t e =
           __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
       vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)2.0f, vl);
-      // Refine a 7-bit reciprocal's quotient by its residual.
       vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
       vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
       vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
@@ -216,15 +204,12 @@ RVVK_ZVFH static void f16_tanh_lmul2_unroll1_ahead(size_t n, const rvvk_f16 *x, 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-2.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m2_f16m2(
         __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
     vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
     vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
@@ -235,7 +220,6 @@ RVVK_ZVFH static void f16_tanh_lmul2_unroll1_ahead(size_t n, const rvvk_f16 *x, 
     vfloat16m2_t e =
         __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
     vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)2.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
     vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
     vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
@@ -267,15 +251,12 @@ RVVK_ZVFH static void f16_tanh_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, 
     vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
     for (;;) {
       vfloat16m8_t vx = loaded_0;
-      // e / (e + 2), with e = e^2x - 1
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-2.0f, vl);
       z = __riscv_vreinterpret_v_u16m8_f16m8(
           __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
       z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
       z = __riscv_vreinterpret_v_u16m8_f16m8(
           __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
-      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
       vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
       vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
       vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
@@ -286,7 +267,6 @@ RVVK_ZVFH static void f16_tanh_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, 
       vfloat16m8_t e =
           __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
       vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)2.0f, vl);
-      // Refine a 7-bit reciprocal's quotient by its residual.
       vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
       vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
       vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
@@ -308,15 +288,12 @@ RVVK_ZVFH static void f16_tanh_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m8(n);
     vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-2.0f, vl);
     z = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m8_f16m8(
         __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
     vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
@@ -327,7 +304,6 @@ RVVK_ZVFH static void f16_tanh_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, 
     vfloat16m8_t e =
         __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
     vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)2.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
     vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
     vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
@@ -355,15 +331,12 @@ RVVK_ZVFH static void f16_tanh_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, 
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-2.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2, k, vl);
@@ -374,7 +347,6 @@ RVVK_ZVFH static void f16_tanh_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, 
     vfloat16m4_t e =
         __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s, (_Float16)1.0f, vl), s, p, vl);
     vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)2.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
     vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
     vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
@@ -403,15 +375,12 @@ RVVK_ZVFH static void f16_tanh_lmul4_unroll1_multiply(size_t n, const rvvk_f16 *
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-2.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
     vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2, k, vl);
@@ -422,7 +391,6 @@ RVVK_ZVFH static void f16_tanh_lmul4_unroll1_multiply(size_t n, const rvvk_f16 *
     vfloat16m4_t e =
         __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s, (_Float16)1.0f, vl), s, p, vl);
     vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)2.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
     vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
     vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
@@ -450,15 +418,12 @@ RVVK_ZVFH static void f16_tanh_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat16m1_t z = __riscv_vfmul_vf_f16m1(vx, (_Float16)-2.0f, vl);
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f16m1(z, (_Float16)-1.0f, vl);
     z = __riscv_vreinterpret_v_u16m1_f16m1(
         __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
     vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2, k, vl);
@@ -469,7 +434,6 @@ RVVK_ZVFH static void f16_tanh_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
     vfloat16m1_t e =
         __riscv_vfmacc_vv_f16m1(__riscv_vfsub_vf_f16m1(s, (_Float16)1.0f, vl), s, p, vl);
     vfloat16m1_t d = __riscv_vfadd_vf_f16m1(e, (_Float16)2.0f, vl);
-    // Refine a 7-bit reciprocal's quotient by its residual.
     vfloat16m1_t q = __riscv_vfrec7_v_f16m1(d, vl);
     vfloat16m1_t vy = __riscv_vfmul_vv_f16m1(e, q, vl);
     vfloat16m1_t residual = __riscv_vfnmsac_vv_f16m1(e, d, vy, vl);

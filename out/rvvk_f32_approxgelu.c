@@ -123,9 +123,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll3_pairs(size_t n, const float *x, 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
     vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
     vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
@@ -173,9 +171,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll1_pairs(size_t n, const float *x, 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
     vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
     vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
@@ -231,10 +227,8 @@ RVVK_V static void f32_approxgelu_lmul2_unroll2(size_t n, const float *x, float 
     for (;;) {
       vfloat32m2_t vx_0 = loaded_0;
       vfloat32m2_t vx_1 = loaded_1;
-      // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
       vfloat32m2_t b_0 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl), vx_0, vl);
       vfloat32m2_t b_1 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl), vx_1, vl);
-      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
       b_0 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_0), root_bits, vl));
       b_1 = __riscv_vreinterpret_v_u32m2_f32m2(
@@ -285,9 +279,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll2(size_t n, const float *x, float 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
     vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
     vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
@@ -343,11 +335,9 @@ RVVK_V static void f32_approxgelu_lmul2_unroll3_horner(size_t n, const float *x,
       vfloat32m2_t vx_0 = loaded_0;
       vfloat32m2_t vx_1 = loaded_1;
       vfloat32m2_t vx_2 = loaded_2;
-      // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
       vfloat32m2_t b_0 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl), vx_0, vl);
       vfloat32m2_t b_1 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl), vx_1, vl);
       vfloat32m2_t b_2 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_2, -1.0f, vl), vx_2, vl);
-      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
       b_0 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_0), root_bits, vl));
       b_1 = __riscv_vreinterpret_v_u32m2_f32m2(
@@ -416,9 +406,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll3_horner(size_t n, const float *x,
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
     vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
     vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
@@ -468,9 +456,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll1_horner(size_t n, const float *x,
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
     vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
     vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
@@ -526,11 +512,9 @@ RVVK_V static void f32_approxgelu_lmul1_unroll3(size_t n, const float *x, float 
       vfloat32m1_t vx_0 = loaded_0;
       vfloat32m1_t vx_1 = loaded_1;
       vfloat32m1_t vx_2 = loaded_2;
-      // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
       vfloat32m1_t b_0 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_0, -1.0f, vl), vx_0, vl);
       vfloat32m1_t b_1 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_1, -1.0f, vl), vx_1, vl);
       vfloat32m1_t b_2 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_2, -1.0f, vl), vx_2, vl);
-      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
       b_0 = __riscv_vreinterpret_v_u32m1_f32m1(
           __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_0), root_bits, vl));
       b_1 = __riscv_vreinterpret_v_u32m1_f32m1(
@@ -599,9 +583,7 @@ RVVK_V static void f32_approxgelu_lmul1_unroll3(size_t n, const float *x, float 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
     vfloat32m1_t b = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b), root_bits, vl));
     vfloat32m1_t positive = __riscv_vfmax_vf_f32m1(vx, 0.0f, vl);
@@ -651,9 +633,7 @@ RVVK_V static void f32_approxgelu_lmul1_unroll1(size_t n, const float *x, float 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
     vfloat32m1_t b = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b), root_bits, vl));
     vfloat32m1_t positive = __riscv_vfmax_vf_f32m1(vx, 0.0f, vl);

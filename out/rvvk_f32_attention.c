@@ -787,10 +787,8 @@ RVVK_V RVVK_INLINE vfloat32m2_t f32_attention_softmax_lmul2_exp(vfloat32m2_t z, 
   const float p3 = 0x1.573a2ap-5f;  // 0.041897852
   const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
 
-  // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
   z = __riscv_vreinterpret_v_u32m2_f32m2(
       __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-  // e^z = 2^k e^r, with z = k ln 2 + r
   vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
   vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
   vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);

@@ -40,7 +40,6 @@ RVVK_V static void f32_clip_lmul8_unroll2(size_t n, const float *x, float *y, fl
   while (n > 0) {
     vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t vy_is_number = __riscv_vmfeq_vv_f32m8_b4(vx, vx, vl);
     vfloat32m8_t vy = __riscv_vfmax_vf_f32m8_mu(vy_is_number, vx, vx, alpha, vl);
     vy = __riscv_vfmin_vf_f32m8_mu(vy_is_number, vy, vy, beta, vl);
@@ -58,7 +57,6 @@ RVVK_V static void f32_clip_lmul4_unroll1(size_t n, const float *x, float *y, fl
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t vy_is_number = __riscv_vmfeq_vv_f32m4_b8(vx, vx, vl);
     vfloat32m4_t vy = __riscv_vfmax_vf_f32m4_mu(vy_is_number, vx, vx, alpha, vl);
     vy = __riscv_vfmin_vf_f32m4_mu(vy_is_number, vy, vy, beta, vl);
@@ -76,7 +74,6 @@ RVVK_V static void f32_clip_lmul8_unroll1(size_t n, const float *x, float *y, fl
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t vy_is_number = __riscv_vmfeq_vv_f32m8_b4(vx, vx, vl);
     vfloat32m8_t vy = __riscv_vfmax_vf_f32m8_mu(vy_is_number, vx, vx, alpha, vl);
     vy = __riscv_vfmin_vf_f32m8_mu(vy_is_number, vy, vy, beta, vl);
@@ -97,7 +94,6 @@ RVVK_V static void f32_clip_lmul2_unroll3(size_t n, const float *x, float *y, fl
     vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
     vfloat32m2_t vx_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t vy_is_number_0 = __riscv_vmfeq_vv_f32m2_b16(vx_0, vx_0, vl);
     vbool16_t vy_is_number_1 = __riscv_vmfeq_vv_f32m2_b16(vx_1, vx_1, vl);
     vbool16_t vy_is_number_2 = __riscv_vmfeq_vv_f32m2_b16(vx_2, vx_2, vl);
@@ -118,7 +114,6 @@ RVVK_V static void f32_clip_lmul2_unroll3(size_t n, const float *x, float *y, fl
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t vy_is_number = __riscv_vmfeq_vv_f32m2_b16(vx, vx, vl);
     vfloat32m2_t vy = __riscv_vfmax_vf_f32m2_mu(vy_is_number, vx, vx, alpha, vl);
     vy = __riscv_vfmin_vf_f32m2_mu(vy_is_number, vy, vy, beta, vl);
@@ -136,7 +131,6 @@ RVVK_V static void f32_clip_lmul1_unroll1(size_t n, const float *x, float *y, fl
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool32_t vy_is_number = __riscv_vmfeq_vv_f32m1_b32(vx, vx, vl);
     vfloat32m1_t vy = __riscv_vfmax_vf_f32m1_mu(vy_is_number, vx, vx, alpha, vl);
     vy = __riscv_vfmin_vf_f32m1_mu(vy_is_number, vy, vy, beta, vl);

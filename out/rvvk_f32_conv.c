@@ -727,7 +727,6 @@ RVVK_V RVVK_INLINE void f32_conv_rows3_lmul8_store(const rvvk_block *block, size
   (void)block, (void)row, (void)column, (void)steps;
   vfloat32m8_t x = sum;
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
     vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
     y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
@@ -878,7 +877,6 @@ RVVK_V static void f32_conv_rows3_lmul8_store_channel(size_t n, const void *valu
     vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t x = __riscv_vlse32_v_f32m8(column, (ptrdiff_t)(stride * sizeof(float)), vl);
     if (RVVK_UNLIKELY(steps != NULL)) {
-      // vfmax and vfmin would drop a NaN, so they skip it.
       vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
       vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
       y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
@@ -1356,7 +1354,6 @@ RVVK_V static void f32_conv_lmul2_vectors1_store_channel(size_t n, const void *v
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t x = __riscv_vlse32_v_f32m2(column, (ptrdiff_t)(stride * sizeof(float)), vl);
     if (RVVK_UNLIKELY(steps != NULL)) {
-      // vfmax and vfmin would drop a NaN, so they skip it.
       vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
       vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
       y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
@@ -1402,7 +1399,6 @@ RVVK_V RVVK_INLINE void f32_conv_lmul1_edge3_store(const rvvk_block *block, size
   (void)block, (void)row, (void)column, (void)steps;
   vfloat32m1_t x = sum;
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
     vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, steps->alpha, vl);
     y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, steps->beta, vl);
@@ -1596,7 +1592,6 @@ RVVK_V static void f32_conv_lmul1_edge3_store_channel(size_t n, const void *valu
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t x = __riscv_vlse32_v_f32m1(column, (ptrdiff_t)(stride * sizeof(float)), vl);
     if (RVVK_UNLIKELY(steps != NULL)) {
-      // vfmax and vfmin would drop a NaN, so they skip it.
       vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
       vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, steps->alpha, vl);
       y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, steps->beta, vl);

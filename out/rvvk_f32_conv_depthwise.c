@@ -385,7 +385,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_3_stride1_touching(
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -394,7 +393,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_3_stride1_touching(
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
     const float *bias = s.bias ? s.bias + column : NULL;
@@ -506,7 +504,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_2_stride2_touching(
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -515,7 +512,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_2_stride2_touching(
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
     const float *bias = s.bias ? s.bias + column : NULL;
@@ -628,7 +624,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_3_stride2_touching(
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -637,7 +632,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_3_stride2_touching(
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
     const float *bias = s.bias ? s.bias + column : NULL;
@@ -784,7 +778,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead1_asm_down_m4(const rvvk_f32_slab *
   const size_t vl =
       __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
@@ -798,7 +791,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead1_asm_down_m4(const rvvk_f32_slab *
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
@@ -916,7 +908,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_store_m2(float *out, vfloat32m
     const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
   (void)index, (void)channel, (void)lanes_are_channels;
   if (steps != NULL) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
     vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
     y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
@@ -1194,13 +1185,11 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_2_stride1(const rvvk_f32_sla
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
     const float *bias = s.bias ? s.bias + column : NULL;
@@ -1288,13 +1277,11 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_3_stride1(const rvvk_f32_sla
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
     const float *bias = s.bias ? s.bias + column : NULL;
@@ -1391,13 +1378,11 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_2_stride2(const rvvk_f32_sla
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
     const float *bias = s.bias ? s.bias + column : NULL;
@@ -1490,13 +1475,11 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_3_stride2(const rvvk_f32_sla
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
     const float *bias = s.bias ? s.bias + column : NULL;
@@ -1618,7 +1601,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m2(const rvvk_f32_slab *slab
   const size_t vl =
       __riscv_vsetvl_e32m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m2()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
@@ -1630,7 +1612,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m2(const rvvk_f32_slab *slab
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
@@ -1743,7 +1724,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_lmul8_store_m8(float *out, vfloat32m8
     const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
   (void)index, (void)channel, (void)lanes_are_channels;
   if (steps != NULL) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
     vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
     y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
@@ -1980,7 +1960,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m4(const rvvk_f32_slab *slab
   const size_t vl =
       __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
@@ -1992,7 +1971,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m4(const rvvk_f32_slab *slab
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
@@ -2084,7 +2062,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m1(const rvvk_f32_slab *slab
   const size_t vl =
       __riscv_vsetvl_e32m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m1()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
@@ -2096,7 +2073,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m1(const rvvk_f32_slab *slab
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
@@ -2406,7 +2382,6 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_2_stride1(const r
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -2415,7 +2390,6 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_2_stride1(const r
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -2462,7 +2436,6 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_3_stride1(const r
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -2471,7 +2444,6 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_3_stride1(const r
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -2526,7 +2498,6 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_2_stride2(const r
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -2535,7 +2506,6 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_2_stride2(const r
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -2589,7 +2559,6 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_3_stride2(const r
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -2598,7 +2567,6 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_3_stride2(const r
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -2681,7 +2649,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead1_intrinsics_down_m4(const rvvk_f32
   const size_t vl =
       __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
@@ -2695,7 +2662,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead1_intrinsics_down_m4(const rvvk_f32
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m4_t bias = __riscv_vfmv_v_f_f32m4(base, vl);
     const vuint32m4_t lane = __riscv_vid_v_u32m4(vl);
@@ -3064,7 +3030,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead2_down_m2(const rvvk_f32_slab *slab
   const size_t vl =
       __riscv_vsetvl_e32m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m2()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
@@ -3078,7 +3043,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead2_down_m2(const rvvk_f32_slab *slab
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
@@ -3800,7 +3764,6 @@ RVVK_V static void f32_conv_depthwise_rows7_lmul2_nhwc_5_stride2(const rvvk_f32_
       vl = __riscv_vsetvl_e32m2(s.columns.end - column);
       vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
           __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
@@ -4042,7 +4005,6 @@ RVVK_V static size_t f32_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f32_slab
   const size_t vl =
       __riscv_vsetvl_e32m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m2()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
@@ -4056,7 +4018,6 @@ RVVK_V static size_t f32_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f32_slab
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m2_t bias = __riscv_vfmv_v_f_f32m2(base, vl);
     const vuint32m2_t lane = __riscv_vid_v_u32m2(vl);
@@ -4720,7 +4681,6 @@ RVVK_V static size_t f32_conv_depthwise_rows4_lmul4_down_m4(const rvvk_f32_slab 
   const size_t vl =
       __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
@@ -4734,7 +4694,6 @@ RVVK_V static size_t f32_conv_depthwise_rows4_lmul4_down_m4(const rvvk_f32_slab 
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
@@ -4831,7 +4790,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead2_down_m1(const rvvk_f32_slab *slab
   const size_t vl =
       __riscv_vsetvl_e32m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m1()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
@@ -4845,7 +4803,6 @@ RVVK_V static size_t f32_conv_depthwise_ahead2_down_m1(const rvvk_f32_slab *slab
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
@@ -5047,7 +5004,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_lmul1_ahead1_store_m1(float *out, vfl
     const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
   (void)index, (void)channel, (void)lanes_are_channels;
   if (steps != NULL) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
     vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, steps->alpha, vl);
     y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, steps->beta, vl);
@@ -5132,7 +5088,6 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_nhwc_5_stride1(const rvvk_f32
       vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
           __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
           c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
@@ -5219,7 +5174,6 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_nhwc_5_stride2(const rvvk_f32
       vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
           __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
           c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
@@ -5492,7 +5446,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_2_stride1_touchin
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -5501,7 +5454,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_2_stride1_touchin
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
     const float *bias = s.bias ? s.bias + column : NULL;
@@ -5602,7 +5554,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_3_stride1_touchin
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -5611,7 +5562,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_3_stride1_touchin
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
     const float *bias = s.bias ? s.bias + column : NULL;
@@ -5723,7 +5673,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_2_stride2_touchin
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -5732,7 +5681,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_2_stride2_touchin
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
     const float *bias = s.bias ? s.bias + column : NULL;
@@ -5845,7 +5793,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_3_stride2_touchin
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -5854,7 +5801,6 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_3_stride2_touchin
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
     const float *bias = s.bias ? s.bias + column : NULL;
@@ -6001,7 +5947,6 @@ RVVK_V static size_t f32_conv_depthwise_rows12_lmul1_down_m1(const rvvk_f32_slab
   const size_t vl =
       __riscv_vsetvl_e32m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m1()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
@@ -6015,7 +5960,6 @@ RVVK_V static size_t f32_conv_depthwise_rows12_lmul1_down_m1(const rvvk_f32_slab
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0), high = (s.steps ? s.steps->beta : 0);
@@ -6203,13 +6147,11 @@ RVVK_V static void f32_conv_depthwise_rows5_lmul4_across_2_stride1(const rvvk_f3
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -6254,13 +6196,11 @@ RVVK_V static void f32_conv_depthwise_rows5_lmul4_across_3_stride1(const rvvk_f3
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -6312,13 +6252,11 @@ RVVK_V static void f32_conv_depthwise_rows5_lmul4_across_2_stride2(const rvvk_f3
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -6368,13 +6306,11 @@ RVVK_V static void f32_conv_depthwise_rows5_lmul4_across_3_stride2(const rvvk_f3
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -6451,7 +6387,6 @@ RVVK_V static size_t f32_conv_depthwise_rows5_lmul4_down_m4(const rvvk_f32_slab 
   const size_t vl =
       __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
@@ -6463,7 +6398,6 @@ RVVK_V static size_t f32_conv_depthwise_rows5_lmul4_down_m4(const rvvk_f32_slab 
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m4_t bias = __riscv_vfmv_v_f_f32m4(base, vl);
     const vuint32m4_t lane = __riscv_vid_v_u32m4(vl);
@@ -6608,7 +6542,6 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_nhwc_5_stride1(const rvvk_f32
       vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
           __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
           c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
@@ -6701,7 +6634,6 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_nhwc_5_stride2(const rvvk_f32
       vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
           __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
           c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
@@ -6982,7 +6914,6 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_2_stride1(const rvvk_f
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -6991,7 +6922,6 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_2_stride1(const rvvk_f
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m1(0.0f, vl);
@@ -7038,7 +6968,6 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_3_stride1(const rvvk_f
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -7047,7 +6976,6 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_3_stride1(const rvvk_f
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m1(0.0f, vl);
@@ -7102,7 +7030,6 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_2_stride2(const rvvk_f
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -7111,7 +7038,6 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_2_stride2(const rvvk_f
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m1(0.0f, vl);
@@ -7165,7 +7091,6 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_3_stride2(const rvvk_f
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
@@ -7174,7 +7099,6 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_3_stride2(const rvvk_f
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
     const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m1(0.0f, vl);
@@ -7257,7 +7181,6 @@ RVVK_V static size_t f32_conv_depthwise_rows14_lmul1_down_m1(const rvvk_f32_slab
   const size_t vl =
       __riscv_vsetvl_e32m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m1()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  // The first input may be in the padding.
   const size_t start = rvvk_f32_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
@@ -7271,7 +7194,6 @@ RVVK_V static size_t f32_conv_depthwise_rows14_lmul1_down_m1(const rvvk_f32_slab
         s.weights[9 * channel + 7];
     const float w20 = s.weights[9 * channel + 2], w21 = s.weights[9 * channel + 5], w22 =
         s.weights[9 * channel + 8];
-    // An address in the padding is only a number.
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m1_t bias = __riscv_vfmv_v_f_f32m1(base, vl);
     const vuint32m1_t lane = __riscv_vid_v_u32m1(vl);

@@ -348,7 +348,6 @@ RVVK_V static void f32_conv_winograd_rows7_vectors1_store_pixels(const rvvk_conv
     for (size_t i = 0; i < pixels; i++, values += channels, out += stride) {
       vfloat32m2_t x = __riscv_vle32_v_f32m2(values, vl);
       if (steps != NULL) {
-        // vfmax and vfmin would drop a NaN, so they skip it.
         vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
         vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
         y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);

@@ -78,7 +78,6 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants2(size_t n, const float *x, fl
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
           t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
@@ -92,7 +91,6 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants2(size_t n, const float *x, fl
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
           t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
           k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
@@ -165,14 +163,12 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants2(size_t n, const float *x, fl
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_pi, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl);
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
@@ -186,11 +182,9 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants2(size_t n, const float *x, fl
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
         __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
@@ -228,14 +222,12 @@ RVVK_V static void f32_cos_lmul2_unroll1(size_t n, const float *x, float *y) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_pi, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl);
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
@@ -249,11 +241,9 @@ RVVK_V static void f32_cos_lmul2_unroll1(size_t n, const float *x, float *y) {
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
         __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
@@ -296,7 +286,6 @@ RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
       vfloat32m2_t vx_1 = loaded_1;
       vfloat32m2_t x_squared_0 = __riscv_vfmul_vv_f32m2(vx_0, vx_0, vl);
       vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
-      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
       vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(vx_0, half_pi, vl);
       vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(vx_1, half_pi, vl);
       t_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_0, inv_pi, vl), rounder, vl);
@@ -308,7 +297,6 @@ RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(
           __riscv_vfmax_vv_f32m2(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
           t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
           k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
@@ -322,7 +310,6 @@ RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
           t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
@@ -340,14 +327,12 @@ RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
       vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
       r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
       r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
           __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
       r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
           __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
       vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
       vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
@@ -381,14 +366,12 @@ RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_pi, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl);
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
@@ -402,11 +385,9 @@ RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
         __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
@@ -448,7 +429,6 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
       vfloat32m4_t vx_1 = loaded_1;
       vfloat32m4_t x_squared_0 = __riscv_vfmul_vv_f32m4(vx_0, vx_0, vl);
       vfloat32m4_t x_squared_1 = __riscv_vfmul_vv_f32m4(vx_1, vx_1, vl);
-      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
       vfloat32m4_t t_0 = __riscv_vfadd_vf_f32m4(vx_0, half_pi, vl);
       vfloat32m4_t t_1 = __riscv_vfadd_vf_f32m4(vx_1, half_pi, vl);
       t_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t_0, inv_pi, vl), rounder, vl);
@@ -460,7 +440,6 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(
           __riscv_vfmax_vv_f32m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx_0, vl), 0x1p+15f, vl);
           t_0 = __riscv_vfmerge_vfm_f32m4(t_0, 0.0f, far, vl);
           k_0 = __riscv_vfmerge_vfm_f32m4(k_0, 0.0f, far, vl);
@@ -474,7 +453,6 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx_1, vl), 0x1p+15f, vl);
           t_1 = __riscv_vfmerge_vfm_f32m4(t_1, 0.0f, far, vl);
           k_1 = __riscv_vfmerge_vfm_f32m4(k_1, 0.0f, far, vl);
@@ -492,14 +470,12 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
       vfloat32m4_t r_1 = __riscv_vfmacc_vf_f32m4(near_1, minus_pi_high, k_1, vl);
       r_0 = __riscv_vfmacc_vf_f32m4(r_0, minus_pi_low, k_0, vl);
       r_1 = __riscv_vfmacc_vf_f32m4(r_1, minus_pi_low, k_1, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r_0 = __riscv_vreinterpret_v_u32m4_f32m4(
           __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_0), sign_bit,
           __riscv_vreinterpret_v_f32m4_u32m4(t_0), vl));
       r_1 = __riscv_vreinterpret_v_u32m4_f32m4(
           __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r_1), sign_bit,
           __riscv_vreinterpret_v_f32m4_u32m4(t_1), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat32m4_t square_0 = __riscv_vfmul_vv_f32m4(r_0, r_0, vl);
       vfloat32m4_t square_1 = __riscv_vfmul_vv_f32m4(r_1, r_1, vl);
       vfloat32m4_t p_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square_0, p3, vl), p2, vl);
@@ -533,14 +509,12 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_pi, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl);
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
@@ -554,11 +528,9 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
         __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
     p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, square, vl), p1, vl);
@@ -595,14 +567,12 @@ RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_pi, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl);
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
@@ -616,11 +586,9 @@ RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
         __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
     p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, square, vl), p1, vl);
@@ -665,7 +633,6 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
       vfloat32m2_t x_squared_0 = __riscv_vfmul_vv_f32m2(vx_0, vx_0, vl);
       vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
       vfloat32m2_t x_squared_2 = __riscv_vfmul_vv_f32m2(vx_2, vx_2, vl);
-      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
       vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(vx_0, half_pi, vl);
       vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(vx_1, half_pi, vl);
       vfloat32m2_t t_2 = __riscv_vfadd_vf_f32m2(vx_2, half_pi, vl);
@@ -682,7 +649,6 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
           __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(x_squared_0,
           x_squared_1, vl), x_squared_2, vl), far_squared, vl), vl) >= 0)) {
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
           t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
           k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
@@ -696,7 +662,6 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
           t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
@@ -710,7 +675,6 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
           t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
           k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
@@ -730,7 +694,6 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
       r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
       r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
       r_2 = __riscv_vfmacc_vf_f32m2(r_2, minus_pi_low, k_2, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
           __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
@@ -740,7 +703,6 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
       r_2 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_2), sign_bit,
           __riscv_vreinterpret_v_f32m2_u32m2(t_2), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
       vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
       vfloat32m2_t square_2 = __riscv_vfmul_vv_f32m2(r_2, r_2, vl);
@@ -783,14 +745,12 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_pi, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl);
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
@@ -804,11 +764,9 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
         __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
     p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, square, vl), p1, vl);
@@ -854,7 +812,6 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
       vfloat32m1_t x_squared_0 = __riscv_vfmul_vv_f32m1(vx_0, vx_0, vl);
       vfloat32m1_t x_squared_1 = __riscv_vfmul_vv_f32m1(vx_1, vx_1, vl);
       vfloat32m1_t x_squared_2 = __riscv_vfmul_vv_f32m1(vx_2, vx_2, vl);
-      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
       vfloat32m1_t t_0 = __riscv_vfadd_vf_f32m1(vx_0, half_pi, vl);
       vfloat32m1_t t_1 = __riscv_vfadd_vf_f32m1(vx_1, half_pi, vl);
       vfloat32m1_t t_2 = __riscv_vfadd_vf_f32m1(vx_2, half_pi, vl);
@@ -871,7 +828,6 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
           __riscv_vmfgt_vf_f32m1_b32(__riscv_vfmax_vv_f32m1(__riscv_vfmax_vv_f32m1(x_squared_0,
           x_squared_1, vl), x_squared_2, vl), far_squared, vl), vl) >= 0)) {
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx_0, vl), 0x1p+15f, vl);
           t_0 = __riscv_vfmerge_vfm_f32m1(t_0, 0.0f, far, vl);
           k_0 = __riscv_vfmerge_vfm_f32m1(k_0, 0.0f, far, vl);
@@ -885,7 +841,6 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx_1, vl), 0x1p+15f, vl);
           t_1 = __riscv_vfmerge_vfm_f32m1(t_1, 0.0f, far, vl);
           k_1 = __riscv_vfmerge_vfm_f32m1(k_1, 0.0f, far, vl);
@@ -899,7 +854,6 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx_2, vl), 0x1p+15f, vl);
           t_2 = __riscv_vfmerge_vfm_f32m1(t_2, 0.0f, far, vl);
           k_2 = __riscv_vfmerge_vfm_f32m1(k_2, 0.0f, far, vl);
@@ -919,7 +873,6 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
       r_0 = __riscv_vfmacc_vf_f32m1(r_0, minus_pi_low, k_0, vl);
       r_1 = __riscv_vfmacc_vf_f32m1(r_1, minus_pi_low, k_1, vl);
       r_2 = __riscv_vfmacc_vf_f32m1(r_2, minus_pi_low, k_2, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r_0 = __riscv_vreinterpret_v_u32m1_f32m1(
           __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r_0), sign_bit,
           __riscv_vreinterpret_v_f32m1_u32m1(t_0), vl));
@@ -929,7 +882,6 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
       r_2 = __riscv_vreinterpret_v_u32m1_f32m1(
           __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r_2), sign_bit,
           __riscv_vreinterpret_v_f32m1_u32m1(t_2), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat32m1_t square_0 = __riscv_vfmul_vv_f32m1(r_0, r_0, vl);
       vfloat32m1_t square_1 = __riscv_vfmul_vv_f32m1(r_1, r_1, vl);
       vfloat32m1_t square_2 = __riscv_vfmul_vv_f32m1(r_2, r_2, vl);
@@ -972,14 +924,12 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
     vfloat32m1_t x_squared = __riscv_vfmul_vv_f32m1(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t, inv_pi, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(__riscv_vfsub_vf_f32m1(t, rounder, vl), 0.5f, vl);
     vfloat32m1_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b32(__riscv_vmfgt_vf_f32m1_b32(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m1(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m1(k, 0.0f, far, vl);
@@ -993,11 +943,9 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
     }
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m1(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r), sign_bit,
         __riscv_vreinterpret_v_f32m1_u32m1(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m1_t square = __riscv_vfmul_vv_f32m1(r, r, vl);
     vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m1(p, square, v_p1, vl);
@@ -1037,14 +985,12 @@ RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *
     for (;;) {
       vfloat32m4_t vx = loaded_0;
       vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
-      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
       vfloat32m4_t t = __riscv_vfadd_vf_f32m4(vx, half_pi, vl);
       t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_pi, vl), rounder, vl);
       vfloat32m4_t k = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl);
       vfloat32m4_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
         vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
         t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
         k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
@@ -1058,11 +1004,9 @@ RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *
       }
       vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r = __riscv_vreinterpret_v_u32m4_f32m4(
           __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
           __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
       vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
       p = __riscv_vfmadd_vv_f32m4(p, square, v_p1, vl);
@@ -1087,14 +1031,12 @@ RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_pi, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl);
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
@@ -1108,11 +1050,9 @@ RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
         __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m4(p, square, v_p1, vl);
@@ -1150,14 +1090,12 @@ RVVK_V static void f32_cos_lmul1_unroll1(size_t n, const float *x, float *y) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
     vfloat32m1_t x_squared = __riscv_vfmul_vv_f32m1(vx, vx, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(vx, half_pi, vl);
     t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t, inv_pi, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(__riscv_vfsub_vf_f32m1(t, rounder, vl), 0.5f, vl);
     vfloat32m1_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b32(__riscv_vmfgt_vf_f32m1_b32(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m1(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m1(k, 0.0f, far, vl);
@@ -1171,11 +1109,9 @@ RVVK_V static void f32_cos_lmul1_unroll1(size_t n, const float *x, float *y) {
     }
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m1(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r), sign_bit,
         __riscv_vreinterpret_v_f32m1_u32m1(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m1_t square = __riscv_vfmul_vv_f32m1(r, r, vl);
     vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m1(p, square, v_p1, vl);

@@ -77,14 +77,10 @@ RVVK_V static void f32_elu_lmul4_unroll1_ahead_multiply(size_t n, const float *x
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat32m4_t z = __riscv_vfmin_vf_f32m4(vx, 0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat32m4_t positive = __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vsub_vv_i32m4(
         __riscv_vreinterpret_v_f32m4_i32m4(vx), __riscv_vreinterpret_v_f32m4_i32m4(z), vl));
     z = __riscv_vfmax_vf_f32m4(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
@@ -126,14 +122,10 @@ RVVK_V static void f32_elu_lmul2_unroll1_pairs(size_t n, const float *x, float *
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat32m2_t z = __riscv_vfmin_vf_f32m2(vx, 0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat32m2_t positive = __riscv_vreinterpret_v_i32m2_f32m2(__riscv_vsub_vv_i32m2(
         __riscv_vreinterpret_v_f32m2_i32m2(vx), __riscv_vreinterpret_v_f32m2_i32m2(z), vl));
     z = __riscv_vfmax_vf_f32m2(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
@@ -177,14 +169,10 @@ RVVK_V static void f32_elu_lmul8_unroll1_multiply(size_t n, const float *x, floa
     vfloat32m8_t loaded_0 = __riscv_vle32_v_f32m8(x, vl);
     for (;;) {
       vfloat32m8_t vx = loaded_0;
-      // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
       vfloat32m8_t z = __riscv_vfmin_vf_f32m8(vx, 0.0f, vl);
-      // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the
-      // minimum has dropped.
       vfloat32m8_t positive = __riscv_vreinterpret_v_i32m8_f32m8(__riscv_vsub_vv_i32m8(
           __riscv_vreinterpret_v_f32m8_i32m8(vx), __riscv_vreinterpret_v_f32m8_i32m8(z), vl));
       z = __riscv_vfmax_vf_f32m8(z, saturated, vl);
-      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
       vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
       vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
       vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2, k, vl);
@@ -214,14 +202,10 @@ RVVK_V static void f32_elu_lmul8_unroll1_multiply(size_t n, const float *x, floa
   while (n > 0) {
     vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat32m8_t z = __riscv_vfmin_vf_f32m8(vx, 0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat32m8_t positive = __riscv_vreinterpret_v_i32m8_f32m8(__riscv_vsub_vv_i32m8(
         __riscv_vreinterpret_v_f32m8_i32m8(vx), __riscv_vreinterpret_v_f32m8_i32m8(z), vl));
     z = __riscv_vfmax_vf_f32m8(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
     vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
     vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2, k, vl);
@@ -259,14 +243,10 @@ RVVK_V static void f32_elu_lmul2_unroll1_horner(size_t n, const float *x, float 
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat32m2_t z = __riscv_vfmin_vf_f32m2(vx, 0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat32m2_t positive = __riscv_vreinterpret_v_i32m2_f32m2(__riscv_vsub_vv_i32m2(
         __riscv_vreinterpret_v_f32m2_i32m2(vx), __riscv_vreinterpret_v_f32m2_i32m2(z), vl));
     z = __riscv_vfmax_vf_f32m2(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
@@ -307,14 +287,10 @@ RVVK_V static void f32_elu_lmul8_unroll1_shift(size_t n, const float *x, float *
     vfloat32m8_t loaded_0 = __riscv_vle32_v_f32m8(x, vl);
     for (;;) {
       vfloat32m8_t vx = loaded_0;
-      // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
       vfloat32m8_t z = __riscv_vfmin_vf_f32m8(vx, 0.0f, vl);
-      // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the
-      // minimum has dropped.
       vfloat32m8_t positive = __riscv_vreinterpret_v_i32m8_f32m8(__riscv_vsub_vv_i32m8(
           __riscv_vreinterpret_v_f32m8_i32m8(vx), __riscv_vreinterpret_v_f32m8_i32m8(z), vl));
       z = __riscv_vfmax_vf_f32m8(z, saturated, vl);
-      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
       vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
       vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
       vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2, k, vl);
@@ -344,14 +320,10 @@ RVVK_V static void f32_elu_lmul8_unroll1_shift(size_t n, const float *x, float *
   while (n > 0) {
     vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat32m8_t z = __riscv_vfmin_vf_f32m8(vx, 0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat32m8_t positive = __riscv_vreinterpret_v_i32m8_f32m8(__riscv_vsub_vv_i32m8(
         __riscv_vreinterpret_v_f32m8_i32m8(vx), __riscv_vreinterpret_v_f32m8_i32m8(z), vl));
     z = __riscv_vfmax_vf_f32m8(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
     vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
     vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2, k, vl);
@@ -389,14 +361,10 @@ RVVK_V static void f32_elu_lmul4_unroll1_in_turn(size_t n, const float *x, float
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat32m4_t z = __riscv_vfmin_vf_f32m4(vx, 0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat32m4_t positive = __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vsub_vv_i32m4(
         __riscv_vreinterpret_v_f32m4_i32m4(vx), __riscv_vreinterpret_v_f32m4_i32m4(z), vl));
     z = __riscv_vfmax_vf_f32m4(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
@@ -439,14 +407,10 @@ RVVK_V static void f32_elu_lmul4_unroll1_ahead_shift(size_t n, const float *x, f
     vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
     for (;;) {
       vfloat32m4_t vx = loaded_0;
-      // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
       vfloat32m4_t z = __riscv_vfmin_vf_f32m4(vx, 0.0f, vl);
-      // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the
-      // minimum has dropped.
       vfloat32m4_t positive = __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vsub_vv_i32m4(
           __riscv_vreinterpret_v_f32m4_i32m4(vx), __riscv_vreinterpret_v_f32m4_i32m4(z), vl));
       z = __riscv_vfmax_vf_f32m4(z, saturated, vl);
-      // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
       vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
       vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
       vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
@@ -478,14 +442,10 @@ RVVK_V static void f32_elu_lmul4_unroll1_ahead_shift(size_t n, const float *x, f
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat32m4_t z = __riscv_vfmin_vf_f32m4(vx, 0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat32m4_t positive = __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vsub_vv_i32m4(
         __riscv_vreinterpret_v_f32m4_i32m4(vx), __riscv_vreinterpret_v_f32m4_i32m4(z), vl));
     z = __riscv_vfmax_vf_f32m4(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
@@ -527,14 +487,10 @@ RVVK_V static void f32_elu_lmul1_unroll1(size_t n, const float *x, float *y, flo
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
     vfloat32m1_t z = __riscv_vfmin_vf_f32m1(vx, 0.0f, vl);
-    // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the minimum
-    // has dropped.
     vfloat32m1_t positive = __riscv_vreinterpret_v_i32m1_f32m1(__riscv_vsub_vv_i32m1(
         __riscv_vreinterpret_v_f32m1_i32m1(vx), __riscv_vreinterpret_v_f32m1_i32m1(z), vl));
     z = __riscv_vfmax_vf_f32m1(z, saturated, vl);
-    // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2, k, vl);

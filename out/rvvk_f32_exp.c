@@ -120,10 +120,8 @@ RVVK_V static void f32_exp_lmul2_unroll3(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat32m2_t t = __riscv_vfsub_vf_f32m2(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t, lowest_t, vl), highest_t, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(vx, minus_ln2_high, k, vl);
@@ -172,10 +170,8 @@ RVVK_V static void f32_exp_lmul2_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat32m2_t t = __riscv_vfsub_vf_f32m2(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t, lowest_t, vl), highest_t, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(vx, minus_ln2_high, k, vl);
@@ -228,12 +224,10 @@ RVVK_V static void f32_exp_lmul2_unroll2(size_t n, const float *x, float *y) {
     for (;;) {
       vfloat32m2_t vx_0 = loaded_0;
       vfloat32m2_t vx_1 = loaded_1;
-      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
       vfloat32m2_t t_0 = __riscv_vfsub_vf_f32m2(vx_0, nearly_half_ln2, vl);
       vfloat32m2_t t_1 = __riscv_vfsub_vf_f32m2(vx_1, nearly_half_ln2, vl);
       t_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_0, inv_ln2, vl), rounder, vl);
       t_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_1, inv_ln2, vl), rounder, vl);
-      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
       t_0 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t_0, lowest_t, vl), highest_t, vl);
       t_1 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t_1, lowest_t, vl), highest_t, vl);
       vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
@@ -282,10 +276,8 @@ RVVK_V static void f32_exp_lmul2_unroll2(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat32m2_t t = __riscv_vfsub_vf_f32m2(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(t, lowest_t, vl), highest_t, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(vx, minus_ln2_high, k, vl);
@@ -333,10 +325,8 @@ RVVK_V static void f32_exp_lmul8_unroll1(size_t n, const float *x, float *y) {
     vfloat32m8_t loaded_0 = __riscv_vle32_v_f32m8(x, vl);
     for (;;) {
       vfloat32m8_t vx = loaded_0;
-      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
       vfloat32m8_t t = __riscv_vfsub_vf_f32m8(vx, nearly_half_ln2, vl);
       t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(t, inv_ln2, vl), rounder, vl);
-      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
       t = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(t, lowest_t, vl), highest_t, vl);
       vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
       vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(vx, minus_ln2_high, k, vl);
@@ -368,10 +358,8 @@ RVVK_V static void f32_exp_lmul8_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat32m8_t t = __riscv_vfsub_vf_f32m8(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(t, lowest_t, vl), highest_t, vl);
     vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
     vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(vx, minus_ln2_high, k, vl);
@@ -417,10 +405,8 @@ RVVK_V static void f32_exp_lmul4_unroll1_in_turn(size_t n, const float *x, float
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat32m4_t t = __riscv_vfsub_vf_f32m4(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(t, lowest_t, vl), highest_t, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(vx, minus_ln2_high, k, vl);
@@ -475,14 +461,12 @@ RVVK_V static void f32_exp_lmul1_unroll3(size_t n, const float *x, float *y) {
       vfloat32m1_t vx_0 = loaded_0;
       vfloat32m1_t vx_1 = loaded_1;
       vfloat32m1_t vx_2 = loaded_2;
-      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
       vfloat32m1_t t_0 = __riscv_vfsub_vf_f32m1(vx_0, nearly_half_ln2, vl);
       vfloat32m1_t t_1 = __riscv_vfsub_vf_f32m1(vx_1, nearly_half_ln2, vl);
       vfloat32m1_t t_2 = __riscv_vfsub_vf_f32m1(vx_2, nearly_half_ln2, vl);
       t_0 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t_0, inv_ln2, vl), rounder, vl);
       t_1 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t_1, inv_ln2, vl), rounder, vl);
       t_2 = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t_2, inv_ln2, vl), rounder, vl);
-      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
       t_0 = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(t_0, lowest_t, vl), highest_t, vl);
       t_1 = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(t_1, lowest_t, vl), highest_t, vl);
       t_2 = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(t_2, lowest_t, vl), highest_t, vl);
@@ -548,10 +532,8 @@ RVVK_V static void f32_exp_lmul1_unroll3(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat32m1_t t = __riscv_vfsub_vf_f32m1(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(t, lowest_t, vl), highest_t, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(vx, minus_ln2_high, k, vl);
@@ -601,10 +583,8 @@ RVVK_V static void f32_exp_lmul4_unroll1_ahead(size_t n, const float *x, float *
     vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
     for (;;) {
       vfloat32m4_t vx = loaded_0;
-      // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
       vfloat32m4_t t = __riscv_vfsub_vf_f32m4(vx, nearly_half_ln2, vl);
       t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_ln2, vl), rounder, vl);
-      // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
       t = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(t, lowest_t, vl), highest_t, vl);
       vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
       vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(vx, minus_ln2_high, k, vl);
@@ -636,10 +616,8 @@ RVVK_V static void f32_exp_lmul4_unroll1_ahead(size_t n, const float *x, float *
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat32m4_t t = __riscv_vfsub_vf_f32m4(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(t, lowest_t, vl), highest_t, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(vx, minus_ln2_high, k, vl);
@@ -687,10 +665,8 @@ RVVK_V static void f32_exp_lmul1_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // e^x = 2^k e^r, with x = k ln 2 + r and k rounded down, so that 2^k is finite when e^x is
     vfloat32m1_t t = __riscv_vfsub_vf_f32m1(vx, nearly_half_ln2, vl);
     t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(t, inv_ln2, vl), rounder, vl);
-    // Only k is clamped: a NaN stays in r, and a large r overflows by itself.
     t = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(t, lowest_t, vl), highest_t, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(vx, minus_ln2_high, k, vl);

@@ -108,9 +108,7 @@ RVVK_V static void f32_gelu_lmul2_unroll3(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
     vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
     vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
@@ -152,9 +150,7 @@ RVVK_V static void f32_gelu_lmul2_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
     vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
     vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
@@ -200,10 +196,8 @@ RVVK_V static void f32_gelu_lmul2_unroll2(size_t n, const float *x, float *y) {
     for (;;) {
       vfloat32m2_t vx_0 = loaded_0;
       vfloat32m2_t vx_1 = loaded_1;
-      // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
       vfloat32m2_t b_0 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl), vx_0, vl);
       vfloat32m2_t b_1 = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl), vx_1, vl);
-      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
       b_0 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b_0), root_bits, vl));
       b_1 = __riscv_vreinterpret_v_u32m2_f32m2(
@@ -250,9 +244,7 @@ RVVK_V static void f32_gelu_lmul2_unroll2(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
     vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
     vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
@@ -294,9 +286,7 @@ RVVK_V static void f32_gelu_lmul4_unroll1_in_turn(size_t n, const float *x, floa
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
     vfloat32m4_t b = __riscv_vfmin_vv_f32m4(__riscv_vfmul_vf_f32m4(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(b), root_bits, vl));
     vfloat32m4_t positive = __riscv_vfmax_vf_f32m4(vx, 0.0f, vl);
@@ -344,11 +334,9 @@ RVVK_V static void f32_gelu_lmul1_unroll3(size_t n, const float *x, float *y) {
       vfloat32m1_t vx_0 = loaded_0;
       vfloat32m1_t vx_1 = loaded_1;
       vfloat32m1_t vx_2 = loaded_2;
-      // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
       vfloat32m1_t b_0 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_0, -1.0f, vl), vx_0, vl);
       vfloat32m1_t b_1 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_1, -1.0f, vl), vx_1, vl);
       vfloat32m1_t b_2 = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx_2, -1.0f, vl), vx_2, vl);
-      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
       b_0 = __riscv_vreinterpret_v_u32m1_f32m1(
           __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b_0), root_bits, vl));
       b_1 = __riscv_vreinterpret_v_u32m1_f32m1(
@@ -411,9 +399,7 @@ RVVK_V static void f32_gelu_lmul1_unroll3(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
     vfloat32m1_t b = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b), root_bits, vl));
     vfloat32m1_t positive = __riscv_vfmax_vf_f32m1(vx, 0.0f, vl);
@@ -457,9 +443,7 @@ RVVK_V static void f32_gelu_lmul4_unroll1_ahead(size_t n, const float *x, float 
     vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
     for (;;) {
       vfloat32m4_t vx = loaded_0;
-      // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
       vfloat32m4_t b = __riscv_vfmin_vv_f32m4(__riscv_vfmul_vf_f32m4(vx, -1.0f, vl), vx, vl);
-      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
       b = __riscv_vreinterpret_v_u32m4_f32m4(
           __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(b), root_bits, vl));
       vfloat32m4_t positive = __riscv_vfmax_vf_f32m4(vx, 0.0f, vl);
@@ -490,9 +474,7 @@ RVVK_V static void f32_gelu_lmul4_unroll1_ahead(size_t n, const float *x, float 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
     vfloat32m4_t b = __riscv_vfmin_vv_f32m4(__riscv_vfmul_vf_f32m4(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(b), root_bits, vl));
     vfloat32m4_t positive = __riscv_vfmax_vf_f32m4(vx, 0.0f, vl);
@@ -534,9 +516,7 @@ RVVK_V static void f32_gelu_lmul1_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
     vfloat32m1_t b = __riscv_vfmin_vv_f32m1(__riscv_vfmul_vf_f32m1(vx, -1.0f, vl), vx, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
     b = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(b), root_bits, vl));
     vfloat32m1_t positive = __riscv_vfmax_vf_f32m1(vx, 0.0f, vl);

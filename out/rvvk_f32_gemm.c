@@ -1559,7 +1559,6 @@ RVVK_V RVVK_INLINE void f32_gemm_lmul1_store(const rvvk_block *block, size_t row
   (void)block, (void)row, (void)column, (void)steps;
   vfloat32m1_t x = sum;
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
     vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, steps->alpha, vl);
     y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, steps->beta, vl);

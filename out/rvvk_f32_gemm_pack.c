@@ -120,7 +120,6 @@ RVVK_V static rvvk_status f32_gemm_pack_lmul4(size_t n, size_t k, const float *b
     const size_t width = RVVK_MIN(panel, n - first);
     float *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e32m4(k - step);
         for (size_t j = 0; j < width; j++) {

@@ -44,7 +44,6 @@ RVVK_V static void f32_hardsigmoid_lmul8_unroll2(size_t n, const float *x, float
     vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
     vfloat32m8_t line = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(vx, alpha, vl), beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t vy_is_number = __riscv_vmfeq_vv_f32m8_b4(line, line, vl);
     vfloat32m8_t vy = __riscv_vfmax_vf_f32m8_mu(vy_is_number, line, line, 0.0f, vl);
     vy = __riscv_vfmin_vf_f32m8_mu(vy_is_number, vy, vy, 1.0f, vl);
@@ -64,7 +63,6 @@ RVVK_V static void f32_hardsigmoid_lmul4_unroll1(size_t n, const float *x, float
     const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t line = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, alpha, vl), beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t vy_is_number = __riscv_vmfeq_vv_f32m4_b8(line, line, vl);
     vfloat32m4_t vy = __riscv_vfmax_vf_f32m4_mu(vy_is_number, line, line, 0.0f, vl);
     vy = __riscv_vfmin_vf_f32m4_mu(vy_is_number, vy, vy, 1.0f, vl);
@@ -84,7 +82,6 @@ RVVK_V static void f32_hardsigmoid_lmul8_unroll1(size_t n, const float *x, float
     const size_t vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
     vfloat32m8_t line = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(vx, alpha, vl), beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t vy_is_number = __riscv_vmfeq_vv_f32m8_b4(line, line, vl);
     vfloat32m8_t vy = __riscv_vfmax_vf_f32m8_mu(vy_is_number, line, line, 0.0f, vl);
     vy = __riscv_vfmin_vf_f32m8_mu(vy_is_number, vy, vy, 1.0f, vl);
@@ -109,7 +106,6 @@ RVVK_V static void f32_hardsigmoid_lmul2_unroll3(size_t n, const float *x, float
     vfloat32m2_t line_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, alpha, vl), beta, vl);
     vfloat32m2_t line_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_1, alpha, vl), beta, vl);
     vfloat32m2_t line_2 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_2, alpha, vl), beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t vy_is_number_0 = __riscv_vmfeq_vv_f32m2_b16(line_0, line_0, vl);
     vbool16_t vy_is_number_1 = __riscv_vmfeq_vv_f32m2_b16(line_1, line_1, vl);
     vbool16_t vy_is_number_2 = __riscv_vmfeq_vv_f32m2_b16(line_2, line_2, vl);
@@ -131,7 +127,6 @@ RVVK_V static void f32_hardsigmoid_lmul2_unroll3(size_t n, const float *x, float
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t line = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, alpha, vl), beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t vy_is_number = __riscv_vmfeq_vv_f32m2_b16(line, line, vl);
     vfloat32m2_t vy = __riscv_vfmax_vf_f32m2_mu(vy_is_number, line, line, 0.0f, vl);
     vy = __riscv_vfmin_vf_f32m2_mu(vy_is_number, vy, vy, 1.0f, vl);
@@ -151,7 +146,6 @@ RVVK_V static void f32_hardsigmoid_lmul1_unroll1(size_t n, const float *x, float
     const size_t vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
     vfloat32m1_t line = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(vx, alpha, vl), beta, vl);
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool32_t vy_is_number = __riscv_vmfeq_vv_f32m1_b32(line, line, vl);
     vfloat32m1_t vy = __riscv_vfmax_vf_f32m1_mu(vy_is_number, line, line, 0.0f, vl);
     vy = __riscv_vfmin_vf_f32m1_mu(vy_is_number, vy, vy, 1.0f, vl);

@@ -42,7 +42,6 @@ RVVK_V static void f32_hardswish_lmul8_unroll2(size_t n, const float *x, float *
     vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
     vfloat32m8_t gate = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(vx, alpha, vl), beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m8_t vy = __riscv_vfmul_vv_f32m8(vx, gate, vl);
     __riscv_vse32_v_f32m8(y, vy, vl);
@@ -61,7 +60,6 @@ RVVK_V static void f32_hardswish_lmul4_unroll1(size_t n, const float *x, float *
     const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t gate = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, alpha, vl), beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(vx, gate, vl);
     __riscv_vse32_v_f32m4(y, vy, vl);
@@ -80,7 +78,6 @@ RVVK_V static void f32_hardswish_lmul8_unroll1(size_t n, const float *x, float *
     const size_t vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
     vfloat32m8_t gate = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(vx, alpha, vl), beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m8_t vy = __riscv_vfmul_vv_f32m8(vx, gate, vl);
     __riscv_vse32_v_f32m8(y, vy, vl);
@@ -102,7 +99,6 @@ RVVK_V static void f32_hardswish_lmul2_unroll2(size_t n, const float *x, float *
     vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
     vfloat32m2_t gate_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, alpha, vl), beta, vl);
     vfloat32m2_t gate_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_1, alpha, vl), beta, vl);
-    // A NaN that this drops comes back with x.
     gate_0 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate_0, 0.0f, vl), 1.0f, vl);
     gate_1 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate_1, 0.0f, vl), 1.0f, vl);
     vfloat32m2_t vy_0 = __riscv_vfmul_vv_f32m2(vx_0, gate_0, vl);
@@ -118,7 +114,6 @@ RVVK_V static void f32_hardswish_lmul2_unroll2(size_t n, const float *x, float *
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t gate = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, alpha, vl), beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(vx, gate, vl);
     __riscv_vse32_v_f32m2(y, vy, vl);
@@ -144,7 +139,6 @@ RVVK_V static void f32_hardswish_lmul4_unroll4(size_t n, const float *x, float *
     vfloat32m4_t gate_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_1, alpha, vl), beta, vl);
     vfloat32m4_t gate_2 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_2, alpha, vl), beta, vl);
     vfloat32m4_t gate_3 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_3, alpha, vl), beta, vl);
-    // A NaN that this drops comes back with x.
     gate_0 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_0, 0.0f, vl), 1.0f, vl);
     gate_1 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_1, 0.0f, vl), 1.0f, vl);
     gate_2 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_2, 0.0f, vl), 1.0f, vl);
@@ -166,7 +160,6 @@ RVVK_V static void f32_hardswish_lmul4_unroll4(size_t n, const float *x, float *
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t gate = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, alpha, vl), beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(vx, gate, vl);
     __riscv_vse32_v_f32m4(y, vy, vl);
@@ -185,7 +178,6 @@ RVVK_V static void f32_hardswish_lmul1_unroll1(size_t n, const float *x, float *
     const size_t vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
     vfloat32m1_t gate = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(vx, alpha, vl), beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m1_t vy = __riscv_vfmul_vv_f32m1(vx, gate, vl);
     __riscv_vse32_v_f32m1(y, vy, vl);

@@ -190,14 +190,11 @@ RVVK_V static void f32_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   size_t pixel = 0;
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = weights[0], bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
     const float *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     float top;
     __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
     const float bottom_right_weight = bottom * right;
@@ -331,14 +328,11 @@ RVVK_V static void f32_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   size_t pixel = 0;
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = weights[0], bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
     const float *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     float top;
     __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
     const float bottom_right_weight = bottom * right;
@@ -437,15 +431,11 @@ RVVK_V static void f32_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t chann
   if (channels > 0 && channels <= __riscv_vsetvlmax_e32m1()) {
     for (const size_t vl = __riscv_vsetvl_e32m1(channels); pixel < pixels; pixel++, corners += 4,
         weights += 2) {
-      // A weight for each corner takes four operations on vectors, where three blends take six.
       const float right = weights[0], bottom = weights[1];
       const float *top_left = corners[0] + offset;
       const float *top_right = corners[1] + offset;
       const float *bottom_left = corners[2] + offset;
       const float *bottom_right = corners[3] + offset;
-      // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-      // It is enough that top + bottom is at most 1, and each side's two weights at most that
-      // side's.
       float top;
       __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
       const float bottom_right_weight = bottom * right;
@@ -470,14 +460,11 @@ RVVK_V static void f32_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t chann
     }
   }
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = weights[0], bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
     const float *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     float top;
     __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
     const float bottom_right_weight = bottom * right;
@@ -573,14 +560,11 @@ RVVK_V static void f32_ibilinear_lmul2_unroll4_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   size_t pixel = 0;
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = weights[0], bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
     const float *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     float top;
     __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
     const float bottom_right_weight = bottom * right;
@@ -723,14 +707,11 @@ RVVK_V static void f32_ibilinear_lmul1_unroll3_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   size_t pixel = 0;
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = weights[0], bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
     const float *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     float top;
     __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
     const float bottom_right_weight = bottom * right;
@@ -864,14 +845,11 @@ RVVK_V static void f32_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   size_t pixel = 0;
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = weights[0], bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
     const float *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     float top;
     __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
     const float bottom_right_weight = bottom * right;
@@ -967,14 +945,11 @@ RVVK_V static void f32_ibilinear_lmul4_unroll3_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   size_t pixel = 0;
   for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-    // A weight for each corner takes four operations on vectors, where three blends take six.
     const float right = weights[0], bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
     const float *bottom_right = corners[3] + offset;
-    // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-    // It is enough that top + bottom is at most 1, and each side's two weights at most that side's.
     float top;
     __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
     const float bottom_right_weight = bottom * right;

@@ -171,7 +171,6 @@ RVVK_V RVVK_INLINE void f32_layernorm_lmul4_unroll2_scale(size_t n, const float 
 // For the rare row whose squares overflow or underflow. Any call would slow the other rows.
 RVVK_V RVVK_INLINE void f32_layernorm_vector_wide(size_t n, const float *x, float *y,
     const float *gamma, const float *beta, float epsilon) {
-  // The mean is first + excess.
   const double first = (double)x[0];
   double excess = 0;
   for (size_t i = 0; i < n; i++) {
@@ -308,7 +307,6 @@ RVVK_V static void f32_layernorm_lmul2_unroll1(size_t rows, size_t n, const floa
     float excess = 0;
     const float square =
         f32_layernorm_lmul2_unroll1_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;
@@ -476,7 +474,6 @@ RVVK_V static void f32_layernorm_lmul4_unroll3(size_t rows, size_t n, const floa
     float excess = 0;
     const float square =
         f32_layernorm_lmul4_unroll3_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;
@@ -631,7 +628,6 @@ RVVK_V static void f32_layernorm_lmul1_unroll2(size_t rows, size_t n, const floa
     float excess = 0;
     const float square =
         f32_layernorm_lmul1_unroll2_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;
@@ -733,7 +729,6 @@ RVVK_V static void f32_layernorm_lmul8_unroll1(size_t rows, size_t n, const floa
     float excess = 0;
     const float square =
         f32_layernorm_lmul8_unroll1_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;
@@ -883,7 +878,6 @@ RVVK_V static void f32_layernorm_lmul2_unroll2(size_t rows, size_t n, const floa
     float excess = 0;
     const float square =
         f32_layernorm_lmul2_unroll2_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;
@@ -1051,7 +1045,6 @@ RVVK_V static void f32_layernorm_lmul1_unroll3(size_t rows, size_t n, const floa
     float excess = 0;
     const float square =
         f32_layernorm_lmul1_unroll3_spread(n, in, share, centre, &excess) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;

@@ -104,9 +104,7 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
               __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_0, 0.0f, vl), vl), vl);
         }
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_1, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_1, subnormal_scale, vl);
           vint32m2_t scaled_k_bits =
               __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -127,9 +125,7 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
               __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_1, 0.0f, vl), vl), vl);
         }
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_2, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_2, subnormal_scale, vl);
           vint32m2_t scaled_k_bits =
               __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -204,10 +200,8 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint32m2_t offset =
         __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint32m2_t k_bits =
         __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vmulh_vx_i32m2(k_bits, 512, vl);
@@ -217,9 +211,7 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
     vfloat32m2_t f = __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits), 1.0f, vl);
     if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
         __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx, subnormal_scale, vl);
       vint32m2_t scaled_k_bits =
           __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -236,7 +228,6 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
       k = __riscv_vfmerge_vfm_f32m2(k, NAN,
           __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx, 0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat32m2_t f_squared = __riscv_vfmul_vv_f32m2(f, f, vl);
     vfloat32m2_t p = __riscv_vfmul_vf_f32m2(f_squared, p6, vl);
     p = __riscv_vfmacc_vf_f32m2(p, p5, f, vl);
@@ -279,10 +270,8 @@ RVVK_V static void f32_log_lmul2_unroll1_multiply(size_t n, const float *x, floa
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint32m2_t offset =
         __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint32m2_t k_bits =
         __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vmulh_vx_i32m2(k_bits, 512, vl);
@@ -292,9 +281,7 @@ RVVK_V static void f32_log_lmul2_unroll1_multiply(size_t n, const float *x, floa
     vfloat32m2_t f = __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits), 1.0f, vl);
     if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
         __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx, subnormal_scale, vl);
       vint32m2_t scaled_k_bits =
           __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -311,7 +298,6 @@ RVVK_V static void f32_log_lmul2_unroll1_multiply(size_t n, const float *x, floa
       k = __riscv_vfmerge_vfm_f32m2(k, NAN,
           __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx, 0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat32m2_t f_squared = __riscv_vfmul_vv_f32m2(f, f, vl);
     vfloat32m2_t p = __riscv_vfmul_vf_f32m2(f_squared, p6, vl);
     p = __riscv_vfmacc_vf_f32m2(p, p5, f, vl);
@@ -358,12 +344,10 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
     for (;;) {
       vfloat32m2_t vx_0 = loaded_0;
       vfloat32m2_t vx_1 = loaded_1;
-      // One unsigned compare finds every lane that is not a positive normal number.
       vuint32m2_t offset_0 =
           __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_0), smallest_normal_bits, vl);
       vuint32m2_t offset_1 =
           __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_1), smallest_normal_bits, vl);
-      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
       vint32m2_t k_bits_0 =
           __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_0), sqrt_half_bits, vl);
       vint32m2_t k_bits_1 =
@@ -383,9 +367,7 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmsgtu_vx_u32m2_b16(
           __riscv_vmaxu_vv_u32m2(offset_0, offset_1, vl), last_normal_offset, vl), vl) >= 0)) {
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_0, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_0, subnormal_scale, vl);
           vint32m2_t scaled_k_bits =
               __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -406,9 +388,7 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
               __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_0, 0.0f, vl), vl), vl);
         }
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_1, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_1, subnormal_scale, vl);
           vint32m2_t scaled_k_bits =
               __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -429,7 +409,6 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
               __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_1, 0.0f, vl), vl), vl);
         }
       }
-      // log(1 + f) = f + f^2 P(f)
       vfloat32m2_t f_squared_0 = __riscv_vfmul_vv_f32m2(f_0, f_0, vl);
       vfloat32m2_t f_squared_1 = __riscv_vfmul_vv_f32m2(f_1, f_1, vl);
       vfloat32m2_t p_0 = __riscv_vfmul_vf_f32m2(f_squared_0, p6, vl);
@@ -470,10 +449,8 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint32m2_t offset =
         __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint32m2_t k_bits =
         __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vmulh_vx_i32m2(k_bits, 512, vl);
@@ -483,9 +460,7 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
     vfloat32m2_t f = __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits), 1.0f, vl);
     if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
         __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx, subnormal_scale, vl);
       vint32m2_t scaled_k_bits =
           __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -502,7 +477,6 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
       k = __riscv_vfmerge_vfm_f32m2(k, NAN,
           __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx, 0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat32m2_t f_squared = __riscv_vfmul_vv_f32m2(f, f, vl);
     vfloat32m2_t p = __riscv_vfmul_vf_f32m2(f_squared, p6, vl);
     p = __riscv_vfmacc_vf_f32m2(p, p5, f, vl);
@@ -551,14 +525,12 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
       vfloat32m2_t vx_0 = loaded_0;
       vfloat32m2_t vx_1 = loaded_1;
       vfloat32m2_t vx_2 = loaded_2;
-      // One unsigned compare finds every lane that is not a positive normal number.
       vuint32m2_t offset_0 =
           __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_0), smallest_normal_bits, vl);
       vuint32m2_t offset_1 =
           __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_1), smallest_normal_bits, vl);
       vuint32m2_t offset_2 =
           __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx_2), smallest_normal_bits, vl);
-      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
       vint32m2_t k_bits_0 =
           __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx_0), sqrt_half_bits, vl);
       vint32m2_t k_bits_1 =
@@ -587,9 +559,7 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
           __riscv_vmsgtu_vx_u32m2_b16(__riscv_vmaxu_vv_u32m2(__riscv_vmaxu_vv_u32m2(offset_0,
           offset_1, vl), offset_2, vl), last_normal_offset, vl), vl) >= 0)) {
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_0, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_0, subnormal_scale, vl);
           vint32m2_t scaled_k_bits =
               __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -610,9 +580,7 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
               __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_0, 0.0f, vl), vl), vl);
         }
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_1, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_1, subnormal_scale, vl);
           vint32m2_t scaled_k_bits =
               __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -633,9 +601,7 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
               __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_1, 0.0f, vl), vl), vl);
         }
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx_2, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx_2, subnormal_scale, vl);
           vint32m2_t scaled_k_bits =
               __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -656,7 +622,6 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
               __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx_2, 0.0f, vl), vl), vl);
         }
       }
-      // log(1 + f) = f + f^2 P(f)
       vfloat32m2_t f_squared_0 = __riscv_vfmul_vv_f32m2(f_0, f_0, vl);
       vfloat32m2_t f_squared_1 = __riscv_vfmul_vv_f32m2(f_1, f_1, vl);
       vfloat32m2_t f_squared_2 = __riscv_vfmul_vv_f32m2(f_2, f_2, vl);
@@ -710,10 +675,8 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint32m2_t offset =
         __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint32m2_t k_bits =
         __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vsra_vx_i32m2(k_bits, 23, vl);
@@ -723,9 +686,7 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
     vfloat32m2_t f = __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits), 1.0f, vl);
     if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
         __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx, subnormal_scale, vl);
       vint32m2_t scaled_k_bits =
           __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -742,7 +703,6 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
       k = __riscv_vfmerge_vfm_f32m2(k, NAN,
           __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx, 0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat32m2_t f_squared = __riscv_vfmul_vv_f32m2(f, f, vl);
     vfloat32m2_t p = __riscv_vfmul_vf_f32m2(f_squared, p6, vl);
     p = __riscv_vfmacc_vf_f32m2(p, p5, f, vl);
@@ -785,10 +745,8 @@ RVVK_V static void f32_log_lmul4_unroll1_in_turn(size_t n, const float *x, float
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint32m4_t offset =
         __riscv_vsub_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint32m4_t k_bits =
         __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vsra_vx_i32m4(k_bits, 23, vl);
@@ -798,9 +756,7 @@ RVVK_V static void f32_log_lmul4_unroll1_in_turn(size_t n, const float *x, float
     vfloat32m4_t f = __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(k_bits), 1.0f, vl);
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u32m4_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool8_t rare = __riscv_vmsne_vx_u32m4_b8(__riscv_vfclass_v_u32m4(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(vx, subnormal_scale, vl);
       vint32m4_t scaled_k_bits =
           __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(scaled), sqrt_half_bits, vl);
@@ -817,7 +773,6 @@ RVVK_V static void f32_log_lmul4_unroll1_in_turn(size_t n, const float *x, float
       k = __riscv_vfmerge_vfm_f32m4(k, NAN,
           __riscv_vmnot_m_b8(__riscv_vmfge_vf_f32m4_b8(vx, 0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat32m4_t f_squared = __riscv_vfmul_vv_f32m4(f, f, vl);
     vfloat32m4_t p = __riscv_vfmul_vf_f32m4(f_squared, p6, vl);
     p = __riscv_vfmacc_vf_f32m4(p, p5, f, vl);
@@ -860,10 +815,8 @@ RVVK_V static void f32_log_lmul2_unroll1_shift(size_t n, const float *x, float *
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint32m2_t offset =
         __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint32m2_t k_bits =
         __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vsra_vx_i32m2(k_bits, 23, vl);
@@ -873,9 +826,7 @@ RVVK_V static void f32_log_lmul2_unroll1_shift(size_t n, const float *x, float *
     vfloat32m2_t f = __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits), 1.0f, vl);
     if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
         __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx, subnormal_scale, vl);
       vint32m2_t scaled_k_bits =
           __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
@@ -892,7 +843,6 @@ RVVK_V static void f32_log_lmul2_unroll1_shift(size_t n, const float *x, float *
       k = __riscv_vfmerge_vfm_f32m2(k, NAN,
           __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx, 0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat32m2_t f_squared = __riscv_vfmul_vv_f32m2(f, f, vl);
     vfloat32m2_t p = __riscv_vfmul_vf_f32m2(f_squared, p6, vl);
     p = __riscv_vfmacc_vf_f32m2(p, p5, f, vl);
@@ -941,14 +891,12 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
       vfloat32m1_t vx_0 = loaded_0;
       vfloat32m1_t vx_1 = loaded_1;
       vfloat32m1_t vx_2 = loaded_2;
-      // One unsigned compare finds every lane that is not a positive normal number.
       vuint32m1_t offset_0 =
           __riscv_vsub_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(vx_0), smallest_normal_bits, vl);
       vuint32m1_t offset_1 =
           __riscv_vsub_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(vx_1), smallest_normal_bits, vl);
       vuint32m1_t offset_2 =
           __riscv_vsub_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(vx_2), smallest_normal_bits, vl);
-      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
       vint32m1_t k_bits_0 =
           __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(vx_0), sqrt_half_bits, vl);
       vint32m1_t k_bits_1 =
@@ -977,9 +925,7 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
           __riscv_vmsgtu_vx_u32m1_b32(__riscv_vmaxu_vv_u32m1(__riscv_vmaxu_vv_u32m1(offset_0,
           offset_1, vl), offset_2, vl), last_normal_offset, vl), vl) >= 0)) {
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool32_t rare = __riscv_vmsne_vx_u32m1_b32(__riscv_vfclass_v_u32m1(vx_0, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat32m1_t scaled = __riscv_vfmul_vf_f32m1(vx_0, subnormal_scale, vl);
           vint32m1_t scaled_k_bits =
               __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(scaled), sqrt_half_bits, vl);
@@ -1000,9 +946,7 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
               __riscv_vmnot_m_b32(__riscv_vmfge_vf_f32m1_b32(vx_0, 0.0f, vl), vl), vl);
         }
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool32_t rare = __riscv_vmsne_vx_u32m1_b32(__riscv_vfclass_v_u32m1(vx_1, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat32m1_t scaled = __riscv_vfmul_vf_f32m1(vx_1, subnormal_scale, vl);
           vint32m1_t scaled_k_bits =
               __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(scaled), sqrt_half_bits, vl);
@@ -1023,9 +967,7 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
               __riscv_vmnot_m_b32(__riscv_vmfge_vf_f32m1_b32(vx_1, 0.0f, vl), vl), vl);
         }
         {
-          // Found afresh, so that the common path need not keep the offset.
           vbool32_t rare = __riscv_vmsne_vx_u32m1_b32(__riscv_vfclass_v_u32m1(vx_2, vl), 64, vl);
-          // Make subnormals normal. The other rare lanes get their result by way of k.
           vfloat32m1_t scaled = __riscv_vfmul_vf_f32m1(vx_2, subnormal_scale, vl);
           vint32m1_t scaled_k_bits =
               __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(scaled), sqrt_half_bits, vl);
@@ -1046,7 +988,6 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
               __riscv_vmnot_m_b32(__riscv_vmfge_vf_f32m1_b32(vx_2, 0.0f, vl), vl), vl);
         }
       }
-      // log(1 + f) = f + f^2 P(f)
       vfloat32m1_t f_squared_0 = __riscv_vfmul_vv_f32m1(f_0, f_0, vl);
       vfloat32m1_t f_squared_1 = __riscv_vfmul_vv_f32m1(f_1, f_1, vl);
       vfloat32m1_t f_squared_2 = __riscv_vfmul_vv_f32m1(f_2, f_2, vl);
@@ -1100,10 +1041,8 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint32m1_t offset =
         __riscv_vsub_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint32m1_t k_bits =
         __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vmulh_vx_i32m1(k_bits, 512, vl);
@@ -1113,9 +1052,7 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
     vfloat32m1_t f = __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(k_bits), 1.0f, vl);
     if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(
         __riscv_vmsgtu_vx_u32m1_b32(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool32_t rare = __riscv_vmsne_vx_u32m1_b32(__riscv_vfclass_v_u32m1(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat32m1_t scaled = __riscv_vfmul_vf_f32m1(vx, subnormal_scale, vl);
       vint32m1_t scaled_k_bits =
           __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(scaled), sqrt_half_bits, vl);
@@ -1132,7 +1069,6 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
       k = __riscv_vfmerge_vfm_f32m1(k, NAN,
           __riscv_vmnot_m_b32(__riscv_vmfge_vf_f32m1_b32(vx, 0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat32m1_t f_squared = __riscv_vfmul_vv_f32m1(f, f, vl);
     vfloat32m1_t p = __riscv_vfmul_vf_f32m1(f_squared, p6, vl);
     p = __riscv_vfmacc_vf_f32m1(p, p5, f, vl);
@@ -1177,10 +1113,8 @@ RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *
     vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
     for (;;) {
       vfloat32m4_t vx = loaded_0;
-      // One unsigned compare finds every lane that is not a positive normal number.
       vuint32m4_t offset =
           __riscv_vsub_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(vx), smallest_normal_bits, vl);
-      // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
       vint32m4_t k_bits =
           __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(vx), sqrt_half_bits, vl);
       k_bits = __riscv_vsra_vx_i32m4(k_bits, 23, vl);
@@ -1190,9 +1124,7 @@ RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *
       vfloat32m4_t f = __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(k_bits), 1.0f, vl);
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(
           __riscv_vmsgtu_vx_u32m4_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-        // Found afresh, so that the common path need not keep the offset.
         vbool8_t rare = __riscv_vmsne_vx_u32m4_b8(__riscv_vfclass_v_u32m4(vx, vl), 64, vl);
-        // Make subnormals normal. The other rare lanes get their result by way of k.
         vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(vx, subnormal_scale, vl);
         vint32m4_t scaled_k_bits =
             __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(scaled), sqrt_half_bits, vl);
@@ -1209,7 +1141,6 @@ RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *
         k = __riscv_vfmerge_vfm_f32m4(k, NAN,
             __riscv_vmnot_m_b8(__riscv_vmfge_vf_f32m4_b8(vx, 0.0f, vl), vl), vl);
       }
-      // log(1 + f) = f + f^2 P(f)
       vfloat32m4_t f_squared = __riscv_vfmul_vv_f32m4(f, f, vl);
       vfloat32m4_t p = __riscv_vfmul_vf_f32m4(f_squared, p6, vl);
       p = __riscv_vfmacc_vf_f32m4(p, p5, f, vl);
@@ -1237,10 +1168,8 @@ RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint32m4_t offset =
         __riscv_vsub_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint32m4_t k_bits =
         __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vsra_vx_i32m4(k_bits, 23, vl);
@@ -1250,9 +1179,7 @@ RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *
     vfloat32m4_t f = __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(k_bits), 1.0f, vl);
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u32m4_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool8_t rare = __riscv_vmsne_vx_u32m4_b8(__riscv_vfclass_v_u32m4(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(vx, subnormal_scale, vl);
       vint32m4_t scaled_k_bits =
           __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(scaled), sqrt_half_bits, vl);
@@ -1269,7 +1196,6 @@ RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *
       k = __riscv_vfmerge_vfm_f32m4(k, NAN,
           __riscv_vmnot_m_b8(__riscv_vmfge_vf_f32m4_b8(vx, 0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat32m4_t f_squared = __riscv_vfmul_vv_f32m4(f, f, vl);
     vfloat32m4_t p = __riscv_vfmul_vf_f32m4(f_squared, p6, vl);
     p = __riscv_vfmacc_vf_f32m4(p, p5, f, vl);
@@ -1312,10 +1238,8 @@ RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // One unsigned compare finds every lane that is not a positive normal number.
     vuint32m1_t offset =
         __riscv_vsub_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(vx), smallest_normal_bits, vl);
-    // log x = k ln 2 + log(1 + f), with x = 2^k (1 + f) and 1 + f between sqrt(1/2) and sqrt(2)
     vint32m1_t k_bits =
         __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(vx), sqrt_half_bits, vl);
     k_bits = __riscv_vsra_vx_i32m1(k_bits, 23, vl);
@@ -1325,9 +1249,7 @@ RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
     vfloat32m1_t f = __riscv_vfsub_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(k_bits), 1.0f, vl);
     if (RVVK_UNLIKELY(__riscv_vfirst_m_b32(
         __riscv_vmsgtu_vx_u32m1_b32(offset, last_normal_offset, vl), vl) >= 0)) {
-      // Found afresh, so that the common path need not keep the offset.
       vbool32_t rare = __riscv_vmsne_vx_u32m1_b32(__riscv_vfclass_v_u32m1(vx, vl), 64, vl);
-      // Make subnormals normal. The other rare lanes get their result by way of k.
       vfloat32m1_t scaled = __riscv_vfmul_vf_f32m1(vx, subnormal_scale, vl);
       vint32m1_t scaled_k_bits =
           __riscv_vsub_vx_i32m1(__riscv_vreinterpret_v_f32m1_i32m1(scaled), sqrt_half_bits, vl);
@@ -1344,7 +1266,6 @@ RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
       k = __riscv_vfmerge_vfm_f32m1(k, NAN,
           __riscv_vmnot_m_b32(__riscv_vmfge_vf_f32m1_b32(vx, 0.0f, vl), vl), vl);
     }
-    // log(1 + f) = f + f^2 P(f)
     vfloat32m1_t f_squared = __riscv_vfmul_vv_f32m1(f, f, vl);
     vfloat32m1_t p = __riscv_vfmul_vf_f32m1(f_squared, p6, vl);
     p = __riscv_vfmacc_vf_f32m1(p, p5, f, vl);

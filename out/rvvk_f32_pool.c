@@ -247,7 +247,6 @@ RVVK_V static void f32_pool_lmul8_unroll1_average_by_channels(const rvvk_f32_poo
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e32m8(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat32m8_t last = __riscv_vundefined_f32m8();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -306,7 +305,6 @@ RVVK_V static void f32_pool_lmul8_unroll1_max_by_lines(const rvvk_f32_pool_tile 
 
 RVVK_V static void f32_pool_lmul8_unroll1_average_by_lines(const rvvk_f32_pool_tile *given) {
   const rvvk_f32_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e32m8(tile.inside - i);
@@ -548,7 +546,6 @@ RVVK_V static void f32_pool_vector_max_by_pairs(const rvvk_f32_pool_tile *given)
   }
   for (size_t i = 0, vl; i < tile.columns; i += vl) {
     vl = __riscv_vsetvl_e32m1(tile.columns - i);
-    // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
     const vfloat32m2_t line = f32_pool_vector_max_down_m2(tile, tile.x + first + 2 * i, 2 * vl);
     const vuint64m2_t pairs =
         __riscv_vreinterpret_v_u32m2_u64m2(__riscv_vreinterpret_v_f32m2_u32m2(line));
@@ -572,7 +569,6 @@ RVVK_V static void f32_pool_lmul2_max_by_channels(const rvvk_f32_pool_tile *give
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e32m2(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat32m2_t last = __riscv_vundefined_f32m2();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -604,7 +600,6 @@ RVVK_V static void f32_pool_lmul2_average_by_channels(const rvvk_f32_pool_tile *
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e32m2(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat32m2_t last = __riscv_vundefined_f32m2();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -636,7 +631,6 @@ RVVK_V static void f32_pool_lmul2_average_by_channels(const rvvk_f32_pool_tile *
 
 RVVK_V static void f32_pool_lmul2_max_by_lines(const rvvk_f32_pool_tile *given) {
   const rvvk_f32_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e32m2(tile.inside - i);
@@ -662,7 +656,6 @@ RVVK_V static void f32_pool_lmul2_max_by_lines(const rvvk_f32_pool_tile *given) 
 
 RVVK_V static void f32_pool_lmul2_average_by_lines(const rvvk_f32_pool_tile *given) {
   const rvvk_f32_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e32m2(tile.inside - i);
@@ -907,7 +900,6 @@ RVVK_V static void f32_pool_lmul4_max_by_pairs(const rvvk_f32_pool_tile *given) 
   }
   for (size_t i = 0, vl; i < tile.columns; i += vl) {
     vl = __riscv_vsetvl_e32m2(tile.columns - i);
-    // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
     const vfloat32m4_t line = f32_pool_lmul4_max_down_m4(tile, tile.x + first + 2 * i, 2 * vl);
     const vuint64m4_t pairs =
         __riscv_vreinterpret_v_u32m4_u64m4(__riscv_vreinterpret_v_f32m4_u32m4(line));
@@ -931,7 +923,6 @@ RVVK_V static void f32_pool_lmul4_max_by_channels(const rvvk_f32_pool_tile *give
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e32m4(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat32m4_t last = __riscv_vundefined_f32m4();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -963,7 +954,6 @@ RVVK_V static void f32_pool_lmul4_average_by_channels(const rvvk_f32_pool_tile *
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e32m4(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat32m4_t last = __riscv_vundefined_f32m4();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -995,7 +985,6 @@ RVVK_V static void f32_pool_lmul4_average_by_channels(const rvvk_f32_pool_tile *
 
 RVVK_V static void f32_pool_lmul4_max_by_lines(const rvvk_f32_pool_tile *given) {
   const rvvk_f32_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e32m4(tile.inside - i);
@@ -1021,7 +1010,6 @@ RVVK_V static void f32_pool_lmul4_max_by_lines(const rvvk_f32_pool_tile *given) 
 
 RVVK_V static void f32_pool_lmul4_average_by_lines(const rvvk_f32_pool_tile *given) {
   const rvvk_f32_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e32m4(tile.inside - i);
@@ -1277,7 +1265,6 @@ RVVK_V static void f32_pool_lmul1_unroll2_max_by_channels(const rvvk_f32_pool_ti
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e32m1(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat32m1_t last = __riscv_vundefined_f32m1();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -1309,7 +1296,6 @@ RVVK_V static void f32_pool_lmul1_unroll2_average_by_channels(const rvvk_f32_poo
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
     vl = __riscv_vsetvl_e32m1(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
     vfloat32m1_t last = __riscv_vundefined_f32m1();
     size_t last_column = SIZE_MAX;
     for (size_t column = 0; column < tile.columns; column++) {
@@ -1341,7 +1327,6 @@ RVVK_V static void f32_pool_lmul1_unroll2_average_by_channels(const rvvk_f32_poo
 
 RVVK_V static void f32_pool_lmul1_unroll2_max_by_lines(const rvvk_f32_pool_tile *given) {
   const rvvk_f32_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e32m1(tile.inside - i);
@@ -1368,7 +1353,6 @@ RVVK_V static void f32_pool_lmul1_unroll2_max_by_lines(const rvvk_f32_pool_tile 
 
 RVVK_V static void f32_pool_lmul1_unroll2_average_by_lines(const rvvk_f32_pool_tile *given) {
   const rvvk_f32_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e32m1(tile.inside - i);

@@ -51,7 +51,6 @@ static rvvk_status f32_ppmm_pack_portable(size_t m, size_t k, const float *a, si
 RVVK_V static rvvk_status f32_ppmm_pack_lmul8(size_t m, size_t k, const float *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
   const rvvk_packing *packing = &RVVK_F32_ROWS;
-  // Rows are packed as the columns of the transpose would be.
   const float *b = a;
   const size_t n = m, b_k_stride = a_k_stride, b_n_stride = a_m_stride;
   if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
@@ -102,7 +101,6 @@ RVVK_V static rvvk_status f32_ppmm_pack_lmul8(size_t m, size_t k, const float *a
 RVVK_V static rvvk_status f32_ppmm_pack_lmul4(size_t m, size_t k, const float *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
   const rvvk_packing *packing = &RVVK_F32_ROWS;
-  // Rows are packed as the columns of the transpose would be.
   const float *b = a;
   const size_t n = m, b_k_stride = a_k_stride, b_n_stride = a_m_stride;
   if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
@@ -126,7 +124,6 @@ RVVK_V static rvvk_status f32_ppmm_pack_lmul4(size_t m, size_t k, const float *a
     const size_t width = RVVK_MIN(panel, n - first);
     float *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e32m4(k - step);
         for (size_t j = 0; j < width; j++) {

@@ -242,7 +242,6 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k
 RVVK_V RVVK_INLINE float f32_q4_0_gemm_edge1_narrow_m2(const float *x, rvvk_32_bytes *out) {
   const size_t vl = 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -263,7 +262,6 @@ RVVK_V RVVK_INLINE float f32_q4_0_gemm_edge1_narrow_m2(const float *x, rvvk_32_b
 RVVK_V RVVK_INLINE float f32_q4_0_gemm_edge1_narrow_m4(const float *x, rvvk_32_bytes *out) {
   const size_t vl = 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
       __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -284,7 +282,6 @@ RVVK_V RVVK_INLINE float f32_q4_0_gemm_edge1_narrow_m4(const float *x, rvvk_32_b
 RVVK_V RVVK_INLINE float f32_q4_0_gemm_edge1_narrow_m8(const float *x, rvvk_32_bytes *out) {
   const size_t vl = 32;
   vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
       __riscv_vreinterpret_v_f32m8_u32m8(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -609,7 +606,6 @@ RVVK_V RVVK_INLINE void f32_q4_0_gemm_rows1_lmul8_store(const rvvk_block *block,
   vfloat32m8_t x = __riscv_vfadd_vv_f32m8(sum,
       __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
     vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
     y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
@@ -954,7 +950,6 @@ RVVK_V RVVK_INLINE void f32_q4_0_gemm_rows4_lmul2_store(const rvvk_block *block,
   vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
       __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
     vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
     y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);

@@ -241,7 +241,6 @@ RVVK_ZVFH RVVK_INLINE float f32_q8_0_gemm_chains1_chunks1_narrow_m2(const float 
     rvvk_32_halves *out) {
   const size_t vl = 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -260,7 +259,6 @@ RVVK_ZVFH RVVK_INLINE float f32_q8_0_gemm_chains1_chunks1_narrow_m4(const float 
     rvvk_32_halves *out) {
   const size_t vl = 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
       __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -279,7 +277,6 @@ RVVK_ZVFH RVVK_INLINE float f32_q8_0_gemm_chains1_chunks1_narrow_m8(const float 
     rvvk_32_halves *out) {
   const size_t vl = 32;
   vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
       __riscv_vreinterpret_v_f32m8_u32m8(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -428,7 +425,6 @@ RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip4(size_t m, size_t n
 RVVK_V RVVK_INLINE float f32_q8_0_gemm_chunks1_narrow_m2(const float *x, rvvk_32_bytes *out) {
   const size_t vl = 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -447,7 +443,6 @@ RVVK_V RVVK_INLINE float f32_q8_0_gemm_chunks1_narrow_m2(const float *x, rvvk_32
 RVVK_V RVVK_INLINE float f32_q8_0_gemm_chunks1_narrow_m4(const float *x, rvvk_32_bytes *out) {
   const size_t vl = 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
       __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -466,7 +461,6 @@ RVVK_V RVVK_INLINE float f32_q8_0_gemm_chunks1_narrow_m4(const float *x, rvvk_32
 RVVK_V RVVK_INLINE float f32_q8_0_gemm_chunks1_narrow_m8(const float *x, rvvk_32_bytes *out) {
   const size_t vl = 32;
   vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
       __riscv_vreinterpret_v_f32m8_u32m8(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -755,7 +749,6 @@ RVVK_V RVVK_INLINE void f32_q8_0_gemm_lmul4_chunks1_store(const rvvk_block *bloc
   vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
     vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
     y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);

@@ -616,7 +616,6 @@ RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows1_lmul8_store(const rvvk_block *block,
   x = __riscv_vfadd_vv_f32m8(x,
       __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
     vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
     y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
@@ -739,7 +738,6 @@ RVVK_V RVVK_INLINE void f32_qc8w_gemm_lmul2_store(const rvvk_block *block, size_
   x = __riscv_vfadd_vv_f32m2(x,
       __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
   if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
     vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
     y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);

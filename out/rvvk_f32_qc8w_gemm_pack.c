@@ -73,7 +73,6 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul4(size_t n, size_t k, const int
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_BIAS, bias);
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_SCALE, scale);
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_TOTAL, NULL);
-  // Unsigned, since a total may wrap where k is too long for it to be used.
   uint32_t *totals = (void *)((char *)packed + rvvk_section_offset(packing, n, RVVK_QC8W_TOTAL));
   char *panels = (char *)packed + rvvk_panels_offset(packing, n);
   for (size_t first = 0; first < n && k > 0; first += panel) {
@@ -136,14 +135,12 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul2(size_t n, size_t k, const int
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_BIAS, bias);
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_SCALE, scale);
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_TOTAL, NULL);
-  // Unsigned, since a total may wrap where k is too long for it to be used.
   uint32_t *totals = (void *)((char *)packed + rvvk_section_offset(packing, n, RVVK_QC8W_TOTAL));
   char *panels = (char *)packed + rvvk_panels_offset(packing, n);
   for (size_t first = 0; first < n && k > 0; first += panel) {
     const size_t width = RVVK_MIN(panel, n - first);
     int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e8m2(k - step);
         for (size_t j = 0; j < width; j++) {
@@ -162,7 +159,6 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul2(size_t n, size_t k, const int
         }
       }
     }
-    // Lines are added two at a time, after the odd one.
     vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
         __riscv_vmv_v_x_i32m4(0, width);
     for (size_t step = k % 2; step < k; step += 2) {
@@ -199,14 +195,12 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul8(size_t n, size_t k, const int
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_BIAS, bias);
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_SCALE, scale);
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_TOTAL, NULL);
-  // Unsigned, since a total may wrap where k is too long for it to be used.
   uint32_t *totals = (void *)((char *)packed + rvvk_section_offset(packing, n, RVVK_QC8W_TOTAL));
   char *panels = (char *)packed + rvvk_panels_offset(packing, n);
   for (size_t first = 0; first < n && k > 0; first += panel) {
     const size_t width = RVVK_MIN(panel, n - first);
     int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e8m8(k - step);
         for (size_t j = 0; j < width; j++) {
@@ -225,7 +219,6 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul8(size_t n, size_t k, const int
         }
       }
     }
-    // Lines are added two at a time, after the odd one.
     vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
         __riscv_vmv_v_x_i32m4(0, width);
     for (size_t step = k % 2; step < k; step += 2) {
@@ -262,14 +255,12 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul1(size_t n, size_t k, const int
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_BIAS, bias);
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_SCALE, scale);
   rvvk_pack_section(packed, packing, n, RVVK_QC8W_TOTAL, NULL);
-  // Unsigned, since a total may wrap where k is too long for it to be used.
   uint32_t *totals = (void *)((char *)packed + rvvk_section_offset(packing, n, RVVK_QC8W_TOTAL));
   char *panels = (char *)packed + rvvk_panels_offset(packing, n);
   for (size_t first = 0; first < n && k > 0; first += panel) {
     const size_t width = RVVK_MIN(panel, n - first);
     int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e8m1(k - step);
         for (size_t j = 0; j < width; j++) {
@@ -288,7 +279,6 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul1(size_t n, size_t k, const int
         }
       }
     }
-    // Lines are added two at a time, after the odd one.
     vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
         __riscv_vmv_v_x_i32m4(0, width);
     for (size_t step = k % 2; step < k; step += 2) {

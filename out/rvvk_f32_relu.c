@@ -43,7 +43,6 @@ RVVK_V static void f32_relu_lmul8_unroll2(size_t n, const float *x, float *y, fl
     vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
     vbool4_t negative = __riscv_vmflt_vf_f32m8_b4(vx, 0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat32m8_t vy =
         __riscv_vfmax_vf_f32m8_mu(negative, vx, vx, alpha == 0 ? 0.0f : -INFINITY, vl);
     vy = __riscv_vfmul_vf_f32m8_mu(negative, vy, vy, alpha, vl);
@@ -62,7 +61,6 @@ RVVK_V static void f32_relu_lmul4_unroll1(size_t n, const float *x, float *y, fl
     const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vbool8_t negative = __riscv_vmflt_vf_f32m4_b8(vx, 0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat32m4_t vy =
         __riscv_vfmax_vf_f32m4_mu(negative, vx, vx, alpha == 0 ? 0.0f : -INFINITY, vl);
     vy = __riscv_vfmul_vf_f32m4_mu(negative, vy, vy, alpha, vl);
@@ -81,7 +79,6 @@ RVVK_V static void f32_relu_lmul8_unroll1(size_t n, const float *x, float *y, fl
     const size_t vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
     vbool4_t negative = __riscv_vmflt_vf_f32m8_b4(vx, 0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat32m8_t vy =
         __riscv_vfmax_vf_f32m8_mu(negative, vx, vx, alpha == 0 ? 0.0f : -INFINITY, vl);
     vy = __riscv_vfmul_vf_f32m8_mu(negative, vy, vy, alpha, vl);
@@ -103,7 +100,6 @@ RVVK_V static void f32_relu_lmul4_unroll2(size_t n, const float *x, float *y, fl
     vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
     vbool8_t negative_0 = __riscv_vmflt_vf_f32m4_b8(vx_0, 0.0f, vl);
     vbool8_t negative_1 = __riscv_vmflt_vf_f32m4_b8(vx_1, 0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat32m4_t vy_0 =
         __riscv_vfmax_vf_f32m4_mu(negative_0, vx_0, vx_0, alpha == 0 ? 0.0f : -INFINITY, vl);
     vfloat32m4_t vy_1 =
@@ -121,7 +117,6 @@ RVVK_V static void f32_relu_lmul4_unroll2(size_t n, const float *x, float *y, fl
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vbool8_t negative = __riscv_vmflt_vf_f32m4_b8(vx, 0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat32m4_t vy =
         __riscv_vfmax_vf_f32m4_mu(negative, vx, vx, alpha == 0 ? 0.0f : -INFINITY, vl);
     vy = __riscv_vfmul_vf_f32m4_mu(negative, vy, vy, alpha, vl);
@@ -140,7 +135,6 @@ RVVK_V static void f32_relu_lmul2_unroll1(size_t n, const float *x, float *y, fl
     const size_t vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vbool16_t negative = __riscv_vmflt_vf_f32m2_b16(vx, 0.0f, vl);
-    // A slope of 0 must give 0 for -inf too, not NaN.
     vfloat32m2_t vy =
         __riscv_vfmax_vf_f32m2_mu(negative, vx, vx, alpha == 0 ? 0.0f : -INFINITY, vl);
     vy = __riscv_vfmul_vf_f32m2_mu(negative, vy, vy, alpha, vl);

@@ -227,7 +227,6 @@ RVVK_V static void f32_rmsnorm_lmul2_unroll1(size_t rows, size_t n, const float 
   for (size_t row = 0; row < rows; row++) {
     const float *in = x + row * x_stride;
     const float square = f32_rmsnorm_lmul2_unroll1_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;
@@ -301,7 +300,6 @@ RVVK_V static void f32_rmsnorm_lmul8_unroll1(size_t rows, size_t n, const float 
   for (size_t row = 0; row < rows; row++) {
     const float *in = x + row * x_stride;
     const float square = f32_rmsnorm_lmul8_unroll1_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;
@@ -402,7 +400,6 @@ RVVK_V static void f32_rmsnorm_lmul4_unroll2(size_t rows, size_t n, const float 
   for (size_t row = 0; row < rows; row++) {
     const float *in = x + row * x_stride;
     const float square = f32_rmsnorm_lmul4_unroll2_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;
@@ -503,7 +500,6 @@ RVVK_V static void f32_rmsnorm_lmul2_unroll2(size_t rows, size_t n, const float 
   for (size_t row = 0; row < rows; row++) {
     const float *in = x + row * x_stride;
     const float square = f32_rmsnorm_lmul2_unroll2_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;
@@ -620,7 +616,6 @@ RVVK_V static void f32_rmsnorm_lmul1_unroll3(size_t rows, size_t n, const float 
   for (size_t row = 0; row < rows; row++) {
     const float *in = x + row * x_stride;
     const float square = f32_rmsnorm_lmul1_unroll3_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;

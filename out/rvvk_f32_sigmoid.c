@@ -151,15 +151,12 @@ RVVK_V static void f32_sigmoid_lmul2_unroll3(size_t n, const float *x, float *y)
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2_high, k, vl);
@@ -173,7 +170,6 @@ RVVK_V static void f32_sigmoid_lmul2_unroll3(size_t n, const float *x, float *y)
         __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
     vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
     vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
     q = __riscv_vfmul_vv_f32m2(q,
         __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
@@ -212,15 +208,12 @@ RVVK_V static void f32_sigmoid_lmul2_unroll1(size_t n, const float *x, float *y)
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2_high, k, vl);
@@ -234,7 +227,6 @@ RVVK_V static void f32_sigmoid_lmul2_unroll1(size_t n, const float *x, float *y)
         __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
     vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
     vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
     q = __riscv_vfmul_vv_f32m2(q,
         __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
@@ -278,8 +270,6 @@ RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y)
     for (;;) {
       vfloat32m2_t vx_0 = loaded_0;
       vfloat32m2_t vx_1 = loaded_1;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat32m2_t z_0 = __riscv_vfmul_vf_f32m2(vx_0, -1.0f, vl);
       vfloat32m2_t z_1 = __riscv_vfmul_vf_f32m2(vx_1, -1.0f, vl);
       z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
@@ -292,7 +282,6 @@ RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y)
           __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
       z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat32m2_t t_0 =
           __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_0, inv_ln2, vl), rounder, vl);
       vfloat32m2_t t_1 =
@@ -321,7 +310,6 @@ RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y)
       vfloat32m2_t e_1 = __riscv_vfmadd_vv_f32m2(p_1, s_1, s_1, vl);
       vfloat32m2_t d_0 = __riscv_vfadd_vf_f32m2(e_0, 1.0f, vl);
       vfloat32m2_t d_1 = __riscv_vfadd_vf_f32m2(e_1, 1.0f, vl);
-      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
       vfloat32m2_t q_0 = __riscv_vfrec7_v_f32m2(d_0, vl);
       vfloat32m2_t q_1 = __riscv_vfrec7_v_f32m2(d_1, vl);
       q_0 = __riscv_vfmul_vv_f32m2(q_0,
@@ -354,15 +342,12 @@ RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y)
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2_high, k, vl);
@@ -376,7 +361,6 @@ RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y)
         __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
     vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
     vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
     q = __riscv_vfmul_vv_f32m2(q,
         __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
@@ -410,15 +394,12 @@ RVVK_V static void f32_sigmoid_lmul8_unroll1(size_t n, const float *x, float *y)
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m8_t z = __riscv_vfmul_vf_f32m8(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m8_f32m8(
         __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m8(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m8_f32m8(
         __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
     vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
     vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2_high, k, vl);
@@ -435,7 +416,6 @@ RVVK_V static void f32_sigmoid_lmul8_unroll1(size_t n, const float *x, float *y)
         __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
     vfloat32m8_t e = __riscv_vfmadd_vv_f32m8(p, s, s, vl);
     vfloat32m8_t d = __riscv_vfadd_vf_f32m8(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m8_t q = __riscv_vfrec7_v_f32m8(d, vl);
     q = __riscv_vfmul_vv_f32m8(q,
         __riscv_vfrsub_vf_f32m8(__riscv_vfmul_vv_f32m8(d, q, vl), 2.0f, vl), vl);
@@ -469,15 +449,12 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_in_turn(size_t n, const float *x, f
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
@@ -494,7 +471,6 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_in_turn(size_t n, const float *x, f
         __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
     vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
     vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
     q = __riscv_vfmul_vv_f32m4(q,
         __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
@@ -540,8 +516,6 @@ RVVK_V static void f32_sigmoid_lmul1_unroll3(size_t n, const float *x, float *y)
       vfloat32m1_t vx_0 = loaded_0;
       vfloat32m1_t vx_1 = loaded_1;
       vfloat32m1_t vx_2 = loaded_2;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat32m1_t z_0 = __riscv_vfmul_vf_f32m1(vx_0, -1.0f, vl);
       vfloat32m1_t z_1 = __riscv_vfmul_vf_f32m1(vx_1, -1.0f, vl);
       vfloat32m1_t z_2 = __riscv_vfmul_vf_f32m1(vx_2, -1.0f, vl);
@@ -560,7 +534,6 @@ RVVK_V static void f32_sigmoid_lmul1_unroll3(size_t n, const float *x, float *y)
           __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_1), lowest_bits, vl));
       z_2 = __riscv_vreinterpret_v_u32m1_f32m1(
           __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_2), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat32m1_t t_0 =
           __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z_0, inv_ln2, vl), rounder, vl);
       vfloat32m1_t t_1 =
@@ -603,7 +576,6 @@ RVVK_V static void f32_sigmoid_lmul1_unroll3(size_t n, const float *x, float *y)
       vfloat32m1_t d_0 = __riscv_vfadd_vf_f32m1(e_0, 1.0f, vl);
       vfloat32m1_t d_1 = __riscv_vfadd_vf_f32m1(e_1, 1.0f, vl);
       vfloat32m1_t d_2 = __riscv_vfadd_vf_f32m1(e_2, 1.0f, vl);
-      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
       vfloat32m1_t q_0 = __riscv_vfrec7_v_f32m1(d_0, vl);
       vfloat32m1_t q_1 = __riscv_vfrec7_v_f32m1(d_1, vl);
       vfloat32m1_t q_2 = __riscv_vfrec7_v_f32m1(d_2, vl);
@@ -645,15 +617,12 @@ RVVK_V static void f32_sigmoid_lmul1_unroll3(size_t n, const float *x, float *y)
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m1_t z = __riscv_vfmul_vf_f32m1(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m1(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2_high, k, vl);
@@ -667,7 +636,6 @@ RVVK_V static void f32_sigmoid_lmul1_unroll3(size_t n, const float *x, float *y)
         __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), exponent_unit, vl));
     vfloat32m1_t e = __riscv_vfmadd_vv_f32m1(p, s, s, vl);
     vfloat32m1_t d = __riscv_vfadd_vf_f32m1(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m1_t q = __riscv_vfrec7_v_f32m1(d, vl);
     q = __riscv_vfmul_vv_f32m1(q,
         __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d, q, vl), 2.0f, vl), vl);
@@ -708,15 +676,12 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_ahead(size_t n, const float *x, flo
     vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
     for (;;) {
       vfloat32m4_t vx = loaded_0;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
       z = __riscv_vreinterpret_v_u32m4_f32m4(
           __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
       z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
       z = __riscv_vreinterpret_v_u32m4_f32m4(
           __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
       vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
       vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
@@ -730,7 +695,6 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_ahead(size_t n, const float *x, flo
           __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
       vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
       vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
-      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
       vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
       q = __riscv_vfmul_vv_f32m4(q,
           __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
@@ -754,15 +718,12 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_ahead(size_t n, const float *x, flo
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
@@ -776,7 +737,6 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_ahead(size_t n, const float *x, flo
         __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
     vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
     vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
     q = __riscv_vfmul_vv_f32m4(q,
         __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
@@ -815,15 +775,12 @@ RVVK_V static void f32_sigmoid_lmul1_unroll1(size_t n, const float *x, float *y)
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m1_t z = __riscv_vfmul_vf_f32m1(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m1(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2_high, k, vl);
@@ -837,7 +794,6 @@ RVVK_V static void f32_sigmoid_lmul1_unroll1(size_t n, const float *x, float *y)
         __riscv_vsll_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), 23, vl));
     vfloat32m1_t e = __riscv_vfmadd_vv_f32m1(p, s, s, vl);
     vfloat32m1_t d = __riscv_vfadd_vf_f32m1(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m1_t q = __riscv_vfrec7_v_f32m1(d, vl);
     q = __riscv_vfmul_vv_f32m1(q,
         __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d, q, vl), 2.0f, vl), vl);

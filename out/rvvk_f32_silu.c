@@ -125,15 +125,12 @@ RVVK_V static void f32_silu_lmul2_unroll2(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2_high, k, vl);
@@ -147,14 +144,12 @@ RVVK_V static void f32_silu_lmul2_unroll2(size_t n, const float *x, float *y) {
         __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
     vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
     vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
     q = __riscv_vfmul_vv_f32m2(q,
         __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
     vfloat32m2_t gate = __riscv_vfmul_vv_f32m2(e, q, vl);
     vfloat32m2_t residual = __riscv_vfnmsac_vv_f32m2(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f32m2(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(__riscv_vfmax_vf_f32m2(vx, -128.0f, vl), gate, vl);
     __riscv_vse32_v_f32m2(y, vy, vl);
 
@@ -188,15 +183,12 @@ RVVK_V static void f32_silu_lmul2_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2_high, k, vl);
@@ -210,14 +202,12 @@ RVVK_V static void f32_silu_lmul2_unroll1(size_t n, const float *x, float *y) {
         __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
     vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
     vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
     q = __riscv_vfmul_vv_f32m2(q,
         __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
     vfloat32m2_t gate = __riscv_vfmul_vv_f32m2(e, q, vl);
     vfloat32m2_t residual = __riscv_vfnmsac_vv_f32m2(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f32m2(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(__riscv_vfmax_vf_f32m2(vx, -128.0f, vl), gate, vl);
     __riscv_vse32_v_f32m2(y, vy, vl);
 
@@ -253,15 +243,12 @@ RVVK_V static void f32_silu_lmul4_unroll1_ahead(size_t n, const float *x, float 
     vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
     for (;;) {
       vfloat32m4_t vx = loaded_0;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
       z = __riscv_vreinterpret_v_u32m4_f32m4(
           __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
       z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
       z = __riscv_vreinterpret_v_u32m4_f32m4(
           __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
       vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
       vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
@@ -275,14 +262,12 @@ RVVK_V static void f32_silu_lmul4_unroll1_ahead(size_t n, const float *x, float 
           __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
       vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
       vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
-      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
       vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
       q = __riscv_vfmul_vv_f32m4(q,
           __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
       vfloat32m4_t gate = __riscv_vfmul_vv_f32m4(e, q, vl);
       vfloat32m4_t residual = __riscv_vfnmsac_vv_f32m4(e, d, gate, vl);
       gate = __riscv_vfmacc_vv_f32m4(gate, q, residual, vl);
-      // The gate is 0 before x reaches -128, and -inf times that would be NaN.
       vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(__riscv_vfmax_vf_f32m4(vx, -128.0f, vl), gate, vl);
 
       x += step;
@@ -301,15 +286,12 @@ RVVK_V static void f32_silu_lmul4_unroll1_ahead(size_t n, const float *x, float 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
@@ -323,14 +305,12 @@ RVVK_V static void f32_silu_lmul4_unroll1_ahead(size_t n, const float *x, float 
         __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
     vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
     vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
     q = __riscv_vfmul_vv_f32m4(q,
         __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
     vfloat32m4_t gate = __riscv_vfmul_vv_f32m4(e, q, vl);
     vfloat32m4_t residual = __riscv_vfnmsac_vv_f32m4(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f32m4(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(__riscv_vfmax_vf_f32m4(vx, -128.0f, vl), gate, vl);
     __riscv_vse32_v_f32m4(y, vy, vl);
 
@@ -364,15 +344,12 @@ RVVK_V static void f32_silu_lmul4_unroll1_in_turn(size_t n, const float *x, floa
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2_high, k, vl);
@@ -386,14 +363,12 @@ RVVK_V static void f32_silu_lmul4_unroll1_in_turn(size_t n, const float *x, floa
         __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
     vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
     vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
     q = __riscv_vfmul_vv_f32m4(q,
         __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
     vfloat32m4_t gate = __riscv_vfmul_vv_f32m4(e, q, vl);
     vfloat32m4_t residual = __riscv_vfnmsac_vv_f32m4(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f32m4(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(__riscv_vfmax_vf_f32m4(vx, -128.0f, vl), gate, vl);
     __riscv_vse32_v_f32m4(y, vy, vl);
 
@@ -434,8 +409,6 @@ RVVK_V static void f32_silu_lmul1_unroll3(size_t n, const float *x, float *y) {
       vfloat32m1_t vx_0 = loaded_0;
       vfloat32m1_t vx_1 = loaded_1;
       vfloat32m1_t vx_2 = loaded_2;
-      // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat32m1_t z_0 = __riscv_vfmul_vf_f32m1(vx_0, -1.0f, vl);
       vfloat32m1_t z_1 = __riscv_vfmul_vf_f32m1(vx_1, -1.0f, vl);
       vfloat32m1_t z_2 = __riscv_vfmul_vf_f32m1(vx_2, -1.0f, vl);
@@ -454,7 +427,6 @@ RVVK_V static void f32_silu_lmul1_unroll3(size_t n, const float *x, float *y) {
           __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_1), lowest_bits, vl));
       z_2 = __riscv_vreinterpret_v_u32m1_f32m1(
           __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_2), lowest_bits, vl));
-      // e^z = 2^k e^r, with z = k ln 2 + r
       vfloat32m1_t t_0 =
           __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z_0, inv_ln2, vl), rounder, vl);
       vfloat32m1_t t_1 =
@@ -497,7 +469,6 @@ RVVK_V static void f32_silu_lmul1_unroll3(size_t n, const float *x, float *y) {
       vfloat32m1_t d_0 = __riscv_vfadd_vf_f32m1(e_0, 1.0f, vl);
       vfloat32m1_t d_1 = __riscv_vfadd_vf_f32m1(e_1, 1.0f, vl);
       vfloat32m1_t d_2 = __riscv_vfadd_vf_f32m1(e_2, 1.0f, vl);
-      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
       vfloat32m1_t q_0 = __riscv_vfrec7_v_f32m1(d_0, vl);
       vfloat32m1_t q_1 = __riscv_vfrec7_v_f32m1(d_1, vl);
       vfloat32m1_t q_2 = __riscv_vfrec7_v_f32m1(d_2, vl);
@@ -516,7 +487,6 @@ RVVK_V static void f32_silu_lmul1_unroll3(size_t n, const float *x, float *y) {
       gate_0 = __riscv_vfmacc_vv_f32m1(gate_0, q_0, residual_0, vl);
       gate_1 = __riscv_vfmacc_vv_f32m1(gate_1, q_1, residual_1, vl);
       gate_2 = __riscv_vfmacc_vv_f32m1(gate_2, q_2, residual_2, vl);
-      // The gate is 0 before x reaches -128, and -inf times that would be NaN.
       vfloat32m1_t vy_0 =
           __riscv_vfmul_vv_f32m1(__riscv_vfmax_vf_f32m1(vx_0, -128.0f, vl), gate_0, vl);
       vfloat32m1_t vy_1 =
@@ -546,15 +516,12 @@ RVVK_V static void f32_silu_lmul1_unroll3(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m1_t z = __riscv_vfmul_vf_f32m1(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m1(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2_high, k, vl);
@@ -568,14 +535,12 @@ RVVK_V static void f32_silu_lmul1_unroll3(size_t n, const float *x, float *y) {
         __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), exponent_unit, vl));
     vfloat32m1_t e = __riscv_vfmadd_vv_f32m1(p, s, s, vl);
     vfloat32m1_t d = __riscv_vfadd_vf_f32m1(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m1_t q = __riscv_vfrec7_v_f32m1(d, vl);
     q = __riscv_vfmul_vv_f32m1(q,
         __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d, q, vl), 2.0f, vl), vl);
     vfloat32m1_t gate = __riscv_vfmul_vv_f32m1(e, q, vl);
     vfloat32m1_t residual = __riscv_vfnmsac_vv_f32m1(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f32m1(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat32m1_t vy = __riscv_vfmul_vv_f32m1(__riscv_vfmax_vf_f32m1(vx, -128.0f, vl), gate, vl);
     __riscv_vse32_v_f32m1(y, vy, vl);
 
@@ -609,15 +574,12 @@ RVVK_V static void f32_silu_lmul1_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // e / (e + 1), with e = e^x. It reaches 0 and 1 at the ends of the clamp.
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m1_t z = __riscv_vfmul_vf_f32m1(vx, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m1(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2_high, k, vl);
@@ -631,14 +593,12 @@ RVVK_V static void f32_silu_lmul1_unroll1(size_t n, const float *x, float *y) {
         __riscv_vsll_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), 23, vl));
     vfloat32m1_t e = __riscv_vfmadd_vv_f32m1(p, s, s, vl);
     vfloat32m1_t d = __riscv_vfadd_vf_f32m1(e, 1.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m1_t q = __riscv_vfrec7_v_f32m1(d, vl);
     q = __riscv_vfmul_vv_f32m1(q,
         __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d, q, vl), 2.0f, vl), vl);
     vfloat32m1_t gate = __riscv_vfmul_vv_f32m1(e, q, vl);
     vfloat32m1_t residual = __riscv_vfnmsac_vv_f32m1(e, d, gate, vl);
     gate = __riscv_vfmacc_vv_f32m1(gate, q, residual, vl);
-    // The gate is 0 before x reaches -128, and -inf times that would be NaN.
     vfloat32m1_t vy = __riscv_vfmul_vv_f32m1(__riscv_vfmax_vf_f32m1(vx, -128.0f, vl), gate, vl);
     __riscv_vse32_v_f32m1(y, vy, vl);
 

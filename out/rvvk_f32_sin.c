@@ -77,7 +77,6 @@ RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
           t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
@@ -91,7 +90,6 @@ RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
           t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
           k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
@@ -164,13 +162,11 @@ RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, inv_pi, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
@@ -184,11 +180,9 @@ RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
         __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
@@ -225,13 +219,11 @@ RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, inv_pi, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
@@ -245,11 +237,9 @@ RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
         __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
@@ -291,7 +281,6 @@ RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
       vfloat32m2_t vx_1 = loaded_1;
       vfloat32m2_t x_squared_0 = __riscv_vfmul_vv_f32m2(vx_0, vx_0, vl);
       vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
-      // sin x = (-1)^k sin r, with x = k pi + r
       vfloat32m2_t t_0 =
           __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, inv_pi, vl), rounder, vl);
       vfloat32m2_t t_1 =
@@ -303,7 +292,6 @@ RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(
           __riscv_vfmax_vv_f32m2(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
           t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
           k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
@@ -317,7 +305,6 @@ RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
           t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
@@ -335,14 +322,12 @@ RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
       vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
       r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
       r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
           __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
       r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
           __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
       vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
       vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
@@ -376,13 +361,11 @@ RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, inv_pi, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
@@ -396,11 +379,9 @@ RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
         __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
@@ -439,13 +420,11 @@ RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *
     for (;;) {
       vfloat32m4_t vx = loaded_0;
       vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
-      // sin x = (-1)^k sin r, with x = k pi + r
       vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
       vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
       vfloat32m4_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-        // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
         vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
         t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
         k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
@@ -459,11 +438,9 @@ RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *
       }
       vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r = __riscv_vreinterpret_v_u32m4_f32m4(
           __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
           __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
       vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
       p = __riscv_vfmadd_vv_f32m4(p, square, v_p1, vl);
@@ -488,13 +465,11 @@ RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
@@ -508,11 +483,9 @@ RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
         __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m4(p, square, v_p1, vl);
@@ -549,13 +522,11 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants2(size_t n, const floa
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
@@ -569,11 +540,9 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants2(size_t n, const floa
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
         __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m4(p, square, v_p1, vl);
@@ -620,7 +589,6 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
       vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
       vfloat32m2_t x_squared_2 = __riscv_vfmul_vv_f32m2(vx_2, vx_2, vl);
       vfloat32m2_t x_squared_3 = __riscv_vfmul_vv_f32m2(vx_3, vx_3, vl);
-      // sin x = (-1)^k sin r, with x = k pi + r
       vfloat32m2_t t_0 =
           __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, inv_pi, vl), rounder, vl);
       vfloat32m2_t t_1 =
@@ -642,7 +610,6 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
           __riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(x_squared_0,
           x_squared_1, vl), x_squared_2, vl), x_squared_3, vl), far_squared, vl), vl) >= 0)) {
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
           t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
           k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
@@ -656,7 +623,6 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
           t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
           k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
@@ -670,7 +636,6 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
           t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
           k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
@@ -684,7 +649,6 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
           }
         }
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
           vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_3, vl), 0x1p+15f, vl);
           t_3 = __riscv_vfmerge_vfm_f32m2(t_3, 0.0f, far, vl);
           k_3 = __riscv_vfmerge_vfm_f32m2(k_3, 0.0f, far, vl);
@@ -706,7 +670,6 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
       r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
       r_2 = __riscv_vfmacc_vf_f32m2(r_2, minus_pi_low, k_2, vl);
       r_3 = __riscv_vfmacc_vf_f32m2(r_3, minus_pi_low, k_3, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
           __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
@@ -719,7 +682,6 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
       r_3 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_3), sign_bit,
           __riscv_vreinterpret_v_f32m2_u32m2(t_3), vl));
-      // sin r = r + r^3 P(r^2)
       vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
       vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
       vfloat32m2_t square_2 = __riscv_vfmul_vv_f32m2(r_2, r_2, vl);
@@ -771,13 +733,11 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, inv_pi, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
@@ -791,11 +751,9 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
         __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
     p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, square, vl), p1, vl);
@@ -831,13 +789,11 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants1(size_t n, const floa
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t x_squared = __riscv_vfmul_vv_f32m4(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, inv_pi, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
@@ -851,11 +807,9 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants1(size_t n, const floa
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vmacc_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(r), sign_bit,
         __riscv_vreinterpret_v_f32m4_u32m4(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m4_t square = __riscv_vfmul_vv_f32m4(r, r, vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(square, p3, vl), p2, vl);
     p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, square, vl), p1, vl);
@@ -892,13 +846,11 @@ RVVK_V static void f32_sin_lmul1_unroll1(size_t n, const float *x, float *y) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
     vfloat32m1_t x_squared = __riscv_vfmul_vv_f32m1(vx, vx, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(vx, inv_pi, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     vfloat32m1_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b32(__riscv_vmfgt_vf_f32m1_b32(x_squared, far_squared, vl), vl) >= 0)) {
-      // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
       vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx, vl), 0x1p+15f, vl);
       t = __riscv_vfmerge_vfm_f32m1(t, 0.0f, far, vl);
       k = __riscv_vfmerge_vfm_f32m1(k, 0.0f, far, vl);
@@ -912,11 +864,9 @@ RVVK_V static void f32_sin_lmul1_unroll1(size_t n, const float *x, float *y) {
     }
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m1(r, minus_pi_low, k, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
     r = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vmacc_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(r), sign_bit,
         __riscv_vreinterpret_v_f32m1_u32m1(t), vl));
-    // sin r = r + r^3 P(r^2)
     vfloat32m1_t square = __riscv_vfmul_vv_f32m1(r, r, vl);
     vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(square, p3, vl), p2, vl);
     p = __riscv_vfmadd_vv_f32m1(p, square, v_p1, vl);

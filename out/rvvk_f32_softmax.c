@@ -140,10 +140,8 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul4_unroll2_exponentials(size_t n, const 
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t z = __riscv_vle32_v_f32m4(x, vl);
     z = __riscv_vfsub_vf_f32m4(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
@@ -252,10 +250,8 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll1_constants1_exponentials(size_
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t z = __riscv_vle32_v_f32m2(x, vl);
     z = __riscv_vfsub_vf_f32m2(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
@@ -356,10 +352,8 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul8_unroll1_exponentials(size_t n, const 
     const size_t vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t z = __riscv_vle32_v_f32m8(x, vl);
     z = __riscv_vfsub_vf_f32m8(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u32m8_f32m8(
         __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
     vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
     vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2, k, vl);
@@ -425,10 +419,8 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll1_constants0_exponentials(size_
     const size_t vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t z = __riscv_vle32_v_f32m2(x, vl);
     z = __riscv_vfsub_vf_f32m2(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
@@ -499,10 +491,8 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul4_unroll1_exponentials(size_t n, const 
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t z = __riscv_vle32_v_f32m4(x, vl);
     z = __riscv_vfsub_vf_f32m4(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
     vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
@@ -598,12 +588,10 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_exponentials(size_t n, const 
     vfloat32m2_t z_1 = __riscv_vle32_v_f32m2(x + vl, vl);
     z_0 = __riscv_vfsub_vf_f32m2(z_0, largest, vl);
     z_1 = __riscv_vfsub_vf_f32m2(z_1, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
     z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m2_t t_0 =
         __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_0, inv_ln2, vl), rounder, vl);
     vfloat32m2_t t_1 =
@@ -641,10 +629,8 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_exponentials(size_t n, const 
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t z = __riscv_vle32_v_f32m2(x, vl);
     z = __riscv_vfsub_vf_f32m2(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
     vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
@@ -751,10 +737,8 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul1_unroll1_exponentials(size_t n, const 
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t z = __riscv_vle32_v_f32m1(x, vl);
     z = __riscv_vfsub_vf_f32m1(z, largest, vl);
-    // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
-    // e^z = 2^k e^r, with z = k ln 2 + r
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
     vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2, k, vl);

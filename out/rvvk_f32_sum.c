@@ -75,7 +75,6 @@ RVVK_V static void f32_sum_lmul4_unroll3(size_t n, const float *a, const float *
 // lmul=4, unroll=1
 RVVK_V static void f32_sum_lmul4_unroll1(size_t n, const float *a, const float *b, float *y,
     float alpha) {
-  // Where alpha is 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(alpha == 0)) {
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -104,7 +103,6 @@ RVVK_V static void f32_sum_lmul4_unroll1(size_t n, const float *a, const float *
 // lmul=8, unroll=1
 RVVK_V static void f32_sum_lmul8_unroll1(size_t n, const float *a, const float *b, float *y,
     float alpha) {
-  // Where alpha is 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(alpha == 0)) {
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m8(n);
@@ -133,7 +131,6 @@ RVVK_V static void f32_sum_lmul8_unroll1(size_t n, const float *a, const float *
 // lmul=8, unroll=2
 RVVK_V static void f32_sum_lmul8_unroll2(size_t n, const float *a, const float *b, float *y,
     float alpha) {
-  // Where alpha is 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(alpha == 0)) {
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m8(n);
@@ -179,7 +176,6 @@ RVVK_V static void f32_sum_lmul8_unroll2(size_t n, const float *a, const float *
 // lmul=2, unroll=2
 RVVK_V static void f32_sum_lmul2_unroll2(size_t n, const float *a, const float *b, float *y,
     float alpha) {
-  // Where alpha is 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(alpha == 0)) {
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -225,7 +221,6 @@ RVVK_V static void f32_sum_lmul2_unroll2(size_t n, const float *a, const float *
 // lmul=4, unroll=4
 RVVK_V static void f32_sum_lmul4_unroll4(size_t n, const float *a, const float *b, float *y,
     float alpha) {
-  // Where alpha is 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(alpha == 0)) {
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -279,7 +274,6 @@ RVVK_V static void f32_sum_lmul4_unroll4(size_t n, const float *a, const float *
 // lmul=1, unroll=1
 RVVK_V static void f32_sum_lmul1_unroll1(size_t n, const float *a, const float *b, float *y,
     float alpha) {
-  // Where alpha is 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(alpha == 0)) {
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m1(n);

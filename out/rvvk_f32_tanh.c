@@ -148,15 +148,12 @@ RVVK_V static void f32_tanh_lmul2_unroll3(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, minus_scale, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(z, rounder, vl);
     vfloat32m2_t r = __riscv_vfsub_vv_f32m2(z, __riscv_vfsub_vf_f32m2(t, rounder, vl), vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p5, vl), p4, vl);
@@ -169,7 +166,6 @@ RVVK_V static void f32_tanh_lmul2_unroll3(size_t n, const float *x, float *y) {
         __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
     vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
     vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 2.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
     q = __riscv_vfmul_vv_f32m2(q,
         __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
@@ -209,15 +205,12 @@ RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, minus_scale, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(z, rounder, vl);
     vfloat32m2_t r = __riscv_vfsub_vv_f32m2(z, __riscv_vfsub_vf_f32m2(t, rounder, vl), vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p5, vl), p4, vl);
@@ -230,7 +223,6 @@ RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
         __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
     vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
     vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 2.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
     q = __riscv_vfmul_vv_f32m2(q,
         __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
@@ -274,8 +266,6 @@ RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
     for (;;) {
       vfloat32m2_t vx_0 = loaded_0;
       vfloat32m2_t vx_1 = loaded_1;
-      // e / (e + 2), with e = e^2x - 1
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat32m2_t z_0 = __riscv_vfmul_vf_f32m2(vx_0, minus_scale, vl);
       vfloat32m2_t z_1 = __riscv_vfmul_vf_f32m2(vx_1, minus_scale, vl);
       z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
@@ -288,7 +278,6 @@ RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
           __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
       z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
           __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
-      // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
       vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(z_0, rounder, vl);
       vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(z_1, rounder, vl);
       vfloat32m2_t r_0 = __riscv_vfsub_vv_f32m2(z_0, __riscv_vfsub_vf_f32m2(t_0, rounder, vl), vl);
@@ -315,7 +304,6 @@ RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
           __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_1, 1.0f, vl), s_1, p_1, vl);
       vfloat32m2_t d_0 = __riscv_vfadd_vf_f32m2(e_0, 2.0f, vl);
       vfloat32m2_t d_1 = __riscv_vfadd_vf_f32m2(e_1, 2.0f, vl);
-      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
       vfloat32m2_t q_0 = __riscv_vfrec7_v_f32m2(d_0, vl);
       vfloat32m2_t q_1 = __riscv_vfrec7_v_f32m2(d_1, vl);
       q_0 = __riscv_vfmul_vv_f32m2(q_0,
@@ -348,15 +336,12 @@ RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, minus_scale, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m2_f32m2(
         __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
     vfloat32m2_t t = __riscv_vfadd_vf_f32m2(z, rounder, vl);
     vfloat32m2_t r = __riscv_vfsub_vv_f32m2(z, __riscv_vfsub_vf_f32m2(t, rounder, vl), vl);
     vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p5, vl), p4, vl);
@@ -369,7 +354,6 @@ RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
         __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
     vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
     vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 2.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
     q = __riscv_vfmul_vv_f32m2(q,
         __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
@@ -405,15 +389,12 @@ RVVK_V static void f32_tanh_lmul8_unroll1(size_t n, const float *x, float *y) {
     vfloat32m8_t loaded_0 = __riscv_vle32_v_f32m8(x, vl);
     for (;;) {
       vfloat32m8_t vx = loaded_0;
-      // e / (e + 2), with e = e^2x - 1
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat32m8_t z = __riscv_vfmul_vf_f32m8(vx, minus_scale, vl);
       z = __riscv_vreinterpret_v_u32m8_f32m8(
           __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), minus_highest_bits, vl));
       z = __riscv_vfmul_vf_f32m8(z, -1.0f, vl);
       z = __riscv_vreinterpret_v_u32m8_f32m8(
           __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), lowest_bits, vl));
-      // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
       vfloat32m8_t t = __riscv_vfadd_vf_f32m8(z, rounder, vl);
       vfloat32m8_t r = __riscv_vfsub_vv_f32m8(z, __riscv_vfsub_vf_f32m8(t, rounder, vl), vl);
       vfloat32m8_t r_squared = __riscv_vfmul_vv_f32m8(r, r, vl);
@@ -429,7 +410,6 @@ RVVK_V static void f32_tanh_lmul8_unroll1(size_t n, const float *x, float *y) {
           __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
       vfloat32m8_t e = __riscv_vfmacc_vv_f32m8(__riscv_vfsub_vf_f32m8(s, 1.0f, vl), s, p, vl);
       vfloat32m8_t d = __riscv_vfadd_vf_f32m8(e, 2.0f, vl);
-      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
       vfloat32m8_t q = __riscv_vfrec7_v_f32m8(d, vl);
       q = __riscv_vfmul_vv_f32m8(q,
           __riscv_vfrsub_vf_f32m8(__riscv_vfmul_vv_f32m8(d, q, vl), 2.0f, vl), vl);
@@ -453,15 +433,12 @@ RVVK_V static void f32_tanh_lmul8_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m8(n);
     vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m8_t z = __riscv_vfmul_vf_f32m8(vx, minus_scale, vl);
     z = __riscv_vreinterpret_v_u32m8_f32m8(
         __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m8(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m8_f32m8(
         __riscv_vminu_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(z), lowest_bits, vl));
-    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
     vfloat32m8_t t = __riscv_vfadd_vf_f32m8(z, rounder, vl);
     vfloat32m8_t r = __riscv_vfsub_vv_f32m8(z, __riscv_vfsub_vf_f32m8(t, rounder, vl), vl);
     vfloat32m8_t r_squared = __riscv_vfmul_vv_f32m8(r, r, vl);
@@ -477,7 +454,6 @@ RVVK_V static void f32_tanh_lmul8_unroll1(size_t n, const float *x, float *y) {
         __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
     vfloat32m8_t e = __riscv_vfmacc_vv_f32m8(__riscv_vfsub_vf_f32m8(s, 1.0f, vl), s, p, vl);
     vfloat32m8_t d = __riscv_vfadd_vf_f32m8(e, 2.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m8_t q = __riscv_vfrec7_v_f32m8(d, vl);
     q = __riscv_vfmul_vv_f32m8(q,
         __riscv_vfrsub_vf_f32m8(__riscv_vfmul_vv_f32m8(d, q, vl), 2.0f, vl), vl);
@@ -511,15 +487,12 @@ RVVK_V static void f32_tanh_lmul4_unroll1_in_turn(size_t n, const float *x, floa
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, minus_scale, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(z, rounder, vl);
     vfloat32m4_t r = __riscv_vfsub_vv_f32m4(z, __riscv_vfsub_vf_f32m4(t, rounder, vl), vl);
     vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
@@ -535,7 +508,6 @@ RVVK_V static void f32_tanh_lmul4_unroll1_in_turn(size_t n, const float *x, floa
         __riscv_vmul_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), exponent_unit, vl));
     vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
     vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 2.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
     q = __riscv_vfmul_vv_f32m4(q,
         __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
@@ -581,8 +553,6 @@ RVVK_V static void f32_tanh_lmul1_unroll3(size_t n, const float *x, float *y) {
       vfloat32m1_t vx_0 = loaded_0;
       vfloat32m1_t vx_1 = loaded_1;
       vfloat32m1_t vx_2 = loaded_2;
-      // e / (e + 2), with e = e^2x - 1
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat32m1_t z_0 = __riscv_vfmul_vf_f32m1(vx_0, minus_scale, vl);
       vfloat32m1_t z_1 = __riscv_vfmul_vf_f32m1(vx_1, minus_scale, vl);
       vfloat32m1_t z_2 = __riscv_vfmul_vf_f32m1(vx_2, minus_scale, vl);
@@ -601,7 +571,6 @@ RVVK_V static void f32_tanh_lmul1_unroll3(size_t n, const float *x, float *y) {
           __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_1), lowest_bits, vl));
       z_2 = __riscv_vreinterpret_v_u32m1_f32m1(
           __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z_2), lowest_bits, vl));
-      // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
       vfloat32m1_t t_0 = __riscv_vfadd_vf_f32m1(z_0, rounder, vl);
       vfloat32m1_t t_1 = __riscv_vfadd_vf_f32m1(z_1, rounder, vl);
       vfloat32m1_t t_2 = __riscv_vfadd_vf_f32m1(z_2, rounder, vl);
@@ -641,7 +610,6 @@ RVVK_V static void f32_tanh_lmul1_unroll3(size_t n, const float *x, float *y) {
       vfloat32m1_t d_0 = __riscv_vfadd_vf_f32m1(e_0, 2.0f, vl);
       vfloat32m1_t d_1 = __riscv_vfadd_vf_f32m1(e_1, 2.0f, vl);
       vfloat32m1_t d_2 = __riscv_vfadd_vf_f32m1(e_2, 2.0f, vl);
-      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
       vfloat32m1_t q_0 = __riscv_vfrec7_v_f32m1(d_0, vl);
       vfloat32m1_t q_1 = __riscv_vfrec7_v_f32m1(d_1, vl);
       vfloat32m1_t q_2 = __riscv_vfrec7_v_f32m1(d_2, vl);
@@ -683,15 +651,12 @@ RVVK_V static void f32_tanh_lmul1_unroll3(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m1_t z = __riscv_vfmul_vf_f32m1(vx, minus_scale, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m1(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
-    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(z, rounder, vl);
     vfloat32m1_t r = __riscv_vfsub_vv_f32m1(z, __riscv_vfsub_vf_f32m1(t, rounder, vl), vl);
     vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p5, vl), p4, vl);
@@ -704,7 +669,6 @@ RVVK_V static void f32_tanh_lmul1_unroll3(size_t n, const float *x, float *y) {
         __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), exponent_unit, vl));
     vfloat32m1_t e = __riscv_vfmacc_vv_f32m1(__riscv_vfsub_vf_f32m1(s, 1.0f, vl), s, p, vl);
     vfloat32m1_t d = __riscv_vfadd_vf_f32m1(e, 2.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m1_t q = __riscv_vfrec7_v_f32m1(d, vl);
     q = __riscv_vfmul_vv_f32m1(q,
         __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d, q, vl), 2.0f, vl), vl);
@@ -745,15 +709,12 @@ RVVK_V static void f32_tanh_lmul4_unroll1_ahead(size_t n, const float *x, float 
     vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
     for (;;) {
       vfloat32m4_t vx = loaded_0;
-      // e / (e + 2), with e = e^2x - 1
-      // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
       vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, minus_scale, vl);
       z = __riscv_vreinterpret_v_u32m4_f32m4(
           __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
       z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
       z = __riscv_vreinterpret_v_u32m4_f32m4(
           __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-      // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
       vfloat32m4_t t = __riscv_vfadd_vf_f32m4(z, rounder, vl);
       vfloat32m4_t r = __riscv_vfsub_vv_f32m4(z, __riscv_vfsub_vf_f32m4(t, rounder, vl), vl);
       vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p5, vl), p4, vl);
@@ -766,7 +727,6 @@ RVVK_V static void f32_tanh_lmul4_unroll1_ahead(size_t n, const float *x, float 
           __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
       vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
       vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 2.0f, vl);
-      // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
       vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
       q = __riscv_vfmul_vv_f32m4(q,
           __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
@@ -790,15 +750,12 @@ RVVK_V static void f32_tanh_lmul4_unroll1_ahead(size_t n, const float *x, float 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m4_t z = __riscv_vfmul_vf_f32m4(vx, minus_scale, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m4(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m4_f32m4(
         __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
     vfloat32m4_t t = __riscv_vfadd_vf_f32m4(z, rounder, vl);
     vfloat32m4_t r = __riscv_vfsub_vv_f32m4(z, __riscv_vfsub_vf_f32m4(t, rounder, vl), vl);
     vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p5, vl), p4, vl);
@@ -811,7 +768,6 @@ RVVK_V static void f32_tanh_lmul4_unroll1_ahead(size_t n, const float *x, float 
         __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
     vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
     vfloat32m4_t d = __riscv_vfadd_vf_f32m4(e, 2.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m4_t q = __riscv_vfrec7_v_f32m4(d, vl);
     q = __riscv_vfmul_vv_f32m4(q,
         __riscv_vfrsub_vf_f32m4(__riscv_vfmul_vv_f32m4(d, q, vl), 2.0f, vl), vl);
@@ -851,15 +807,12 @@ RVVK_V static void f32_tanh_lmul1_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    // e / (e + 2), with e = e^2x - 1
-    // Negating twice lets an unsigned minimum clamp each side in turn, and keeps NaN.
     vfloat32m1_t z = __riscv_vfmul_vf_f32m1(vx, minus_scale, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), minus_highest_bits, vl));
     z = __riscv_vfmul_vf_f32m1(z, -1.0f, vl);
     z = __riscv_vreinterpret_v_u32m1_f32m1(
         __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
-    // 2^z - 1 = 2^k (2^r - 1) + (2^k - 1), with z = k + r
     vfloat32m1_t t = __riscv_vfadd_vf_f32m1(z, rounder, vl);
     vfloat32m1_t r = __riscv_vfsub_vv_f32m1(z, __riscv_vfsub_vf_f32m1(t, rounder, vl), vl);
     vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p5, vl), p4, vl);
@@ -872,7 +825,6 @@ RVVK_V static void f32_tanh_lmul1_unroll1(size_t n, const float *x, float *y) {
         __riscv_vmul_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), exponent_unit, vl));
     vfloat32m1_t e = __riscv_vfmacc_vv_f32m1(__riscv_vfsub_vf_f32m1(s, 1.0f, vl), s, p, vl);
     vfloat32m1_t d = __riscv_vfadd_vf_f32m1(e, 2.0f, vl);
-    // Refine a 7-bit reciprocal by a Newton step, and the quotient by its residual.
     vfloat32m1_t q = __riscv_vfrec7_v_f32m1(d, vl);
     q = __riscv_vfmul_vv_f32m1(q,
         __riscv_vfrsub_vf_f32m1(__riscv_vfmul_vv_f32m1(d, q, vl), 2.0f, vl), vl);

@@ -102,7 +102,6 @@ RVVK_V static void qd8_f32_quantize_lmul4(size_t m, size_t k, const float *x, si
     quantization[row] = k > 0 ? rvvk_quantization_of(__riscv_vmv_x_s_i32m1_i32(highest),
         __riscv_vmv_x_s_u32m1_u32(lowest)) : rvvk_quantization_of(0, 0);
 
-    // Adding the offset rounds to an integer, whose low byte is that of the float.
     const float inverse = 1 / quantization[row].scale;
     const float rounder = 0x1.8p+23f;
     const float offset = rounder + (float)quantization[row].zero_point;

@@ -553,7 +553,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_edge(const rvvk_block *block, size_t row
 RVVK_V static void qs8_conv_vector_copy(const rvvk_patch_copy *copy) {
   const rvvk_patch_copy c = *copy;
   int8_t *to = c.to;
-  // Vectors run along the channels, unless there are few of those and many pixels.
   const bool along_pixels = 2 * c.channels < c.pixels && c.channels < 8;
   const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
       c.channels : c.pixels;

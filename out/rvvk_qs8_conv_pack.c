@@ -145,7 +145,6 @@ RVVK_V static rvvk_status qs8_conv_pack_lmul1(const rvvk_convolution *conv, cons
           }
         }
       }
-      // Lines are added two at a time, after the odd one.
       vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
           __riscv_vmv_v_x_i32m4(0, width);
       for (size_t step = k % 2; step < k; step += 2) {
@@ -199,7 +198,6 @@ RVVK_V static rvvk_status qs8_conv_pack_lmul4(const rvvk_convolution *conv, cons
           }
         }
       }
-      // Lines are added two at a time, after the odd one.
       vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
           __riscv_vmv_v_x_i32m4(0, width);
       for (size_t step = k % 2; step < k; step += 2) {

@@ -146,7 +146,6 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul2(size_t n, size_t k, const int8_t *
     const size_t width = RVVK_MIN(panel, n - first);
     int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e8m2(k - step);
         for (size_t j = 0; j < width; j++) {
@@ -165,7 +164,6 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul2(size_t n, size_t k, const int8_t *
         }
       }
     }
-    // Lines are added two at a time, after the odd one.
     vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
         __riscv_vmv_v_x_i32m4(0, width);
     for (size_t step = k % 2; step < k; step += 2) {
@@ -211,7 +209,6 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul1(size_t n, size_t k, const int8_t *
     const size_t width = RVVK_MIN(panel, n - first);
     int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e8m1(k - step);
         for (size_t j = 0; j < width; j++) {
@@ -230,7 +227,6 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul1(size_t n, size_t k, const int8_t *
         }
       }
     }
-    // Lines are added two at a time, after the odd one.
     vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
         __riscv_vmv_v_x_i32m4(0, width);
     for (size_t step = k % 2; step < k; step += 2) {
@@ -276,7 +272,6 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul8(size_t n, size_t k, const int8_t *
     const size_t width = RVVK_MIN(panel, n - first);
     int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
-      // Transposes a stretch of K at a time, which stays in L1 until all its columns are in.
       for (size_t step = 0, vl; step < k; step += vl) {
         vl = __riscv_vsetvl_e8m8(k - step);
         for (size_t j = 0; j < width; j++) {
@@ -295,7 +290,6 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul8(size_t n, size_t k, const int8_t *
         }
       }
     }
-    // Lines are added two at a time, after the odd one.
     vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
         __riscv_vmv_v_x_i32m4(0, width);
     for (size_t step = k % 2; step < k; step += 2) {

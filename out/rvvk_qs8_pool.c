@@ -180,7 +180,6 @@ RVVK_V static void qs8_pool_lmul8_average(const rvvk_qs8_pool_run *given) {
         for (size_t j = 0; j < run.counts[1]; j++) {
           const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
           for (size_t k = 0; k < run.counts[2];) {
-            // 256 bytes sum in 16 bits.
             const size_t end = RVVK_MIN(run.counts[2], k + 256);
             vint16m4_t some =
                 __riscv_vwcvt_x_x_v_i16m4(__riscv_vle8_v_i8m2(tap + k * run.steps[2], vl), vl);
@@ -255,7 +254,6 @@ RVVK_V static void qs8_pool_lmul4_average(const rvvk_qs8_pool_run *given) {
         for (size_t j = 0; j < run.counts[1]; j++) {
           const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
           for (size_t k = 0; k < run.counts[2];) {
-            // 256 bytes sum in 16 bits.
             const size_t end = RVVK_MIN(run.counts[2], k + 256);
             vint16m2_t some =
                 __riscv_vwcvt_x_x_v_i16m2(__riscv_vle8_v_i8m1(tap + k * run.steps[2], vl), vl);
@@ -330,7 +328,6 @@ RVVK_V static void qs8_pool_lmul1_average(const rvvk_qs8_pool_run *given) {
         for (size_t j = 0; j < run.counts[1]; j++) {
           const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
           for (size_t k = 0; k < run.counts[2];) {
-            // 256 bytes sum in 16 bits.
             const size_t end = RVVK_MIN(run.counts[2], k + 256);
             vint16mf2_t some =
                 __riscv_vwcvt_x_x_v_i16mf2(__riscv_vle8_v_i8mf4(tap + k * run.steps[2], vl), vl);

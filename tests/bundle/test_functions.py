@@ -22,10 +22,10 @@ def acme(tmp_path):
 
 def test_no_long_function_repeats_another():
     bodies = Counter(
-        re.sub(r"\b(f16|f32|qd8)_\w+|\s", r"\1", body)
+        re.sub(r"\b(f16|f32|qd8|qs8)_\w+|\s", r"\1", body)
         for path in OUT.glob("*.[ch]")
         for body in re.findall(r"(?ms)^\w[^;{}]*?\) {$(.*?)^}$", path.read_text())
-        if body.count("\n") >= 30
+        if body.count("\n") >= 30 and "tiling = {" not in body  # which only names its tiles
     )
     assert len(bodies) > 200
     assert [body[:200] for body, count in bodies.items() if count > 1] == []

@@ -38,10 +38,15 @@ def test_weights_packed_on_one_core_serve_every_other(program, tmp_path, name):
 @pytest.mark.parametrize("name", TYPES)
 @pytest.mark.parametrize("m", [1, 32])
 def test_the_rms_error_and_the_packed_size(program, tmp_path, name, m):
-    problem = Problem.random(name, m, 576 if m == 1 else 64, 512)
-    whole, _ = problem.run(*qemu(), program, *problem.arguments(K1, tmp_path / "packed"))
-    assert np.linalg.norm(whole - problem.exact) < 0.008 * np.linalg.norm(problem.exact)
-    assert (tmp_path / "packed").stat().st_size <= 1.1 * problem.blocks.size
+    # One row's outputs all share its rounding errors, so a single call is too small a sample.
+    errors, exact = [], []
+    for seed in range(8 if m == 1 else 1):
+        problem, packed = Problem.random(name, m, 64, 1024, seed), tmp_path / f"packed{seed}"
+        whole, _ = problem.run(*qemu(), program, *problem.arguments(K1, packed))
+        errors.append(whole - problem.exact)
+        exact.append(problem.exact)
+    assert np.linalg.norm(errors) < 0.008 * np.linalg.norm(exact)
+    assert packed.stat().st_size <= 1.1 * problem.blocks.size
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)

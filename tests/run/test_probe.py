@@ -65,7 +65,7 @@ def test_a_target_with_ids_is_refused_on_a_core_without(name, vlen):
 
 def test_two_kinds_of_core_give_two_targets():
     x100, a100 = find_target("spacemit-k3"), find_target("spacemit-k3-a100")
-    cores = cores_of({0: cpu(x100.ids, 256), 8: cpu(a100.ids, 0, reachable=0)}, KNOWN)
+    cores = cores_of({0: cpu(x100.ids, 256, ime=1), 8: cpu(a100.ids, 0, reachable=0)}, KNOWN)
     assert [(core.target, core.usable) for core in cores] == [(x100, (0,)), (a100, ())]
     with pytest.raises(UserError, match="--exec"):
         core_for(a100, cores, "board")

@@ -66,7 +66,7 @@ class Dispatch:
             "choosers": choosers,
             "entries": entries if self._entries else [],
         }
-        return tidy(renderer.render("bundle/dispatch.c.j2", names))
+        return _explained_once(tidy(renderer.render("bundle/dispatch.c.j2", names)))
 
     def _gate(self) -> Extension:
         """The extension by which the table is read: the last that every winner requires."""
@@ -115,6 +115,19 @@ def worst_seen(winners: Sequence[Winner]) -> str:
     """Text from a results file, which must not be able to leave its comment."""
     worst = max(winners, key=lambda winner: winner.error).worst if winners else ""
     return re.sub(r"[^\w .,:+=()^-]", " ", worst, flags=re.ASCII)
+
+
+def _explained_once(text: str) -> str:
+    """Winners share most of their steps, and the first to take a step keeps its comment."""
+    seen: set[str] = set()
+
+    def unless_seen(comment: re.Match[str]) -> str:
+        words = " ".join(comment[0].replace("//", " ").split())
+        is_new = words not in seen
+        seen.add(words)
+        return comment[0] * is_new
+
+    return re.sub(r"(?m)(^ +//.*\n)+", unless_seen, text)
 
 
 def _evidence(target: Target, chosen: Serving | None) -> str:
