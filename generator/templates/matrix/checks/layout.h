@@ -6,7 +6,14 @@
 
 #include "kernel.h"
 
-enum packed_kind { WEIGHTS_F32 = 1, WEIGHTS_F16, WEIGHTS_I8, ROWS_F32, ROWS_F16 };
+enum packed_kind {
+  WEIGHTS_F32 = 1,
+  WEIGHTS_F16 = 2,
+  WEIGHTS_I8 = 3,
+  ROWS_F32 = 4,
+  ROWS_F16 = 5,
+  WEIGHTS_QS8 = 11,
+};
 
 struct header {
   uint32_t version, kind;
@@ -42,6 +49,7 @@ static inline size_t size_when_packed(const struct operand *x) {
 }
 
 static inline weight weight_at(const struct operand *x, size_t step, size_t column) {
+  // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only a refused operand has no data.
   return ((const weight *)x->data)[(step * x->k_stride) + (column * x->n_stride)];
 }
 

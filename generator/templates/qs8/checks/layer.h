@@ -9,8 +9,6 @@ typedef int8_t weight;
 
 #include "matrix/checks/layout.h"
 
-enum { WEIGHTS_QS8 = 11 };
-
 struct layer {
   size_t n, k;
   int8_t *weights;  // n rows of k
@@ -56,7 +54,7 @@ static inline int level_of_sum(const struct layer *l, size_t column, int64_t sum
 }
 
 static inline struct operand operand_of(const struct layer *l) {
-  return (struct operand){(enum packed_kind)WEIGHTS_QS8, l->n, l->k, l->weights, 1, l->k, 3};
+  return (struct operand){WEIGHTS_QS8, l->n, l->k, l->weights, 1, l->k, .sections = 3};
 }
 
 static inline void *layer_by_hand(const struct layer *l, size_t panel) {
