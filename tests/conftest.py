@@ -1,8 +1,12 @@
+import os
 import shutil
 
 import pytest
 from hypothesis import settings
 from support import ROOT, WORK_DIR
+
+# The tests start the command a thousand times, and it should compile only once.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

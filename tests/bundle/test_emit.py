@@ -105,6 +105,7 @@ def test_the_config_pins_the_bundle_and_limits_its_post_ops(tmp_path):
     run(*qemu(), program)
 
 
+@pytest.mark.slow
 def test_two_bundles_fit_in_one_program_built_by_cmake(tmp_path):
     kernels = (*EXP, "--kernel", "f16_gemm", "--postops", "sin")
     rvvtune("emit", *kernels, "--prefix", "one", "--out", "one", cwd=tmp_path)

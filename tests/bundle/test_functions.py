@@ -39,6 +39,7 @@ def test_names_say_what_differs_and_constants_have_names():
     assert not re.search(r"__riscv_.*0x", re.sub(r",\n", ",", exp))
 
 
+@pytest.mark.slow
 def test_a_further_target_with_the_same_winners_adds_under_10_kb(acme):
     rvvtune("emit", cwd=acme)
     sizes = [sum(x.stat().st_size for x in folder.iterdir()) for folder in (OUT, acme / "out")]

@@ -79,7 +79,7 @@ def test_what_is_not_a_model_is_named(tmp_path, name, text, message):
 
 def test_the_bundle_has_only_what_the_model_needs(tmp_path):
     net = Net()
-    net.Softmax(net.Relu(net.MatMul(net.input(1, 384), net.ones(384, 64))))
+    net.Relu(net.Softmax(net.MatMul(net.input(1, 384), net.ones(384, 64))))
     rvvtune("emit", "--model", net.save(tmp_path), *K1, cwd=tmp_path)
     header = (tmp_path / "out/rvvk.h").read_text()
     assert set(re.findall(r"^\w+ rvvk_(f\d\d_\w+)\(", header, re.MULTILINE)) == {

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from support import (
     ROOT,
     SHARED_WORK,
@@ -19,6 +20,7 @@ K1 = "spacemit-k1"
 KERNELS = ("f32_nibble_gemm_pack", "f32_nibble_gemm", "requantized_gemm")
 
 
+@pytest.mark.slow
 def test_block_scaled_weights_and_int8_outputs_need_only_their_own_files(tmp_path):
     config = f'templates = "{ROOT / "tests/formats"}"\nkernel = {list(KERNELS)}\n'
     (tmp_path / "rvvtune.toml").write_text(config)

@@ -40,7 +40,7 @@ def test_weights_packed_on_one_core_serve_every_other(program, tmp_path, name):
 def test_the_rms_error_and_the_packed_size(program, tmp_path, name, m):
     # One row's outputs all share its rounding errors, so a single call is too small a sample.
     errors, exact = [], []
-    for seed in range(8 if m == 1 else 1):
+    for seed in range(32 // m):
         problem, packed = Problem.random(name, m, 64, 1024, seed), tmp_path / f"packed{seed}"
         whole, _ = problem.run(*qemu(), program, *problem.arguments(K1, packed))
         errors.append(whole - problem.exact)

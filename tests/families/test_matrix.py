@@ -87,6 +87,7 @@ def test_hard_cases_and_real_threads(bundle, family):
     assert all(any(map(is_vector, instructions)) for instructions in calls)
 
 
+@pytest.mark.slow
 def test_every_targets_convolutions_give_the_same_bits(tmp_path):
     kernels = library(tmp_path, "f32_conv", "f32_conv_depthwise", options=("--postops", "clip"))
     run(*qemu(), kernels.link(C / "same_bits.c"), "generic", *find_target("generic").serves)

@@ -79,6 +79,7 @@ def test_a_fused_kernel_runs_its_chain_in_registers_and_refuses_another(tmp_path
     assert len(vector_stores) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("base", "alpha"), [("f32_chain", "0"), ("f16_chain", "1e-9")])
 def test_a_fused_sum_with_a_factor_of_zero_ignores_nan_in_the_output(tmp_path, base, alpha):
     """The check tries NaN outputs, and inputs that overflow the line's product but not its sum."""

@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.records.files import add_results, read_results
+from rvvtune.tuning.records.files import add_results, read_built_in, read_results, results_files
+from rvvtune.tuning.records.library import BUILT_IN
 from rvvtune.tuning.records.merging import merge_kernel
 from rvvtune.tuning.records.results import KernelResult, Outcome, Results, Timing, Trial, Winner
 from rvvtune.tuning.records.targets import Target, in_selector_order, validated
@@ -87,3 +88,8 @@ def test_a_new_target_takes_over_no_other_core_unless_preferred():
     order = ["spacemit-k1", "spacemit-k3", "zeta", "generic", "acme"]
     assert [x.name for x in in_selector_order(targets)] == order
     assert [x.name for x in in_selector_order(targets, ["acme"])] == ["acme", *order[:-1]]
+
+
+@pytest.mark.parametrize("path", results_files(BUILT_IN), ids=lambda path: path.stem)
+def test_built_in_results_pass_the_checks_that_their_own_reader_skips(path):
+    assert read_built_in(path) == read_results(path)

@@ -51,6 +51,7 @@ int main(void) {
 }"""
 
 
+@pytest.mark.slow
 def test_a_project_upgrades_without_a_new_tune(tmp_path):
     project = shutil.copytree(HERE / "project", tmp_path / "project")
     stored = {
@@ -90,6 +91,7 @@ def test_a_project_upgrades_without_a_new_tune(tmp_path):
     rvvtune("emit", *measured, "--out", "other", cwd=project)
 
 
+@pytest.mark.slow
 def test_its_packed_operands_still_multiply(tmp_path):
     kernels = ("*gemm", "*ppmm_batched", "*_conv", "f16_*_f32")
     bundle = library(tmp_path, *kernels, options=("--target", "spacemit-k1", "--postops", ""))

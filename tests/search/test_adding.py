@@ -24,6 +24,7 @@ def tune(folder, *options):
     return {row["workload"]: row for row in report_rows(folder, *ABS)}
 
 
+@pytest.mark.slow
 def test_a_loser_replaces_no_winner_and_a_rerun_changes_no_byte(tuned):
     before = snapshot(tuned)
     tune(tuned, *LOSER)

@@ -11,6 +11,7 @@ TOTAL = "kernels/total"
 MAIN = "from rvvtune.tuning.commands.main import main; main()"
 
 
+@pytest.mark.slow
 def test_the_portable_c_is_refused_until_checked_but_a_comment_changes_nothing(project):
     assert "verify --refresh" in refusal("emit", cwd=project)
     assert "the portable C" in rvvtune("verify", "--refresh", cwd=project).stdout

@@ -26,6 +26,7 @@ def tuned(project, *options):
     return len(result["variants"]), result["workloads"][0]["winner"]
 
 
+@pytest.mark.slow
 def test_the_search_builds_few_variants_unless_it_is_given_time_or_told_to_try_all(wide):
     count, winner = tuned(wide)
     assert count <= 16

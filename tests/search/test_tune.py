@@ -108,6 +108,7 @@ def test_a_new_core_is_probed_and_a_wrong_target_refused(project):
     assert "no RVV 1.0" in refusal("probe", "--exec", no_v, cwd=project)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_tuner_resumes(project, how):
     """The board logs each job, and stalls the first time that it is asked to time one."""
@@ -134,6 +135,7 @@ def test_a_killed_tuner_resumes(project, how):
     assert stored(project, "generic")["u32_total"]["evidence"] == "emulated"
 
 
+@pytest.mark.slow
 def test_a_full_disk_loses_nothing(project):
     rvvtune("tune", *SOUND, cwd=project)
     before = snapshot(project)
@@ -148,6 +150,7 @@ def test_a_full_disk_loses_nothing(project):
     assert snapshot(project) == before
 
 
+@pytest.mark.slow
 def test_two_tuners_share_a_folder(project):
     commands = [
         ["--kernel", "u32_total", *SOUND],
@@ -168,6 +171,7 @@ def test_a_spent_budget_says_how_to_go_on(project):
     assert snapshot(project) == {}
 
 
+@pytest.mark.slow
 def test_a_baseline_is_checked_timed_and_reported_as_before(project):
     signature = "unsigned mine(unsigned long n, const unsigned *x)"
     (project / "mine.c").write_text(signature + "{ return n ? *x + mine(n - 1, x + 1) : 0; }")
@@ -198,6 +202,7 @@ def test_an_upgrade_goes_from_the_message_to_a_green_check_without_a_board(proje
     rvvtune("emit", "--check", cwd=project)
 
 
+@pytest.mark.slow
 def test_a_template_that_has_become_wrong_is_not_carried(project):
     rvvtune("tune", *SOUND, cwd=project)
     before = snapshot(project)
@@ -227,6 +232,7 @@ def test_verify_closes_a_gap_in_the_vlens(project):
     assert rvvtune("emit", cwd=project).stderr == ""
 
 
+@pytest.mark.slow
 def test_the_walk_through_in_the_docs(tmp_path):
     page = (ROOT / "docs/own-kernels.md").read_text().partition("\n## ")[2].partition("\n## ")[0]
     files = dict(re.findall(r"`(\S+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL))

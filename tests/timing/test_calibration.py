@@ -142,6 +142,7 @@ def assert_recovers(core, target, timer):
     return figures
 
 
+@pytest.mark.slow
 def test_it_recovers_a_core_without_zvfh_from_cycles_or_from_a_noisy_clock(simulate, tmp_path):
     target = replace(find_target("spacemit-k1"), extensions=("v",))
     core = find_core(target)

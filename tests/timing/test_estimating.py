@@ -34,6 +34,7 @@ def estimate(backends, kernel, text, target=K1):
     )
 
 
+@pytest.mark.slow
 def test_a_decode_product_reads_as_fast_as_a_board_does(backends):
     found = estimate(backends, "f32_gemm", "1x2048:2048x2048")
     assert found.dram_bytes == pytest.approx(2048 * 2048 * 4, 0.02)
@@ -79,6 +80,7 @@ def test_a_near_tie_goes_by_the_second_opinion():
     assert Ranking(times, merits=times | {"a": 110, "b": 110}).finalists() == ["c"]
 
 
+@pytest.mark.slow
 def test_llvm_is_not_needed(project, tmp_path):
     (tmp_path / "bin").mkdir()
     for name in ("clang-22", "qemu-riscv64", "ninja", "ld", "env", "sh", "mv", "rm"):
@@ -106,6 +108,7 @@ def test_a_cores_own_file_decides(project):
     assert "spacemit-k1 has none for vector.add" in refusal("tune", *SOUND, cwd=project)
 
 
+@pytest.mark.slow
 def test_a_board_keeps_the_estimate_beside_each_time(project):
     rvvtune("tune", *SOUND, *on_mock_k1(), "--budget", 20, cwd=project)
     result = stored(project)["u32_total"]

@@ -3,6 +3,7 @@
 It imports little, so that it is ready for Ctrl-C while the rest loads.
 """
 
+import gc
 import io
 import os
 import signal
@@ -15,6 +16,8 @@ def main() -> None:
     # Raised inside an import, KeyboardInterrupt may be wrapped, or printed and ignored.
     _on_stop_signals(lambda *_: os._exit(_complain(*_INTERRUPTED)))
     _prepare_streams()
+    # Starting makes a million objects and little garbage.
+    gc.set_threshold(100_000)
     from rvvtune.tuning.commands.group import rvvtune
 
     try:

@@ -3,6 +3,8 @@
 import dataclasses
 import json
 import math
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 from rvvtune.generator.documents import blaming, check_format, read_json, structure, unstructure
@@ -26,26 +28,56 @@ def results_files(place: Path) -> list[Path]:
 
 def read_results(path: Path) -> Results:
     """The winners are whole without the trials, which may be missing."""
-    document = _read(path)
-    trials_path = path.parent / TRIALS / path.name
-    trials = _read(trials_path) if trials_path.exists() else {}
+    document = _joined(path, _read)
     with blaming(path):
-        is_split = document["format"] > 1
-        document = migrate(document)
-        del document["format"]
-        for name, kernel in _tables(document.get("kernels")).items():
-            own = _tables(trials.get("kernels")).get(name, {}) if is_split else {}
-            kernel |= {key: own[key] for key in _TRIAL_KEYS if key in own}
-            timing = {key: kernel.pop(key) for key in _TIMING_KEYS if key in kernel}
-            outcomes = kernel.get("workloads")
-            for outcome in outcomes if isinstance(outcomes, list) else ():
-                if isinstance(outcome, dict):
-                    outcome.setdefault("timing", timing)
         results = structure(document, Results)
         for name, result in results.kernels.items():
             with blaming(name):
                 _validate(result)
         return dataclasses.replace(results, target=validated(results.target))
+
+
+def read_built_in(path: Path) -> Results:
+    """Ours are megabytes, which every command would wait for, and the tests have checked them."""
+    document = _joined(path, lambda file: json.loads(file.read_bytes()))
+    kernels = _OnDemand(document.pop("kernels"))
+    results = structure(document, Results)
+    return dataclasses.replace(results, target=validated(results.target), kernels=kernels)
+
+
+class _OnDemand(Mapping[str, KernelResult]):
+    def __init__(self, documents: dict[str, Document]) -> None:
+        self._documents = documents
+        self._result = cache(lambda name: structure(documents[name], KernelResult))
+
+    def __getitem__(self, name: str) -> KernelResult:
+        return self._result(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._documents)
+
+    def __len__(self) -> int:
+        return len(self._documents)
+
+
+def _joined(path: Path, read: Callable[[Path], Document]) -> Document:
+    """The winners with their trials, in the newest format."""
+    document = read(path)
+    trials_path = path.parent / TRIALS / path.name
+    trials = _tables(read(trials_path).get("kernels")) if trials_path.exists() else {}
+    with blaming(path):
+        is_split = document["format"] > 1
+        document = migrate(document)
+    del document["format"]
+    for name, kernel in _tables(document.get("kernels")).items():
+        own = trials.get(name, {}) if is_split else {}
+        kernel |= {key: own[key] for key in _TRIAL_KEYS if key in own}
+        timing = {key: kernel.pop(key) for key in _TIMING_KEYS if key in kernel}
+        outcomes = kernel.get("workloads")
+        for outcome in outcomes if isinstance(outcomes, list) else ():
+            if isinstance(outcome, dict):
+                outcome.setdefault("timing", timing)
+    return document
 
 
 def add_results(folder: Path, results: Results) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from rvvtune.tuning.records.files import add_results, read_results, results_files
+from rvvtune.tuning.records.files import add_results, read_built_in, read_results, results_files
 from rvvtune.tuning.records.merging import merge_results
 from rvvtune.tuning.records.results import KernelResult, Results
 from rvvtune.tuning.records.targets import Target
@@ -25,7 +25,7 @@ class ResultsLibrary:
         paths = [path for place in places for path in results_files(place)]
         built_in: dict[str, Results] = {}
         for path in reversed({x.resolve(): x for x in reversed(paths)}.values()):
-            results = read_results(path)
+            results = read_built_in(path) if path.parent == BUILT_IN else read_results(path)
             self._checked.update(results.checked.values())
             if path.parent == BUILT_IN:
                 built_in[results.target.name] = results
