@@ -1,6 +1,7 @@
 """Tables, warnings and progress."""
 
 import sys
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -68,6 +69,7 @@ class Progress:
 
     def __init__(self, total: int) -> None:
         self._total, self._started = total, 0
+        self._starting = threading.Lock()
         self._console = _console(stderr=True)
         self._bar = progress.Progress(
             progress.TextColumn("{task.description}", markup=False),
@@ -93,10 +95,11 @@ class Progress:
             self._bar.stop()
 
     def start(self, name: str) -> None:
-        self._bar.update(self._task, description=name, completed=self._started, stage="")
-        self._started += 1
-        if not self._console.is_terminal:
-            self._console.print(f"[{self._started}/{self._total}] {name}")
+        with self._starting:
+            self._bar.update(self._task, description=name, completed=self._started, stage="")
+            self._started += 1
+            if not self._console.is_terminal:
+                self._console.print(f"[{self._started}/{self._total}] {name}")
 
     def tick(self, stage: str) -> None:
         self._bar.update(self._task, stage=stage)
