@@ -10,6 +10,9 @@ from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.spec import BUILT_IN, IDENTIFIER, Spec, Table, build_spec, read_family
 
+# Release 1 lacked these families, so a user's names come first. Nothing else builds on them.
+_NEWER = ("attention", "gguf", "qs8", "winograd")
+
 
 @dataclass(frozen=True)
 class Fusion:
@@ -21,6 +24,7 @@ class Fusion:
 class Catalog:
     folders: Mapping[str, Path]
     specs: Mapping[str, Spec]
+    displaced: Mapping[str, Sequence[str]]  # built-in families that gave way, with their kernels
 
     def select(self, patterns: Sequence[str]) -> list[Spec]:
         """The kernels that match any of the globs, or all of them given none."""
@@ -62,21 +66,45 @@ class Catalog:
 def load_catalog(
     user_folders: Sequence[Path] = (), fused: Mapping[str, Fusion] | None = None
 ) -> Catalog:
-    folders = {folder.name: folder for folder in sorted(BUILT_IN.iterdir())}
-    for folder in (family for path in user_folders for family in _families(path)):
-        if folders.setdefault(folder.resolve().name, folder.resolve()) != folder.resolve():
-            raise UserError(f"{folder}: there is another family of that name; rename the folder")
-    tables: dict[str, Table] = {}
-    for folder in folders.values():
-        family = read_family(folder) if (folder / "spec.toml").exists() else {}
-        for name in sorted(family.keys() & tables.keys()):
-            raise UserError(f"{folder / 'spec.toml'}: {name} is also in {tables[name]['path']}")
-        tables |= family
-    specs = {name: build_spec(name, tables) for name in tables if not name.startswith("_")}
+    ours = {folder.name: folder for folder in sorted(BUILT_IN.iterdir())}
+    families = {x: read_family(ours[x]) for x in ours if (ours[x] / "spec.toml").exists()}
+    theirs, own_tables = _read_users(user_folders, ours)
+    taken = {*_kernel_names(own_tables), *(fused or {})}
+    displaced = {
+        x: _kernel_names(families[x]) for x in _NEWER if x in theirs or taken & {*families[x]}
+    }
+    tables = {k: x for name in families if name not in displaced for k, x in families[name].items()}
+    for name in _kernel_names(own_tables.keys() & tables.keys()):
+        raise UserError(f"{own_tables[name]['path']}: {name} is also in {tables[name]['path']}")
+    specs = {name: build_spec(name, tables) for name in _kernel_names(tables)}
+    specs |= {name: build_spec(name, tables | own_tables) for name in _kernel_names(own_tables)}
     for name, fusion in (fused or {}).items():
         with blaming(f"fused.{name}"):
             specs[name] = _fuse(name, fusion, specs)
-    return Catalog(folders, specs)
+    return Catalog(ours | theirs, specs, displaced)
+
+
+def _read_users(
+    places: Sequence[Path], ours: Mapping[str, Path]
+) -> tuple[dict[str, Path], dict[str, Table]]:
+    """Their folders by name, and their tables."""
+    folders: dict[str, Path] = {}
+    for folder in (family.resolve() for path in places for family in _families(path)):
+        if ours.get(folder.name) == folder:
+            continue
+        is_reserved = folder.name in ours and folder.name not in _NEWER
+        if is_reserved or folders.setdefault(folder.name, folder) != folder:
+            raise UserError(f"{folder}: there is another family of that name; rename the folder")
+    tables: dict[str, Table] = {}
+    for family in map(read_family, folders.values()):
+        for name in sorted(family.keys() & tables.keys()):
+            raise UserError(f"{family[name]['path']}: {name} is also in {tables[name]['path']}")
+        tables |= family
+    return folders, tables
+
+
+def _kernel_names(tables: Iterable[str]) -> list[str]:
+    return [name for name in tables if not name.startswith("_")]
 
 
 def postops_run(specs: Iterable[Spec], element: str, allowed: Iterable[str]) -> list[str]:

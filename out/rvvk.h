@@ -151,6 +151,10 @@ rvvk_status rvvk_f32_rope_table(const rvvk_rope *rope, size_t position, size_t t
 rvvk_status rvvk_f32_rope(const rvvk_rope *rope, size_t tokens, size_t heads, const float *table,
     const float *x, size_t x_stride, float *y, size_t y_stride);
 
+// The index of the largest of n elements, and of the first among equals. -0 equals 0, and NaN
+// is ignored. It is 0 if there are no elements, or none but NaN.
+size_t rvvk_f32_argmax(size_t n, const float *x);
+
 typedef enum {
   RVVK_NCHW = 0,  // channels first
   RVVK_NHWC = 1,  // channels last
@@ -1186,10 +1190,6 @@ void rvvk_f32_rmsnorm(size_t rows, size_t n, const float *x, size_t x_stride, fl
 // 0.00098.
 void rvvk_f16_rmsnorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
     size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon);
-
-// The index of the largest of n elements, and of the first among equals. -0 equals 0, and NaN
-// is ignored. It is 0 if there are no elements, or none but NaN.
-size_t rvvk_f32_argmax(size_t n, const float *x);
 
 // The bytes that rvvk_f32_conv_winograd_pack writes, on any target, or 0 for what it refuses.
 size_t rvvk_f32_conv_winograd_packed_size(const rvvk_convolution *conv, size_t tile);

@@ -24,7 +24,12 @@ class Project:
 
     @cached_property
     def catalog(self) -> Catalog:
-        return load_catalog([Path(x) for x in self.config.templates], self.config.fused)
+        catalog = load_catalog([Path(x) for x in self.config.templates], self.config.fused)
+        for family in catalog.displaced:
+            self.warn(
+                f"the built-in {family} kernels are left out, as yours have one of their names"
+            )
+        return catalog
 
     @cached_property
     def renderer(self) -> Renderer:
@@ -32,7 +37,8 @@ class Project:
 
     @cached_property
     def library(self) -> ResultsLibrary:
-        return ResultsLibrary([BUILT_IN, *map(Path, self.config.results)])
+        displaced = [name for names in self.catalog.displaced.values() for name in names]
+        return ResultsLibrary([BUILT_IN, *map(Path, self.config.results)], displaced)
 
     def reload_results(self) -> None:
         vars(self).pop("library", None)

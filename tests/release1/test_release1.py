@@ -24,6 +24,7 @@ from support import (
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.commands import group
 from rvvtune.tuning.config import Config, Selection
+from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.report.rows import Row
 
@@ -143,3 +144,32 @@ def test_its_options_and_keys_exist(place):
         options = group.rvvtune.commands[place.removeprefix("rvvtune ")].params
         present = {name for option in options for name in option.opts + option.secondary_opts}
     assert set(SURFACE[place]) <= present
+
+
+@pytest.mark.parametrize(
+    ("family", "kernel"),
+    [(x, "mine") for x in ("attention", "gguf", "ime", "qs8", "winograd")]
+    + [("mine", x) for x in ("f32_argmax", "f32_rope", "f32_q4_0_gemm", "qs8_add")],
+)
+def test_names_that_it_left_free_are_still_the_users(tmp_path, family, kernel):
+    (tmp_path / family).mkdir()
+    (tmp_path / family / "spec.toml").write_text(
+        f'format = 1\n[_ime]\nsummary = "theirs"\nparameters = "int n"\n'
+        f'[{kernel}]\nlike = "_ime"\nworkloads = ["n=1"]\n'
+    )
+    warnings = []
+    project = Project(Config(templates=(str(tmp_path),)), warnings.append)
+    spec = project.catalog.specs[kernel]
+    assert (spec.summary, project.catalog.file(spec.check)) == (
+        "theirs",
+        tmp_path / family / "check.c",
+    )
+    assert len(warnings) == (family != "ime")
+    assert not project.library.result("generic", kernel)
+    # What is left of ours is whole.
+    others = [
+        x for x in project.catalog.with_needs(project.catalog.specs.values()) if x is not spec
+    ]
+    assert "qd8_f32_qc8w_gemm" in {x.name for x in others}
+    files = [name for x in others for name in (x.template, x.check, *x.sources.values())]
+    assert all(project.catalog.file(name).is_file() for name in files)

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -37,10 +37,10 @@ def read_results(path: Path) -> Results:
         return dataclasses.replace(results, target=validated(results.target))
 
 
-def read_built_in(path: Path) -> Results:
+def read_built_in(path: Path, without: Collection[str] = ()) -> Results:
     """Ours are megabytes, which every command would wait for, and the tests have checked them."""
     document = _joined(path, lambda file: json.loads(file.read_bytes()))
-    kernels = _OnDemand(document.pop("kernels"))
+    kernels = _OnDemand({k: x for k, x in document.pop("kernels").items() if k not in without})
     results = structure(document, Results)
     return dataclasses.replace(results, target=validated(results.target), kernels=kernels)
 

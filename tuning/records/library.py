@@ -1,7 +1,7 @@
 """All the results that a run knows, from the built-in ones to those that it has just found."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,8 +15,11 @@ _adding = threading.Lock()
 
 
 class ResultsLibrary:
-    def __init__(self, places: Sequence[Path]) -> None:
-        """From folders or single files. Later places win, and the last is written."""
+    def __init__(self, places: Sequence[Path], displaced: Collection[str] = ()) -> None:
+        """From folders or single files. Later places win, and the last is written.
+
+        The built-in results of `displaced` kernels are not of the user's that have those names.
+        """
         self._folder = places[-1].parent if places[-1].is_file() else places[-1]
         self._by_target: dict[str, Results] = {}
         self._checked: set[str] = set()
@@ -25,7 +28,9 @@ class ResultsLibrary:
         paths = [path for place in places for path in results_files(place)]
         built_in: dict[str, Results] = {}
         for path in reversed({x.resolve(): x for x in reversed(paths)}.values()):
-            results = read_built_in(path) if path.parent == BUILT_IN else read_results(path)
+            results = (
+                read_built_in(path, displaced) if path.parent == BUILT_IN else read_results(path)
+            )
             self._checked.update(results.checked.values())
             if path.parent == BUILT_IN:
                 built_in[results.target.name] = results
