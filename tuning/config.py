@@ -24,6 +24,7 @@ class Selection:
     prefix: str | None = None
     single_file: bool | None = None
     format: Literal["rvvk", "xnnpack"] | None = None
+    upstream: bool | None = None
     variant: str | None = None
     prefer: tuple[str, ...] = ()
     # A model's, each as "KERNEL WORKLOAD". Those kernels get only the winners of these.

@@ -53,6 +53,7 @@ def replace_files(
     }
     try:
         for path, content in changed.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
             with path.with_name(path.name + _STAGED).open("wb") as file:
                 file.write(content)
                 if durable:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from rvvtune.bench.figures.matrix import ATTENTION, CLIP, band
+from rvvtune.bench.figures.matrix import CLIP, TALL, band
 from rvvtune.bench.figures.meter import Figure, Meter
 from rvvtune.generator.variants import Variant
 
@@ -59,7 +59,7 @@ def _depthwise(meter: Meter) -> Iterator[Figure]:
 def _resnet(meter: Meter) -> Iterator[Figure]:
     """The yardstick gets a band of about one block of pixels at the layer's width, with one block
     of K for each tap and one block of output channels. The rest of the layer repeats that."""
-    gemm = band(meter, "f32_gemm", ATTENTION["n64 k384"])
+    gemm = band(meter, "f32_gemm", TALL)
     for nhwc, layout in enumerate(("NCHW", "NHWC")):
         for channels, size in _LAYERS:
             kept, height = min(channels, _BLOCK), min(56 // size, size)

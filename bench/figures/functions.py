@@ -7,7 +7,7 @@ from rvvtune.bench.figures.meter import Cost, Figure, Meter, combined, geometric
 
 NINE = ("exp", "log", "sin", "cos", "tanh", "sigmoid", "elu", "gelu", "approxgelu")
 _SETS = (("f32", "", (2.7, 2.7)), ("f32", "_fast", (2.9, 2.9)), ("f16", "", (1.7, 1.9)))
-_LENGTHS = {"f32": "3840", "f16": "7680"}
+_LENGTHS = {"f32": "n=3840", "f16": "n=7680"}
 
 
 def figures(meter: Meter) -> Iterator[Figure]:
@@ -24,7 +24,7 @@ def figures(meter: Meter) -> Iterator[Figure]:
         yield Figure(f"{element}{tier} over XNNPACK, geometric mean", gain, goal=goal)
     silu = _cost(meter, "f32_silu")
     yield Figure("f32_silu", silu, "cycles/element")
-    yield Figure("  over SKL", meter.peers("f32_silu", "3840")["skl"] / silu, goal=(1.2, 1.2))
+    yield Figure("  over SKL", meter.peers("f32_silu", "n=3840")["skl"] / silu, goal=(1.2, 1.2))
 
 
 def over_xnnpack(meter: Meter, element: str, tier: str) -> Cost:
@@ -36,4 +36,4 @@ def over_xnnpack(meter: Meter, element: str, tier: str) -> Cost:
 
 @cache
 def _cost(meter: Meter, kernel: str) -> Cost:
-    return meter.public(kernel, f"n={_LENGTHS[kernel[:3]]}")
+    return meter.public(kernel, _LENGTHS[kernel[:3]])

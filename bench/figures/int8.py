@@ -26,7 +26,7 @@ def figures(meter: Meter) -> Iterator[Figure]:
         yield Figure("  over XNNPACK", meter.peers(kernel, workload)["xnnpack"] / cost)
     cost = meter.public("qs8_add", "n=15360")
     yield Figure("qs8_add", cost, "cycles/element")
-    yield Figure("  over XNNPACK", meter.peers("qs8_add", "15360")["xnnpack"] / cost, goal=(1, 1))
+    yield Figure("  over XNNPACK", meter.peers("qs8_add", "n=15360")["xnnpack"] / cost, goal=(1, 1))
     for kernel in ("qs8_from_f32", "qs8_to_f32"):
         yield Figure(kernel, meter.public(kernel, "n=15360"), "cycles/element")
     yield with_ime(meter, "qs8_gemm", "84x384:384x64")

@@ -6,15 +6,9 @@ from functools import cache
 from rvvtune.bench.figures.meter import Cost, Figure, Meter, combined, geometric_mean
 from rvvtune.generator.variants import Variant
 
-# By the name that the peers' figures have.
-ATTENTION = {
-    "n64 k384": "384x384:384x64",
-    "n384 k64": "384x64:64x384",
-    "n32 k384": "384x384:384x32",
-    "n384 k32": "384x32:32x384",
-}
+_ATTENTION = ("384x384:384x64", "384x64:64x384", "384x384:384x32", "384x32:32x384")
 CLIP = "post=clip:0:6"  # XNNPACK's kernels always clamp.
-_TALL, _ONE_ROW = ATTENTION["n64 k384"], "1x384:384x64"
+TALL, _ONE_ROW = _ATTENTION[0], "1x384:384x64"
 _LARGE = ("12544x32:32x64", "196x512:512x512", "49x1024:1024x1024", "1x2048:2048x2048")
 _PREPARATIONS = (
     ("f32_gemm_pack", "n=64,k=384,transposed=1"),
@@ -28,10 +22,10 @@ _PREPARATIONS = (
 
 def figures(meter: Meter) -> Iterator[Figure]:
     gemm = {}
-    for name, shape in ATTENTION.items():
-        gemm[name] = cost = band(meter, "f32_gemm", shape)
+    for shape in _ATTENTION:
+        gemm[shape] = cost = band(meter, "f32_gemm", shape)
         yield _speed(f"f32_gemm {shape}", cost)
-        best = combined(min, meter.peers("f32_gemm", name).values())
+        best = combined(min, meter.peers("f32_gemm", shape).values())
         yield Figure("  over its best peer", best / cost, goal=(1, 0))
     gain = gemm_over_xnnpack(meter)
     yield Figure("f32_gemm over XNNPACK, geometric mean", gain, goal=(1.1, 0.98))
@@ -41,17 +35,17 @@ def figures(meter: Meter) -> Iterator[Figure]:
         yield Figure("  over XNNPACK", meter.peers("f32_gemm", shape)["xnnpack"] / cost)
     yield from _against_xnnpack(meter)
     for kernel, goal in (("f32_qc8w_gemm", 0.75), ("f16_gemm", 1.8), ("f16_gemm_f32acc", 0)):
-        cost = band(meter, kernel, _TALL)
-        yield _speed(f"{kernel} {_TALL}", cost)
-        yield Figure("  over f32_gemm", gemm["n64 k384"] / cost, goal=(goal, goal))
+        cost = band(meter, kernel, TALL)
+        yield _speed(f"{kernel} {TALL}", cost)
+        yield Figure("  over f32_gemm", gemm[TALL] / cost, goal=(goal, goal))
     for kernel, workload in _PREPARATIONS:
         yield Figure(f"{kernel} {workload}", meter.public(kernel, workload), "cycles/element")
 
 
 def gemm_over_xnnpack(meter: Meter) -> Cost:
     return geometric_mean(
-        meter.peers("f32_gemm", name)["xnnpack"] / band(meter, "f32_gemm", shape)
-        for name, shape in ATTENTION.items()
+        meter.peers("f32_gemm", shape)["xnnpack"] / band(meter, "f32_gemm", shape)
+        for shape in _ATTENTION
     )
 
 
@@ -75,11 +69,11 @@ def _speed(name: str, cost: Cost) -> Figure:
 def _against_xnnpack(meter: Meter) -> Iterator[Figure]:
     for kernel, shape, goal in (
         ("f32_gemm", _ONE_ROW, 1),
-        ("f32_ppmm", _TALL, 1.2),
-        ("qd8_f32_qc8w_gemm", _TALL, 1.15),
+        ("f32_ppmm", TALL, 1.2),
+        ("qd8_f32_qc8w_gemm", TALL, 1.15),
         ("qd8_f32_qc8w_gemm", _ONE_ROW, 1.15),
     ):
         cost = band(meter, kernel, shape)
-        peer = meter.peers(kernel, "n64 k384" if shape == _TALL else "m1 n64 k384")["xnnpack"]
+        peer = meter.peers(kernel, shape)["xnnpack"]
         yield _speed(f"{kernel} {shape}", cost)
         yield Figure("  over XNNPACK", peer / cost, goal=(goal, goal))

@@ -68,7 +68,10 @@ def _plain(meter: Meter, flags: tuple[str, ...], workload: str, band: str) -> Co
 
 
 def _resizing(meter: Meter) -> Iterator[Figure]:
-    peers = {c: meter.peers("f32_ibilinear", f"c{c}")["xnnpack"] for c in (256, 48, 24, 3)}
+    peers = {
+        c: meter.peers("f32_ibilinear", f"pixels=64,channels={c}")["xnnpack"]
+        for c in (256, 48, 24, 3)
+    }
     gains = {}
     for channels, peer in peers.items():
         cost = meter.public("f32_ibilinear", f"pixels=64,channels={channels}")

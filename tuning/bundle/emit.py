@@ -11,13 +11,14 @@ from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.bundle.freshness import require_checked, require_checked_xnnpack
 from rvvtune.tuning.bundle.manifest import drift, install, read_manifest, with_manifest
 from rvvtune.tuning.bundle.needs import joined, with_models, workloads_by_kernel
+from rvvtune.tuning.bundle.upstream.files import upstream_files, with_operators
 from rvvtune.tuning.bundle.vendoring import as_single_file, check_prefix, finished, with_cmake
 from rvvtune.tuning.bundle.xnnpack import VariantCheck, xnnpack_files
 from rvvtune.tuning.config import Selection
 from rvvtune.tuning.files import locked
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import Results
-from rvvtune.tuning.records.targets import Target, in_selector_order
+from rvvtune.tuning.records.targets import GENERIC, Target, in_selector_order
 from rvvtune.tuning.records.winners import Serving, find_winners
 
 
@@ -110,7 +111,8 @@ def _postops(selection: Selection) -> list[str]:
 def _render(project: Project, selection: Selection, check: VariantCheck) -> dict[str, str]:
     prefix = check_prefix(selection.prefix)
     preferred = [project.target(name).name for name in selection.prefer]
-    targets = in_selector_order(project.tuned_targets(selection.targets), preferred)
+    names = selection.targets or ((GENERIC,) if selection.upstream else ())
+    targets = in_selector_order(project.tuned_targets(names), preferred)
     wanted = workloads_by_kernel(selection)
 
     def winners(spec: Spec, target: Target) -> Serving | None:
@@ -121,6 +123,15 @@ def _render(project: Project, selection: Selection, check: VariantCheck) -> dict
         raise UserError("two targets' names differ only in punctuation; rename one")
     postops = _postops(selection)
     specs = _specs(project, selection)
+    # Target files are recorded by name, so that no path gets into the bundle.
+    named = tuple(sorted(target.name for target in targets if selection.targets))
+    record = replace(selection, targets=named, prefer=tuple(preferred))
+    if selection.upstream:
+        if selection.format != "xnnpack":
+            raise UserError("--upstream is for --format xnnpack; --standalone turns it off")
+        bundle = Bundle(project.renderer, with_operators(specs, selection), targets, winners, ())
+        require_checked(project, bundle)
+        return with_manifest(upstream_files(project, bundle, selection, check), record)
     if selection.format == "xnnpack":
         bundle = Bundle(project.renderer, _with_xnnpack(specs, selection), targets, winners, ())
         require_checked(project, bundle)
@@ -134,9 +145,6 @@ def _render(project: Project, selection: Selection, check: VariantCheck) -> dict
         require_checked(project, bundle)
         files = bundle.files()
     files = with_cmake(as_single_file(files) if selection.single_file else files, project.renderer)
-    # Target files are recorded by name, so that no path gets into the bundle.
-    named = tuple(sorted(target.name for target in targets if selection.targets))
-    record = replace(selection, targets=named, prefer=tuple(preferred))
     return with_manifest(finished(files, prefix), record)
 
 
@@ -146,6 +154,7 @@ def _with_xnnpack(specs: list[Spec], selection: Selection) -> list[Spec]:
     for spec in specs:
         if not spec.xnnpack and (spec.name in named or not able):
             raise UserError(
-                f"{spec.name} has no XNNPACK form; elementwise, ibilinear and f32_gemm do"
+                f"{spec.name} has no XNNPACK form; elementwise, ibilinear and f32_gemm do, "
+                "and with --upstream more products"
             )
     return able

@@ -66,8 +66,10 @@ def drift(folder: Path, files: dict[str, str]) -> str:
 
 def _obsolete(folder: Path, files: dict[str, str]) -> list[Path]:
     manifest = read_manifest(folder)
-    paths = (folder / Path(name).name for name in (manifest.files if manifest else ()))
-    return [path for path in paths if path.name not in files and _is_ours(path)]
+    paths = (folder / name for name in (manifest.files if manifest else ()) if name not in files)
+    kept = {(folder / name).resolve() for name in files}
+    inside = (x for x in paths if x.resolve().is_relative_to(folder.resolve()))
+    return [path for path in inside if path.resolve() not in kept and _is_ours(path)]
 
 
 def _is_ours(path: Path) -> bool:

@@ -8,7 +8,7 @@ from rvvtune.generator.expressions import expand
 from rvvtune.generator.extensions import guard
 from rvvtune.generator.layout import tidy
 from rvvtune.generator.spec import Spec
-from rvvtune.generator.variants import Variant, conform, most_like, requirements
+from rvvtune.generator.variants import Value, Variant, conform, most_like, requirements
 from rvvtune.tuning.bundle.contents import Bundle, headers_of
 from rvvtune.tuning.records.targets import GENERIC, Target
 
@@ -45,10 +45,7 @@ def xnnpack_files(
     return files | {"rvvk_xnnpack.h": header + "\n"}
 
 
-def _variants(
-    bundle: Bundle, spec: Spec, wanted: str, warn: Callable[[str], None], check: VariantCheck
-) -> dict[Variant, list[str]]:
-    """With the targets on which each has won."""
+def asked_axes(spec: Spec, wanted: str) -> dict[str, Value]:
     changes = Variant.parse("".join(wanted.lower().split())).params
     if wanted and not changes:
         raise UserError(f"variant is {wanted!r}; it must read AXIS=VALUE, such as lmul=4,unroll=2")
@@ -57,6 +54,14 @@ def _variants(
     for block in changes.keys() & spec.blocks.keys():
         if not (isinstance(changes[block], int) and changes[block]):
             raise UserError(f"{block} is {changes[block]}; it must be a number above 0")
+    return changes
+
+
+def _variants(
+    bundle: Bundle, spec: Spec, wanted: str, warn: Callable[[str], None], check: VariantCheck
+) -> dict[Variant, list[str]]:
+    """With the targets on which each has won."""
+    changes = asked_axes(spec, wanted)
     variants: dict[Variant, list[str]] = {}
     # By name, with generic last: the order decides which of two alike gets the plain name.
     for target in sorted(bundle.targets, key=lambda x: (x.name == GENERIC, x.name)):
@@ -68,7 +73,7 @@ def _variants(
                 candidates = most_like(spec, winner, changes, target.machine)
                 if cause := chosen.result.rejected.get(candidates[0].name):
                     raise UserError(f"{spec.name} {candidates[0].name} was rejected: {cause}")
-                passed = _first_that_has_passed(bundle, spec, candidates)
+                passed = first_that_has_passed(bundle, spec, candidates)
                 variant = passed or candidates[0]
                 if not passed:
                     check(spec, target, variant)
@@ -79,7 +84,7 @@ def _variants(
     return variants
 
 
-def _first_that_has_passed(
+def first_that_has_passed(
     bundle: Bundle, spec: Spec, candidates: Sequence[Variant]
 ) -> Variant | None:
     """In a tune for any target, as it now stands. Cache blocks are no part of its text."""

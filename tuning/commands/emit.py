@@ -29,6 +29,11 @@ from rvvtune.tuning.search.verifier import check_untried
 @click.option("--single-file/--folder", default=None, help="One .c and one .h, or a file a kernel.")
 @click.option("--postops", metavar="LIST", help="The only post-ops allowed, such as clip,add.")
 @click.option("--format", type=options.choice("rvvk", "xnnpack"), help="Whose signatures [rvvk].")
+@click.option(
+    "--upstream/--standalone",
+    default=None,
+    help="For xnnpack: files for a pull request, or for use outside it.",
+)
 @click.option("--variant", metavar="AXIS=VALUE,...", help="For xnnpack: this, not the winners.")
 @click.option(
     "--require",
@@ -45,6 +50,7 @@ def emit_command(check: bool, postops: str | None, **given: Any) -> None:
         prefix=given.pop("prefix"),
         single_file=given.pop("single_file"),
         format=given.pop("format"),
+        upstream=given.pop("upstream"),
         variant=given.pop("variant"),
         prefer=given.pop("prefer"),
     )

@@ -96,7 +96,6 @@ def add_results(folder: Path, results: Results) -> None:
             "kernels": kernels,
             "checked": dict(sorted(results.checked.items())),
         }
-        (folder / TRIALS).mkdir(exist_ok=True)
         files = {f"{TRIALS}/{name}": {"kernels": trials}, name: winners}
         texts = {x: _dump({"format": FORMAT} | document) + "\n" for x, document in files.items()}
         replace_files(folder, {x: text.encode() for x, text in texts.items()})

@@ -1,0 +1,1 @@
+"""Micro-kernels as a contributor to XNNPACK would commit them."""
