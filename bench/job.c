@@ -109,16 +109,28 @@ void note_error(double share, const char *format, ...) {
 }
 
 bool note_results(const void *results, size_t bytes) {
-  for (size_t at = 0; at < bytes; at++) {
-    results_hash = (results_hash ^ ((const unsigned char *)results)[at]) * 0x9e3779b97f4a7c15U;
-    results_hash ^= results_hash >> 32;
+  const unsigned char *all = results;
+  uint64_t hash = results_hash;
+  for (size_t at = 0; at < bytes; at += sizeof hash) {
+    uint64_t word = 0;
+    if (bytes - at >= sizeof word) {
+      memcpy(&word, all + at, sizeof word);
+    } else {
+      memcpy(&word, all + at, bytes - at);
+    }
+    // The 1 keeps leading zeros from leaving no trace.
+    hash = ((hash ^ word) + 1) * 0x9e3779b97f4a7c15U;
+    hash ^= hash >> 32;
   }
+  results_hash = hash;
   return !job_has("only_hash");
 }
 
 void report_pass(void) {
   if (results_hash) {
-    report("pass %" PRIu64 " %.3g =%" PRIx64 " %s", cases, worst, results_hash, worst_text);
+    // Enough to tell which part holds the very worst.
+    const int digits = job_effort() == EXHAUSTIVE ? 6 : 3;
+    report("pass %" PRIu64 " %.*g =%" PRIx64 " %s", cases, digits, worst, results_hash, worst_text);
   } else {
     report("pass %" PRIu64 " %.3g %s", cases, worst, worst_text);
   }

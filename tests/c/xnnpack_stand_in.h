@@ -16,10 +16,10 @@
       type __VA_ARGS__;                  \
     } scalar;                            \
   }
-#define STAND_IN_ALL_PARAMS(element, type)                                 \
-  struct xnn_##element##_default_params;                                   \
+#define STAND_IN_ALL_PARAMS(element, type)                                  \
+  struct xnn_##element##_default_params;                                    \
   STAND_IN_PARAMS(xnn_##element##_elu_params, type, prescale, alpha, beta); \
-  STAND_IN_PARAMS(xnn_##element##_lrelu_params, type, slope);              \
+  STAND_IN_PARAMS(xnn_##element##_lrelu_params, type, slope);               \
   STAND_IN_PARAMS(xnn_##element##_minmax_params, type, min, max)
 
 typedef _Float16 xnn_float16;

@@ -70,7 +70,11 @@ class Bundle:
         for spec in self.specs:
             chosen = filter(None, self.serving[spec].values())
             winners = [x.result.winners[name] for x in chosen for name in x.variants]
-            names = {"kernel": spec, "worst": worst_seen(winners)}
+            names = {
+                "kernel": spec,
+                "worst": worst_seen(winners),
+                "has_swept": all(x.all_inputs for x in winners),
+            }
             declarations += self.renderer.declarations(spec)
             declarations.append(tidy(self.renderer.render("bundle/prototype.h.j2", names)))
         targets = ", ".join([*(target.name for target in self.targets), "portable"])

@@ -14,7 +14,7 @@ from rvvtune.tuning.search.verifier import verify
 @click.command("verify")
 @options.selecting
 @click.option("--refresh", is_flag=True, help="Check what has changed, and carry its results over.")
-@click.option("--exhaustive", is_flag=True, help="Every input of the f32 functions; slow.")
+@click.option("--exhaustive", is_flag=True, help="Every input of the f32 functions.")
 @click.option(
     "--attr-post-ops", metavar="CHAINS", help="Chains in benchdnn's syntax, with commas between."
 )

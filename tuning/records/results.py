@@ -55,6 +55,7 @@ class Winner:
     worst: str = ""
     spills: int = 0
     ime: Literal["", "emulated", "real"] = ""  # the vmadot with which it has passed
+    all_inputs: Literal["", "host", "target"] = ""  # where it has passed on every one
 
 
 @dataclass(frozen=True)

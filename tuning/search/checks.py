@@ -1,6 +1,6 @@
 """Runs one kernel's checks, and never the same one twice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 
 from rvvtune.generator.extensions import IME
@@ -93,37 +93,37 @@ class Checker:
         effort: Effort = Effort.QUICK,
         runner: Runner | None = None,
     ) -> list[Verdict]:
-        jobs: list[dict[str, int]] = [{"effort": int(effort)}]
-        if effort == Effort.THOROUGH:
-            jobs = [jobs[0] | {"part": x, "parts": 2, "seed": 2 + x} for x in range(2)]
-        elif effort == Effort.EXHAUSTIVE:
-            jobs = [jobs[0] | {"part": x, "parts": 64, "timeout_ms": 0} for x in range(64)]
-        run = self.run_jobs if effort == Effort.QUICK else self._sweep
-        totals = (sum(verdicts, Verdict()) for verdicts in run(subjects, jobs, runner))
+        def run(subject: Subject, jobs: Sequence[Job]) -> list[Verdict]:
+            return self.run_jobs([subject], jobs, runner)[0]
+
+        if effort == Effort.QUICK:
+            found = self.run_jobs(subjects, [{"effort": int(effort)}], runner)
+        else:
+            found = [self.sweep(subject, long_jobs(effort), run) for subject in subjects]
+        totals = (sum(verdicts, Verdict()) for verdicts in found)
         return [
             x if x.cases or x.cause else Verdict("wrong: the check counted no case") for x in totals
         ]
 
-    def _sweep(
-        self, subjects: Sequence[Subject], jobs: Sequence[Job], runner: Runner | None
-    ) -> list[list[Verdict]]:
+    def sweep(
+        self,
+        subject: Subject,
+        jobs: Sequence[Job],
+        run: Callable[[Subject, Sequence[Job]], list[Verdict]],
+    ) -> list[Verdict]:
         """Judging takes most of the time, and is spared a variant that repeats another's bits."""
-        found = []
-        for subject in subjects:
-            same = algorithm(self.spec, subject.variant) if subject.variant else subject.key
-            key = digest(self.sources.key, self.harness.compiler, same, jobs)
-            judge, *kept = self._store.get(key) or [subject.key]
-            if judge != subject.key:
-                [own] = self.run_jobs([subject], [{**x, "only_hash": 1} for x in jobs], runner)
-                if [x.results for x in own] == [x["results"] for x in kept]:
-                    pairs = zip(kept, own, strict=True)
-                    found.append([replace(Verdict(**x), spills=y.spills) for x, y in pairs])
-                    continue
-            [verdicts] = self.run_jobs([subject], jobs, runner)
-            if not kept and all(x.results for x in verdicts):
-                self._store.put({key: [subject.key, *map(asdict, verdicts)]})
-            found.append(verdicts)
-        return found
+        same = algorithm(self.spec, subject.variant) if subject.variant else subject.key
+        key = digest(self.sources.key, self.harness.compiler, same, jobs)
+        judge, *kept = self._store.get(key) or [subject.key]
+        if judge != subject.key:
+            own = run(subject, [{**x, "only_hash": 1} for x in jobs])
+            if [x.results for x in own] == [x["results"] for x in kept]:
+                pairs = zip(kept, own, strict=True)
+                return [replace(Verdict(**x), spills=y.spills) for x, y in pairs]
+        verdicts = run(subject, jobs)
+        if not kept and all(x.results for x in verdicts):
+            self._store.put({key: [subject.key, *map(asdict, verdicts)]})
+        return verdicts
 
     def run_jobs(
         self, subjects: Sequence[Subject], jobs: Sequence[Job], runner: Runner | None = None
@@ -145,7 +145,7 @@ class Checker:
 
             def receive(answer: Answer) -> None:
                 pair = runnable[answer.job]
-                verdict = verdicts[pair] = _verdict(answer, program.spills[pair[0].function])
+                verdict = verdicts[pair] = verdict_of(answer, program.spills[pair[0].function])
                 # A lost link says nothing lasting about a variant.
                 if answer.kind != "lost":
                     hang = (harness.timeout_ms,) if answer.text == "timeout" else ()
@@ -164,7 +164,13 @@ class Checker:
         return Verdict(**kept) if kept else None
 
 
-def _verdict(answer: Answer, spills: int) -> Verdict:
+def long_jobs(effort: Effort) -> list[dict[str, int]]:
+    if effort == Effort.THOROUGH:
+        return [{"effort": int(effort), "part": x, "parts": 2, "seed": 2 + x} for x in range(2)]
+    return [{"effort": int(effort), "part": x, "parts": 64, "timeout_ms": 0} for x in range(64)]
+
+
+def verdict_of(answer: Answer, spills: int) -> Verdict:
     if answer.kind != "pass":
         return Verdict(failure_text(answer), spills=spills)
     cases, error, worst = (answer.text + " ").split(" ", 2)

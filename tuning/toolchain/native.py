@@ -17,13 +17,20 @@ _FLAGS = ("-std=c11", "-O2", "-ffp-contract=off")
 
 
 class NativeProgram:
-    def __init__(self, title: str, files: Sequence[Path], folder: Path, budget: Budget) -> None:
+    def __init__(
+        self,
+        title: str,
+        files: Sequence[Path],
+        folder: Path,
+        budget: Budget,
+        flags: Sequence[str] = (),
+    ) -> None:
         self._title, self._files, self._folder = title, sorted(files), folder.resolve()
-        self.budget = budget
+        self.budget, self._flags = budget, (*_FLAGS, *flags)
 
     @cached_property
     def key(self) -> str:
-        return digest([path.read_bytes() for path in self._files], _FLAGS)
+        return digest([path.read_bytes() for path in self._files], self._flags)
 
     @cached_property
     def path(self) -> Path:
@@ -38,6 +45,8 @@ class NativeProgram:
                 folders = dict.fromkeys(f"-I{path.parent}" for path in self._files)
                 sources = (str(path) for path in self._files if path.suffix == ".c")
                 part = program.with_suffix(".part")
-                output_within([compiler, *_FLAGS, *folders, *sources, "-o", str(part)], self.budget)
+                output_within(
+                    [compiler, *folders, *sources, *self._flags, "-o", str(part)], self.budget
+                )
                 part.replace(program)
         return program

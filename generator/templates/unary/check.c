@@ -55,16 +55,21 @@ static inline double bound(double value, double exact, double ulp) {
   return BOUND;
 }
 
-// In the terms of the bound at that input.
+static double two_digits_up(double error) {
+  const double unit = pow(10, floor(log10(error)) - 1);
+  return ceil(error / unit) * unit;
+}
+
+// Rounded up, and in the terms of the bound at that input.
 static void describe(double value, double exact, double error) {
   const double ulp = ulp_of(exact);
   const double allowed = bound(value, exact, ulp);
   if (bound(value, exact, ulp / 4) < allowed) {
-    note_error(error / allowed, "%.2f ULP at %a", error / ulp, value);
+    note_error(error / allowed, "%.2f ULP at %a", ceil(100 * error / ulp) / 100, value);
   } else if (bound(value, exact * 0.999, ulp) < allowed) {
-    note_error(error / allowed, "%.1e relative at %a", error / fabs(exact), value);
+    note_error(error / allowed, "%.1e relative at %a", two_digits_up(error / fabs(exact)), value);
   } else {
-    note_error(error / allowed, "%.1e at %a", error, value);
+    note_error(error / allowed, "%.1e at %a", two_digits_up(error), value);
   }
 }
 
