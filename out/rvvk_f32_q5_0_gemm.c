@@ -83,7 +83,8 @@ static rvvk_status f32_q5_0_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 RVVK_ZVFH RVVK_INLINE float f32_q5_0_gemm_chains1_chunks1_narrow_m2(const float *x,
     rvvk_32_halves *out) {
-  const size_t vl = 32;
+  // GCC 13 can hoist a vsetvli and leave its constant behind.
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
   // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
@@ -102,7 +103,7 @@ RVVK_ZVFH RVVK_INLINE float f32_q5_0_gemm_chains1_chunks1_narrow_m2(const float 
 
 RVVK_ZVFH RVVK_INLINE float f32_q5_0_gemm_chains1_chunks1_narrow_m4(const float *x,
     rvvk_32_halves *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
       __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
@@ -120,7 +121,7 @@ RVVK_ZVFH RVVK_INLINE float f32_q5_0_gemm_chains1_chunks1_narrow_m4(const float 
 
 RVVK_ZVFH RVVK_INLINE float f32_q5_0_gemm_chains1_chunks1_narrow_m8(const float *x,
     rvvk_32_halves *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m8(32) : 32;
   vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
   vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
       __riscv_vreinterpret_v_f32m8_u32m8(values), vl);
@@ -282,7 +283,7 @@ RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows8_lmul2_strip4(size_t m, size_t n
 
 RVVK_V RVVK_INLINE float f32_q5_0_gemm_chains2_chunks1_narrow_m2(const float *x,
     rvvk_32_bytes *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
@@ -301,7 +302,7 @@ RVVK_V RVVK_INLINE float f32_q5_0_gemm_chains2_chunks1_narrow_m2(const float *x,
 
 RVVK_V RVVK_INLINE float f32_q5_0_gemm_chains2_chunks1_narrow_m4(const float *x,
     rvvk_32_bytes *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
       __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
@@ -320,7 +321,7 @@ RVVK_V RVVK_INLINE float f32_q5_0_gemm_chains2_chunks1_narrow_m4(const float *x,
 
 RVVK_V RVVK_INLINE float f32_q5_0_gemm_chains2_chunks1_narrow_m8(const float *x,
     rvvk_32_bytes *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m8(32) : 32;
   vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
   vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
       __riscv_vreinterpret_v_f32m8_u32m8(values), vl);

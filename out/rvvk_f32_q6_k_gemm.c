@@ -83,7 +83,8 @@ static rvvk_status f32_q6_k_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m2(const float *x,
     rvvk_32_halves *out) {
-  const size_t vl = 32;
+  // GCC 13 can hoist a vsetvli and leave its constant behind.
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
   // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
@@ -102,7 +103,7 @@ RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m2(const float *x,
 
 RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m4(const float *x,
     rvvk_32_halves *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
       __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
@@ -120,7 +121,7 @@ RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m4(const float *x,
 
 RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m8(const float *x,
     rvvk_32_halves *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m8(32) : 32;
   vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
   vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
       __riscv_vreinterpret_v_f32m8_u32m8(values), vl);
@@ -396,7 +397,7 @@ RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16_edge3(size_t m, size_
 #endif
 
 RVVK_V RVVK_INLINE float f32_q6_k_gemm_chunks1_narrow_m2(const float *x, rvvk_256_bytes *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
@@ -422,7 +423,7 @@ RVVK_V RVVK_INLINE float f32_q6_k_gemm_chunks1_narrow_m2(const float *x, rvvk_25
 }
 
 RVVK_V RVVK_INLINE float f32_q6_k_gemm_chunks1_narrow_m4(const float *x, rvvk_256_bytes *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
       __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
@@ -448,7 +449,7 @@ RVVK_V RVVK_INLINE float f32_q6_k_gemm_chunks1_narrow_m4(const float *x, rvvk_25
 }
 
 RVVK_V RVVK_INLINE float f32_q6_k_gemm_chunks1_narrow_m8(const float *x, rvvk_256_bytes *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m8(32) : 32;
   vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
   vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
       __riscv_vreinterpret_v_f32m8_u32m8(values), vl);

@@ -83,7 +83,8 @@ static rvvk_status f32_q8_0_gemm_portable(size_t m, size_t n, size_t k, const fl
 #if defined(RVVK_IME)
 
 RVVK_V RVVK_INLINE float f32_q8_0_gemm_rows8_lmul1_narrow_block(const float *x, char *out) {
-  const size_t vl = 32;
+  // GCC 13 can hoist a vsetvli and leave its constant behind.
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
   // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
@@ -239,7 +240,7 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k
 
 RVVK_ZVFH RVVK_INLINE float f32_q8_0_gemm_chains1_chunks1_narrow_m2(const float *x,
     rvvk_32_halves *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
@@ -257,7 +258,7 @@ RVVK_ZVFH RVVK_INLINE float f32_q8_0_gemm_chains1_chunks1_narrow_m2(const float 
 
 RVVK_ZVFH RVVK_INLINE float f32_q8_0_gemm_chains1_chunks1_narrow_m4(const float *x,
     rvvk_32_halves *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
       __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
@@ -275,7 +276,7 @@ RVVK_ZVFH RVVK_INLINE float f32_q8_0_gemm_chains1_chunks1_narrow_m4(const float 
 
 RVVK_ZVFH RVVK_INLINE float f32_q8_0_gemm_chains1_chunks1_narrow_m8(const float *x,
     rvvk_32_halves *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m8(32) : 32;
   vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
   vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
       __riscv_vreinterpret_v_f32m8_u32m8(values), vl);
@@ -423,7 +424,7 @@ RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip4(size_t m, size_t n
 #endif
 
 RVVK_V RVVK_INLINE float f32_q8_0_gemm_chunks1_narrow_m2(const float *x, rvvk_32_bytes *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
@@ -441,7 +442,7 @@ RVVK_V RVVK_INLINE float f32_q8_0_gemm_chunks1_narrow_m2(const float *x, rvvk_32
 }
 
 RVVK_V RVVK_INLINE float f32_q8_0_gemm_chunks1_narrow_m4(const float *x, rvvk_32_bytes *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
       __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
@@ -459,7 +460,7 @@ RVVK_V RVVK_INLINE float f32_q8_0_gemm_chunks1_narrow_m4(const float *x, rvvk_32
 }
 
 RVVK_V RVVK_INLINE float f32_q8_0_gemm_chunks1_narrow_m8(const float *x, rvvk_32_bytes *out) {
-  const size_t vl = 32;
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m8(32) : 32;
   vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
   vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
       __riscv_vreinterpret_v_f32m8_u32m8(values), vl);

@@ -83,9 +83,10 @@ def test_every_kernel_passes_its_check(
         for target, vlen in pairs if has_f16 or not kernel.startswith("f16") else pairs[:1]:
             emulator = qemu(vlen, str(debian13.bin / "qemu-riscv64"))
             assert "rvv_vl_half_avl=true" in emulator[-1]
-            answer = run(
-                *emulator, program, "subject=0,timeout_ms=120000", env={"TARGET": target}
-            ).stdout
+            # The one exception to the stack's limit, which docs/vendoring.md states.
+            is_held = (compiler, kernel, vlen) != ("gcc-13", "f32_q4_k_gemm", 1024)
+            job = f"subject=0,timeout_ms=120000,conventions={is_held:d}"
+            answer = run(*emulator, program, job, env={"TARGET": target}).stdout
             if not answer.startswith("\nrvvtune1 0 pass "):
                 failures.append(f"{kernel} on {target} at VLEN {vlen}: {answer.strip()}")
         program.unlink()

@@ -4,10 +4,10 @@ import re
 
 from support import ROOT, WORK_DIR
 
-from rvvtune.generator.variants import Variant
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.problems.workloads import own_workloads
 from rvvtune.tuning.project import Project
+from rvvtune.tuning.records.winners import present_winners
 from rvvtune.tuning.run.parallel import in_parallel
 from rvvtune.tuning.search.backends import Backends
 
@@ -18,7 +18,7 @@ def slowdowns(backends, spec, timers):
     tuned = [(x.target, x.kernels[spec.name]) for x in results if x.target.model]
     # A measurement is no yardstick for an estimate.
     tuned = [(target, result) for target, result in tuned if not result.has_measurements]
-    names = dict.fromkeys(name for _, result in tuned for name in result.winners)
+    variants = {k: x for _, result in tuned for k, x in present_winners(spec, result).items()}
     checker = None
     for target, result in tuned:
         assert "clang version 22" in result.workloads[0].timing.compiler
@@ -29,13 +29,13 @@ def slowdowns(backends, spec, timers):
             continue
         if checker is None:
             checker = backends.checker(spec, target)
-            winners = {name: checker.sources.variant(Variant.parse(name)) for name in names}
+            winners = {name: checker.sources.variant(x) for name, x in variants.items()}
             checker.harness.program(list(winners.values()))
         for outcome, workload in zip(result.workloads, workloads, strict=True):
             subjects = [winners[outcome.winner]]
             times = timers[target.name].cycles(checker.harness, subjects, workload)
             place = f"{spec.name} {outcome.name} on {target.name}: {outcome.winner}"
-            yield (spec.name, place), times[outcome.winner] / outcome.time
+            yield (spec.name, place), times[subjects[0].name] / outcome.time
 
 
 def exceptions():
