@@ -31,6 +31,7 @@ void count_cases(uint64_t count);
 // Keeps the description of the error that takes the largest share of its bound.
 __attribute__((format(printf, 2, 3))) void note_error(double share, const char *format, ...);
 double worst_share(void);
+const char *noted_error_text(void);
 // For a long sweep whose inputs depend only on the job, and whose results only on the algorithm.
 // Returns whether to judge these results. They need not be if another variant's have passed: all
 // that are noted are then compared with those, by a hash.

@@ -98,6 +98,8 @@ void count_cases(uint64_t count) { cases += count; }
 
 double worst_share(void) { return worst; }
 
+const char *noted_error_text(void) { return worst_text; }
+
 void note_error(double share, const char *format, ...) {
   if (share > worst) {
     worst = share;

@@ -91,6 +91,14 @@ class Renderer:
         )
         return "\n".join(parts)
 
+    def microkernel_caller(self, spec: Spec, symbol: str, name: str) -> str:
+        """A function with an elementwise kernel's signature that calls one of XNNPACK's own."""
+        own = {"name": name, "signature": _signature(spec, name), "form": symbol}
+        header = self.render("bundle/xnnpack.h.j2", {"prototypes": []})
+        return tidy(
+            f"{header}\n{self.render('elementwise/xnnpack_baseline.c.j2', _names(spec) | own)}"
+        )
+
     def xnnpack_hash(self, spec: Spec) -> str:
         """Of what the form adds to a variant; empty if it has no caller to check it through."""
         if not spec.xnnpack or not self.catalog.file(_caller(spec)).exists():
@@ -141,7 +149,7 @@ class Renderer:
 
     def _uses_halves(self, spec: Spec) -> bool:
         included = ('#include "rvvk_half.h"' in text for text in self.sources(spec).values())
-        return ELEMENTS[spec.type].is_half or any(included)
+        return spec.sees_halves or any(included)
 
     def _support_hash(self, spec: Spec) -> str:
         runtime = (

@@ -76,6 +76,11 @@ class Spec:
         return {"type": self.type, "t": ELEMENTS[self.type], **self.vars}
 
     @property
+    def sees_halves(self) -> bool:
+        """Whether its C is compiled under rvvk_half.h, as any of a user's is."""
+        return ELEMENTS[self.type].is_half or not Path(self.path).is_relative_to(BUILT_IN)
+
+    @property
     def family_axes(self) -> tuple[str, ...]:
         """Each combination of their values is tried, however little it promises."""
         return tuple({"lmul"} & self.axes.keys()) if self.families is None else self.families

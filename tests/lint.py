@@ -27,7 +27,13 @@ def mypy():
 
 
 def clang_tidy(files):
-    families = ("tests/kernels", "tests/formats", "tests/release1/project/kernels", "bench/peers")
+    families = (
+        "tests/kernels",
+        "tests/formats",
+        "tests/release1/project/kernels",
+        "bench/peers",
+        "generator/starter",
+    )
     catalog = load_catalog([ROOT / folder for folder in families])
     bundle = Bundle(Renderer(catalog), list(catalog.specs.values()))
     for name, text in bundle.support_files().items():

@@ -54,6 +54,7 @@ class Config:
     forget: tuple[str, ...] = ()
     attr_post_ops: str = ""
     baseline: str = ""
+    include: tuple[str, ...] = ()
     templates: tuple[str, ...] = ()
     fused: dict[str, Fusion] = field(default_factory=dict)
     # Where, and with which tools
@@ -107,6 +108,7 @@ def _beside(config: Config, folder: Path) -> Config:
         target=tuple(str(folder / x) if is_file_name(x) else x for x in config.target),
         batch=paths(config.batch),
         model=paths(config.model),
+        include=paths(config.include),
         templates=paths(config.templates),
         results=paths(config.results),
         baseline=config.baseline and str(folder / config.baseline),

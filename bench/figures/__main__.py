@@ -12,7 +12,8 @@ from pathlib import Path
 
 import click
 
-from rvvtune.bench.figures.meter import Figure, Meter
+from rvvtune.bench.figures.meter import Figure, Meter, has_yardstick
+from rvvtune.bench.rounding import modestly
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.console import say, show_table, warn
@@ -23,12 +24,24 @@ from rvvtune.tuning.search.tuner import tune
 _TUNED_HERE = "build/bench/results"
 
 
-def _row(figure: Figure) -> list[str]:
-    goal = " / ".join(f"{x:g}" if x else "-" for x in figure.goal)
-    verdict = [goal, "MISSED" if figure.is_missed else "met"]
-    has_goal = any(figure.goal) and not math.isnan(figure.value.mca)
-    values = ("" if math.isnan(x) else f"{x:.3f}" for x in astuple(figure.value))
-    return [figure.name, *values, figure.unit, *(verdict if has_goal else ("", ""))]
+def _cells(figure: Figure) -> dict[str, str]:
+    """By column. Goals are set in the yardstick's terms."""
+    is_cost = figure.unit.startswith("cycles")
+    model, mca, table = (
+        "" if math.isnan(x) else modestly(x, 3, is_cost) for x in astuple(figure.value)
+    )
+    if not has_yardstick():
+        return {"figure": figure.name, ">model": model, "unit": figure.unit}
+    has_goal = bool(any(figure.goal) and mca)
+    return {
+        "figure": figure.name,
+        ">model": model,
+        ">llvm-mca": mca,
+        ">table": table,
+        "unit": figure.unit,
+        "goal": " / ".join(f"{x:g}" if x else "-" for x in figure.goal) * has_goal,
+        "": ("MISSED" if figure.is_missed else "met") * has_goal,
+    }
 
 
 @click.command()
@@ -49,11 +62,13 @@ def main(names: tuple[str, ...], results: tuple[str, ...]) -> None:
                     tune(backends)
                 figures = list(module.figures(Meter(backends)))
             missed += sum(figure.is_missed for figure in figures)
-            columns = ["figure", ">model", ">llvm-mca", ">table", "unit", "goal", ""]
-            show_table(f"{name}: estimates, on the K1 unless named", columns, map(_row, figures))
+            rows = [x for x in map(_cells, figures) if x[">model"] or x.get(">llvm-mca")]
+            title = f"{name}: estimates, on the K1 unless named"
+            show_table(title, [*rows[0]], ([*x.values()] for x in rows))
     except UserError as error:
         raise click.ClickException(str(error)) from None
-    say(f"{missed} goals missed.")
+    if has_yardstick():
+        say(f"{missed} goals missed.")
 
 
 main()

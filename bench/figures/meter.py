@@ -63,28 +63,35 @@ class Figure:
         return self.value.mca < self.goal[0] or self.value.table < self.goal[1]
 
 
+def has_yardstick() -> bool:
+    return _YARDSTICK.exists()
+
+
+def peer_costs(kernel: str, workload: str, target: str) -> dict[str, Cost]:
+    """By peer, for a workload as peers.csv names it."""
+    costs = {}
+    with _PEERS.open() as file:
+        for row in csv.DictReader(file):
+            if (row["kernel"], row["workload"]) == (kernel, workload):
+                cost = Cost(*(float(row[x] or "nan") for x in (target, "mca", "table")))
+                costs[row["peer"]] = cost.per_cycle if row["unit"] == "MACs/cycle" else cost
+    return costs
+
+
 class Meter:
     def __init__(self, backends: Backends, target: str = DEFAULT_TARGET) -> None:
         self.backends, self.target = backends, find_target(target)
         self._estimator = backends.models.estimator(self.target)
         self._yardstick: Any = None
         # It knows only the K1.
-        if target == DEFAULT_TARGET and _YARDSTICK.exists():
+        if target == DEFAULT_TARGET and has_yardstick():
             spec = importlib.util.spec_from_file_location("yardstick", _YARDSTICK)
             assert spec and spec.loader
             self._yardstick = importlib.util.module_from_spec(spec)
             spec.loader.exec_module(self._yardstick)
-        with _PEERS.open() as file:
-            self._peers = list(csv.DictReader(file))
 
     def peers(self, kernel: str, workload: str) -> dict[str, Cost]:
-        """By peer, for a workload as peers.csv names it."""
-        costs = {}
-        for row in self._peers:
-            if (row["kernel"], row["workload"]) == (kernel, workload):
-                cost = Cost(*(float(row[x] or "nan") for x in (self.target.name, "mca", "table")))
-                costs[row["peer"]] = cost.per_cycle if row["unit"] == "MACs/cycle" else cost
-        return costs
+        return peer_costs(kernel, workload, self.target.name)
 
     def outcome(self, kernel: str, workload: str) -> Outcome:
         result = self.backends.project.results[self.target.name].kernels[kernel]

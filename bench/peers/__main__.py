@@ -9,6 +9,7 @@ from pathlib import Path
 import click
 
 from rvvtune.bench.peers.entrants import HERE, KERNELS, PRODUCT, Entrants
+from rvvtune.bench.rounding import modestly
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.config import load_config
 from rvvtune.tuning.console import Progress, show_table, warn
@@ -59,8 +60,10 @@ def _rows(entrants: Entrants, timer: Timer) -> Iterator[list[str]]:
             warn(f"{spec.name}, {name}: not timed: {cause}")
         for peer, verdict in zip(peers, theirs, strict=True):
             own, other = (ranking.times.get(x.name) for x in (subjects[0], peer))
-            costs = [f"{x / workload.work(spec):.3f}" if x else "-" for x in (own, other)]
-            gain = f"{other / own:.2f}x" if own and other else "-"
+            costs = [
+                modestly(x / workload.work(spec), 3, x is own) if x else "-" for x in (own, other)
+            ]
+            gain = f"{modestly(other / own, 2)}x" if own and other else "-"
             errors = [_error(ours), _peer_error(entrants, peer, verdict)]
             yield [spec.name, workload.name, peer.name, *costs, gain, *errors]
 

@@ -181,7 +181,10 @@ def test_a_baseline_is_checked_timed_and_reported_as_before(project):
         in rvvtune("report", "--markdown", "--target", "spacemit-k1", cwd=project).stdout
     )
     edit(project / "mine.c", ": 0", ": 1")
-    assert "the sum of 0 is off" in refusal(
+    printed = rvvtune("tune", *SOUND, "--baseline", "mine.c:mine", cwd=project).stdout
+    assert "the baseline fails our check: the sum of 0 is off" in printed
+    edit(project / "mine.c", ": 1", ": *x")
+    assert "the baseline C fails: crash" in refusal(
         "tune", *SOUND, "--baseline", "mine.c:mine", cwd=project
     )
 
@@ -234,7 +237,12 @@ def test_verify_closes_a_gap_in_the_vlens(project):
 
 @pytest.mark.slow
 def test_the_walk_through_in_the_docs(tmp_path):
-    page = (ROOT / "docs/own-kernels.md").read_text().partition("\n## ")[2].partition("\n## ")[0]
+    page = (
+        (ROOT / "docs/own-kernels.md")
+        .read_text()
+        .partition("\n## A function")[2]
+        .partition("\n## ")[0]
+    )
     files = dict(re.findall(r"`(\S+)`:\n\n```\w+\n(.*?)```", page, re.DOTALL))
     assert sum(text.count("\n") for text in files.values()) < 40
     for name, text in files.items():

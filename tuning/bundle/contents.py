@@ -5,7 +5,6 @@ from functools import cached_property
 
 from rvvtune.generator.catalog import postops_run
 from rvvtune.generator.chains import POSTOPS
-from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.extensions import Extensions, V, detected, find_extensions
 from rvvtune.generator.layout import tidy
@@ -108,7 +107,7 @@ class Bundle:
 def headers_of(spec: Spec) -> list[str]:
     """What a kernel's functions are compiled under."""
     own = [f"rvvk_{name}" for name in spec.sources if name.endswith(".h")]
-    return sorted([*own, "rvvk_half.h" if ELEMENTS[spec.type].is_half else "rvvk_internal.h"])
+    return sorted([*own, "rvvk_half.h" if spec.sees_halves else "rvvk_internal.h"])
 
 
 def _known(target: Target) -> Extensions:

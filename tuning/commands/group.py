@@ -6,6 +6,7 @@ from rvvtune.tuning.commands.calibrate import calibrate_command
 from rvvtune.tuning.commands.emit import emit_command
 from rvvtune.tuning.commands.explain import explain_command
 from rvvtune.tuning.commands.list import list_command
+from rvvtune.tuning.commands.new import new_command
 from rvvtune.tuning.commands.probe import probe_command
 from rvvtune.tuning.commands.report import report_command
 from rvvtune.tuning.commands.tune import tune_command
@@ -15,6 +16,7 @@ from rvvtune.tuning.commands.verify import verify_command
 @click.group(
     commands=[
         list_command,
+        new_command,
         probe_command,
         calibrate_command,
         tune_command,

@@ -87,6 +87,7 @@ tuning = group(
     _one("--also-cc", "CC", "Of near ties, prefer one that this compiler builds well too."),
     _many("--forget", "WORKLOAD|all", "Drop this stored workload and its winner, or all of them."),
     _one("--baseline", "FILE.c:SYMBOL", "Check and time your present kernel too."),
+    _many("--include", "DIR", "A folder of the baseline's headers."),
     _one("--llvm-mca", "PATH", "llvm-mca, if it is not on PATH."),
     click.option("--fresh", is_flag=True, default=None, help="Ignore earlier measurements."),
 )

@@ -39,6 +39,8 @@ def merge_kernel(earlier: KernelResult, later: KernelResult) -> KernelResult:
     outcomes += older
     old_times |= {x.name: x.name for x in older}
 
+    baseline_from = later if later.baseline else earlier
+    has_baseline = any(x.baseline for x in outcomes)
     records = {**later.winners, **earlier.winners}
     old_trials = _trials(earlier, old_times, later.rejected)
     new_trials = _trials(later, new_times, ())
@@ -48,7 +50,8 @@ def merge_kernel(earlier: KernelResult, later: KernelResult) -> KernelResult:
         unit=later.unit,
         workloads=tuple(outcomes),
         winners={name: records[name] for outcome in outcomes for name in outcome.winners},
-        baseline=(later.baseline or earlier.baseline) * any(x.baseline for x in outcomes),
+        baseline=baseline_from.baseline * has_baseline,
+        baseline_error=baseline_from.baseline_error * has_baseline,
         forgotten=tuple(sorted({*earlier.forgotten, *later.forgotten} - names)),
         variants=old_trials | {x: _joined(old_trials.get(x), y) for x, y in new_trials.items()},
         rejected=(rejected if old_times else {}) | dict(later.rejected),

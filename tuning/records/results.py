@@ -116,6 +116,7 @@ class KernelResult:
     workloads: tuple[Outcome, ...]
     winners: Mapping[str, Winner]
     baseline: str = ""
+    baseline_error: str = ""  # what its check found
     forgotten: tuple[str, ...] = ()  # workloads that earlier results must not bring back
     variants: Mapping[str, Trial] = field(default_factory=dict)
     rejected: Mapping[str, str] = field(default_factory=dict)

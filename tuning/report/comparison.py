@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rvvtune.tuning.report.rows import Row, ratio
+from rvvtune.tuning.report.rows import Row, baseline_notes, ratio
 
 
 @dataclass(frozen=True)
@@ -85,6 +85,9 @@ def markdown(changes: Sequence[Change]) -> str:
         methods = dict.fromkeys(x.row.origin for x in own)
         befores = " or ".join(dict.fromkeys(change.before for change in own))
         notes.append(f"- {target}: {plain('; '.join(methods))}. Before: {befores}.")
+    notes += (
+        f"- {plain(x)}" for x in baseline_notes(x.row for x in changes if x.before == "baseline")
+    )
     table = [heading, ["---"] * 2 + ["---:"] * (len(heading) - 2)]
     for (kernel, workload), by_target in lines.items():
         cells = [cell for target in targets for cell in _cells(by_target.get(target))]

@@ -26,6 +26,7 @@ class Row:
     ns: float | None
     over_scalar: float | None
     over_baseline: float | None
+    baseline_error: str
     error: float  # as a share of the bound
     worst: str
     spills: int
@@ -107,6 +108,7 @@ def rows_of(results: Results, kernels: Collection[str] | None = None) -> list[Ro
                     ns=x.time if not in_cycles else x.time / ghz if ghz else None,
                     over_scalar=x.portable and x.portable / x.time,
                     over_baseline=x.baseline and x.baseline / x.time,
+                    baseline_error=result.baseline_error if x.baseline else "",
                     error=winner.error,
                     worst=winner.worst,
                     spills=winner.spills,
@@ -137,6 +139,8 @@ def show_results(results: Results, kernels: Collection[str] | None = None) -> No
         show_table(title, columns, _cells(rows, bool(speeds[1:]), bool(baseline)))
         if speeds[1:]:
             say(RANGE_NOTE)
+        for line in baseline_notes(rows):
+            say(line)
         for row in rows:
             if row.problem != row.workload:
                 say(f"{row.kernel}: {row.workload} is {row.problem}")
@@ -151,6 +155,11 @@ def show_results(results: Results, kernels: Collection[str] | None = None) -> No
             f"{sum(len(x.rejected) for x in tried):,} rejected; "
             f"{sum(x.pruned for x in tried):,} pruned for want of registers.\n"
         )
+
+
+def baseline_notes(rows: Iterable[Row]) -> list[str]:
+    notes = (f"{x.kernel}: the baseline {x.baseline_error}." for x in rows if x.baseline_error)
+    return list(dict.fromkeys(notes))
 
 
 def _cells(rows: Iterable[Row], with_range: bool, with_baseline: bool) -> Iterable[list[str]]:

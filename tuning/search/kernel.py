@@ -9,6 +9,7 @@ from rvvtune.generator.extensions import EXTENSIONS
 from rvvtune.generator.variants import Variant, algorithm, requirements
 from rvvtune.tuning.problems.workloads import Workload, own_workloads
 from rvvtune.tuning.records.results import KernelResult, Outcome, Timing, Winner
+from rvvtune.tuning.search.baseline import baseline_error
 from rvvtune.tuning.search.candidates import Candidates, NoWinnerError, rounded
 from rvvtune.tuning.search.checks import Checker
 from rvvtune.tuning.search.space import Space
@@ -52,12 +53,13 @@ class KernelSearch:
     def run(self, baseline: Subject | None) -> KernelResult:
         question, candidates = self._question, self._candidates
         space, always = Space(self._spec, question.variants), question.always
-        others = [self._checker.sources.portable(), *([baseline] if baseline else [])]
+        portable = self._checker.sources.portable()
+        others = [portable, *([baseline] if baseline else [])]
+        its_error = baseline_error(self._checker, baseline) if baseline else ""
         first = map(candidates.subject, [*always, *space.seeds()])
-        candidates.admit([*dict.fromkeys(first), *others])
-        for other in others:
-            if cause := candidates.rejected.get(other.name):
-                raise NoWinnerError(f"{self._spec.name}: the {other.name} C fails: {cause}")
+        candidates.admit([*dict.fromkeys(first), portable])
+        if cause := candidates.rejected.get(portable.name):
+            raise NoWinnerError(f"{self._spec.name}: the portable C fails: {cause}")
         chosen, rankings = self._find_winners(space, always, range(len(question.workloads)), ())
         won = [[name] for name in chosen]
         self._add_fallbacks(space, always, won)
@@ -70,6 +72,7 @@ class KernelSearch:
             self._spec.unit,
             tuple(outcomes),
             {name: self._winners[name] for x in outcomes for name in x.winners},
+            baseline_error=its_error,
             variants=candidates.trials(screens),
             rejected=candidates.rejected,
         )

@@ -103,6 +103,7 @@ class TargetSources:
 class HarnessSources:
     def __init__(self, spec: Spec, shared: TargetSources) -> None:
         self.spec, self.outside = spec, shared.outside
+        self.extensions = shared.target.extensions  # that can be built and run
         self._shared, self._renderer = shared, shared.renderer
         self._callees = shared.renderer.catalog.with_needs([spec])[:-1]
 

@@ -1,17 +1,13 @@
 """Tunes each kernel on each target, and keeps the results."""
 
-import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from rvvtune.generator.catalog import Catalog
-from rvvtune.generator.documents import read_text
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.includes import from_folders, inline
 from rvvtune.tuning.budget import BUDGET_ERRORS
 from rvvtune.tuning.console import Progress
 from rvvtune.tuning.problems.workloads import assign_workloads
@@ -19,16 +15,14 @@ from rvvtune.tuning.records.results import KernelResult, Results
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, Target
 from rvvtune.tuning.run.parallel import CORES, in_parallel
 from rvvtune.tuning.search.backends import Backends
+from rvvtune.tuning.search.baseline import build_baseline
 from rvvtune.tuning.search.candidates import NoWinnerError
 from rvvtune.tuning.search.exploring import Thoroughness
 from rvvtune.tuning.search.extending import KernelTuning
 from rvvtune.tuning.search.plan import Task, plan_tasks
-from rvvtune.tuning.search.sources import HarnessSources
 from rvvtune.tuning.search.trials import Judges
 from rvvtune.tuning.search.verifier import check_common, check_xnnpack
 from rvvtune.tuning.timing.measure import Measurer
-from rvvtune.tuning.toolchain.builder import Unit
-from rvvtune.tuning.toolchain.subjects import Subject
 
 
 @dataclass
@@ -48,6 +42,8 @@ def tune(backends: Backends) -> Tuned:
         raise UserError(refusals[0])
     if config.baseline and len(specs) > 1:
         raise UserError("--baseline stands for one kernel; name that with --kernel")
+    if config.include and not config.baseline:
+        raise UserError("--include is for --baseline; give your templates' folders in --cflags")
     plans = [(x, plan_tasks(backends, specs, x, shares)) for x in targets_to_tune(backends)]
     tuned = Tuned(unfinished=sum(len(tasks) for _, tasks in plans))
     tuners = [TargetTuner(backends, target, tuned) for target, _ in plans]
@@ -110,7 +106,7 @@ class TargetTuner:
         checker = backends.checker(task.spec, target, progress.tick)
         other = backends.other_compiler(checker, timer)
         judges = Judges(timer, self._estimator, Thoroughness(config.try_all, spare), other)
-        baseline = _baseline(checker.sources, config.baseline) if config.baseline else None
+        baseline = build_baseline(backends, checker) if config.baseline else None
         try:
             tuning = KernelTuning(task, target, checker, judges, baseline, project.warn)
             found = tuning.run() or task.known
@@ -142,12 +138,3 @@ def _two_at_a_time(work: Callable[[Task], None], tasks: Sequence[Task], catalog:
             ended[task.spec].set()
 
     in_parallel(after_callees, tasks, threads=2)
-
-
-def _baseline(sources: HarnessSources, option: str) -> Subject:
-    file, _, symbol = option.rpartition(":")
-    if not file or not re.fullmatch(r"[A-Za-z_]\w*", symbol, re.ASCII):
-        raise UserError(f"--baseline {option!r} must read FILE.c:SYMBOL")
-    path = Path(file)
-    text = inline((read_text(path), path), from_folders(path.parent))
-    return sources.external("baseline", symbol, Unit(text))

@@ -23,6 +23,8 @@ _MACHINE_FAULTS = {
 _SOURCE_LINE = re.compile(r" *\d* \|")
 _COMPLAINT = re.compile(r"error|undefined reference|multiple definition|cannot find")
 _NO_LIBRARY = re.compile(r"(cannot find|cannot open|find library) (\S*crt\w+\.o|-l(c|m|gcc\w*)\b)")
+_HALF_ROUTINE = re.compile(r"undefined .*__(extendhf|trunc.fhf|gnu_[fh]2[fh])")
+_NO_EXTENSION = re.compile(r"requires .*(extension|ISA)|needs target feature")
 _DRIVER_SUMMARY = re.compile(r"linker command failed|ld returned \d+ exit status")
 
 
@@ -55,4 +57,14 @@ def link_cure(log: str, is_native: bool) -> str:
     if _NO_LIBRARY.search(log):
         packages = "libc6-dev" if is_native else "gcc-riscv64-linux-gnu libc6-dev-riscv64-cross"
         return f"; install a static riscv64 C library (Debian: apt install {packages})"
+    if _HALF_ROUTINE.search(log):
+        return (
+            "; C that computes with _Float16 must be marked RVVK_ZVFH, as an f16 kernel's "
+            "{{ attribute }} does. Elsewhere, keep it as rvvk_f16, and use rvvk_half_to_float"
+        )
     return ""
+
+
+def compile_cure(cause: str) -> str:
+    is_unmarked = _NO_EXTENSION.search(cause)
+    return "; a helper that uses vectors must start with {{ attribute }}" if is_unmarked else ""

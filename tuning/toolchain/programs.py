@@ -9,6 +9,7 @@ from rvvtune.generator.render import digest
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.toolchain.blame import blame_template
 from rvvtune.tuning.toolchain.builder import Builder, Failure, Unit
+from rvvtune.tuning.toolchain.diagnosis import compile_cure
 from rvvtune.tuning.toolchain.headers import OutsideHeaders, included_names
 from rvvtune.tuning.toolchain.spills import count_spills
 from rvvtune.tuning.toolchain.subjects import Subject
@@ -95,6 +96,7 @@ def _compile_subjects(
                 groups += [[subject] for subject in group]
             else:
                 cause = blame_template(outcome.cause, unit.text, sources.templates(group[0]))
+                cause += compile_cure(outcome.cause)
                 failures[group[0].function] = cause.replace(group[0].symbol, sources.spec.name)
     for subject in (x for x in variants if x.function in objects):
         builder.remember(notes[subject.function], objects[subject.function])

@@ -73,6 +73,13 @@ static void describe(double value, double exact, double error) {
   }
 }
 
+// A baseline is judged to the end, so that its worst error can be shown.
+static bool is_tolerant;
+static struct {
+  bool is_known;
+  double value, got, exact;
+} unmeasurable;
+
 static void judge(double value, double got, double worst_before) {
   const double exact = REFERENCE;
   double allowed = isinf(value) ? LIMIT_BOUND : bound(value, exact, ulp_of(exact));
@@ -89,8 +96,20 @@ static void judge(double value, double got, double worst_before) {
     allowed = fmax(allowed, ELEMENT_MIN);
   }
   const bool misses_limit = isinf(exact) && !isinf(got);
-  if (isnan(exact) || isnan(got) || misses_limit || error > allowed || fabs(got) > CEILING) {
-    fail("gives %.9g for %.9g (%a), not %.9g", got, value, value, exact);
+  const bool has_no_measure = isnan(exact) || isnan(got) || misses_limit || fabs(got) > CEILING;
+  if (has_no_measure || error > allowed) {
+    if (!is_tolerant) {
+      fail("gives %.9g for %.9g (%a), not %.9g", got, value, value, exact);
+    }
+    // One wild result would hide the usual error, so it is told apart.
+    if (has_no_measure || underflows || !isfinite(value) || isinf(got) ||
+        error > fabs(exact) / 8 + allowed) {
+      if (!unmeasurable.is_known) {
+        unmeasurable.is_known = true;
+        unmeasurable.value = value, unmeasurable.got = got, unmeasurable.exact = exact;
+      }
+      return;
+    }
   }
   if (!underflows && isfinite(value) && error > worst_share() * allowed) {
     describe(value, exact, error);
@@ -230,9 +249,18 @@ static void check_lengths(any_function *kernel) {
 }
 
 void check(any_function *kernel) {
+  is_tolerant = job_has("tolerant");
   check_lengths(kernel);
   if (job_effort() != GIVEN) {
     check_sweeps(kernel);
+  }
+  if (unmeasurable.is_known) {
+    fail("gives %.9g for %.9g, not %.9g; wild results aside, its worst error is %s",
+         unmeasurable.got, unmeasurable.value, unmeasurable.exact,
+         worst_share() > 0 ? noted_error_text() : "0");
+  }
+  if (worst_share() > 1) {
+    fail("its worst error is %s, which is %.2g times the bound", noted_error_text(), worst_share());
   }
 }
 
