@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from rvvtune.generator.variants import Variant
 from rvvtune.tuning.console import say, show_table
 from rvvtune.tuning.records.results import WIDE_RANGE
+from rvvtune.tuning.records.speeds import speed_range, speed_text
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.report.listing import show_regions
 from rvvtune.tuning.report.loops import Region
-from rvvtune.tuning.report.rows import ratio, speed_range, speed_text
+from rvvtune.tuning.report.rows import ratio
 from rvvtune.tuning.report.standings import Placing, Standings
 
 _BAR = 30  # characters for the whole call

@@ -4,7 +4,8 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from rvvtune.tuning.console import say, show_table
-from rvvtune.tuning.records.results import BoardSeen, Clock, Results
+from rvvtune.tuning.records.results import BoardSeen, Results
+from rvvtune.tuning.records.speeds import speed_range, speed_text
 from rvvtune.tuning.report.agreement import agreement_of
 
 RANGE_NOTE = "Where memory decides, the range spans the fastest and the slowest boards of the kind."
@@ -69,19 +70,6 @@ class Row:
         """The range, where memory decides. A measurement needs none."""
         is_shown = self.range and self.kind == "estimated"
         return speed_range(self.work, self.unit, self.range or ()) if is_shown else ""
-
-
-def _speed(work: float, unit: str, time: float) -> float:
-    return work / time if unit == "MAC" else time / work
-
-
-def speed_text(work: float, unit: str, time: float, clock: Clock = "cycles") -> str:
-    name = f"MACs/{clock.replace('cycles', 'cycle')}" if unit == "MAC" else f"{clock}/{unit}"
-    return f"{_speed(work, unit, time):.2f} {name}"
-
-
-def speed_range(work: float, unit: str, times: Iterable[float]) -> str:
-    return " to ".join(f"{x:.2f}" for x in sorted(_speed(work, unit, time) for time in times))
 
 
 def rows_of(results: Results, kernels: Collection[str] | None = None) -> list[Row]:

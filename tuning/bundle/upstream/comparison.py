@@ -10,9 +10,9 @@ from pathlib import Path
 from rvvtune.tuning.bundle.upstream.choice import time_of
 from rvvtune.tuning.bundle.upstream.operators import Microkernel
 from rvvtune.tuning.project import Project
+from rvvtune.tuning.records.speeds import speed_text
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import find_winners
-from rvvtune.tuning.report.rows import speed_text
 
 _PEERS = Path(__file__).resolve().parents[3] / "bench/figures/peers.csv"
 
