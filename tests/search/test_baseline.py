@@ -1,8 +1,9 @@
-"""--baseline, on a micro-kernel as XNNPACK writes them."""
+"""--baseline: the user's present kernel."""
 
 import pytest
 from support import SHARED_WORK, edit, refusal, report_rows, rvvtune
 
+SOUND = ("--where", "flaw=none")
 MICROKERNEL = """#include <assert.h>
 #include <riscv_vector.h>
 #include "src/factor.h"
@@ -33,3 +34,21 @@ def test_it_gets_v_and_its_headers_and_is_timed_however_wrong(tmp_path):
     [row, _] = report_rows(tmp_path, "--kernel", "f32_square", "--target", "spacemit-k1")
     assert row["over_scalar"] > row["over_baseline"] > 1
     assert "its worst error is 16." in row["baseline_error"]
+
+
+@pytest.mark.slow
+def test_a_baseline_is_checked_timed_and_reported_as_before(project):
+    signature = "unsigned mine(unsigned long n, const unsigned *x)"
+    (project / "mine.c").write_text(signature + "{ return n ? *x + mine(n - 1, x + 1) : 0; }")
+    assert "vs baseline" in rvvtune("tune", *SOUND, "--baseline", "mine.c:mine", cwd=project).stdout
+    assert (
+        "Before: baseline"
+        in rvvtune("report", "--markdown", "--target", "spacemit-k1", cwd=project).stdout
+    )
+    edit(project / "mine.c", ": 0", ": 1")
+    printed = rvvtune("tune", *SOUND, "--baseline", "mine.c:mine", cwd=project).stdout
+    assert "the baseline fails our check: the sum of 0 is off" in printed
+    edit(project / "mine.c", ": 1", ": *x")
+    assert "the baseline C fails: crash" in refusal(
+        "tune", *SOUND, "--baseline", "mine.c:mine", cwd=project
+    )

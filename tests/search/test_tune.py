@@ -172,24 +172,6 @@ def test_a_spent_budget_says_how_to_go_on(project):
 
 
 @pytest.mark.slow
-def test_a_baseline_is_checked_timed_and_reported_as_before(project):
-    signature = "unsigned mine(unsigned long n, const unsigned *x)"
-    (project / "mine.c").write_text(signature + "{ return n ? *x + mine(n - 1, x + 1) : 0; }")
-    assert "vs baseline" in rvvtune("tune", *SOUND, "--baseline", "mine.c:mine", cwd=project).stdout
-    assert (
-        "Before: baseline"
-        in rvvtune("report", "--markdown", "--target", "spacemit-k1", cwd=project).stdout
-    )
-    edit(project / "mine.c", ": 0", ": 1")
-    printed = rvvtune("tune", *SOUND, "--baseline", "mine.c:mine", cwd=project).stdout
-    assert "the baseline fails our check: the sum of 0 is off" in printed
-    edit(project / "mine.c", ": 1", ": *x")
-    assert "the baseline C fails: crash" in refusal(
-        "tune", *SOUND, "--baseline", "mine.c:mine", cwd=project
-    )
-
-
-@pytest.mark.slow
 def test_an_upgrade_goes_from_the_message_to_a_green_check_without_a_board(project):
     rvvtune("tune", "--where", "lmul=1", "--target", "spacemit-k1", *on_mock_k1(), cwd=project)
     edit(project / KERNEL, "sums", "totals")

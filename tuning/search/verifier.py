@@ -1,9 +1,7 @@
 """Checks what is stored again: as it ships, or on the user's own problems."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Literal
+from dataclasses import dataclass, field
 
 from rvvtune.generator.chains import Chain, parse_chain
 from rvvtune.generator.documents import blaming
@@ -19,13 +17,8 @@ from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import find_winners, present_winners
 from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.checks import Checker, Verdict
-from rvvtune.tuning.search.on_host import HostSweeper
+from rvvtune.tuning.search.exhaustive import check_exhaustively
 from rvvtune.tuning.toolchain.harness import Effort
-from rvvtune.tuning.toolchain.subjects import Subject
-
-# That of every function of one element.
-_SWEEPING_CHECK = "unary/check.c"
-_ROUNDING = 1e-3  # of a sample's error
 
 
 @dataclass
@@ -195,8 +188,10 @@ class _KernelVerifier:
                 or not {*runners.able_to_run(x).vlens} <= {*stored[name].vlens}
                 or (stored[name].ime == "emulated" and self._backends.has_board)
             }
-        check = self._check_exhaustively if exhaustive else self._checker.check_winners
-        records = check(list(subjects.values()))
+        if exhaustive:
+            records = check_exhaustively(self._backends, self._checker, [*subjects.values()])
+        else:
+            records = self._checker.check_winners([*subjects.values()])
         winners: dict[str, Winner] = {}
         for name, record in zip(subjects, records, strict=True):
             if isinstance(record, str):
@@ -215,34 +210,6 @@ class _KernelVerifier:
             project.library.add(target, spec.name, updated)
         if result or common.cases:
             self._add_row(list(winners.values()), common, bool(stale))
-
-    def _check_exhaustively(self, subjects: Sequence[Subject]) -> list[Winner | str]:
-        checker, backends, spec = self._checker, self._backends, self._spec
-        if (spec.check, spec.type) != (_SWEEPING_CHECK, "f32"):
-            return checker.check_winners(subjects, Effort.EXHAUSTIVE)
-        host = HostSweeper(
-            checker, backends.store, Path(backends.config.work_dir) / "host", backends.budget
-        )
-
-        def completed(subject: Subject, record: Winner) -> Winner | str:
-            place: Literal["host", "target"] = "host"
-            try:
-                verdict = host.sweep(subject)
-            except UserError as error:
-                self._project.warn(f"{spec.name} {subject.name} takes the slow way, as {error}")
-                [verdict] = checker.check([subject], Effort.EXHAUSTIVE, checker.runners.sweeper)
-                place = "target"
-            worse = record if record.error > verdict.error + _ROUNDING else verdict
-            return verdict.cause or replace(
-                record,
-                cases=record.cases + verdict.cases,
-                error=worse.error,
-                worst=worse.worst,
-                all_inputs=place,
-            )
-
-        records = zip(subjects, checker.check_winners(subjects), strict=True)
-        return [x if isinstance(x, str) else completed(subject, x) for subject, x in records]
 
     def _add_row(self, winners: Sequence[Winner], common: Verdict, is_carried: bool) -> None:
         worst = max(winners, key=lambda winner: winner.error).worst if winners else common.worst
