@@ -7,8 +7,8 @@ from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.expressions import expand
 from rvvtune.generator.extensions import guard
 from rvvtune.generator.layout import tidy
-from rvvtune.generator.spec import Spec
-from rvvtune.generator.variants import Value, Variant, conform, most_like, requirements
+from rvvtune.generator.spec import Spec, Value
+from rvvtune.generator.variants import Variant, conform, most_like, requirements
 from rvvtune.tuning.bundle.contents import Bundle, headers_of
 from rvvtune.tuning.records.targets import GENERIC, Target
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.extensions import EXTENSIONS, V
-from rvvtune.generator.spec import Spec
-from rvvtune.generator.variants import Value, Variant, conform, most_like, requirements
+from rvvtune.generator.spec import Spec, Value
+from rvvtune.generator.variants import Variant, conform, most_like, requirements
 from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.bundle.upstream.operators import OPERATORS, Microkernel
 from rvvtune.tuning.bundle.xnnpack import VariantCheck, asked_axes, first_that_has_passed

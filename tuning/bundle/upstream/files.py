@@ -90,5 +90,5 @@ def _file(renderer: Renderer, spec: Spec, kernel: Microkernel) -> str:
         for axis, value in kernel.variant.params.items()
         if axis in spec.axes and axis not in ("edge", "via")
     }
-    names = {"kernel": spec, "axes": axes, "kind": kernel.operator.kind, "text": text}
-    return tidy(renderer.render("bundle/upstream/file.c.j2", names))
+    facts = {"kernel": spec, "axes": axes, "kind": kernel.operator.kind, "text": text}
+    return tidy(renderer.render("bundle/upstream/file.c.j2", facts))
