@@ -236,39 +236,39 @@ void rvvk_f32_hardsigmoid(size_t n, const float *x, float *y, float alpha, float
 void rvvk_f32_hardswish(size_t n, const float *x, float *y, float alpha, float beta);
 
 // y = e^x
-// Bound: 3.5 ULP. Worst seen: 2.61 ULP at -0x1.ebe00cp-14.
+// Bound: 3.5 ULP. Worst of all x: 2.68 ULP at 0x1.62e30cp+3.
 void rvvk_f32_exp(size_t n, const float *x, float *y);
 
 // y = the natural logarithm of x
-// Bound: 3.5 ULP. Worst seen: 3.10 ULP at 0x1.628c8p+0.
+// Bound: 3.5 ULP. Worst of all x: 3.17 ULP at 0x1.625f14p+0.
 void rvvk_f32_log(size_t n, const float *x, float *y);
 
 // y = sin x
-// Bound: 3.5 ULP, or 2^-22 where abs(x) > 1. Worst seen: 1.3e-07 at -0x1.908d8ep+8.
+// Bound: 3.5 ULP, or 2^-22 where abs(x) > 1. Worst of all x: 1.3e-07 at 0x1.2073e6p+94.
 void rvvk_f32_sin(size_t n, const float *x, float *y);
 
 // y = cos x
-// Bound: 3.5 ULP, or 2^-22 where abs(x) > 1. Worst seen: 2.11 ULP at -0x1.e3d48cp-14.
+// Bound: 3.5 ULP, or 2^-22 where abs(x) > 1. Worst of all x: 2.12 ULP at 0x1.e43ffep-14.
 void rvvk_f32_cos(size_t n, const float *x, float *y);
 
 // y = tanh x
-// Bound: 5 ULP, never beyond 1. Worst seen: 3.20 ULP at 0x1.a117ap-3.
+// Bound: 5 ULP, never beyond 1. Worst of all x: 3.78 ULP at 0x1.ec415cp-5.
 void rvvk_f32_tanh(size_t n, const float *x, float *y);
 
 // y = 1 / (1 + e^-x)
-// Bound: 4 ULP, at most 2^-23, never above 1. Worst seen: 3.37 ULP at -0x1.f19ab8p+3.
+// Bound: 4 ULP, at most 2^-23, never above 1. Worst of all x: 3.55 ULP at -0x1.f257bp+0.
 void rvvk_f32_sigmoid(size_t n, const float *x, float *y);
 
 // y = x where x > 0, and alpha (e^x - 1) elsewhere
-// Bound: 3.5 ULP. Worst seen: 1.93 ULP at -0x1.81204p-2.
+// Bound: 3.5 ULP. Worst of all x: 1.94 ULP at -0x1.81204p-2.
 void rvvk_f32_elu(size_t n, const float *x, float *y, float alpha);
 
 // y = x (1 + erf(x / sqrt 2)) / 2
-// Bound: max(1e-6, 5e-7 abs(y)). Worst seen: 7.7e-07 at 0x1.3e21f8p+0.
+// Bound: max(1e-6, 5e-7 abs(y)). Worst of all x: 8.0e-07 at 0x1.3ce5a2p+0.
 void rvvk_f32_gelu(size_t n, const float *x, float *y);
 
 // y = x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2
-// Bound: max(1e-6, 5e-7 abs(y)). Worst seen: 5.1e-07 at 0x1.f68b58p-1.
+// Bound: max(1e-6, 5e-7 abs(y)). Worst of all x: 5.3e-07 at 0x1.6c63e6p+0.
 void rvvk_f32_approxgelu(size_t n, const float *x, float *y);
 
 // Post-ops, with oneDNN's meanings. Each acts on the value x that the one before has left.
@@ -414,7 +414,7 @@ void rvvk_f32_select_scalar(size_t n, const int8_t *condition, const float *a, f
 void rvvk_f32_sum(size_t n, const float *a, const float *b, float *y, float alpha);
 
 // y = x / (1 + e^-x)
-// Bound: 6 ULP, or 2^-119 where x < -87. Worst seen: 4.12 ULP at -0x1.a82c42p+1.
+// Bound: 6 ULP, or 2^-119 where x < -87. Worst of all x: 4.57 ULP at -0x1.4976c4p+2.
 void rvvk_f32_silu(size_t n, const float *x, float *y);
 
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f32_conv_pack. y must not

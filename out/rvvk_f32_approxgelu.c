@@ -17,7 +17,7 @@ static void f32_approxgelu_portable(size_t n, const float *x, float *y) {
 #if defined(RVVK_V)
 
 // lmul=2, unroll=3, loads=ahead, scheme=pairs, constants=4, degree=8, squarings=3
-// Worst error seen: 5.1e-07 at 0x1.f68b58p-1.
+// Worst error seen: 5.3e-07 at 0x1.6c63e6p+0.
 RVVK_V static void f32_approxgelu_lmul2_unroll3_pairs(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
   const float p0 = 0x1.d58206p-1f;  // 0.91700763
@@ -150,7 +150,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll3_pairs(size_t n, const float *x, 
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=pairs, constants=4, degree=8, squarings=3
-// Worst error seen: 5.1e-07 at 0x1.f68b58p-1.
+// Worst error seen: 5.3e-07 at 0x1.6c63e6p+0.
 RVVK_V static void f32_approxgelu_lmul2_unroll1_pairs(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
   const float p0 = 0x1.d58206p-1f;  // 0.91700763
@@ -198,7 +198,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll1_pairs(size_t n, const float *x, 
 }
 
 // lmul=2, unroll=2, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3
-// Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
+// Worst error seen: 5.1e-07 at 0x1.69a098p+0.
 RVVK_V static void f32_approxgelu_lmul2_unroll2(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
   const uint32_t p0_bits = 0x3f6ac103;  // 0.91700763
@@ -304,7 +304,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll2(size_t n, const float *x, float 
 }
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3
-// Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
+// Worst error seen: 5.1e-07 at 0x1.69a098p+0.
 RVVK_V static void f32_approxgelu_lmul2_unroll3_horner(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
   const uint32_t p0_bits = 0x3f6ac103;  // 0.91700763
@@ -431,7 +431,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll3_horner(size_t n, const float *x,
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=7, degree=8, squarings=3
-// Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
+// Worst error seen: 5.1e-07 at 0x1.69a098p+0.
 RVVK_V static void f32_approxgelu_lmul2_unroll1_horner(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
   const uint32_t p0_bits = 0x3f6ac103;  // 0.91700763
@@ -481,7 +481,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll1_horner(size_t n, const float *x,
 }
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3
-// Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
+// Worst error seen: 5.1e-07 at 0x1.69a098p+0.
 RVVK_V static void f32_approxgelu_lmul1_unroll3(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
   const uint32_t p0_bits = 0x3f6ac103;  // 0.91700763
@@ -608,7 +608,7 @@ RVVK_V static void f32_approxgelu_lmul1_unroll3(size_t n, const float *x, float 
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=7, degree=8, squarings=3
-// Worst error seen: 4.9e-07 at 0x1.6cdc0cp+0.
+// Worst error seen: 5.1e-07 at 0x1.69a098p+0.
 RVVK_V static void f32_approxgelu_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
   const uint32_t p0_bits = 0x3f6ac103;  // 0.91700763

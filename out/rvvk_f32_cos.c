@@ -17,7 +17,7 @@ static void f32_cos_portable(size_t n, const float *x, float *y) {
 #if defined(RVVK_V)
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul2_unroll3_constants2(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -200,7 +200,7 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants2(size_t n, const float *x, fl
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -259,7 +259,7 @@ RVVK_V static void f32_cos_lmul2_unroll1(size_t n, const float *x, float *y) {
 }
 
 // lmul=2, unroll=2, loads=ahead, scheme=horner, constants=2, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -403,7 +403,7 @@ RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=2, loads=ahead, scheme=horner, constants=1, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -546,7 +546,7 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -604,7 +604,7 @@ RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float
 }
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, constants=1, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -782,7 +782,7 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
 }
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -961,7 +961,7 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -1068,7 +1068,7 @@ RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
-// Worst error seen: 2.11 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989

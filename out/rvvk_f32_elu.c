@@ -16,7 +16,7 @@ static void f32_elu_portable(size_t n, const float *x, float *y, float alpha) {
 #if defined(RVVK_V)
 
 // lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=multiply, constants=1, degree=6
-// Worst error seen: 1.93 ULP at -0x1.81204p-2.
+// Worst error seen: 1.94 ULP at -0x1.81204p-2.
 RVVK_V static void f32_elu_lmul4_unroll1_ahead_multiply(size_t n, const float *x, float *y,
     float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
@@ -104,7 +104,7 @@ RVVK_V static void f32_elu_lmul4_unroll1_ahead_multiply(size_t n, const float *x
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=1, degree=6
-// Worst error seen: 1.93 ULP at -0x1.81204p-2.
+// Worst error seen: 1.94 ULP at -0x1.81204p-2.
 RVVK_V static void f32_elu_lmul2_unroll1_pairs(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -386,7 +386,7 @@ RVVK_V static void f32_elu_lmul4_unroll1_in_turn(size_t n, const float *x, float
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=1, degree=6
-// Worst error seen: 1.93 ULP at -0x1.81204p-2.
+// Worst error seen: 1.94 ULP at -0x1.81204p-2.
 RVVK_V static void f32_elu_lmul4_unroll1_ahead_shift(size_t n, const float *x, float *y,
     float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
@@ -469,7 +469,7 @@ RVVK_V static void f32_elu_lmul4_unroll1_ahead_shift(size_t n, const float *x, f
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=1, degree=6
-// Worst error seen: 1.93 ULP at -0x1.81204p-2.
+// Worst error seen: 1.94 ULP at -0x1.81204p-2.
 RVVK_V static void f32_elu_lmul1_unroll1(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695

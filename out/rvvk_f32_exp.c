@@ -16,7 +16,7 @@ static void f32_exp_portable(size_t n, const float *x, float *y) {
 #if defined(RVVK_V)
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5
-// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
+// Worst error seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul2_unroll3(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -145,7 +145,7 @@ RVVK_V static void f32_exp_lmul2_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=3, degree=5
-// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
+// Worst error seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -195,7 +195,7 @@ RVVK_V static void f32_exp_lmul2_unroll1(size_t n, const float *x, float *y) {
 }
 
 // lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5
-// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
+// Worst error seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul2_unroll2(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -301,7 +301,7 @@ RVVK_V static void f32_exp_lmul2_unroll2(size_t n, const float *x, float *y) {
 }
 
 // lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=5
-// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
+// Worst error seen: 2.68 ULP at 0x1.62e30cp+3.
 RVVK_V static void f32_exp_lmul8_unroll1(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -383,7 +383,7 @@ RVVK_V static void f32_exp_lmul8_unroll1(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=5
-// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
+// Worst error seen: 2.68 ULP at 0x1.62e30cp+3.
 RVVK_V static void f32_exp_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -430,7 +430,7 @@ RVVK_V static void f32_exp_lmul4_unroll1_in_turn(size_t n, const float *x, float
 }
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5
-// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
+// Worst error seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul1_unroll3(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -557,7 +557,7 @@ RVVK_V static void f32_exp_lmul1_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=3, degree=5
-// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
+// Worst error seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
@@ -641,7 +641,7 @@ RVVK_V static void f32_exp_lmul4_unroll1_ahead(size_t n, const float *x, float *
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5
-// Worst error seen: 2.61 ULP at -0x1.ebe00cp-14.
+// Worst error seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695

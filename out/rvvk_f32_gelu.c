@@ -16,7 +16,7 @@ static void f32_gelu_portable(size_t n, const float *x, float *y) {
 #if defined(RVVK_V)
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4
-// Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
+// Worst error seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul2_unroll3(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
   const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
@@ -131,7 +131,7 @@ RVVK_V static void f32_gelu_lmul2_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4
-// Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
+// Worst error seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
   const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
@@ -173,7 +173,7 @@ RVVK_V static void f32_gelu_lmul2_unroll1(size_t n, const float *x, float *y) {
 }
 
 // lmul=2, unroll=2, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4
-// Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
+// Worst error seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul2_unroll2(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
   const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
@@ -267,7 +267,7 @@ RVVK_V static void f32_gelu_lmul2_unroll2(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4
-// Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
+// Worst error seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
   const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
@@ -309,7 +309,7 @@ RVVK_V static void f32_gelu_lmul4_unroll1_in_turn(size_t n, const float *x, floa
 }
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4
-// Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
+// Worst error seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul1_unroll3(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
   const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
@@ -422,7 +422,7 @@ RVVK_V static void f32_gelu_lmul1_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4
-// Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
+// Worst error seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
   const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
@@ -497,7 +497,7 @@ RVVK_V static void f32_gelu_lmul4_unroll1_ahead(size_t n, const float *x, float 
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4
-// Worst error seen: 7.7e-07 at 0x1.3e21f8p+0.
+// Worst error seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
   const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578

@@ -16,7 +16,7 @@ static void f32_log_portable(size_t n, const float *x, float *y) {
 #if defined(RVVK_V)
 
 // lmul=2, unroll=3, loads=ahead, scheme=pairs, shifts=multiply, constants=3, degree=8
-// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+// Worst error seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
@@ -247,7 +247,7 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=multiply, constants=3, degree=8
-// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+// Worst error seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul2_unroll1_multiply(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
@@ -317,7 +317,7 @@ RVVK_V static void f32_log_lmul2_unroll1_multiply(size_t n, const float *x, floa
 }
 
 // lmul=2, unroll=2, loads=ahead, scheme=pairs, shifts=multiply, constants=5, degree=8
-// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+// Worst error seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
@@ -496,7 +496,7 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
 }
 
 // lmul=2, unroll=3, loads=ahead, scheme=pairs, shifts=shift, constants=3, degree=8
-// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+// Worst error seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
@@ -722,7 +722,7 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8
-// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+// Worst error seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
@@ -792,7 +792,7 @@ RVVK_V static void f32_log_lmul4_unroll1_in_turn(size_t n, const float *x, float
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8
-// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+// Worst error seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul2_unroll1_shift(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
@@ -862,7 +862,7 @@ RVVK_V static void f32_log_lmul2_unroll1_shift(size_t n, const float *x, float *
 }
 
 // lmul=1, unroll=3, loads=ahead, scheme=pairs, shifts=multiply, constants=3, degree=8
-// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+// Worst error seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
@@ -1088,7 +1088,7 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=3, degree=8
-// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+// Worst error seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
@@ -1215,7 +1215,7 @@ RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8
-// Worst error seen: 3.10 ULP at 0x1.628c8p+0.
+// Worst error seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678

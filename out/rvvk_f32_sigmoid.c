@@ -17,7 +17,7 @@ static void f32_sigmoid_portable(size_t n, const float *x, float *y) {
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
 // division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+// Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul2_unroll3(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -186,7 +186,7 @@ RVVK_V static void f32_sigmoid_lmul2_unroll3(size_t n, const float *x, float *y)
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
 // division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+// Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -243,7 +243,7 @@ RVVK_V static void f32_sigmoid_lmul2_unroll1(size_t n, const float *x, float *y)
 
 // lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
 // division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+// Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -377,7 +377,7 @@ RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y)
 
 // lmul=8, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=0, degree=5,
 // division=newton
-// Worst error seen: 3.32 ULP at -0x1.f5c24p+0.
+// Worst error seen: 3.50 ULP at -0x1.f49194p+0.
 RVVK_V static void f32_sigmoid_lmul8_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -432,7 +432,7 @@ RVVK_V static void f32_sigmoid_lmul8_unroll1(size_t n, const float *x, float *y)
 
 // lmul=4, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=0, degree=5,
 // division=newton
-// Worst error seen: 3.32 ULP at -0x1.f5c24p+0.
+// Worst error seen: 3.50 ULP at -0x1.f49194p+0.
 RVVK_V static void f32_sigmoid_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -487,7 +487,7 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_in_turn(size_t n, const float *x, f
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
 // division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+// Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul1_unroll3(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -652,7 +652,7 @@ RVVK_V static void f32_sigmoid_lmul1_unroll3(size_t n, const float *x, float *y)
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=3, degree=5,
 // division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+// Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -753,7 +753,7 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_ahead(size_t n, const float *x, flo
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
 // division=newton
-// Worst error seen: 3.37 ULP at -0x1.f19ab8p+3.
+// Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692

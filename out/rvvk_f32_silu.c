@@ -17,7 +17,7 @@ static void f32_silu_portable(size_t n, const float *x, float *y) {
 
 // lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
 // division=newton
-// Worst error seen: 4.12 ULP at -0x1.a82c42p+1.
+// Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul2_unroll2(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -161,7 +161,7 @@ RVVK_V static void f32_silu_lmul2_unroll2(size_t n, const float *x, float *y) {
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
 // division=newton
-// Worst error seen: 4.12 ULP at -0x1.a82c42p+1.
+// Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -219,7 +219,7 @@ RVVK_V static void f32_silu_lmul2_unroll1(size_t n, const float *x, float *y) {
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=3, degree=5,
 // division=newton
-// Worst error seen: 4.12 ULP at -0x1.a82c42p+1.
+// Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -322,7 +322,7 @@ RVVK_V static void f32_silu_lmul4_unroll1_ahead(size_t n, const float *x, float 
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
 // division=newton
-// Worst error seen: 4.12 ULP at -0x1.a82c42p+1.
+// Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -380,7 +380,7 @@ RVVK_V static void f32_silu_lmul4_unroll1_in_turn(size_t n, const float *x, floa
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
 // division=newton
-// Worst error seen: 4.12 ULP at -0x1.a82c42p+1.
+// Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul1_unroll3(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -552,7 +552,7 @@ RVVK_V static void f32_silu_lmul1_unroll3(size_t n, const float *x, float *y) {
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
 // division=newton
-// Worst error seen: 4.12 ULP at -0x1.a82c42p+1.
+// Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692

@@ -17,7 +17,7 @@ static void f32_sin_portable(size_t n, const float *x, float *y) {
 #if defined(RVVK_V)
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -198,7 +198,7 @@ RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -255,7 +255,7 @@ RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
 }
 
 // lmul=2, unroll=2, loads=ahead, scheme=horner, constants=2, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -397,7 +397,7 @@ RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -501,7 +501,7 @@ RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants2(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -558,7 +558,7 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants2(size_t n, const floa
 }
 
 // lmul=2, unroll=4, loads=ahead, scheme=horner, constants=1, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -769,7 +769,7 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants1(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -825,7 +825,7 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants1(size_t n, const floa
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
-// Worst error seen: 1.3e-07 at -0x1.908d8ep+8.
+// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912

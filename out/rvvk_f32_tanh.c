@@ -17,7 +17,7 @@ static void f32_tanh_portable(size_t n, const float *x, float *y) {
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=4, degree=6,
 // division=newton
-// Worst error seen: 3.20 ULP at 0x1.a117ap-3.
+// Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
 RVVK_V static void f32_tanh_lmul2_unroll3(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -182,7 +182,7 @@ RVVK_V static void f32_tanh_lmul2_unroll3(size_t n, const float *x, float *y) {
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=4, degree=6,
 // division=newton
-// Worst error seen: 3.20 ULP at 0x1.a117ap-3.
+// Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
 RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -239,7 +239,7 @@ RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
 
 // lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=4, degree=6,
 // division=newton
-// Worst error seen: 3.20 ULP at 0x1.a117ap-3.
+// Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
 RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -369,7 +369,7 @@ RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
 }
 
 // lmul=8, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=0, degree=6, division=newton
-// Worst error seen: 2.96 ULP at 0x1.d3ed2cp-4.
+// Worst error seen: 3.34 ULP at 0x1.f81696p-5.
 RVVK_V static void f32_tanh_lmul8_unroll1(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -470,7 +470,7 @@ RVVK_V static void f32_tanh_lmul8_unroll1(size_t n, const float *x, float *y) {
 
 // lmul=4, unroll=1, loads=in_turn, scheme=pairs, shifts=multiply, constants=0, degree=6,
 // division=newton
-// Worst error seen: 2.96 ULP at 0x1.d3ed2cp-4.
+// Worst error seen: 3.34 ULP at 0x1.f81696p-5.
 RVVK_V static void f32_tanh_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -524,7 +524,7 @@ RVVK_V static void f32_tanh_lmul4_unroll1_in_turn(size_t n, const float *x, floa
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=4, degree=6,
 // division=newton
-// Worst error seen: 3.20 ULP at 0x1.a117ap-3.
+// Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
 RVVK_V static void f32_tanh_lmul1_unroll3(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -685,7 +685,7 @@ RVVK_V static void f32_tanh_lmul1_unroll3(size_t n, const float *x, float *y) {
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=4, degree=6,
 // division=newton
-// Worst error seen: 3.20 ULP at 0x1.a117ap-3.
+// Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
 RVVK_V static void f32_tanh_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -784,7 +784,7 @@ RVVK_V static void f32_tanh_lmul4_unroll1_ahead(size_t n, const float *x, float 
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=4, degree=6,
 // division=newton
-// Worst error seen: 3.20 ULP at 0x1.a117ap-3.
+// Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
 RVVK_V static void f32_tanh_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
