@@ -93,3 +93,9 @@ def test_a_new_target_takes_over_no_other_core_unless_preferred():
 @pytest.mark.parametrize("path", results_files(BUILT_IN), ids=lambda path: path.stem)
 def test_built_in_results_pass_the_checks_that_their_own_reader_skips(path):
     assert read_built_in(path) == read_results(path)
+
+
+def test_damaged_built_in_results_are_named(tmp_path):
+    (tmp_path / "generic.json").write_text("<<<<<<< HEAD")
+    with pytest.raises(UserError, match=r"generic\.json: not JSON"):
+        read_built_in(tmp_path / "generic.json")

@@ -39,7 +39,10 @@ def read_results(path: Path) -> Results:
 
 def read_built_in(path: Path, without: Collection[str] = ()) -> Results:
     """Ours are megabytes, which every command would wait for, and the tests have checked them."""
-    document = _joined(path, lambda file: json.loads(file.read_bytes()))
+    try:
+        document = _joined(path, lambda file: json.loads(file.read_bytes()))
+    except ValueError:  # In a clone they can be damaged, as by a merge. This names the cause.
+        return read_results(path)
     kernels = _OnDemand({k: x for k, x in document.pop("kernels").items() if k not in without})
     results = structure(document, Results)
     return dataclasses.replace(results, target=validated(results.target), kernels=kernels)
