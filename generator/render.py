@@ -72,50 +72,31 @@ class Renderer:
             max=max,
         )
 
-    def variant(self, spec: Spec, variant: Variant) -> str:
+    def variant(self, spec: Spec, variant: Variant, template: str = "") -> str:
         """A static function VARIANT_NAME with the kernel's signature, and its helpers."""
-        return self._untidy(spec.template, spec, variant)
-
-    def xnnpack(self, spec: Spec, variant: Variant, name: str) -> str:
-        return tidy(self._untidy(spec.xnnpack, spec, variant).replace(VARIANT_NAME, name))
-
-    def xnnpack_caller(self, spec: Spec, variant: Variant, name: str) -> str:
-        """The XNNPACK form, and a function with the kernel's signature that calls it."""
-        form, plain = f"{name}_form", f"{name}_variant"
-        signature = f"{attribute(requirements(spec, variant))} {_signature(spec, name)}"
-        own = {"name": name, "signature": signature, "form": form, "variant": plain}
-        parts = (
-            self.render("bundle/xnnpack.h.j2", {"prototypes": []}),
-            self.xnnpack(spec, variant, form),
-            self.render(_caller(spec), _names(spec) | variant.params | own),
-        )
-        return "\n".join(parts)
-
-    def microkernel_caller(self, spec: Spec, symbol: str, name: str) -> str:
-        """A function with an elementwise kernel's signature that calls one of XNNPACK's own."""
-        own = {"name": name, "signature": _signature(spec, name), "form": symbol}
-        header = self.render("bundle/xnnpack.h.j2", {"prototypes": []})
-        return tidy(
-            f"{header}\n{self.render('elementwise/xnnpack_baseline.c.j2', _names(spec) | own)}"
-        )
-
-    def xnnpack_hash(self, spec: Spec) -> str:
-        """Of what the form adds to a variant; empty if it has no caller to check it through."""
-        if not spec.xnnpack or not self.catalog.file(_caller(spec)).exists():
-            return ""
-        templates = (spec.xnnpack, "bundle/xnnpack.c.j2", "bundle/xnnpack.h.j2")
-        return digest(spec.name, [*map(self._template_code, templates)])
+        template = template or spec.template
+        key = (template, spec.name, variant)
+        if key not in self._variants:
+            marked = attribute(requirements(spec, variant))
+            own = {
+                "name": VARIANT_NAME,
+                "attribute": marked,
+                "signature": f"{marked} {signature(spec, VARIANT_NAME)}",
+                "options": spec.vars | variant.params,
+            }
+            self._variants[key] = self.render(template, template_names(spec) | variant.params | own)
+        return self._variants[key]
 
     def portable(self, spec: Spec, name: str) -> str:
-        names = _names(spec) | {"name": name, "signature": _signature(spec, name)}
+        names = template_names(spec) | {"name": name, "signature": signature(spec, name)}
         return tidy(self.render(spec.portable, names))
 
     def check_header(self, spec: Spec) -> str:
         """kernel.h, through which a check learns about its kernel."""
-        return self.render("bundle/check_header.h.j2", _names(spec)) + "\n"
+        return self.render("bundle/check_header.h.j2", template_names(spec)) + "\n"
 
     def declarations(self, spec: Spec) -> list[str]:
-        return [tidy(self.render(template, _names(spec))) for template in spec.declarations]
+        return [tidy(self.render(template, template_names(spec))) for template in spec.declarations]
 
     def sources(self, spec: Spec, postops: Iterable[str] = POSTOPS) -> dict[str, str]:
         """The support files that ship with the kernel, by file name.
@@ -160,10 +141,10 @@ class Renderer:
     @cached_property
     def _dispatch_hash(self) -> str:
         names = ("dispatch.c.j2", "functions.j2", "header.h.j2", "shared.h.j2", "targets.h.j2")
-        templates = (self._template_code(f"bundle/{name}") for name in names)
+        templates = (self.template_code(f"bundle/{name}") for name in names)
         return digest([*templates, *map(code_of, self._runtime.values())])
 
-    def _template_code(self, template: str) -> str:
+    def template_code(self, template: str) -> str:
         return code_of(re.sub(r"(?s){#.*?#}", "", self._load(template)[0]))
 
     @cached_property
@@ -199,19 +180,6 @@ class Renderer:
             cause = error.msg if isinstance(error, SyntaxError) else str(error).partition(";")[0]
             raise UserError(f"{self.catalog.file(template)}: {cause}") from None
 
-    def _untidy(self, template: str, spec: Spec, variant: Variant) -> str:
-        key = (template, spec.name, variant)
-        if key not in self._variants:
-            marked = attribute(requirements(spec, variant))
-            own = {
-                "name": VARIANT_NAME,
-                "attribute": marked,
-                "signature": f"{marked} {_signature(spec, VARIANT_NAME)}",
-                "options": spec.vars | variant.params,
-            }
-            self._variants[key] = self.render(template, _names(spec) | variant.params | own)
-        return self._variants[key]
-
     def _first_options(self, kernel: str) -> dict[str, Any]:
         """Another kernel's vars and the first value of each axis, to expand its macro with."""
         spec = self.catalog.specs[kernel]
@@ -229,16 +197,12 @@ def _code_hash(text: str) -> str:
     return digest(code_of(text))
 
 
-def _caller(spec: Spec) -> str:
-    return spec.xnnpack.removesuffix(".c.j2") + "_caller.c.j2"
-
-
 def _cache_block(name: str) -> str:
     """C that reads one of the spec's `blocks` from the table by target."""
     return f"{BLOCKS_TABLE}[rvvk_selected({V.enumerator})].{name}"
 
 
-def _signature(spec: Spec, name: str) -> str:
+def signature(spec: Spec, name: str) -> str:
     return f"static {spec.returns} {name}({spec.parameters})"
 
 
@@ -247,7 +211,7 @@ def _type_names(spec: Spec) -> dict[str, Any]:
     return {"type": spec.type, "t": element, "attribute": element.attribute}
 
 
-def _names(spec: Spec) -> dict[str, Any]:
+def template_names(spec: Spec) -> dict[str, Any]:
     return _type_names(spec) | spec.names | {"kernel": spec, "chain": parse_chain(spec.chain)}
 
 

@@ -1,5 +1,6 @@
 """Refuses a bundle that has not been checked as it now stands, and names any gaps."""
 
+from rvvtune.generator import xnnpack_forms
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import requirements
@@ -64,7 +65,7 @@ def require_checked(project: Project, bundle: Bundle) -> None:
 
 def require_checked_xnnpack(project: Project, bundle: Bundle) -> None:
     tuned = [spec for spec in bundle.specs if any(bundle.serving[spec].values())]
-    hashes = {spec.name: project.renderer.xnnpack_hash(spec) for spec in tuned}
+    hashes = {spec.name: xnnpack_forms.form_hash(project.renderer, spec) for spec in tuned}
     if unchecked := [k for k, x in hashes.items() if x and not project.library.has_passed(x)]:
         raise UserError(
             f"the XNNPACK form of {_some(unchecked)} has not been checked as it now stands; "

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 
+from rvvtune.generator import xnnpack_forms
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.expressions import expand
 from rvvtune.generator.extensions import guard
@@ -28,7 +29,7 @@ def xnnpack_files(
         for variant, targets in _variants(bundle, spec, wanted, warn, check).items():
             name = _unused_name(_name(spec, variant), names)
             names.append(name)
-            text = renderer.xnnpack(spec, variant, name)
+            text = xnnpack_forms.form(renderer, spec, variant, name)
             params = variant.name.replace(",", ", ")
             context = {
                 "kernel": spec,

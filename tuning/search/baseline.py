@@ -2,8 +2,10 @@
 
 import re
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from rvvtune.generator import xnnpack_forms
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.extensions import detected, find_extensions
@@ -37,11 +39,8 @@ def build_baseline(backends: Backends, checker: Checker) -> Subject:
         return subject
     if spec.xnnpack != "elementwise/xnnpack.c.j2":
         raise UserError(f"{symbol} lacks {spec.name}'s signature; name a wrapper that has it")
-    renderer = backends.project.renderer
-    key = digest(subject.key, renderer.microkernel_caller(spec, symbol, "f"))
-    return replace(
-        subject, key=key, define=lambda name: renderer.microkernel_caller(spec, symbol, name)
-    )
+    caller = partial(xnnpack_forms.microkernel_caller, backends.project.renderer, spec, symbol)
+    return replace(subject, key=digest(subject.key, caller("f")), define=caller)
 
 
 def baseline_error(checker: Checker, baseline: Subject) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
+from rvvtune.generator import xnnpack_forms
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.extensions import Extensions
 from rvvtune.generator.includes import Source, from_folders, inline, joined
@@ -141,7 +142,7 @@ class HarnessSources:
             plain = self.variant(variant)
 
             def define(name: str) -> str:
-                caller = self._renderer.xnnpack_caller(self.spec, variant, name)
+                caller = xnnpack_forms.form_with_caller(self._renderer, self.spec, variant, name)
                 return f"{plain.define(f'{name}_variant')}\n{caller}"
 
             key = digest(plain.key, define("f"))

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from rvvtune.generator import xnnpack_forms
 from rvvtune.generator.chains import Chain, parse_chain
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError
@@ -81,7 +82,7 @@ def check_common(
 
 def check_xnnpack(project: Project, checker: Checker, target: Target) -> str:
     """Records a pass of the XNNPACK form, or says why it fails, which stops no other bundle."""
-    form_hash = project.renderer.xnnpack_hash(checker.spec)
+    form_hash = xnnpack_forms.form_hash(project.renderer, checker.spec)
     if not form_hash or project.library.has_passed(form_hash):
         return ""
     try:

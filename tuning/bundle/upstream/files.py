@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from rvvtune.generator import xnnpack_forms
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.layout import tidy
 from rvvtune.generator.render import Renderer
@@ -77,7 +78,7 @@ def _file(renderer: Renderer, spec: Spec, kernel: Microkernel) -> str:
         }
         text = renderer.render("bundle/upstream/product.c.j2", names)
     else:
-        text = renderer.xnnpack(spec, kernel.variant, kernel.name)
+        text = xnnpack_forms.form(renderer, spec, kernel.variant, kernel.name)
     # Each of these is one function within guards.
     helpers = [
         x for name, x in renderer.sources(spec).items() if f"{name.removesuffix('.h')}(" in text
