@@ -204,11 +204,11 @@ rvvk_status rvvk_f16_conv_pack(const rvvk_convolution *conv, const rvvk_f16 *wei
     const rvvk_f16 *bias, void *packed);
 
 // y = x where x > 0, and alpha x elsewhere
-// Bound: correctly rounded. Worst seen: 0.50 ULP at -0x1.fe28p+4.
+// Bound: correctly rounded. Worst of all x: 0.50 ULP at -0x1.fe28p+4.
 void rvvk_f32_relu(size_t n, const float *x, float *y, float alpha);
 
 // y = x^2
-// Bound: correctly rounded. Worst seen: 0.50 ULP at -0x1.69fp+1.
+// Bound: correctly rounded. Worst of all x: 0.50 ULP at 0x1.001p-63.
 void rvvk_f32_square(size_t n, const float *x, float *y);
 
 // y = abs(x)
@@ -216,11 +216,11 @@ void rvvk_f32_square(size_t n, const float *x, float *y);
 void rvvk_f32_abs(size_t n, const float *x, float *y);
 
 // y = the square root of x
-// Bound: correctly rounded. Worst seen: 0.50 ULP at 0x1.fffffep+127.
+// Bound: correctly rounded. Worst of all x: 0.50 ULP at 0x1.fffffep+127.
 void rvvk_f32_sqrt(size_t n, const float *x, float *y);
 
 // y = alpha x + beta
-// Bound: 1 ULP of alpha x, and 1 of the result. Worst seen: 0.50 ULP at 0x1p-24.
+// Bound: 1 ULP of alpha x, and 1 of the result. Worst of all x: 0.50 ULP at 0x1p-24.
 void rvvk_f32_linear(size_t n, const float *x, float *y, float alpha, float beta);
 
 // y = x clipped to [alpha, beta]
@@ -228,11 +228,11 @@ void rvvk_f32_linear(size_t n, const float *x, float *y, float alpha, float beta
 void rvvk_f32_clip(size_t n, const float *x, float *y, float alpha, float beta);
 
 // y = alpha x + beta, clipped to [0, 1]
-// Bound: 1 ULP of alpha x, and 1 of the result. Worst seen: 0.50 ULP at -0x1p-24.
+// Bound: 1 ULP of alpha x, and 1 of the result. Worst of all x: 0.50 ULP at -0x1p-24.
 void rvvk_f32_hardsigmoid(size_t n, const float *x, float *y, float alpha, float beta);
 
 // y = x times hardsigmoid(x)
-// Bound: abs(x) times hardsigmoid's bound, and 1 ULP. Worst seen: 1.17 ULP at -0x1.d963ccp-2.
+// Bound: abs(x) times hardsigmoid's bound, and 1 ULP. Worst of all x: 1.17 ULP at -0x1.d963ccp-2.
 void rvvk_f32_hardswish(size_t n, const float *x, float *y, float alpha, float beta);
 
 // y = e^x

@@ -16,7 +16,7 @@ static void f32_square_portable(size_t n, const float *x, float *y) {
 #if defined(RVVK_V)
 
 // lmul=4, unroll=4
-// Worst error seen: 0.50 ULP at -0x1.69fp+1.
+// Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul4_unroll4(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -51,7 +51,7 @@ RVVK_V static void f32_square_lmul4_unroll4(size_t n, const float *x, float *y) 
 }
 
 // lmul=4, unroll=1
-// Worst error seen: 0.50 ULP at -0x1.69fp+1.
+// Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul4_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -66,7 +66,7 @@ RVVK_V static void f32_square_lmul4_unroll1(size_t n, const float *x, float *y) 
 }
 
 // lmul=8, unroll=1
-// Worst error seen: 0.50 ULP at -0x1.69fp+1.
+// Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul8_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m8(n);
@@ -81,7 +81,7 @@ RVVK_V static void f32_square_lmul8_unroll1(size_t n, const float *x, float *y) 
 }
 
 // lmul=4, unroll=3
-// Worst error seen: 0.50 ULP at -0x1.69fp+1.
+// Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul4_unroll3(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -113,7 +113,7 @@ RVVK_V static void f32_square_lmul4_unroll3(size_t n, const float *x, float *y) 
 }
 
 // lmul=2, unroll=1
-// Worst error seen: 0.50 ULP at -0x1.69fp+1.
+// Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul2_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -128,7 +128,7 @@ RVVK_V static void f32_square_lmul2_unroll1(size_t n, const float *x, float *y) 
 }
 
 // lmul=8, unroll=2
-// Worst error seen: 0.50 ULP at -0x1.69fp+1.
+// Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul8_unroll2(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
@@ -157,7 +157,7 @@ RVVK_V static void f32_square_lmul8_unroll2(size_t n, const float *x, float *y) 
 }
 
 // lmul=1, unroll=1
-// Worst error seen: 0.50 ULP at -0x1.69fp+1.
+// Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul1_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
