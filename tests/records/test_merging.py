@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.records.files import add_results, read_built_in, read_results, results_files
-from rvvtune.tuning.records.library import BUILT_IN
+from rvvtune.tuning.records.library import BUILT_IN, ResultsLibrary
 from rvvtune.tuning.records.merging import merge_kernel
 from rvvtune.tuning.records.results import KernelResult, Outcome, Results, Timing, Trial, Winner
 from rvvtune.tuning.records.targets import Target, in_selector_order, validated
@@ -99,3 +99,19 @@ def test_damaged_built_in_results_are_named(tmp_path):
     (tmp_path / "generic.json").write_text("<<<<<<< HEAD")
     with pytest.raises(UserError, match=r"generic\.json: not JSON"):
         read_built_in(tmp_path / "generic.json")
+
+
+def test_a_forgotten_winner_that_wins_again_is_at_once_as_the_next_run_reads_it(tmp_path):
+    library = ResultsLibrary([BUILT_IN, tmp_path])
+    target, ours = library.by_target["generic"].target, library.result("generic", "f32_exp")
+    outcome = ours.workloads[0]
+    briefly = replace(ours.winners[outcome.winner], cases=1, all_inputs="")
+    for name in ("another", outcome.winner):
+        won = (replace(outcome, winner=name),)
+        forgotten = tuple(x.name for x in ours.workloads)
+        result = KernelResult(ours.unit, won, {name: briefly}, forgotten=forgotten)
+        known = library.add(target, "f32_exp", result)
+        library.save()
+        read = ResultsLibrary([BUILT_IN, tmp_path]).result("generic", "f32_exp")
+        assert known.winners == read.winners
+    assert known.winners[outcome.winner].all_inputs == "host"

@@ -22,21 +22,21 @@ class ResultsLibrary:
         """
         self._folder = places[-1].parent if places[-1].is_file() else places[-1]
         self._by_target: dict[str, Results] = {}
+        self._built_in: dict[str, Results] = {}
         self._checked: set[str] = set()
         self._unsaved: dict[str, Results] = {}
         # A file that is named twice counts where it comes last.
         paths = [path for place in places for path in results_files(place)]
-        built_in: dict[str, Results] = {}
         for path in reversed({x.resolve(): x for x in reversed(paths)}.values()):
             results = (
                 read_built_in(path, displaced) if path.parent == BUILT_IN else read_results(path)
             )
             self._checked.update(results.checked.values())
             if path.parent == BUILT_IN:
-                built_in[results.target.name] = results
+                self._built_in[results.target.name] = results
             else:
                 _add(self._by_target, results)
-        for name, results in built_in.items():
+        for name, results in self._built_in.items():
             own = self._by_target.get(name)
             self._by_target[name] = merge_results(_beneath(results, own), own) if own else results
 
@@ -53,6 +53,9 @@ class ResultsLibrary:
 
     def add(self, target: Target, kernel: str, result: KernelResult) -> KernelResult:
         """Returns all that is now known of the kernel."""
+        ours = self._built_in.get(target.name)
+        if ours and kernel in ours.kernels:
+            result = _with_checks_of(ours.kernels[kernel], result)
         _add(self._by_target, Results(target, {kernel: result}))
         whole = self._by_target[target.name].kernels[kernel]
         # The file may still hold a workload that has been forgotten and then tuned anew.
@@ -74,6 +77,13 @@ def _add(known: dict[str, Results], results: Results) -> None:
     name = results.target.name
     with _adding:
         known[name] = merge_results(known[name], results) if name in known else results
+
+
+def _with_checks_of(built_in: KernelResult, result: KernelResult) -> KernelResult:
+    """As the next run will read it: a built-in winner that wins again keeps what it has passed."""
+    shared = {name: x for name, x in result.winners.items() if name in built_in.winners}
+    checked = built_in.with_winners(shared).winners
+    return replace(result, winners={**result.winners, **{name: checked[name] for name in shared}})
 
 
 def _beneath(built_in: Results, own: Results) -> Results:
