@@ -34,7 +34,7 @@ def figures(meter: Meter) -> Iterator[Figure]:
         yield _speed(f"f32_gemm {shape}", cost)
         yield Figure("  over XNNPACK", meter.peers("f32_gemm", shape)["xnnpack"] / cost)
     yield from _against_xnnpack(meter)
-    for kernel, goal in (("f32_qc8w_gemm", 0.75), ("f16_gemm", 1.8), ("f16_gemm_f32acc", 0)):
+    for kernel, goal in (("f32_qc8w_gemm", 0.75), ("f16_gemm", 0), ("f16_gemm_fast", 1.8)):
         cost = band(meter, kernel, TALL)
         yield _speed(f"{kernel} {TALL}", cost)
         yield Figure("  over f32_gemm", gemm[TALL] / cost, goal=(goal, goal))

@@ -17,7 +17,7 @@ def verify(folder, kernel, problems):
     assert " 0 failures" in report
 
 
-@pytest.mark.parametrize("kernel", ["*gemm", "*gemm_f32acc", "*ppmm", "*ppmm_batched"])
+@pytest.mark.parametrize("kernel", ["*gemm", "*gemm_fast", "*ppmm", "*ppmm_batched"])
 def test_chains_run_once_after_several_blocks_of_k(kernel, tmp_path):
     verify(tmp_path, kernel, ["13x1100:1100x35", "1x700:700x70"])
 
@@ -52,7 +52,7 @@ def test_chains_on_random_convolutions(tmp_path):
     ("base", "where"),
     [
         ("f32_gemm", "rows=6,lmul=4,unroll=4"),
-        ("f16_gemm_f32acc", "rows=6,lmul=4,unroll=4"),
+        ("f16_gemm", "rows=6,lmul=4,unroll=4"),
         ("qd8_f32_qc8w_gemm", "rows=6,lmul=4,unroll=4"),
         ("f32_ppmm_batched", "rows=6,lmul=4,unroll=4"),
         ("f32_conv", "rows=6,unroll=4"),

@@ -67,13 +67,15 @@ def _joined(path: Path, read: Callable[[Path], Document]) -> Document:
     """The winners with their trials, in the newest format."""
     document = read(path)
     trials_path = path.parent / TRIALS / path.name
-    trials = _tables(read(trials_path).get("kernels")) if trials_path.exists() else {}
-    with blaming(path):
-        is_split = document["format"] > 1
-        document = migrate(document)
+    trials = read(trials_path) if trials_path.exists() and document["format"] > 1 else {}
+    # A kill between the two renames leaves the files at different formats.
+    for file, contents in ((path, document), (trials_path, trials)):
+        with blaming(file):
+            migrate(contents)
     del document["format"]
+    trials = _tables(trials.get("kernels"))
     for name, kernel in _tables(document.get("kernels")).items():
-        own = trials.get(name, {}) if is_split else {}
+        own = trials.get(name, {})
         kernel |= {key: own[key] for key in _TRIAL_KEYS if key in own}
         timing = {key: kernel.pop(key) for key in _TIMING_KEYS if key in kernel}
         outcomes = kernel.get("workloads")

@@ -7,13 +7,13 @@ from rvvtune.generator.errors import UserError
 Document = dict[str, Any]
 
 
-def migrate(document: Document) -> Document:
+def migrate(document: Document) -> None:
+    """A file of winners or of trials, in place."""
     try:
-        for step in _STEPS[document["format"] - 1 :]:
+        for step in _STEPS[document.get("format", FORMAT) - 1 :]:
             step(document)
     except (AttributeError, KeyError, TypeError, ValueError):
         raise UserError("not a results file; restore it, or delete it and tune again") from None
-    return document
 
 
 def _from_format_1(document: Document) -> None:
@@ -27,5 +27,19 @@ def _from_format_1(document: Document) -> None:
                 kernel["winners"][name]["spills"] = trial["spills"]
 
 
-_STEPS = (_from_format_1,)
+def _from_format_2(document: Document) -> None:
+    """The plain names summed in f16. Times stay with the C that they were taken of."""
+    renamed = {
+        "f16_gemm": "f16_gemm_fast",
+        "f16_conv": "f16_conv_fast",
+        "f16_gemm_f32acc": "f16_gemm",
+    }
+    kernels = document.get("kernels", {})
+    for old, new in renamed.items():
+        if old in kernels:
+            # A user's kernel may have had the new name, and keeps it.
+            kernels[f"{old}_in_f16" if new in kernels else new] = kernels.pop(old)
+
+
+_STEPS = (_from_format_1, _from_format_2)
 FORMAT = len(_STEPS) + 1
