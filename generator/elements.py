@@ -48,6 +48,11 @@ class Element:
         return (2 - 2.0**-self.mantissa) * 2.0**self.bias
 
     @property
+    def smallest(self) -> float:
+        """Of the positive numbers, and so subnormal."""
+        return 2.0 ** (1 - self.bias - self.mantissa)
+
+    @property
     def rounder(self) -> float:
         """Adding this rounds a small number to an integer, left in the low bits."""
         return 1.5 * 2.0**self.mantissa

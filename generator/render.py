@@ -22,7 +22,7 @@ from rvvtune.generator.interleave import interleave
 from rvvtune.generator.layout import NOTHING, tidy
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, requirements
-from rvvtune.generator.vector import Scalar, vector
+from rvvtune.generator.vector import Scalar, is_scalar, vector
 
 RUNTIME = Path(__file__).resolve().parents[1] / "runtime"
 # A variant is rendered once, under this name, and renamed wherever it is used.
@@ -56,6 +56,7 @@ class Renderer:
             scalar=lambda text, v: v.narrowed(text),
             without_comments=without_comments,
         )
+        self._jinja.tests.update(scalar=is_scalar)
         self._jinja.globals.update(
             vector=vector,
             scalar=Scalar,

@@ -21,7 +21,7 @@ _FEW_CONSTANTS = 5
 _FLOAT_COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 
 
-def _is_scalar(operand: Operand) -> bool:
+def is_scalar(operand: Operand) -> bool:
     return isinstance(operand, Scalar | int | float)
 
 
@@ -120,13 +120,13 @@ class Vector:
         return self._binary("add", a, b)
 
     def sub(self, a: Operand, b: Operand) -> str:
-        return self._binary("rsub", b, a) if _is_scalar(a) else self._binary("sub", a, b)
+        return self._binary("rsub", b, a) if is_scalar(a) else self._binary("sub", a, b)
 
     def mul(self, a: str, b: Operand) -> str:
         return self._binary("mul", a, b)
 
     def div(self, a: Operand, b: Operand) -> str:
-        return self._binary("rdiv", b, a) if _is_scalar(a) else self._binary("div", a, b)
+        return self._binary("rdiv", b, a) if is_scalar(a) else self._binary("div", a, b)
 
     def min(self, a: str, b: Operand) -> str:
         return self._binary("minu" if self.element.name[0] == "u" else "min", a, b)
@@ -174,7 +174,7 @@ class Vector:
     def compare(self, a: str, relation: str, b: Operand) -> str:
         name = _FLOAT_COMPARISONS[relation]
         if self.element.is_float:
-            name = f"vmf{name}_v{'f' if _is_scalar(b) else 'v'}"
+            name = f"vmf{name}_v{'f' if is_scalar(b) else 'v'}"
         else:
             unsigned = self.element.name[0] == "u" and relation not in ("==", "!=")
             name = self._form(f"ms{name}{'u' if unsigned else ''}", b)
@@ -182,7 +182,7 @@ class Vector:
 
     def select(self, mask: str, chosen: Operand, otherwise: str) -> str:
         scalar = "vfmerge_vfm" if self.element.is_float else "vmerge_vxm"
-        return self.op(scalar if _is_scalar(chosen) else "vmerge_vvm", otherwise, chosen, mask)
+        return self.op(scalar if is_scalar(chosen) else "vmerge_vvm", otherwise, chosen, mask)
 
     def any(self, mask: str) -> str:
         return f"{self.mask_op('vfirst_m', mask)} >= 0"
@@ -198,8 +198,8 @@ class Vector:
 
     def _form(self, name: str, operand: Operand) -> str:
         if self.element.is_float:
-            return f"vf{name}_v{'f' if _is_scalar(operand) else 'v'}"
-        return f"v{name}_v{'x' if _is_scalar(operand) else 'v'}"
+            return f"vf{name}_v{'f' if is_scalar(operand) else 'v'}"
+        return f"v{name}_v{'x' if is_scalar(operand) else 'v'}"
 
     def _binary(self, name: str, a: Operand, b: Operand) -> str:
         return self.op(self._form(name, b), a, b)

@@ -12,12 +12,13 @@ struct problem {
   size_t n;
   int8_t *condition;
   element *a, *b, *y;
+  float scalar;  // in the place of b
 };
 
 static void run(any_function *function, const struct problem *p) {
   kernel_function *kernel = (kernel_function *)function;
 #if UNIFORM
-  const float b = (float)value_of(*p->b);
+  const float b = p->scalar;
 #else
   const element *b = p->b;
 #endif
@@ -46,10 +47,38 @@ static element *mixed_elements(size_t n) {
   return values;
 }
 
-static void check_length(any_function *kernel, size_t n) {
-  const element *a = mixed_elements(n);
+static bool is_element(float value) { return isnan(value) || value == value_of(element_of(value)); }
+
+// How far a result may be from the exact one, where it need not be the nearest.
+static double allowed_error(double exact, struct step_inputs in) {
+  if (SCALES) {  // A double holds the exact result of no sum of a product.
+    return ulp_of(exact) + (is_element(alpha) ? 0 : ulp_of(in.alpha * in.operand));
+  }
+  return OP <= RVVK_OP_DIV && !is_element((float)in.operand) ? ulp_of(exact) : 0;
+}
+
+static bool is_right(double got, double a, struct step_inputs in) {
+  const double exact = postop_meaning(OP, a, in);
+  const double error = allowed_error(exact, in);
+  if (isunordered(got, exact)) {
+    // Another library's max or min may drop a NaN, as XNNPACK's do.
+    const bool may_drop = (OP == RVVK_OP_MAX || OP == RVVK_OP_MIN) && !conventions_apply();
+    return isnan(exact) && (isnan(got) || (may_drop && got == (isnan(a) ? in.operand : a)));
+  }
+  const bool overflows = isinf(got) && got == value_of(element_of(exact + copysign(error, exact)));
+  return got == value_of(element_of(exact)) || fabs(got - exact) <= error || overflows;
+}
+
+// `scalar` is NULL for one that is an element.
+static void check_length(any_function *kernel, size_t n, const float *scalar) {
+  element *a = mixed_elements(n);
   const element *b = mixed_elements(UNIFORM ? 1 : n);
-  struct problem p = {n, guarded(n), (element *)a, (element *)b, guarded_elements(n)};
+  struct problem p = {n, guarded(n), a, (element *)b, guarded_elements(n)};
+  p.scalar = scalar ? *scalar : UNIFORM ? (float)value_of(*b) : 0;
+  // Some inputs cancel the scalar, or lie on either side of it.
+  for (size_t i = 0; scalar && i < n; i += 3) {
+    a[i] = element_with_bits(bits_of(element_of(i % 2 ? p.scalar : -p.scalar)) + (i / 6 % 3) - 1);
+  }
   for (size_t i = 0; i < n; i++) {
     p.condition[i] = (int8_t)(random_bits() % 2 ? random_bits() : 0);
   }
@@ -59,16 +88,11 @@ static void check_length(any_function *kernel, size_t n) {
   }
   run(kernel, &p);
   for (size_t i = 0; i < n; i++) {
-    const struct step_inputs in = {value_of(element_of(alpha)), 0, value_of(b[UNIFORM ? 0 : i]),
+    const struct step_inputs in = {alpha, 0, UNIFORM ? p.scalar : value_of(b[i]),
                                    p.condition[i] != 0};
-    const double exact = postop_meaning(OP, value_of(a[i]), in);
-    const double want = value_of(element_of(exact));
-    const double got = value_of(p.y[i]);
-    // A double holds the exact result of no sum of a product.
-    const bool close = SCALES && fabs(got - exact) <= ulp_of(exact);
-    if (got != want && !(isnan(got) && isnan(want)) && !close) {
-      fail("gives %.9g for %.9g and %.9g at %zu of %zu, not %.9g", got, value_of(a[i]), in.operand,
-           i, n, want);
+    if (!is_right(value_of(p.y[i]), value_of(a[i]), in)) {
+      fail("gives %.9g for %.9g and %.9g at %zu of %zu, not %.9g", value_of(p.y[i]), value_of(a[i]),
+           in.operand, i, n, postop_meaning(OP, value_of(a[i]), in));
     }
   }
   count_cases(n);
@@ -77,22 +101,22 @@ static void check_length(any_function *kernel, size_t n) {
 
 void check(any_function *kernel) {
   if (job_effort() == GIVEN) {
-    check_length(kernel, job_size("n"));
+    check_length(kernel, job_size("n"), NULL);
     return;
   }
   const size_t lanes = vector_bytes() / sizeof(element);
   for (int round = 0; round < (job_effort() == QUICK ? 1 : 8); round++) {
     for (struct lengths at = lengths_around(lanes, 32); next_length(&at);) {
-      check_length(kernel, at.n);
+      check_length(kernel, at.n, NULL);
     }
   }
-  if (SCALES && conventions_apply()) {
-    // A factor of 0, as the second is in f16, does not read its NaNs and infinities.
-    static const float small[] = {0, 1e-9f};
-    for (size_t i = 0; i < 2; i++) {
-      alpha = small[i];
-      check_length(kernel, (8 * lanes) + 3);
-    }
+  // Most of these are no halves. A factor of 0 does not read its NaNs and infinities.
+  static const float scalars[] = {0,    1e-9f,   -3e-6f, 0.1f,  0.3f,     1.0004f, -999.7f,
+                                  2049, 65510.f, 1e5f,   -3e7f, INFINITY, NAN};
+  const size_t count = (UNIFORM || SCALES) && conventions_apply() ? sizeof scalars / sizeof *scalars : 0;
+  for (size_t i = 0; i < count; i++) {
+    alpha = scalars[i];
+    check_length(kernel, job_effort() == QUICK ? (2 * lanes) + 37 : 4000, UNIFORM ? &scalars[i] : NULL);
   }
 }
 
@@ -102,6 +126,7 @@ void prepare(void) {
   const size_t n = job_size("n");
   workload = (struct problem){n, guarded(n), workload_elements(n, -4, 4),
                               workload_elements(n, 1, 4), workload_elements(n, 0, 0)};
+  workload.scalar = job_value("thousandths", 2500) / 1000.0f;
 }
 
 void call(any_function *kernel) { run(kernel, &workload); }

@@ -44,7 +44,7 @@ static inline size_t pool_counted(rvvk_pool_mode mode, const rvvk_pool_axis *axi
 static inline double pool_window(rvvk_pool_mode mode, const rvvk_pool_axis axes[3],
                                  const size_t output[3], const double *x, size_t step,
                                  double lowest) {
-  double total = mode == RVVK_POOL_MAX ? NAN : 0;
+  double total = mode == RVVK_POOL_MAX ? -INFINITY : 0;
   size_t inside = 0;
   for (size_t i = 0; i < axes[0].kernel; i++) {
     const size_t d = pool_tap(&axes[0], output[0], i);
@@ -54,7 +54,8 @@ static inline double pool_window(rvvk_pool_mode mode, const rvvk_pool_axis axes[
         const size_t w = pool_tap(&axes[2], output[2], k);
         if (w < axes[2].input) {
           const double value = x[((((d * axes[1].input) + h) * axes[2].input) + w) * step];
-          total = mode == RVVK_POOL_MAX ? fmax(total, value) : total + value;
+          const bool takes_max = mode == RVVK_POOL_MAX && !isunordered(total, value);
+          total = takes_max ? fmax(total, value) : total + value;
           inside++;
         }
       }

@@ -54,11 +54,14 @@ static void check_conventions(void) {
   for (enum magnitudes magnitudes = VERY_LARGE; magnitudes < MAGNITUDES; magnitudes++) {
     check_chain(make_chain(N, N, true), 1, N, elements_among(magnitudes, N), eighths(N, 64));
   }
-  // A sum whose factor is 0, as the second is in f16, does not read the NaNs in the output.
-  static const rvvk_postop sums[] = {{.op = RVVK_OP_SUM}, {.op = RVVK_OP_SUM, .alpha = 1e-9f}};
-  for (size_t i = 0; i < 2; i++) {
+  // Only a sum whose factor is 0 does not read the NaNs in the output. The other scalars are no halves.
+  static const rvvk_postop steps[] = {{.op = RVVK_OP_SUM},
+                                      {.op = RVVK_OP_SUM, .alpha = 1e-9f},
+                                      {.op = RVVK_OP_RELU, .alpha = 1e5f},
+                                      {.op = RVVK_OP_LINEAR, .alpha = 1e5f, .beta = -7e4f}};
+  for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
     const rvvk_postops *given = make_chain(N, N, false);
-    check_chain(given ? given : &(rvvk_postops){1, &sums[i]}, 1, N, eighths(N, 64), eighths(N, 2));
+    check_chain(given ? given : &(rvvk_postops){1, &steps[i]}, 1, N, eighths(N, 64), eighths(N, 2));
   }
 }
 

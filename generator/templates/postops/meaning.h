@@ -69,9 +69,9 @@ static inline double postop_meaning(rvvk_op op, double x, struct step_inputs in)
     case RVVK_OP_DIV:
       return x / in.operand;
     case RVVK_OP_MAX:
-      return fmax(x, in.operand);
+      return isunordered(x, in.operand) ? NAN : fmax(x, in.operand);
     case RVVK_OP_MIN:
-      return fmin(x, in.operand);
+      return isunordered(x, in.operand) ? NAN : fmin(x, in.operand);
     case RVVK_OP_GE:
       return x >= in.operand;
     case RVVK_OP_GT:

@@ -11,6 +11,9 @@
 #include "kernel.h"
 #include "postops/meaning.h"
 
+// A float may be lost below the smallest normal number. A half may only be rounded.
+#define UNDERFLOW_ERROR (ELEMENT_BITS == 16 ? 0x1p-24 : ELEMENT_MIN)
+
 static inline bool has_operand(rvvk_op op) { return op >= RVVK_OP_ADD && op <= RVVK_OP_SELECT; }
 
 static inline int64_t step_value(const char *key, size_t step) {
@@ -121,14 +124,16 @@ static inline double step_tolerance(rvvk_op op, double x, double y, struct step_
     case RVVK_OP_TANH:
     case RVVK_OP_SIGMOID:
     case RVVK_OP_ELU:
-      return (5 * ulp_of(y)) + ELEMENT_MIN;
+      return (5 * ulp_of(y)) + UNDERFLOW_ERROR;
     case RVVK_OP_SIN:
     case RVVK_OP_COS:
       return half ? 0x1p-9 : 0x1p-22;
     case RVVK_OP_GELU:
     case RVVK_OP_APPROXGELU:
+      return half ? fmin(0x1p-8 * fmax(1, fabs(y)), fmax(0x1p-14, 0.02 * fabs(y)))
+                  : 1e-6 * fmax(1, fabs(y));
     case RVVK_OP_SILU:
-      return (half ? 0x1p-8 : 1e-6) * fmax(1, fabs(y));
+      return half ? 5 * ulp_of(y) : 1e-6 * fmax(1, fabs(y));
     default:
       return 0;
   }
@@ -168,9 +173,11 @@ static inline struct interval through(rvvk_op op, struct interval from, struct s
 }
 
 static inline struct step_inputs inputs_of(const rvvk_postop *step, const struct output *out) {
-  // f16 kernels round alpha and beta.
-  struct step_inputs in = {value_of(element_of(step->alpha)), value_of(element_of(step->beta)),
-                           out->old, false};
+  struct step_inputs in = {step->alpha, step->beta, out->old, false};
+  if (step->op == RVVK_OP_CLIP) {  // whose ends are results, and so rounded
+    in.alpha = value_of(element_of(in.alpha));
+    in.beta = value_of(element_of(in.beta));
+  }
   if (has_operand(step->op)) {
     const size_t positions[] = {0, out->channel, out->index};
     in.operand = value_of(((const element *)step->operand)[positions[step->broadcast]]);

@@ -66,7 +66,7 @@ static void check_among(enum magnitudes magnitudes, rvvk_resizing_by_factor whol
   const rvvk_resizing *given = memcpy(guarded(size), &whole, size);
   guard_starts(random_below(4) == 0);
   const size_t planes = r.batch * r.channels;
-  const element *x = elements_among(magnitudes, planes * r.input_height * r.input_width);
+  const element *x = inputs_among(magnitudes, planes * r.input_height * r.input_width);
   const size_t count = planes * r.output_height * r.output_width;
   element *y = old_output(count);
   const rvvk_postops *post = make_chain(count, r.channels, may_invent);
@@ -203,6 +203,10 @@ void check(any_function *kernel) {
   check_case(image(0, 2, 2, 2, 2), true);
   check_case(image(2, 2, 2, 0, 2), true);
   check_case(image(2, 2, 2, 2, 0), true);
+  // Many outputs lie right on an input.
+  for (size_t i = 0; i < 4; i++) {
+    check_case(image(i % 2 ? 9 : 2, 3, 4, i / 2 ? 9 : 3, i / 2 ? 12 : 4), false);
+  }
   const size_t lanes = job_value("axis_lmul", 2) * vector_bytes() / sizeof(element);
   const size_t counts[] = {lanes + 1, (2 * lanes) - 1, (job_value("axis_unroll", 1) * lanes) + 9};
   for (size_t i = 0; i < 3; i++) {

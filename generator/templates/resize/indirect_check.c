@@ -12,7 +12,7 @@ static void check_among(enum magnitudes magnitudes, size_t pixels, size_t channe
   const size_t offset = random_below(2) * 3;
   const element *sources[SOURCES];
   for (size_t i = 0; i < SOURCES; i++) {
-    sources[i] = elements_among(magnitudes, offset + channels);
+    sources[i] = inputs_among(magnitudes, offset + channels);
   }
   const element **corners = (const element **)guarded(4 * pixels * sizeof *corners);
   for (size_t i = 0; i < 4 * pixels; i++) {
@@ -20,7 +20,9 @@ static void check_among(enum magnitudes magnitudes, size_t pixels, size_t channe
   }
   element *weights = random_elements(2 * pixels, 0, 1);
   for (size_t i = 2; i < 2 * pixels; i += 3) {
-    weights[i] = element_of(random_bits() % 2);
+    static const double ends[] = {0, 1, ELEMENT_MIN * ELEMENT_EPSILON, 1 - (ELEMENT_EPSILON / 2)};
+    weights[i - random_below(2)] = element_of(ends[random_below(4)]);
+    weights[i] = element_of(ends[random_below(4)]);
   }
   const size_t stride = channels + random_below(3);
   const size_t size = pixels ? ((pixels - 1) * stride) + channels : 0;

@@ -52,7 +52,9 @@ static void judge_row(size_t n, const double *x, const element *y) {
     }
     const double relative =
         ((ROUNDINGS + largest - x[i]) * ELEMENT_EPSILON / 2) + ((double)n * 0x1p-27);
-    const double allowed = exact < ELEMENT_MIN ? ELEMENT_MIN : relative * exact;
+    // A float may be lost below the smallest normal number. A half may only be rounded.
+    const double underflow = ELEMENT_BITS == 16 ? (relative * exact) + 0x1p-24 : ELEMENT_MIN;
+    const double allowed = exact < ELEMENT_MIN ? underflow : relative * exact;
     const double error = fabs(got - exact);
     if (!(error <= allowed) || isinf(x[i]) || got < 0 || got > 1) {
       fail("gives %.9g for %.9g at %zu of %zu, not %.9g", got, x[i], i, n, exact);

@@ -36,7 +36,7 @@ static void run(any_function *kernel, size_t n, const element *x, element *y) {
 #endif
 }
 
-// Exact in f16 too, to which f16 kernels round them.
+// Exact in f16 too, since another library's kernel may take only halves.
 static void vary_scalars(uint64_t round) {
   static const float alphas[] = {1, 0.25f, 1.6728515625f, -0.70068359375f, 0};
   static const float betas[] = {0.5f, 2, -1.25f};
@@ -87,11 +87,16 @@ static void judge(double value, double got, double worst_before) {
   if (fabs(got - exact) < worst_before * allowed && fabs(got) <= CEILING) {
     return;
   }
+  if (got == value_of(element_of(exact)) && isinf(value)) {
+    return;
+  }
   if (got == exact || (isnan(exact) && isnan(got))) {
     return;
   }
   const double error = fabs(saturate(got) - saturate(exact));
-  const bool underflows = isfinite(value) && fabs(exact) < ELEMENT_MIN;
+  // The subnormal halves start at 6e-5, where they still matter.
+  const bool may_flush = ELEMENT_BITS > 16 || !conventions_apply();
+  const bool underflows = may_flush && isfinite(value) && fabs(exact) < ELEMENT_MIN;
   if (underflows) {
     allowed = fmax(allowed, ELEMENT_MIN);
   }
@@ -168,6 +173,24 @@ static element sweep_value(uint64_t kind, uint64_t position, uint64_t count) {
   }
 }
 
+// Scalars that are not halves: beyond their range, below it, between two, and NaN.
+static void check_float_scalars(any_function *kernel, element *x, element *y) {
+  static const float alphas[] = {1e5f,    -3e7f,   1e-9f,   3e-6f,   0.1f, 1.0f / 6,
+                                 0.1667f, 1.0004f, 1.6733f, -0.701f, SCALARS == 2 ? NAN : 2e-7f};
+  static const float betas[] = {0.5f, 1e5f, -999.7f, 2049, 0.3f, 2e-8f, NAN};
+  enum { ALPHA_COUNT = sizeof alphas / sizeof *alphas, BETA_COUNT = sizeof betas / sizeof *betas };
+  const size_t n = job_effort() == QUICK ? SPECIALS + 16 : BLOCK;
+  for (size_t round = 0; round < (size_t)ALPHA_COUNT * (SCALARS == 2 ? BETA_COUNT : 1); round++) {
+    alpha = alphas[round % ALPHA_COUNT];
+    beta = betas[round / ALPHA_COUNT];
+    for (size_t i = 0; i < n; i++) {
+      const element near_root = element_of(-beta / alpha * random_between(0.9, 1.1));
+      x[i] = i < SPECIALS ? special_value(i) : i % 2 ? near_root : sweep_value(2 + (i / 2 % 2), 1, 1);
+    }
+    check_block(kernel, n, x, y);
+  }
+}
+
 static void check_sweeps(any_function *kernel) {
   element *x = guarded_elements(BLOCK);
   element *y = guarded_elements(BLOCK);
@@ -183,6 +206,9 @@ static void check_sweeps(any_function *kernel) {
     alpha = 2;
     beta = (float)-ELEMENT_MAX;
     check_block(kernel, SPECIALS, x, y);
+  }
+  if (SCALARS && conventions_apply() && (ELEMENT_BITS == 16 || SCALARS == 2)) {
+    check_float_scalars(kernel, x, y);
   }
   const enum effort effort = job_effort();
   const bool every_input = effort == EXHAUSTIVE || (ELEMENT_BITS == 16 && effort == THOROUGH);

@@ -56,7 +56,7 @@ def minimax(x: Array, target: Array, weight: Array, terms: int, t: Element | Non
 
 def exp_floor(t: Element, degree: int) -> Fit:
     """e^r = 1 + r Q(r), from just below 0 to ln 2."""
-    r = grid(-0.03 if t.is_half else -2e-4, LN2)
+    r = grid(-2e-4, LN2)
     return minimax(r, np.expm1(r) / r, np.abs(r) / np.where(r < 0, 0.5, 1), degree, t)
 
 
@@ -109,11 +109,16 @@ def tail_log2(tail: Callable[[Array], Array], t: Element, degree: int) -> Fit:
 def tail_root(tail: Callable[[Array], Array], t: Element, degree: int, squarings: int) -> Fit:
     """a tail(a) = a P(-a)^(2^squarings) up to a root of P, which comes last in the list."""
 
+    def allowance(exact: Array) -> Array:
+        """In units of the error. Halves keep their tail, and leave 0.7% of it to rounding."""
+        return np.maximum(0.013 * exact, 2**-14) * 2**8 if t.is_half else np.ones_like(exact)
+
     def fit(root: float, error: float, rounding: Element | None = None) -> Fit:
         a = grid(0, root)
         exact = a * tail(a)
-        high = ((exact + error) / a) ** 0.5**squarings
-        low = np.where(exact > error, (np.abs(exact - error) / a) ** 0.5**squarings, -high)
+        room = error * allowance(exact)
+        high = ((exact + room) / a) ** 0.5**squarings
+        low = np.where(exact > room, (np.abs(exact - room) / a) ** 0.5**squarings, -high)
         x, target = np.append(-a, -root), np.append((high + low) / 2, 0)
         return minimax(x, target, np.append(2 / (high - low), 1e4), degree + 1, rounding)
 
@@ -122,7 +127,8 @@ def tail_root(tail: Callable[[Array], Array], t: Element, degree: int, squarings
         while high > 1.02 * low:
             middle = math.sqrt(low * high)
             low, high = (low, middle) if fit(root, middle)[1] < 1 else (middle, high)
-        return max(high, root * float(tail(np.array(root))))
+        beyond = root * tail(np.array(root))
+        return max(high, float(beyond / allowance(beyond)))
 
     error, root = min((least_error(root / 4), root / 4) for root in range(11, 48))
     coefficients, excess = fit(root, error, t)
@@ -134,14 +140,14 @@ def tail_root(tail: Callable[[Array], Array], t: Element, degree: int, squarings
 
 def fits(t: Element) -> dict[str, dict[object, Fit]]:
     polynomials = {
-        exp_floor: (3,) if t.is_half else (3, 5),
+        exp_floor: () if t.is_half else (3, 5),
         exp_nearest: (3,) if t.is_half else (3, 5, 6),
         expm1: (3, 4) if t.is_half else (4, 6, 7),
         exp2m1: () if t.is_half else (4, 6),
         log1p: (4,) if t.is_half else (5, 8, 10),
         sin: (5,) if t.is_half else (5, 9, 11),
     }
-    roots = ((2, 3), (3, 2), (3, 3)) if t.is_half else ((3, 3), (3, 4), (5, 4), (8, 3))
+    roots = ((3, 3), (3, 4)) if t.is_half else ((3, 3), (3, 4), (5, 4), (8, 3))
     tables: dict[str, dict[object, Fit]] = {
         fit.__name__: {degree: fit(t, degree) for degree in degrees}
         for fit, degrees in polynomials.items()

@@ -4,11 +4,15 @@
 #include "rows.h"
 #include "shared/lengths.h"
 
+static element stored(double x) {
+  return element_of(isfinite(x) ? fmin(fmax(x, -ELEMENT_MAX), ELEMENT_MAX) : x);
+}
+
 static void check_append(kernel_function *append, size_t kv_heads, size_t head_size,
                          size_t position, size_t tokens) {
   const struct cache cache = new_cache(kv_heads, head_size, position + tokens);
   const struct cache wanted = new_cache(kv_heads, head_size, position + tokens);
-  // Halves overflow on the first, and are subnormal on the last.
+  // Halves saturate on the first, and are subnormal on the last.
   static const double sizes[] = {1e5, 4, 1e-5};
   const struct rows k = random_rows(tokens, kv_heads * head_size, sizes[random_below(3)]);
   const struct rows v = random_rows(tokens, kv_heads * head_size, sizes[random_below(3)]);
@@ -17,8 +21,8 @@ static void check_append(kernel_function *append, size_t kv_heads, size_t head_s
       element *key = key_of(&wanted, head, position + token);
       element *value = value_row_of(&wanted, head, position + token);
       for (size_t i = 0; i < head_size; i++) {
-        key[i * BLOCK] = element_of(row_of(&k, token)[(head * head_size) + i]);
-        value[i] = element_of(row_of(&v, token)[(head * head_size) + i]);
+        key[i * BLOCK] = stored(row_of(&k, token)[(head * head_size) + i]);
+        value[i] = stored(row_of(&v, token)[(head * head_size) + i]);
       }
     }
   }

@@ -12,13 +12,13 @@ static float draw(size_t kind, bool is_rare) {
     case 0:
       return (float)random_between(-9, 9);
     case 1:
-      return is_rare ? -1 : random_below(4) ? -2 : nan;
+      return is_rare ? nan : (float)random_between(-9, 9);
     case 2:
       return is_rare ? (random_below(2) ? 0.0f : -0.0f) : -0x1p-149f;
     case 3:
       return is_rare ? INFINITY : (float)ELEMENT_MAX;
     case 4:
-      return is_rare ? -INFINITY : nan;
+      return random_below(2) ? -INFINITY : (float)random_below(3) - 1;
     default:
       return nan;
   }
@@ -26,12 +26,11 @@ static float draw(size_t kind, bool is_rare) {
 
 static void check_row(any_function *kernel, size_t n, size_t kind) {
   float *x = guarded_elements(n);
-  size_t wanted = n;
+  size_t wanted = 0;
   for (size_t i = 0; i < n; i++) {
     x[i] = draw(kind, random_below(n) < 3);
-    wanted = !isnan(x[i]) && (wanted == n || x[i] > x[wanted]) ? i : wanted;
+    wanted = !isnan(x[wanted]) && (isnan(x[i]) || x[i] > x[wanted]) ? i : wanted;
   }
-  wanted = wanted == n ? 0 : wanted;
   const size_t got = ((kernel_function *)kernel)(n, n ? x : NULL);
   if (got != wanted) {
     fail("gives %zu of %zu, not %zu, which holds %g", got, n, wanted, n ? x[wanted] : 0);
