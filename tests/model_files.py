@@ -98,12 +98,17 @@ def llama_tensors(blocks=2, width=64, kv_width=32, hidden=256, vocabulary=100, t
 
 
 def write_gguf(path, tensors, sizes=None, tokens=0, architecture="llama", split=0):
-    """The weights are a hole in the file, which takes no room. Returns the files."""
+    """The weights are a hole in the file, which takes no room. Returns the files.
+
+    The keys of `sizes` are the architecture's own, unless they start with a slash.
+    """
     writer = gguf.GGUFWriter(path, architecture, split_max_tensors=split)
     usual = {"embedding_length": 64, "attention.head_count": 4, "attention.head_count_kv": 2}
     for key, value in (usual | (sizes or {})).items():
         add = {int: writer.add_uint32, bool: writer.add_bool, float: writer.add_float32}
-        add.get(type(value), writer.add_array)(f"{architecture}.{key}", value)
+        add[str] = writer.add_string
+        name = key[1:] if key.startswith("/") else f"{architecture}.{key}"
+        add.get(type(value), writer.add_array)(name, value)
     if tokens:
         writer.add_token_list([f"Ġtoken{i}" for i in range(tokens)])
         writer.add_token_merges([f"Ġto ken{i}" for i in range(tokens)])

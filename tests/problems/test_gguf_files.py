@@ -86,8 +86,8 @@ def test_only_the_chosen_experts_run(folder):
     tensors = {"blk.0.ffn_down_exps.weight": ("Q8_0", (8, 64, 32))}
     [path] = write_gguf(folder / "model.gguf", tensors, {"expert_used_count": 2})
     assert products(path, "prompt=16,generate=5") == [
-        ("f32_q8_0_gemm", "4x32:32x64,post=sum", 8),
-        ("f32_q8_0_gemm", "1x32:32x64,post=sum", 10),
+        ("f32_q8_0_gemm", "4x32:32x64", 8),
+        ("f32_q8_0_gemm", "1x32:32x64", 10),
     ]
 
 
@@ -110,9 +110,19 @@ def test_any_part_of_a_split_model_stands_for_all(tmp_path):
 
 
 def test_the_sizes_of_blocks_are_the_gguf_packages():
-    for number, facts in TYPES.items():
-        kind = gguf.GGMLQuantizationType(number)
-        assert facts == (kind.name, *gguf.GGML_QUANT_SIZES[kind])
+    wanted = {x.value: (x.name, *sizes) for x, sizes in gguf.GGML_QUANT_SIZES.items()}
+    # By ggml's structs. The package has Q8_1's two scales as floats, and lacks the newest types.
+    wanted |= {9: ("Q8_1", 32, 36), 42: ("Q2_0", 64, 18), 43: ("F8_E4M3", 1, 1)}
+    assert {number: wanted[number] for number in TYPES} == TYPES
+    assert TYPES.keys() >= {9, 15, 40, 41, 42}
+
+
+def test_halves_are_summed_by_the_plain_product(folder):
+    [path] = write_gguf(folder / "model.gguf", llama_tensors(type="F16"))
+    kernels = {
+        x.layer.kernel for x in read(path, ONLY_PROMPT).layers if x.layer.op == "F16 product"
+    }
+    assert kernels == {"f16_gemm"}
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ The `gguf` package needs numpy, and makes an array of every token.
 import math
 import re
 import struct
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -15,9 +16,12 @@ from rvvtune.generator.errors import UserError
 
 MAGIC = b"GGUF"
 _VERSIONS = (2, 3)
-_MAX_ENTRIES, _MAX_ITEMS, _MAX_DIMENSIONS, _MAX_DEPTH = 1 << 17, 1 << 22, 8, 8
+_MAX_DIMENSIONS, _MAX_DEPTH = 8, 8
+# For all the parts of a model together. An array of numbers that is passed over is one value.
+_LIMITS = {"tensors": 1 << 17, "keys": 1 << 17, "values": 1 << 21, "bytes of text": 1 << 27}
 # Longer arrays and strings are the tokenizer's.
 _KEPT_ITEMS, _KEPT_BYTES = 1024, 1 << 16
+_PASSED_OVER = object()
 _STRING, _ARRAY = 8, 9
 _NUMBERS = {**dict(enumerate("BbHhIif?")), 10: "Q", 11: "q", 12: "d"}
 _PART = re.compile(r"(.*)-\d{5}-of-(\d{5})(\.gguf)", re.IGNORECASE | re.DOTALL)
@@ -30,11 +34,13 @@ TYPES = {
     6: ("Q5_0", 32, 22),
     7: ("Q5_1", 32, 24),
     8: ("Q8_0", 32, 34),
+    9: ("Q8_1", 32, 36),
     10: ("Q2_K", 256, 84),
     11: ("Q3_K", 256, 110),
     12: ("Q4_K", 256, 144),
     13: ("Q5_K", 256, 176),
     14: ("Q6_K", 256, 210),
+    15: ("Q8_K", 256, 292),
     16: ("IQ2_XXS", 256, 66),
     17: ("IQ2_XS", 256, 74),
     18: ("IQ3_XXS", 256, 98),
@@ -53,6 +59,10 @@ TYPES = {
     34: ("TQ1_0", 256, 54),
     35: ("TQ2_0", 256, 66),
     39: ("MXFP4", 32, 17),
+    40: ("NVFP4", 64, 36),
+    41: ("Q1_0", 128, 18),
+    42: ("Q2_0", 64, 18),
+    43: ("F8_E4M3", 1, 1),
 }
 
 
@@ -71,7 +81,8 @@ class Header:
 
 def read_header(path: Path) -> Header:
     """Of a model in several files, any one stands for all."""
-    header = _read_part(path)
+    used: Counter[str] = Counter()
+    header = _read_part(path, used)
     count = header.metadata.get("split.count", 1)
     if not isinstance(count, int) or count <= 1:
         return header
@@ -84,17 +95,17 @@ def read_header(path: Path) -> Header:
         with blaming(f"its part {part.name}"):
             if not part.is_file():
                 raise UserError(f"no such file; put all {count} in one folder")
-            parts.append(header if part == path else _read_part(part))
+            parts.append(header if part == path else _read_part(part, used))
     return Header(parts[0].metadata, [tensor for part in parts for tensor in part.tensors])
 
 
-def _read_part(path: Path) -> Header:
+def _read_part(path: Path, used: Counter[str]) -> Header:
     with path.open("rb") as file:
         if not MAGIC.startswith(file.read(len(MAGIC))):
             raise UserError("not a GGUF file, for it does not start with GGUF; download it again")
-        reader = _Reader(file, path.stat().st_size)
+        reader = _Reader(file, path.stat().st_size, used)
         _check_version(reader.number("I"))
-        tensor_count, key_count = reader.count(_MAX_ENTRIES), reader.count(_MAX_ENTRIES)
+        tensor_count, key_count = reader.count("tensors"), reader.count("keys")
         metadata = {reader.text(): reader.value(reader.number("I")) for _ in range(key_count)}
         placed = [_tensor(reader) for _ in range(tensor_count)]
         alignment = metadata.get("general.alignment", 32)
@@ -115,7 +126,9 @@ def _check_version(version: int) -> None:
 
 def _tensor(reader: "_Reader") -> tuple[Tensor, int]:
     """With the end of its data. Of a type that we do not know, only the start can be told."""
-    name, rank = reader.text(), reader.count(_MAX_DIMENSIONS, "I")
+    name, rank = reader.text(), reader.number("I")
+    if rank > _MAX_DIMENSIONS:
+        raise _damaged(f"a tensor has {rank:,} dimensions, where the limit is {_MAX_DIMENSIONS}")
     shape = tuple(reader.number("Q") for _ in range(rank))
     number, offset = reader.number("I"), reader.number("Q")
     kind, weights, size = TYPES.get(number, (f"type {number}", 1, 0))
@@ -127,24 +140,22 @@ def _damaged(cause: str) -> UserError:
 
 
 class _Reader:
-    def __init__(self, file: BinaryIO, size: int) -> None:
-        self._file, self._size, self._place = file, size, file.tell()
+    def __init__(self, file: BinaryIO, size: int, used: Counter[str]) -> None:
+        self._file, self._size, self._place, self._used = file, size, file.tell(), used
 
     def number(self, code: str) -> int:
         number: int = struct.unpack(f"<{code}", self._read(struct.calcsize(f"<{code}")))[0]
         return number
 
-    def count(self, limit: int, code: str = "Q") -> int:
-        if (count := self.number(code)) > limit:
-            raise _damaged(f"it counts {count:,} of something, where the limit is {limit:,}")
-        return count
+    def count(self, what: str) -> int:
+        return self._use(what, self.number("Q"))
 
     def text(self) -> str:
         length = self.number("Q")
         if length > _KEPT_BYTES:
             self.skip(length)
             return ""
-        return self._read(length).decode(errors="replace")
+        return self._read(self._use("bytes of text", length)).decode(errors="replace")
 
     def value(self, kind: int, depth: int = 0) -> object:
         if kind in _NUMBERS:
@@ -153,19 +164,26 @@ class _Reader:
             return self.text()
         if kind != _ARRAY or depth == _MAX_DEPTH:
             raise _damaged(f"a value has the type {kind}")
-        kind, count = self.number("I"), self.count(_MAX_ITEMS)
-        if count <= _KEPT_ITEMS:
-            return [self.value(kind, depth + 1) for _ in range(count)]
-        if kind in _NUMBERS:
+        kind, count = self.number("I"), self.number("Q")
+        if count > _KEPT_ITEMS and kind in _NUMBERS:
             self.skip(count * struct.calcsize(f"<{_NUMBERS[kind]}"))
-        else:
-            for _ in range(count):
-                self.value(kind, depth + 1)
-        return None
+            return _PASSED_OVER
+        items = (self.value(kind, depth + 1) for _ in range(self._use("values", count)))
+        if count <= _KEPT_ITEMS:
+            return list(items)
+        for _ in items:
+            pass
+        return _PASSED_OVER
 
     def skip(self, length: int) -> None:
         self._advance(length)
         self._file.seek(self._place)
+
+    def _use(self, what: str, count: int) -> int:
+        self._used[what] += count
+        if self._used[what] > _LIMITS[what]:
+            raise _damaged(f"it has more than the limit of {_LIMITS[what]:,} {what}")
+        return count
 
     def _read(self, length: int) -> bytes:
         self._advance(length)
