@@ -159,11 +159,15 @@ void gguf_close(Gguf *file) {
   free(file->tensors);
 }
 
-bool gguf_equals(GgufString string, const char *text) {
-  return (size_t)string.length == strlen(text) && memcmp(string.text, text, strlen(text)) == 0;
+bool gguf_starts_with(GgufString string, const char *text) {
+  return (size_t)string.length >= strlen(text) && memcmp(string.text, text, strlen(text)) == 0;
 }
 
-static const GgufEntry *find_entry(const Gguf *file, const char *key) {
+bool gguf_equals(GgufString string, const char *text) {
+  return (size_t)string.length == strlen(text) && gguf_starts_with(string, text);
+}
+
+static GgufEntry *find_entry(const Gguf *file, const char *key) {
   for (size_t i = 0; i < file->entry_count; i++) {
     if (gguf_equals(file->entries[i].key, key)) {
       return &file->entries[i];
@@ -174,18 +178,30 @@ static const GgufEntry *find_entry(const Gguf *file, const char *key) {
 
 bool gguf_has(const Gguf *file, const char *key) { return find_entry(file, key) != NULL; }
 
+void gguf_ignore(const Gguf *file, const char *key) {
+  GgufEntry *entry = find_entry(file, key);
+  if (entry) {
+    entry->is_taken = true;
+  }
+}
+
 // `types` has a bit for each that will do.
 static const GgufEntry *require_entry(const Gguf *file, const char *key, unsigned types) {
-  const GgufEntry *entry = find_entry(file, key);
+  GgufEntry *entry = find_entry(file, key);
   if (!entry || !(types >> entry->type & 1)) {
     fail("%s: %s %s", file->path, key, entry ? "has the wrong type" : "is missing");
   }
+  entry->is_taken = true;
   return entry;
 }
 
 uint64_t gguf_integer(const Gguf *file, const char *key) {
   const GgufEntry *entry = require_entry(file, key, 1U << U32 | 1U << I32 | 1U << U64 | 1U << I64);
   return read_unsigned(&(Reader){file, entry->place}, scalar_bytes[entry->type]);
+}
+
+bool gguf_bool(const Gguf *file, const char *key) {
+  return file->bytes[require_entry(file, key, 1U << BOOL)->place] != 0;
 }
 
 float gguf_float(const Gguf *file, const char *key) {

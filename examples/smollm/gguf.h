@@ -16,6 +16,7 @@ typedef struct {
   GgufString key;
   uint32_t type;
   size_t place;  // of the value, in the file
+  bool is_taken;
 } GgufEntry;
 
 typedef struct {
@@ -38,12 +39,17 @@ Gguf gguf_open(const char *path);
 void gguf_close(Gguf *file);
 
 bool gguf_equals(GgufString string, const char *text);
+bool gguf_starts_with(GgufString string, const char *text);
 
-// The three that read a value fail if its key is missing, or it has another type.
+// Those that read a value take its key. They fail if it is missing, or has another type.
 bool gguf_has(const Gguf *file, const char *key);
 uint64_t gguf_integer(const Gguf *file, const char *key);
+bool gguf_bool(const Gguf *file, const char *key);
 float gguf_float(const Gguf *file, const char *key);
 GgufString gguf_string(const Gguf *file, const char *key);
+
+// Takes the key, if it is there, whatever its value.
+void gguf_ignore(const Gguf *file, const char *key);
 
 // NULL if there is none.
 GgufTensor *gguf_tensor(const Gguf *file, const char *name);

@@ -56,7 +56,7 @@ static void generate(void *context, const rvvk_work *work) {
     const double start = now();
     forward(&job->session, input, past, count, work);
     token = rvvk_f32_argmax(config->vocabulary, job->session.logits);
-    const bool is_last = token == config->end_token || step + 1 == job->most_tokens;
+    const bool is_last = is_end_token(config, token) || step + 1 == job->most_tokens;
     if (work->part == 0) {
       Tally *tally = step == 0 ? &job->reading : &job->generating;
       *tally = (Tally){tally->tokens + count, tally->seconds + now() - start};

@@ -58,14 +58,65 @@ static void require_plain_attention(const Gguf *file, const Config *config) {
   if (head_size % 2 || read_size_or(file, "llama.rope.dimension_count", head_size) != head_size) {
     fail("%s: only RoPE over the whole of a head is supported", file->path);
   }
-  if (gguf_has(file, "llama.rope.scaling.type")) {
-    require_text(file, "llama.rope.scaling.type", "none");
+  if (read_size_or(file, "llama.attention.value_length", head_size) != head_size) {
+    fail("%s: only keys and values of one size are supported", file->path);
   }
+  if (gguf_has(file, "llama.attention.causal") && !gguf_bool(file, "llama.attention.causal")) {
+    fail("%s: llama.attention.causal is false; only causal attention is supported", file->path);
+  }
+}
+
+static void require_factor_of_one(const Gguf *file, const char *key) {
+  if (gguf_has(file, key) && gguf_float(file, key) != 1) {
+    fail("%s: %s is %g; only 1 is supported", file->path, key, gguf_float(file, key));
+  }
+}
+
+// A factor needs no type to take effect: scaling is linear unless the type says otherwise.
+static void require_unscaled_rope(const Gguf *file) {
+  const char *type = "llama.rope.scaling.type";
+  if (gguf_has(file, type) && !gguf_equals(gguf_string(file, type), "linear")) {
+    require_text(file, type, "none");
+  }
+  require_factor_of_one(file, "llama.rope.scaling.factor");
+  require_factor_of_one(file, "llama.rope.scale_linear");
+  require_factor_of_one(file, "llama.rope.scaling.attn_factor");
+}
+
+static void require_zero(const Gguf *file, const char *key) {
+  if (gguf_has(file, key) && gguf_integer(file, key) != 0) {
+    fail("%s: models with %s are unsupported", file->path, key);
+  }
+}
+
+// Keys outside the architecture's own describe the file and the tokenizer, but for these two.
+static bool may_change_results(GgufString key) {
+  return gguf_starts_with(key, "llama.") || gguf_starts_with(key, "prism.hadamard.") ||
+         gguf_equals(key, "tokenizer.ggml.suppress_tokens");
+}
+
+// To ignore a key that we do not know would give wrong text, and no sign of it.
+static void require_all_keys_taken(const Gguf *file) {
+  gguf_ignore(file, "llama.vocab_size");              // the embedding has it
+  gguf_ignore(file, "llama.rope.scaling.finetuned");  // these two matter only with scaling
+  gguf_ignore(file, "llama.rope.scaling.original_context_length");
+  require_zero(file, "llama.expert_count");
+  require_zero(file, "llama.expert_used_count");
+  for (size_t i = 0; i < file->entry_count; i++) {
+    const GgufString key = file->entries[i].key;
+    if (!file->entries[i].is_taken && may_change_results(key)) {
+      fail("%s: models with %.*s are unsupported", file->path, key.length, key.text);
+    }
+  }
+}
+
+static size_t read_token(const Gguf *file, const char *key) {
+  return gguf_has(file, key) ? gguf_integer(file, key) : SIZE_MAX;
 }
 
 Config read_config(const Gguf *file) {
   require_text(file, "general.architecture", "llama");
-  const char *end_key = "tokenizer.ggml.eos_token_id", *base_key = "llama.rope.freq_base";
+  const char *base_key = "llama.rope.freq_base";
   const uint64_t vocabulary = require_tensor(file, embedding_name)->shape[1];
   Config config = {
       .vocabulary = checked_size(file, "the vocabulary's size", vocabulary),
@@ -74,7 +125,9 @@ Config read_config(const Gguf *file) {
       .width = read_size(file, "llama.embedding_length"),
       .hidden_width = read_size(file, "llama.feed_forward_length"),
       .heads = read_size(file, "llama.attention.head_count"),
-      .end_token = gguf_has(file, end_key) ? gguf_integer(file, end_key) : SIZE_MAX,
+      .end_tokens = {read_token(file, "tokenizer.ggml.eos_token_id"),
+                     read_token(file, "tokenizer.ggml.eot_token_id"),
+                     read_token(file, "tokenizer.ggml.eom_token_id")},
       .norm_epsilon = read_positive(file, "llama.attention.layer_norm_rms_epsilon"),
       .rope_base = gguf_has(file, base_key) ? read_positive(file, base_key) : 10000,
   };
@@ -82,7 +135,18 @@ Config read_config(const Gguf *file) {
   config.head_size = read_size_or(file, "llama.attention.key_length", config.width / config.heads);
   checked_size(file, "the width of all heads", config.heads * config.head_size);
   require_plain_attention(file, &config);
+  require_unscaled_rope(file);
+  require_all_keys_taken(file);
   return config;
+}
+
+bool is_end_token(const Config *config, size_t token) {
+  for (size_t i = 0; i < END_TOKENS; i++) {
+    if (token == config->end_tokens[i]) {
+      return true;
+    }
+  }
+  return false;
 }
 
 static GgufTensor *shaped_tensor(const Gguf *file, const char *name, size_t n, size_t k) {
@@ -132,7 +196,7 @@ static Layer load_layer(const Gguf *file, const Config *config, size_t index) {
 }
 
 // To ignore a bias or a table of frequencies would give wrong text, and no sign of it.
-static void require_all_taken(const Gguf *file) {
+static void require_all_tensors_taken(const Gguf *file) {
   for (size_t i = 0; i < file->tensor_count; i++) {
     const GgufString name = file->tensors[i].name;
     if (!file->tensors[i].is_taken) {
@@ -151,6 +215,6 @@ Model load_model(const Gguf *file, const Config *config) {
   model.output = gguf_tensor(file, output_name)
                      ? load_matrix(file, output_name, config->vocabulary, config->width)
                      : model.embedding;
-  require_all_taken(file);
+  require_all_tensors_taken(file);
   return model;
 }

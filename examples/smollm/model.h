@@ -6,9 +6,11 @@
 #include "gguf.h"
 #include "matrix.h"
 
+enum { END_TOKENS = 3 };  // of the text, of a turn and of a message
+
 typedef struct {
   size_t vocabulary, context, layers, width, hidden_width, heads, cache_heads, head_size;
-  size_t end_token;  // SIZE_MAX if there is none
+  size_t end_tokens[END_TOKENS];  // SIZE_MAX where there is none
   float norm_epsilon, rope_base;
 } Config;
 
@@ -25,6 +27,7 @@ typedef struct {
 } Model;
 
 Config read_config(const Gguf *file);
+bool is_end_token(const Config *config, size_t token);
 
 // The model keeps nothing of the file.
 Model load_model(const Gguf *file, const Config *config);

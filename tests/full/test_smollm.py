@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from downloads import cached, from_conda_forge, python_for
+from model_files import llama_tensors, write_gguf
 from scipy.special import rel_entr, softmax
 from support import ROOT, compile_bundle, qemu, run, rvvtune
 
@@ -210,6 +211,45 @@ DAMAGE = [
 def test_a_bad_file_is_refused(on_k1, small_model, tmp_path, damage, complaint):
     (tmp_path / "bad.gguf").write_bytes(damage(small_model.read_bytes()))
     assert complaint in refusal(on_k1, tmp_path / "bad.gguf")
+
+
+def model_of_zeros(folder, keys):
+    """Its every token is 0."""
+    needed = {"context_length": 9, "block_count": 2, "feed_forward_length": 256}
+    needed["attention.layer_norm_rms_epsilon"] = 1e-5
+    return write_gguf(folder / "zeros.gguf", llama_tensors(), needed | keys)[0]
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("rope.scale_linear", 4.0),
+        ("rope.scaling.factor", 4.0),
+        ("rope.scaling.attn_factor", 1.2),
+        ("rope.scaling.type", "yarn"),
+        ("attention.causal", False),
+        ("attention.scale", 0.5),
+        ("attention.sliding_window", 4),
+        ("expert_count", 8),
+        ("not_yet_invented", 1),
+        ("/prism.hadamard.version", 1),
+        ("/tokenizer.ggml.suppress_tokens", [0]),
+    ],
+)
+def test_a_key_that_would_change_the_results_is_refused(on_host, tmp_path, key, value):
+    assert key.lstrip("/") in refusal(on_host, model_of_zeros(tmp_path, {key: value}))
+
+
+def test_keys_that_change_nothing_are_taken(generate, on_host, tmp_path):
+    keys = {"vocab_size": 100, "expert_count": 0, "attention.causal": True, "/my.note": "any"}
+    keys |= {"rope.scaling.type": "linear", "rope.scaling.factor": 1.0, "rope.dimension_count": 16}
+    assert generate(on_host, model_of_zeros(tmp_path, keys), [1], "--tokens=2")[0] == ["0", "0"]
+
+
+@pytest.mark.parametrize("end", ["eos", "eot", "eom"])
+def test_any_of_the_end_tokens_stops_it(generate, on_host, tmp_path, end):
+    path = model_of_zeros(tmp_path, {f"/tokenizer.ggml.{end}_token_id": 0})
+    assert generate(on_host, path, [1])[0] == ["0"]
 
 
 def test_a_matrix_of_another_type_is_refused(on_k1, small_model):
