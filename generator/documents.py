@@ -21,6 +21,9 @@ MAX_DEPTH = 32
 _MAX_INTEGER = 1 << 64
 _TOO_DEEP = f"nested more than {MAX_DEPTH} deep"
 _TOO_LONG = "a whole number has more than 64 bits"
+# tomllib takes time and memory in the square of a dotted key's parts.
+_KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_DEEP_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{MAX_DEPTH}}}", re.MULTILINE)
 _KINDS = {int: "a whole number", float: "a number", str: "a string", bool: "true or false"}
 
 
@@ -49,6 +52,8 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
 
 def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path)
+    if _DEEP_KEY.search(text):
+        raise UserError(f"{path}: {_TOO_DEEP}")
     try:
         return _decoded(path, text, tomllib.loads)
     except tomllib.TOMLDecodeError as error:

@@ -10,23 +10,39 @@ from rvvtune.generator.errors import UserError
 from rvvtune.tuning.problems.dimensions import Dimensions
 from rvvtune.tuning.problems.gguf.header import MAGIC
 from rvvtune.tuning.problems.gguf.layers import gguf_layers
-from rvvtune.tuning.records.models import Layer, Model, counted, printable, read_saved
+from rvvtune.tuning.records.models import MAX_COUNT, Layer, Model, counted, printable, read_saved
 
 _LFS_POINTER = re.compile(rb"\W{0,3}version https://(git-lfs|hawser)\.github\.com/spec/")
 _SAVED = re.compile(rb"^[ \t]*(layers\s*=\s*\[|\[\[layers]])", re.IGNORECASE | re.MULTILINE)
 # Protobuf writes the fields in order, and the first is ir_version.
 _ONNX_START = b"\x08"
+_MAX_LAYERS = 10_000
 
 
 def read_models(paths: Sequence[Path], dims: Sequence[str]) -> list[Model]:
     dimensions = Dimensions(dims)
-    models = [_read_model(path, dimensions) for path in dict.fromkeys(paths)]
+    models = [_limited(path, _read_model(path, dimensions)) for path in dict.fromkeys(paths)]
     dimensions.require_all_used()
     return models
 
 
 def is_saved_model(path: Path) -> bool:
     return bool(_SAVED.search(_start(path)))
+
+
+def _limited(path: Path, model: Model) -> Model:
+    if len(model.layers) > _MAX_LAYERS:
+        raise UserError(
+            f"{path}: it has {len(model.layers):,} different layers; the limit is "
+            f"{_MAX_LAYERS:,}, so split the model"
+        )
+    for layer in model.layers:
+        if layer.count > MAX_COUNT:
+            raise UserError(
+                f"{path}: {layer.name} runs {layer.count:,} times; the limit is {MAX_COUNT:,}, so "
+                "check the model's sizes, and --dim"
+            )
+    return model
 
 
 def _start(path: Path) -> bytes:

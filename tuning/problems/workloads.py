@@ -28,6 +28,8 @@ MAX_SIZE = 1 << 26
 MAX_WORK = 1 << 36
 MAX_ELEMENTS = 1 << 28
 MAX_WORKLOADS = 1000
+# Of a model's layer, which is timed in parts. Finding a part takes a step for each halving.
+MAX_LAYER_ELEMENTS = 1 << 48
 _PRODUCT = {"m", "n", "k", "batch"}
 _TENSORS = (
     "batch m k",
@@ -161,6 +163,8 @@ def _parse(spec: Spec, text: str, defaults: Sizes, is_limited: bool = True) -> W
         workload = Workload(text, MappingProxyType(values), chain, problem_of(spec, values, chain))
         if is_limited and (cause := excess(spec, workload)):
             raise UserError(cause)
+        if not is_limited and workload.largest_tensor(spec) > MAX_LAYER_ELEMENTS:
+            raise UserError(f"a tensor is larger than the limit of {MAX_LAYER_ELEMENTS:,} elements")
         for condition in spec.accepts:
             if not evaluate(condition, spec.names | values):
                 raise UserError(f"{spec.name} needs {condition}")

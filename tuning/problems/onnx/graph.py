@@ -23,7 +23,7 @@ class Tensor:
     is_constant: bool = False  # once the sizes are fixed
     value: NDArray[Any] | None = None  # of a small constant
     producer: "Node | None" = None
-    consumers: list["Node"] = field(default_factory=list)
+    consumers: list["Node"] = field(default_factory=list)  # from the last to run
 
     @property
     def size(self) -> int:
@@ -40,8 +40,8 @@ class Tensor:
         return self.producer if self.producer and self.producer.op in ops else None
 
     def only_used_by(self, *ops: str) -> "Node | None":
-        users = set(self.consumers)
-        return self.consumers[0] if len(users) == 1 and self.consumers[0].op in ops else None
+        users = self.consumers
+        return users[0] if users and users[0] is users[-1] and users[0].op in ops else None
 
 
 # What an optional input that is left out stands for.
@@ -91,7 +91,7 @@ class Graph:
             if node is self._end or any(x.consumers and x.producer is node for x in node.outputs):
                 live.append(node)
                 for tensor in node.inputs:
-                    tensor.consumers.insert(0, node)
+                    tensor.consumers.append(node)
         self.nodes = live[:0:-1]
         ABSENT.consumers = []
 

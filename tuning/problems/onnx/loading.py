@@ -7,6 +7,7 @@ from google.protobuf.message import DecodeError
 from onnx.inliner import inline_local_functions
 
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.problems.onnx.expansion import TOO_DEEP, require_small_expansion
 
 FIRST_OPSET = 9
 _MAX_BYTES = 1 << 31  # protobuf's
@@ -20,8 +21,8 @@ def load(path: Path) -> tuple[onnx.ModelProto, int]:
         raise UserError("an ONNX file is under 2 GiB; export it with its weights as external data")
     try:
         model = onnx.load(path, format="protobuf", load_external_data=False)
-    except (DecodeError, UnicodeDecodeError):
-        raise UserError(_BROKEN) from None
+    except (DecodeError, UnicodeDecodeError) as error:
+        raise UserError(TOO_DEEP if "MaxDepth" in str(error) else _BROKEN) from None
     # The opsets come after the graph, so a file that is cut between two fields lacks them.
     if not (model.ir_version and model.graph.output and model.opset_import):
         raise UserError(_BROKEN)
@@ -37,6 +38,7 @@ def load(path: Path) -> tuple[onnx.ModelProto, int]:
             f"opset {opset} is too old, for this reads {FIRST_OPSET} on; export it again, or "
             "convert it with onnx.version_converter"
         )
+    require_small_expansion(model)
     if model.functions:
         try:
             model = inline_local_functions(model)

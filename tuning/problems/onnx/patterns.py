@@ -11,6 +11,8 @@ from rvvtune.tuning.problems.onnx.graph import Graph, Node, Tensor, rewrite
 
 Floats = NDArray[np.float64]
 _LONGEST_SPELLING = 12
+# Of tensors, in one spelling. Otherwise a chain of squares would cost twice as much for each.
+_MOST_USES = 32
 _erf = np.vectorize(math.erf)
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "Add": np.add,
@@ -66,7 +68,7 @@ def _is_row_of_weights(tensor: Tensor, rows: Tensor) -> bool:
 def _join_activation(last: Node) -> None:
     for x in _ancestors(last.output):
         with np.errstate(all="ignore"):
-            values = _values(last.output, x, _LONGEST_SPELLING)
+            values = _values(last.output, x, iter(range(_MOST_USES)))
         if values is not None and x.shape == last.output.shape:
             errors = [np.abs(values - wanted).max() for *_, wanted in _ACTIVATIONS]
             if min(errors) < _TOLERANCE:
@@ -80,22 +82,24 @@ def _ancestors(tensor: Tensor) -> Iterator[Tensor]:
     """By way of each node's first input that is not constant. An activation's own is among them."""
     for _ in range(_LONGEST_SPELLING):
         node = tensor.made_by(*_FUNCTIONS)
-        if not node or not (inputs := [x for x in node.inputs if not x.is_constant]):
+        if not node or not (inputs := [x for x in node.inputs[:3] if not x.is_constant]):
             return
         tensor = inputs[0]
         yield tensor
 
 
-def _values(tensor: Tensor, x: Tensor, depth: int) -> Floats | float | None:
+def _values(tensor: Tensor, x: Tensor, uses: Iterator[int]) -> Floats | float | None:
     """The tensor at the points _X, if it depends on nothing but x."""
+    if next(uses, None) is None:
+        return None
     if tensor is x:
         return _X
     node = tensor.made_by(*_FUNCTIONS)
-    if tensor.is_constant or not (node and depth):
+    if tensor.is_constant or not node:
         return tensor.scalar
     arguments = []
     for each in node.inputs:
-        if (values := _values(each, x, depth - 1)) is None:
+        if (values := _values(each, x, uses)) is None:
             return None
         arguments.append(values)
     found: Floats = _FUNCTIONS[node.op](*arguments, **node.attributes)

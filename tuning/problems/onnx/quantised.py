@@ -8,6 +8,7 @@ CLAMPS = ("Relu", "Clip")
 POOLS = ("MaxPool", "AveragePool", "GlobalMaxPool", "GlobalAveragePool")
 _PRODUCTS = ("Conv", "Gemm", "MatMul")
 _MOVES = (*VIEWS, "Transpose", "Slice", "Gather", "Pad")
+_MOST_MOVES = 12  # between weights and their product
 _ASYMMETRIC = "its weights have a zero point; quantise them again, symmetrically, for this kernel"
 
 
@@ -33,11 +34,14 @@ def _levels(tensor: Tensor) -> Tensor | None:
 def _join(node: Node, count: int) -> bool:
     """If the first `count` inputs come from int8, and the output only goes there."""
     inputs = [*filter(None, map(_levels, node.inputs[:count]))]
+    if len(inputs) < count:
+        return False
     output, labels = node.output, [node.label]
     while clamp := output.only_used_by(*CLAMPS):
-        output, labels = clamp.output, [*labels, clamp.label]
+        output = clamp.output
+        labels.append(clamp.label)
     end = output.only_used_by("QuantizeLinear")
-    if len(inputs) < count or not end or end.output.type not in BYTES:
+    if not end or end.output.type not in BYTES:
         return False
     if any(x.consumers for x in node.outputs[1:]):
         return False
@@ -49,8 +53,9 @@ def _join(node: Node, count: int) -> bool:
 def _join_product(node: Node) -> None:
     weights = node.input(1)
     stored = weights
-    while move := stored.made_by(*VIEWS, "Transpose"):
-        stored = move.input(0)
+    for _ in range(_MOST_MOVES):
+        if move := stored.made_by(*VIEWS, "Transpose"):
+            stored = move.input(0)
     source = stored.made_by("DequantizeLinear")
     if not (source and weights.is_constant and source.input(0).type in BYTES):
         return

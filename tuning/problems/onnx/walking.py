@@ -1,5 +1,6 @@
 """Goes through an ONNX file's nodes in order, and keeps those that are left to do at run time."""
 
+import math
 from collections import ChainMap
 from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import suppress
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
+from onnx.external_data_helper import uses_external_data
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.problems.dimensions import Dimensions
@@ -16,15 +18,18 @@ from rvvtune.tuning.problems.onnx.graph import ABSENT, Graph, Node, Tensor
 from rvvtune.tuning.problems.onnx.inference import LARGEST_VALUE, described, infer
 from rvvtune.tuning.problems.onnx.loading import load
 from rvvtune.tuning.problems.onnx.lowering import Lowering
+from rvvtune.tuning.problems.workloads import MAX_LAYER_ELEMENTS
 from rvvtune.tuning.records.models import printable
 
 Scope = MutableMapping[str, Tensor]
+_MAX_RANK = 32
+_MAX_VALUE_BYTES = 256 << 20  # beyond the file's own
 
 
 def read_graph(path: Path, dimensions: Dimensions) -> tuple[Graph, dict[str, int]]:
     """With the free dimensions' sizes."""
     model, opset = load(path)
-    walk = _Walk(path.parent, opset, dimensions)
+    walk = _Walk(path, opset, dimensions)
     scope: Scope = {"": ABSENT}
     walk.add_inputs(model.graph, scope)
     outputs = walk.through(model.graph, scope)
@@ -32,8 +37,9 @@ def read_graph(path: Path, dimensions: Dimensions) -> tuple[Graph, dict[str, int
 
 
 class _Walk:
-    def __init__(self, folder: Path, opset: int, dimensions: Dimensions) -> None:
-        self._folder, self._opset, self._dimensions = folder, opset, dimensions
+    def __init__(self, path: Path, opset: int, dimensions: Dimensions) -> None:
+        self._folder, self._opset, self._dimensions = path.parent, opset, dimensions
+        self._room = path.stat().st_size + _MAX_VALUE_BYTES
         self.nodes: list[Node] = []
         self.sizes: dict[str, int] = {}
 
@@ -54,15 +60,15 @@ class _Walk:
                 for terms in shapes[name]
             )
             lost = "" if kind.HasField("shape") else f"the input {_text(name)} has no shape"
-            scope[name] = Tensor(kind.elem_type, shape, lost)
+            scope[name] = self._admitted(name, Tensor(kind.elem_type, shape, lost))
         for name in switches:
             scope[name].value = np.array(bool(self.sizes[_text(name)]))
 
     def through(self, graph: onnx.GraphProto, scope: Scope) -> list[Tensor]:
         scope.update({x.name: self._stored(x) for x in graph.initializer})
         for sparse in graph.sparse_initializer:
-            kind, shape = sparse.values.data_type, tuple(sparse.dims)
-            scope[sparse.values.name] = Tensor(kind, shape, is_constant=True)
+            tensor = Tensor(sparse.values.data_type, tuple(sparse.dims), is_constant=True)
+            scope[sparse.values.name] = self._admitted(sparse.values.name, tensor)
         declared = {x.name: x.type for x in (*graph.value_info, *graph.output)}
         for node in graph.node:
             outputs = self._outputs(node, _find(node.input, scope), scope)
@@ -70,18 +76,35 @@ class _Walk:
                 if tensor.lost and name in declared:
                     said = described(declared[name], self.sizes, tensor.lost)
                     tensor.type, tensor.shape, tensor.lost = said.type, said.shape, said.lost
+                    self._admitted(name, tensor)
                 if name:
                     scope[name] = tensor
         return _find([x.name for x in graph.output], scope)
 
     def _stored(self, stored: onnx.TensorProto) -> Tensor:
         tensor = Tensor(stored.data_type, tuple(stored.dims), is_constant=True)
-        if min(tensor.shape, default=0) < 0:
-            raise UserError("the file is damaged: a tensor has a negative size; export it again")
-        if tensor.size <= LARGEST_VALUE:
+        if self._admitted(stored.name, tensor).size <= LARGEST_VALUE:
             # Shapes are all that is needed, so the external data need not be there.
             with suppress(OSError, ValueError, TypeError, KeyError, onnx.checker.ValidationError):
-                tensor.value = numpy_helper.to_array(stored, str(self._folder))
+                tensor.value = numpy_helper.to_array(_bounded(stored), str(self._folder))
+        return self._admitted(stored.name, tensor)
+
+    def _admitted(self, name: str, tensor: Tensor) -> Tensor:
+        """Every new tensor comes through here, so that none can feed a still larger one."""
+        shape = tensor.shape
+        self._room -= 0 if tensor.value is None else tensor.value.nbytes
+        if min(shape, default=0) < 0:
+            raise UserError("the file is damaged: a tensor has a negative size; export it again")
+        if len(shape) > _MAX_RANK or math.prod(filter(None, shape)) > MAX_LAYER_ELEMENTS:
+            raise UserError(
+                f"{printable(_text(name))}: a tensor is beyond the limits of {_MAX_RANK} "
+                f"dimensions and {MAX_LAYER_ELEMENTS:,} elements; check its sizes, and --dim"
+            )
+        if self._room < 0:
+            raise UserError(
+                f"its small constants come to more than the limit of {_MAX_VALUE_BYTES >> 20} MiB "
+                "beyond the file; export it with its constants folded, and stored inline"
+            )
         return tensor
 
     def _outputs(self, node: onnx.NodeProto, inputs: list[Tensor], scope: Scope) -> list[Tensor]:
@@ -125,7 +148,7 @@ class _Walk:
 
     def _keep(self, node: Node) -> None:
         for tensor in node.outputs:
-            tensor.producer = node
+            self._admitted(node.name, tensor).producer = node
         if not all(x.is_constant for x in node.outputs):
             self.nodes.append(node)
 
@@ -140,6 +163,16 @@ def _terms(name: str, kind: onnx.TypeProto.Tensor) -> Iterator[list[str | int]]:
             yield [int(x) if x.isascii() and x.isdigit() and len(x) < 9 else x for x in terms]
         else:
             yield [f"{_text(name)}.{axis}"]
+
+
+def _bounded(stored: onnx.TensorProto) -> onnx.TensorProto:
+    """onnx reads as much external data as the file says, and by default all that there is."""
+    if uses_external_data(stored):
+        needed = math.prod(stored.dims) * helper.tensor_dtype_to_np_dtype(stored.data_type).itemsize
+        lengths = [x for x in stored.external_data if x.key == "length"]
+        for length in lengths or [stored.external_data.add(key="length", value=str(needed))]:
+            length.value = str(min(int(length.value) or needed, needed))
+    return stored
 
 
 def _find(names: Sequence[str], scope: Scope) -> list[Tensor]:
