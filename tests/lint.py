@@ -27,13 +27,7 @@ def mypy():
 
 
 def clang_tidy(files):
-    families = (
-        "tests/kernels",
-        "tests/formats",
-        "tests/release1/project/kernels",
-        "bench/peers",
-        "generator/starter",
-    )
+    families = ("tests/kernels", "tests/formats", "bench/peers", "generator/starter")
     catalog = load_catalog([ROOT / folder for folder in families])
     bundle = Bundle(Renderer(catalog), list(catalog.specs.values()))
     for name, text in bundle.support_files().items():
@@ -64,6 +58,8 @@ def run(command):
 def main():
     shutil.rmtree(WORK, ignore_errors=True)
     c_files = sorted(x for folder in C_FOLDERS for x in (ROOT / folder).rglob("*.[ch]"))
+    # What a release has stored is never edited.
+    c_files = [x for x in c_files if not x.match("tests/release*/project/kernels/*/*")]
     commands = [
         mypy(),
         ["ruff", "check", "--quiet"],
