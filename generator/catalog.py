@@ -1,17 +1,32 @@
-"""Every kernel there is: the built-in families, the user's, and fused chains."""
+"""Every kernel there is: the built-in families, the user's, and fused chains.
+
+A user's names come first. What is built in keeps its own meaning of every name, so a built-in
+kernel whose name is taken still serves those that call it, under another.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from rvvtune.generator.chains import POSTOPS, parse_chain
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError, unknown
-from rvvtune.generator.spec import BUILT_IN, IDENTIFIER, Spec, Table, build_spec, read_family
+from rvvtune.generator.retired import drop_retired_keys, with_present_names
+from rvvtune.generator.spec import (
+    BUILT_IN,
+    DISPLACED,
+    IDENTIFIER,
+    Spec,
+    Table,
+    build_spec,
+    map_strings,
+    matching,
+    read_family,
+)
 
-# Release 1 lacked these families, so a user's names come first. Nothing else builds on them.
-_NEWER = ("attention", "gguf", "qs8", "winograd")
+# Before the name of a user's family, if a built-in one has it too.
+_OWN = "own:"
 
 
 @dataclass(frozen=True)
@@ -24,14 +39,18 @@ class Fusion:
 class Catalog:
     folders: Mapping[str, Path]
     specs: Mapping[str, Spec]
-    displaced: Mapping[str, Sequence[str]]  # built-in families that gave way, with their kernels
+    built_in: Mapping[str, Spec]  # by their given names
+
+    @property
+    def displaced(self) -> dict[str, str]:
+        """The names that the user has taken, and what those built-in kernels are called now."""
+        return {name: spec.name for name, spec in self.built_in.items() if spec.name != name}
 
     def select(self, patterns: Sequence[str]) -> list[Spec]:
         """The kernels that match any of the globs, or all of them given none."""
         chosen: set[str] = set()
         for pattern in patterns or ["*"]:
-            glob = pattern.strip().lower().removeprefix("rvvk_")
-            matches = {name for name in self.specs if fnmatchcase(name, glob)}
+            matches = set(matching(pattern, self.specs))
             if not matches:
                 raise unknown("kernel", pattern, self.specs)
             chosen |= matches
@@ -44,11 +63,11 @@ class Catalog:
         def visit(spec: Spec, callers: tuple[str, ...]) -> None:
             if spec.name in ordered or spec.name in callers:
                 return
-            for name in _needs(spec, postops):
-                if name not in self.specs:
-                    with blaming(f"{spec.path}: [{spec.name}]"):
-                        raise unknown("kernel in needs", name, self.specs)
-                visit(self.specs[name], (*callers, spec.name))
+            ops = [POSTOPS[name] for name in postops_run([spec], spec.type, postops)]
+            callees = [self._needed(spec, name) for name in spec.needs]
+            callees += (self.built_in[kernel] for op in ops for kernel in op.kernels(spec.type))
+            for callee in callees:
+                visit(callee, (*callers, spec.name))
             ordered[spec.name] = spec
 
         for spec in specs:
@@ -62,45 +81,77 @@ class Catalog:
             raise unknown("family", family, self.folders)
         return self.folders[family] / file
 
+    def is_built_in(self, name: str) -> bool:
+        return self.file(name).is_relative_to(BUILT_IN)
+
+    def as_meant_in(self, name: str, parent: str) -> str:
+        """The file that one file means by `family/file`."""
+        return name if self.is_built_in(parent) else _own_first(self.folders, name)
+
+    def _needed(self, spec: Spec, name: str) -> Spec:
+        if not (found := self.specs.get(name) or self.built_in.get(name.removesuffix(DISPLACED))):
+            with blaming(f"{spec.path}: [{spec.name}]"):
+                raise unknown("kernel in needs", name, self.specs)
+        return found
+
 
 def load_catalog(
     user_folders: Sequence[Path] = (), fused: Mapping[str, Fusion] | None = None
 ) -> Catalog:
+    fused = fused or {}
     ours = {folder.name: folder for folder in sorted(BUILT_IN.iterdir())}
-    families = {x: read_family(ours[x]) for x in ours if (ours[x] / "spec.toml").exists()}
-    theirs, own_tables = _read_users(user_folders, ours)
-    taken = {*_kernel_names(own_tables), *(fused or {})}
-    displaced = {
-        x: _kernel_names(families[x]) for x in _NEWER if x in theirs or taken & {*families[x]}
-    }
-    tables = {k: x for name in families if name not in displaced for k, x in families[name].items()}
-    for name in _kernel_names(own_tables.keys() & tables.keys()):
-        raise UserError(f"{own_tables[name]['path']}: {name} is also in {tables[name]['path']}")
-    specs = {name: build_spec(name, tables) for name in _kernel_names(tables)}
-    specs |= {name: build_spec(name, tables | own_tables) for name in _kernel_names(own_tables)}
-    for name, fusion in (fused or {}).items():
+    theirs = _user_families(user_folders, ours)
+    tables = _read_tables({name: x for name, x in ours.items() if (x / "spec.toml").exists()})
+    own_tables = map_strings(_read_tables(theirs), partial(_own_first, theirs))
+    taken = {*_kernel_names(own_tables), *fused}
+    for table in own_tables.values():
+        drop_retired_keys(table, "spec")
+        for key in table.keys() & {"like", "needs"}:
+            table[key] = with_present_names(table[key], lambda: taken)
+    for table in tables.values():
+        # Whoever inherits these calls built-in kernels, by names that may not be expanded yet.
+        if "needs" in table:
+            table["needs"] = [name + DISPLACED for name in table["needs"]]
+
+    def build(name: str, *scopes: Mapping[str, Table]) -> Spec:
+        spec = build_spec(name, scopes)
+        needs = (x if (y := x.removesuffix(DISPLACED)) in taken else y for x in spec.needs)
+        return replace(spec, needs=tuple(filter(None, needs)))
+
+    built_in = {name: build(name, tables) for name in _kernel_names(tables)}
+    built_in |= {x: replace(built_in[x], name=x + DISPLACED) for x in taken & built_in.keys()}
+    own = {name: build(name, own_tables, tables) for name in _kernel_names(own_tables)}
+    for name, fusion in fused.items():
         with blaming(f"fused.{name}"):
-            specs[name] = _fuse(name, fusion, specs)
-    return Catalog(ours | theirs, specs, displaced)
+            base = with_present_names(fusion.base, lambda: taken)
+            own[name] = _fuse(name, replace(fusion, base=base), own, built_in)
+    specs = {name: spec for name, spec in built_in.items() if name not in taken}
+    return Catalog(ours | theirs, specs | own, built_in)
 
 
-def _read_users(
-    places: Sequence[Path], ours: Mapping[str, Path]
-) -> tuple[dict[str, Path], dict[str, Table]]:
-    """Their folders by name, and their tables."""
+def _user_families(places: Sequence[Path], ours: Mapping[str, Path]) -> dict[str, Path]:
     folders: dict[str, Path] = {}
     for folder in (family.resolve() for path in places for family in _families(path)):
-        if ours.get(folder.name) == folder:
-            continue
-        is_reserved = folder.name in ours and folder.name not in _NEWER
-        if is_reserved or folders.setdefault(folder.name, folder) != folder:
+        name = _OWN * (folder.name in ours) + folder.name
+        if ours.get(folder.name) != folder and folders.setdefault(name, folder) != folder:
             raise UserError(f"{folder}: there is another family of that name; rename the folder")
+    return folders
+
+
+def _own_first(folders: Mapping[str, Path], name: str) -> str:
+    """Marks a `family/file` that the user has, in a family with the name of a built-in one."""
+    family, _, file = name.partition("/")
+    folder = folders.get(_OWN + family)
+    return _OWN + name if folder and (folder / file).is_file() else name
+
+
+def _read_tables(folders: Mapping[str, Path]) -> dict[str, Table]:
     tables: dict[str, Table] = {}
-    for family in map(read_family, folders.values()):
+    for family in (read_family(name, folder) for name, folder in folders.items()):
         for name in sorted(family.keys() & tables.keys()):
             raise UserError(f"{family[name]['path']}: {name} is also in {tables[name]['path']}")
         tables |= family
-    return folders, tables
+    return tables
 
 
 def _kernel_names(tables: Iterable[str]) -> list[str]:
@@ -125,15 +176,10 @@ def _families(path: Path) -> list[Path]:
     return [spec.parent for spec in specs]
 
 
-def _needs(spec: Spec, allowed: Iterable[str]) -> list[str]:
-    ops = [POSTOPS[name] for name in postops_run([spec], spec.type, allowed)]
-    return [*spec.needs, *(kernel for op in ops for kernel in op.kernels(spec.type))]
-
-
-def _fuse(name: str, fusion: Fusion, specs: Mapping[str, Spec]) -> Spec:
-    if not IDENTIFIER.fullmatch(name) or name in specs:
+def _fuse(name: str, fusion: Fusion, own: Mapping[str, Spec], built_in: Mapping[str, Spec]) -> Spec:
+    if not IDENTIFIER.fullmatch(name) or name in own:
         raise UserError("the name must be a new C name, of letters, digits and underscores")
-    bases = {key: spec for key, spec in specs.items() if spec.takes_postops and not spec.chain}
+    bases = {k: x for k, x in {**built_in, **own}.items() if x.takes_postops and not x.chain}
     base = bases.get(fusion.base.lower())
     if base is None:
         raise unknown("kernel that takes post-ops", fusion.base, bases)
@@ -142,8 +188,7 @@ def _fuse(name: str, fusion: Fusion, specs: Mapping[str, Spec]) -> Spec:
         raise UserError("chain is empty")
     sources = dict(base.sources)
     for step in steps:
-        sources |= specs[f"{base.type}_{step.op.name}"].sources
+        sources |= built_in[f"{base.type}_{step.op.name}"].sources
     chain = "".join(fusion.chain.lower().split())
     summary = f"As rvvk_{base.name}, with {chain} in registers. `post` must hold just that chain."
-    own = replace(base, name=name, summary=summary, optional=False, xnnpack="")
-    return replace(own, chain=chain, sources=sources)
+    return replace(base, name=name, summary=summary, optional=False, chain=chain, sources=sources)

@@ -14,7 +14,7 @@ def tidy(text: str) -> str:
     macro: list[str] = []  # the lines so far of a macro's body
     depth = 0
     continued = False
-    for line in _lines(text):
+    for line in map(str.strip, text.splitlines()):
         if not line:
             if lines and lines[-1] and not lines[-1].endswith("{"):
                 lines.append("")
@@ -40,9 +40,10 @@ def tidy(text: str) -> str:
     return "\n".join(lines).strip("\n") + "\n"
 
 
-def _lines(text: str) -> list[str]:
-    lines = (line.strip() for line in text.splitlines())
-    return [kept for line in lines if (kept := line.replace(NOTHING, "").strip()) or not line]
+def without_nothing(text: str) -> str:
+    lines = text.splitlines(keepends=True)
+    kept = (x for x in lines if NOTHING not in x or x.replace(NOTHING, "").strip())
+    return "".join(kept).replace(NOTHING, "")
 
 
 def _macro_indent(earlier: list[str], line: str) -> str:

@@ -4,6 +4,7 @@ import hashlib
 import re
 import traceback
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
@@ -19,8 +20,8 @@ from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.extensions import EXTENSIONS, IME, V, attribute, detected
 from rvvtune.generator.interleave import interleave
-from rvvtune.generator.layout import NOTHING, tidy
-from rvvtune.generator.spec import Spec
+from rvvtune.generator.layout import NOTHING, tidy, without_nothing
+from rvvtune.generator.spec import DISPLACED, Spec
 from rvvtune.generator.variants import Variant, requirements
 from rvvtune.generator.vector import Scalar, vector
 
@@ -30,10 +31,19 @@ VARIANT_NAME = "rvvtune_variant"
 BLOCKS_TABLE = f"{VARIANT_NAME}_cache_blocks"
 # Only the selector is compiled with these.
 _SELECTOR_FILES = ("rvvk_cpu.h", "rvvk_select.c")
+# The rest of a line, from a byte that is not text, such as one of our marks.
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f].*")
 
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
+
+
+class _Environment(jinja2.Environment):
+    catalog: Catalog
+
+    def join_path(self, template: str, parent: str) -> str:
+        return self.catalog.as_meant_in(template, parent)
 
 
 class Renderer:
@@ -42,7 +52,7 @@ class Renderer:
         self._sources: dict[tuple[str, str, str, tuple[str, ...]], str] = {}
         self._variants: dict[tuple[str, str, Variant], str] = {}
         self.has_read_elsewhere = False  # a file that the fingerprint does not cover
-        self._jinja = jinja2.Environment(
+        self._jinja = _Environment(
             loader=jinja2.FunctionLoader(self._load),
             undefined=jinja2.StrictUndefined,
             optimized=False,  # folding constants takes longer than it saves
@@ -51,6 +61,7 @@ class Renderer:
             finalize=_without_own_line_end,
             extensions=["jinja2.ext.do"],
         )
+        self._jinja.catalog = catalog
         self._jinja.filters.update(
             interleave=interleave,
             scalar=lambda text, v: v.narrowed(text),
@@ -65,6 +76,7 @@ class Renderer:
             IME=IME,
             elements=ELEMENTS,
             first_options=self._first_options,
+            built_in_function=lambda kernel: f"rvvk_{catalog.built_in[kernel].name}",
             POSTOPS=POSTOPS,
             POSTOP_ALIASES=ALIASES,
             MAX_POSTOPS=MAX_STEPS,
@@ -93,7 +105,9 @@ class Renderer:
 
     def check_header(self, spec: Spec) -> str:
         """kernel.h, through which a check learns about its kernel."""
-        return self.render("bundle/check_header.h.j2", template_names(spec)) + "\n"
+        callees = self.catalog.with_needs([spec]) if self.catalog.is_built_in(spec.check) else []
+        names = {"displaced": [x for x in callees if x.name != x.given_name]}
+        return self.render("bundle/check_header.h.j2", template_names(spec) | names) + "\n"
 
     def declarations(self, spec: Spec) -> list[str]:
         return [tidy(self.render(template, template_names(spec))) for template in spec.declarations]
@@ -161,7 +175,7 @@ class Renderer:
 
     def render(self, template: str, names: dict[str, Any]) -> str:
         try:
-            return declare_named(self._compiled(template).render(names))
+            text = declare_named(without_nothing(self._compiled(template).render(names)))
         except jinja2.TemplateSyntaxError as error:
             raise UserError(f"{error.filename}:{error.lineno}: {error.message}") from None
         except Exception as error:
@@ -172,6 +186,12 @@ class Renderer:
                 raise
             callers = "".join(f"\n  from {place}" for place in reversed(places[:-1]))
             raise UserError(f"{places[-1]}: {error}{callers}") from None
+        if stray := _CONTROL.search(text):
+            raise UserError(
+                f"{self.catalog.file(template)}: it renders a control character, in "
+                f"{stray[0].strip()[:80]!r}; take that out, or pass a named number on whole"
+            )
+        return text
 
     def _compiled(self, template: str) -> jinja2.Template:
         try:
@@ -182,7 +202,7 @@ class Renderer:
 
     def _first_options(self, kernel: str) -> dict[str, Any]:
         """Another kernel's vars and the first value of each axis, to expand its macro with."""
-        spec = self.catalog.specs[kernel]
+        spec = self.catalog.built_in.get(kernel) or self.catalog.specs[kernel]
         return spec.vars | {axis: values[0] for axis, values in spec.axes.items()}
 
     def _load(self, name: str) -> tuple[str, str, None]:
@@ -194,7 +214,7 @@ class Renderer:
 
 @cache
 def _code_hash(text: str) -> str:
-    return digest(code_of(text))
+    return digest(code_of(text).replace(f"{DISPLACED}(", "("))  # It calls the same kernel.
 
 
 def _cache_block(name: str) -> str:
@@ -212,7 +232,9 @@ def _type_names(spec: Spec) -> dict[str, Any]:
 
 
 def template_names(spec: Spec) -> dict[str, Any]:
-    return _type_names(spec) | spec.names | {"kernel": spec, "chain": parse_chain(spec.chain)}
+    # What ships with a kernel, such as its size queries, is named after it.
+    kernel = spec if spec.name == spec.given_name else replace(spec, name=spec.given_name)
+    return _type_names(spec) | spec.names | {"kernel": kernel, "chain": parse_chain(spec.chain)}
 
 
 def _without_own_line_end(value: object) -> object:

@@ -1,7 +1,9 @@
 """A kernel's spec, and the spec.toml of a family folder. docs/specs.md explains each key."""
 
 import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,6 +15,8 @@ from rvvtune.generator.expressions import expand
 FORMAT = 1
 MAX_BLOCKS = 8  # as in bench/job.h
 BUILT_IN = Path(__file__).resolve().parent / "templates"
+# Ends the name of a built-in kernel whose own a user has taken.
+DISPLACED = "_built_in"
 Value = int | str
 Table = dict[str, Any]
 # Not what the runtime has taken after the prefix, as a function, a type or a file.
@@ -37,8 +41,6 @@ class Spec:
     type: Literal["f32", "f16"] = "f32"
     accuracy: str = ""
     optional: bool = False
-    xnnpack: str = ""
-    xnnpack_name: str = ""
     conventions: bool = False  # whether the harness holds it to those of the built-in kernels
     stack_kib: int = 8  # the most that a call takes when it is given no scratch
     # What comes with it
@@ -65,10 +67,12 @@ class Spec:
     work: str = "n"
     unit: str = "element"
     choose_by: dict[str, str] = field(default_factory=dict)
-    # Release 1 read these. Specs that have them still load.
-    reduce: dict[str, int | str] = field(default_factory=dict)
-    reduce_portable: dict[str, int | str] = field(default_factory=dict)
-    reduce_baseline: dict[str, int | str] = field(default_factory=dict)
+
+    @property
+    def given_name(self) -> str:
+        """As in its spec.toml."""
+        is_ours = Path(self.path).is_relative_to(BUILT_IN)
+        return self.name.removesuffix(DISPLACED) if is_ours else self.name
 
     @property
     def names(self) -> Table:
@@ -95,7 +99,20 @@ class Spec:
         return ", ".join(re.findall(r"\w+", part)[-1] for part in parts)
 
 
-def read_family(folder: Path) -> dict[str, Table]:
+def matching(pattern: str, kernels: Iterable[str]) -> list[str]:
+    glob = pattern.strip().lower().removeprefix("rvvk_")
+    return [name for name in kernels if fnmatchcase(name, glob)]
+
+
+def map_strings(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, list):
+        return [map_strings(item, change) for item in value]
+    if isinstance(value, dict):
+        return {key: map_strings(item, change) for key, item in value.items()}
+    return change(value) if isinstance(value, str) else value
+
+
+def read_family(family: str, folder: Path) -> dict[str, Table]:
     """The tables of a family's spec.toml, with its own files named as `family/file`."""
     path = folder / "spec.toml"
     document = read_toml(path)
@@ -106,30 +123,25 @@ def read_family(folder: Path) -> dict[str, Table]:
             if not isinstance(table, dict) or not IDENTIFIER.fullmatch(re.sub("^_", "x", name)):
                 raise UserError(f"{name!r} must be a table with a free lower-case C name")
 
-    def locate(value: Any) -> Any:
-        if isinstance(value, list):
-            return [locate(item) for item in value]
-        if isinstance(value, dict):
-            return {key: locate(item) for key, item in value.items()}
-        return (
-            f"{folder.name}/{value}"
-            if value and isinstance(value, str) and "/" not in value
-            else value
-        )
+    def locate(file: str) -> str:
+        return f"{family}/{file}" if file and "/" not in file else file
 
     for table in document.values():
-        for key in table.keys() & {*_DEFAULT_FILES, "xnnpack", "declarations", "sources"}:
-            table[key] = locate(table[key])
-        table["path"] = str(path)
+        for key in table.keys() & {*_DEFAULT_FILES, "declarations", "sources"}:
+            table[key] = map_strings(table[key], locate)
+        table |= {"path": str(path), "family": family}
     return document
 
 
-def build_spec(name: str, tables: dict[str, Table]) -> Spec:
-    folder = Path(tables[name]["path"]).parent
-    with blaming(f"{tables[name]['path']}: [{name}]"):
-        files = {key: f"{folder.name}/{file}" for key, file in _DEFAULT_FILES.items()}
-        defaults = files | {"conventions": folder.parent == BUILT_IN}
-        spec = structure(defaults | _inherit(name, tables, ()) | {"name": name}, Spec)
+def build_spec(name: str, scopes: Sequence[Mapping[str, Table]]) -> Spec:
+    """Of a table in the first scope. It may be like those there, and in the scopes after it."""
+    path = scopes[0][name]["path"]
+    with blaming(f"{path}: [{name}]"):
+        table = _inherit(name, scopes, ())
+        family = table.pop("family")
+        files = {key: f"{family}/{file}" for key, file in _DEFAULT_FILES.items()}
+        defaults = files | {"conventions": Path(path).parents[1] == BUILT_IN}
+        spec = structure(defaults | table | {"name": name}, Spec)
         _validate(spec)
 
         def text(value: str) -> str:
@@ -146,16 +158,19 @@ def build_spec(name: str, tables: dict[str, Table]) -> Spec:
         )
 
 
-def _inherit(name: str, tables: dict[str, Table], heirs: tuple[str, ...]) -> Table:
-    if name in heirs:
-        raise UserError(f"{name} is like itself")
-    if name not in tables:
-        raise unknown("kernel to be like", name, tables)
-    own = dict(tables[name])
+def _inherit(name: str, scopes: Sequence[Mapping[str, Table]], heirs: tuple[str, ...]) -> Table:
+    if not any(name in scope for scope in scopes):
+        raise unknown("kernel to be like", name, [x for scope in scopes for x in scope])
+    # A table that is like its own name is like the one that it hides.
+    while name not in scopes[0] or name in heirs:
+        scopes, heirs = scopes[1:], ()
+        if not scopes:
+            raise UserError(f"{name} is like itself")
+    own = dict(scopes[0][name])
     like = own.pop("like", [])
     parents = map(str, like if isinstance(like, list) else [like])
     merged: Table = {}
-    for table in (*(_inherit(parent, tables, (*heirs, name)) for parent in parents), own):
+    for table in (*(_inherit(parent, scopes, (*heirs, name)) for parent in parents), own):
         for key, value in table.items():
             both_tables = isinstance(value, dict) and isinstance(merged.get(key), dict)
             merged[key] = merged[key] | value if both_tables else value

@@ -1,13 +1,15 @@
 """The user's options: rvvtune.toml, and over it the command line."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
-from rvvtune.generator.catalog import Fusion
+from rvvtune.generator.catalog import Fusion, load_catalog
 from rvvtune.generator.documents import blaming, check_format, fold_keys, read_toml, structure
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.retired import drop_retired_keys, with_present_names
 from rvvtune.tuning.records.targets import is_file_name
 
 FORMAT = 1
@@ -24,7 +26,6 @@ class Selection:
     prefix: str | None = None
     single_file: bool | None = None
     format: Literal["rvvk", "xnnpack"] | None = None
-    upstream: bool | None = None
     variant: str | None = None
     prefer: tuple[str, ...] = ()
     # A model's, each as "KERNEL WORKLOAD". Those kernels get only the winners of these.
@@ -35,6 +36,11 @@ class Selection:
             k: v for k, v in vars(self).items() if v is not None and (v != () or k == "postops")
         }
         return replace(other, **given)
+
+    def with_present_names(self, present: Callable[[], Iterable[str]]) -> "Selection":
+        kernels = with_present_names(self.kernels, present)
+        workloads = with_present_names(self.workloads, present)
+        return replace(self, kernels=kernels, workloads=workloads)
 
 
 @dataclass(frozen=True)
@@ -92,9 +98,18 @@ def load_config(path: Path | None, options: Mapping[str, Any]) -> Config:
         with blaming(path):
             document = fold_keys(document)
             check_format({"format": document.pop("format", FORMAT)}, FORMAT)
+            drop_retired_keys(document.get("bundle"), "bundle")
             config = _validated(_beside(structure(document, Config), path.parent))
     given = {key: value for key, value in options.items() if value not in (None, ())}
-    return _validated(replace(config, **given))
+    whole = _validated(replace(config, **given))
+
+    @cache
+    def kernels() -> Iterable[str]:
+        return load_catalog([*map(Path, whole.templates)], whole.fused).specs
+
+    # Only a file may use a name that has been retired.
+    kernel = given.get("kernel") or with_present_names(config.kernel, kernels)
+    return replace(whole, kernel=kernel, bundle=whole.bundle.with_present_names(kernels))
 
 
 def _beside(config: Config, folder: Path) -> Config:

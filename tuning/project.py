@@ -1,12 +1,14 @@
 """What every command starts from: options, kernels and results."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
 from rvvtune.generator.catalog import Catalog, load_catalog
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.render import Renderer
+from rvvtune.generator.retired import with_present_names
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.problems.batches import read_batch
@@ -14,6 +16,7 @@ from rvvtune.tuning.problems.calls import Call, MappedModel, calls_by_kernel, ma
 from rvvtune.tuning.problems.models import is_saved_model, read_models
 from rvvtune.tuning.problems.workloads import matching_workloads
 from rvvtune.tuning.records.library import BUILT_IN, ResultsLibrary
+from rvvtune.tuning.records.models import Model
 from rvvtune.tuning.records.results import Results
 from rvvtune.tuning.records.targets import Target, find_target, is_file_name, target_files
 
@@ -25,10 +28,8 @@ class Project:
     @cached_property
     def catalog(self) -> Catalog:
         catalog = load_catalog([Path(x) for x in self.config.templates], self.config.fused)
-        for family in catalog.displaced:
-            self.warn(
-                f"the built-in {family} kernels are left out, as yours have one of their names"
-            )
+        if names := ", ".join(catalog.displaced):
+            self.warn(f"your own kernels take the place of the built-in {names}")
         return catalog
 
     @cached_property
@@ -37,8 +38,7 @@ class Project:
 
     @cached_property
     def library(self) -> ResultsLibrary:
-        displaced = [name for names in self.catalog.displaced.values() for name in names]
-        return ResultsLibrary([BUILT_IN, *map(Path, self.config.results)], displaced)
+        return ResultsLibrary([BUILT_IN, *map(Path, self.config.results)], self.catalog.displaced)
 
     def reload_results(self) -> None:
         vars(self).pop("library", None)
@@ -75,7 +75,14 @@ class Project:
         if not config.model and (config.dim or config.winograd):
             raise UserError(f"--{'dim' if config.dim else 'winograd'} needs --model FILE")
         models = read_models([*map(Path, config.model)], config.dim)
-        return [mapped(model, self.catalog, config.winograd) for model in models]
+        return [mapped(self._up_to_date(x), self.catalog, config.winograd) for x in models]
+
+    def _up_to_date(self, model: Model) -> Model:
+        def present(kernel: str) -> str:
+            return with_present_names(kernel, lambda: self.catalog.specs)
+
+        layers = (replace(layer, kernel=present(layer.kernel)) for layer in model.layers)
+        return replace(model, layers=tuple(layers))
 
     def model_calls(self) -> dict[Spec, list[Call]]:
         if self.models and not any(x.calls for model in self.models for x in model.layers):

@@ -4,7 +4,6 @@ import pytest
 from elftools.elf.elffile import ELFFile
 from support import (
     ROOT,
-    STRICT,
     C,
     clang,
     compile_bundle,
@@ -192,50 +191,3 @@ def test_one_function_for_one_target_is_under_8_kib(tmp_path, kernel):
     with compiled.open("rb") as file:
         loaded = [x["sh_size"] for x in ELFFile(file).iter_sections() if x["sh_flags"] & 2]
     assert 500 < sum(loaded) < 8192
-
-
-def test_xnnpack_signatures_take_bytes_and_parameter_structs(tmp_path):
-    kernels = ("f32_elu", "f32_add_scalar", "f16_clip")
-    options = ("--format", "xnnpack", "--variant", "lmul=2,unroll=2", "--target", "generic")
-    program = library(tmp_path, *kernels, options=options).link(
-        """#include "expect.h"
-        #include "rvvk_xnnpack.h"
-        int main(void) {
-          float x[3] = {-1, 2, 5}, ten = 10;
-          xnn_f32_velu_ukernel__rvv_u4v(8, x, x, &(struct xnn_f32_elu_params){{2, 3, 4}});
-          EXPECT(near(x[0], 3 * expm1(-2), 1e-6) && x[1] == 8 && x[2] == 5);
-          xnn_f32_vaddc_ukernel__rvv_u4v(8, x + 1, &ten, x + 1, NULL);
-          EXPECT(x[1] == 18 && x[2] == 15);
-          xnn_float16 halves[2] = {0x4400, 0x4400};
-          const struct xnn_f16_minmax_params unit = {{0, 0x3c00}};
-          xnn_f16_vclamp_ukernel__rvv_u4v(2, halves, halves, &unit);
-          EXPECT(halves[0] == 0x3c00 && halves[1] == 0x4400);
-        }""",
-        f"-I{C}",
-    )
-    run(*qemu(), program)
-    assert "no XNNPACK form" in refusal("emit", "--kernel", "f32_select", cwd=tmp_path)
-    assert "has no variant" in refusal("emit", *EXP, "--variant", "lmul=8,unroll=4", cwd=tmp_path)
-
-
-@pytest.mark.slow
-def test_any_variant_can_be_asked_for_though_the_search_tries_only_some(tmp_path):
-    def emitted(variant):
-        asked = ("--format", "xnnpack", "--target", "spacemit-k1", "--variant", variant)
-        rvvtune("emit", *EXP, *asked, cwd=tmp_path)
-        return (tmp_path / "out/rvvk_xnnpack.h").read_text()
-
-    # Release 1's manual has the first. The winner's unrolling does not fit beside the second.
-    for variant in ("lmul=8,unroll=1,constants=0", "lmul=8"):
-        assert "xnn_f32_vexp_ukernel__rvv_u8v(" in emitted(variant)
-        assert not (tmp_path / "build").exists()
-    untried = "lmul=1,unroll=2,loads=ahead,scheme=pairs,shifts=multiply,constants=1"
-    assert untried.replace(",", ", ") in " ".join(emitted(untried).replace("//", "").split())
-    assert (tmp_path / "build").exists()
-
-
-def test_every_xnnpack_kernel_compiles(tmp_path):
-    rvvtune("emit", "--format", "xnnpack", "--single-file", "--target", "spacemit-k1", cwd=tmp_path)
-    header = (tmp_path / "out/rvvk_xnnpack.h").read_text()
-    assert all(f"xnn_f32_{name}" in header for name in ("vexp_ukernel", "gemm", "ibilinear"))
-    run(*clang(), *STRICT, "-fsyntax-only", tmp_path / "out/rvvk.c")

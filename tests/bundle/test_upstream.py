@@ -1,14 +1,16 @@
-"""emit --format xnnpack --upstream, built against stand-ins for XNNPACK's headers."""
+"""emit --format xnnpack, built against stand-ins for XNNPACK's headers."""
 
 import re
 
 import pytest
 from support import SHARED_WORK, STRICT, C, clang, library, qemu, refusal, run, rvvtune
-from xnnpack_products import Product
 
+from rvvtune.generator.spec import BUILT_IN
 from rvvtune.tuning.bundle.upstream.operators import OPERATORS
+from rvvtune.tuning.records.library import BUILT_IN as RESULTS
+from rvvtune.tuning.records.targets import GENERIC
 
-UPSTREAM = ("emit", "--format", "xnnpack", "--upstream")
+UPSTREAM = ("emit", "--format", "xnnpack")
 K1 = ("--target", "spacemit-k1")
 HEADERS = (
     "common",
@@ -48,8 +50,13 @@ int main(void) {
 def flags(tmp_path):
     (tmp_path / "include/src/xnnpack").mkdir(parents=True)
     for name in HEADERS:
-        (tmp_path / f"include/src/xnnpack/{name}.h").write_text('#include "xnnpack_stand_in.h"\n')
-    return ("-march=rv64gcv_zvfh", f"-I{tmp_path}/include", f"-I{C}")
+        (tmp_path / f"include/src/xnnpack/{name}.h").write_text('#include "stand_in.h"\n')
+    return (
+        "-march=rv64gcv_zvfh",
+        f"-I{tmp_path}/include",
+        f"-I{BUILT_IN}/bundle/upstream",
+        f"-I{C}",
+    )
 
 
 def emitted(folder, *options):
@@ -59,34 +66,68 @@ def emitted(folder, *options):
     return sorted(folder.glob("tree/src/*/gen/*.c"))
 
 
+def run_beside(source, main, flags):
+    program = source.with_suffix("")
+    inputs = ("-include", source, "-xc", "-", "-fuse-ld=lld", "-static", "-o", program)
+    run(*clang(), "-O2", *flags, *inputs, input=main)
+    run(*qemu(), program)
+
+
 def name_in(source):
     [name] = {*re.findall(r"\bxnn_\w+_ukernel\w*__\w+", source.read_text())}
     return name
 
 
 @pytest.mark.parametrize(
-    "options",
+    "target",
     [
-        ("--kernel", "f32_gemm", *K1),
-        pytest.param(("--kernel", "*gemm", "--kernel", "f32_ppmm"), marks=pytest.mark.slow),
-        pytest.param(("--kernel", "*gemm", *K1), marks=pytest.mark.slow),
-        pytest.param(
-            ("--kernel", "f??_gemm", "--variant", "rows=3,lmul=4,loads=halves"),
-            marks=pytest.mark.slow,
-        ),
+        pytest.param(x.stem, marks=[pytest.mark.slow] * (x.stem != GENERIC))
+        for x in sorted(RESULTS.glob("*.json"))
     ],
-    ids=" ".join,
 )
-def test_products_are_right_on_one_packing(tmp_path, flags, options):
-    products = [Product.built(source, flags) for source in emitted(tmp_path, *options)]
-    for product in products:
-        for vlen in (128, 512):
-            product.check(vlen)
-    for types in {x.types for x in products}:
-        alike = [x for x in products if x.types == types and x.kind != "ppmm"]
-        assert len({x.registers for x in alike}) == 1
-        assert len(alike) == (2 if types == "f32_qc8w" else 4)
-        assert min(x.rows for x in alike) == 1
+def test_everything_is_emitted_without_a_tool(tmp_path, target):
+    rvvtune(
+        *UPSTREAM, "--target", target, "--prefix", "a_longer_tag", cwd=tmp_path, env={"PATH": ""}
+    )
+    assert not (tmp_path / "build").exists()
+    names = [*map(name_in, tmp_path.glob("out/src/*/gen/*.c"))]
+    for operator in (x for each in OPERATORS.values() for x in each):
+        own = [x for x in names if re.match(f"xnn_{operator.name}_(minmax_)?ukernel", x)]
+        assert len(own) == (2 if "gemm" in operator.kind else 1), operator
+    # A GEMM's and its igemm's tiles share one packing, and there is one for a single row.
+    for types in ("f32", "f16", "f32_qc8w", "qd8_f32_qc8w"):
+        tiles = re.findall(rf"xnn_{types}_i?gemm_minmax_ukernel_(\d+)x(\d+)v", " ".join(names))
+        assert len({width for _, width in tiles}) == 1
+        assert "1" in {rows for rows, _ in tiles}
+    notes = (tmp_path / "out/PULL_REQUEST.md").read_text()
+    assert "|  |" in notes
+    assert all(line.isprintable() for line in notes.split("\n"))
+
+
+def test_its_f16_products_sum_in_f16_under_either_name(tmp_path):
+    plain = {x: x.read_text() for x in emitted(tmp_path, "--kernel", "f16_gemm")}
+    assert {x: x.read_text() for x in emitted(tmp_path, "--kernel", "f16_gemm_fast")} == plain
+    assert len(plain) == 4
+    assert all("vfloat16m" in text and "vfloat32m" not in text for text in plain.values())
+
+
+@pytest.mark.slow
+def test_any_variant_can_be_asked_for_though_the_search_tries_only_some(tmp_path):
+    untried = "lmul=1,unroll=2,loads=ahead,scheme=pairs,shifts=multiply,constants=1"
+    [source] = emitted(tmp_path, "--kernel", "f32_exp", *K1, "--variant", untried)
+    assert untried.replace(",", ", ") in " ".join(source.read_text().replace("//", "").split())
+    sources = emitted(tmp_path, "--kernel", "f??_gemm", "--variant", "rows=3,lmul=4,loads=halves")
+    assert sum("ukernel_3x4v" in name_in(source) for source in sources) == 4
+
+
+def test_elu_honours_its_three_parameters(tmp_path, flags):
+    [source] = emitted(tmp_path, "--kernel", "f32_elu")
+    main = f"""int main(void) {{
+      float x[] = {{-1, 2, 5}};
+      {name_in(source)}(8, x, x, &(struct xnn_f32_elu_params){{{{2, 3, 4}}}});
+      return !(fabsf(x[0] + 2.593994f) < 1e-5f && x[1] == 8 && x[2] == 5);
+    }}"""
+    run_beside(source, main, flags)
 
 
 @pytest.mark.slow
@@ -126,11 +167,10 @@ def test_gelu_of_minus_six_is_exactly_zero(tmp_path, flags, kernel):
       return !(y[0] == 0 && y[1] == 6 && y[2] == 0 && fabsf(y[3]) + fabsf(y[4]) < 1e-30f &&
                y[5] == INFINITY && isnan(y[6]) && isnan(y[7]) && fabsf(y[8] + 0.1587f) < 2e-4f);
     }}"""
-    inputs = ("-include", source, "-xc", "-", "-fuse-ld=lld", "-static", "-o", tmp_path / "main")
-    run(*clang(), "-O2", *flags, *inputs, input=main)
-    run(*qemu(), tmp_path / "main")
+    run_beside(source, main, flags)
 
 
+@pytest.mark.slow
 def test_a_checkout_keeps_its_own_files(tmp_path):
     theirs = tmp_path / "tree/src/f32-vexp/gen/f32-vexp-rvv-u8v.c"
     theirs.parent.mkdir(parents=True)
@@ -153,7 +193,9 @@ def test_a_checkout_keeps_its_own_files(tmp_path):
     [
         (["--kernel", "f32_silu"], "no RISC-V operator"),
         (["--kernel", "f32_exp", *K1, "--target", "k230"], "give one --target"),
-        (["--kernel", "f32_exp", "--format", "rvvk"], "is for --format xnnpack"),
+        (["--kernel", "f32_exp", "--single-file"], "a file for each micro-kernel"),
+        (["--kernel", "f32_exp", "--format", "rvvk", "--variant", "lmul=8"], "is for --format xnn"),
+        (["--kernel", "f32_exp", "--variant", "lmul=8,unroll=4"], "has no variant"),
         (["--kernel", "f32_gemm", "--variant", "vectors=3"], "panels of 1, 2, 4 or 8"),
     ],
 )

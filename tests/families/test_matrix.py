@@ -1,19 +1,16 @@
 """Matrix products and convolution on their known hard cases, on every path."""
 
-import re
 from dataclasses import replace
 
 import pytest
 from support import (
     C,
-    compile_bundle,
     is_vector,
     library,
     marked_instructions,
     qemu,
     refusal,
     run,
-    rvvtune,
 )
 
 from rvvtune.generator.catalog import load_catalog
@@ -21,36 +18,6 @@ from rvvtune.generator.variants import enumerate_variants
 from rvvtune.tuning.records.targets import find_target
 
 K1 = "spacemit-k1"
-
-# Rows and columns both end short of the tile, and the panels of C are set apart.
-XNNPACK_CALL = """
-#include "expect.h"
-#include "rvvk_xnnpack.h"
-
-int main(void) {
-  enum { K = 11, NC = NR + NR / 2 + 1, GAP = NR + 3, STRIDE = 2 * GAP };
-  static float a[MR][K + 1], w[2][K + 1][NR], c[MR][STRIDE];
-  for (int i = 0; i < MR * (K + 1); i++) {
-    a[i / (K + 1)][i % (K + 1)] = i % 5 - 2;
-  }
-  for (int i = 0; i < 2 * (K + 1) * NR; i++) {
-    w[i / NR / (K + 1)][i / NR % (K + 1)][i % NR] = i % 7 - 3;
-  }
-  for (int mr = 1; mr <= MR; mr++) {
-    const struct xnn_f32_minmax_params params = {{-9, 8}};
-    KERNEL(mr, NC, K * 4, *a, sizeof *a, **w, *c, sizeof *c, GAP * 4, &params);
-    for (int i = 0; i < MR * STRIDE; i++) {
-      const int row = i / STRIDE, panel = i % STRIDE / GAP, j = i % GAP;
-      const bool written = row < mr && j < NR && panel * NR + j < NC;
-      float sum = written ? w[panel][0][j] : 0;
-      for (int k = 0; written && k < K; k++) {
-        sum += a[row][k] * w[panel][k + 1][j];
-      }
-      EXPECT(c[row][i % STRIDE] == fminf(fmaxf(sum, -9), 8));
-    }
-  }
-}
-"""
 
 # Rounding must not become truncation, and the second row's range must not overflow.
 LOOSE_QUANTIZE = """
@@ -144,15 +111,3 @@ def test_a_block_of_weights_stays_in_l1_while_it_is_reused(bundle, k, most):
 def test_3d_convolution_is_refused_by_name(tmp_path):
     problem = "ic3oc16_id5od5kd3pd1"
     assert problem in refusal("tune", "--kernel", "f32_conv", "--workload", problem, cwd=tmp_path)
-
-
-def test_gemm_with_xnnpacks_signature(tmp_path):
-    options = ("--format", "xnnpack", "--kernel", "f32_gemm", "--out", "out")
-    rvvtune("emit", "--target", K1, *options, cwd=tmp_path)
-    kernels = compile_bundle(tmp_path / "out", tmp_path / "objects")
-    header = (tmp_path / "out/rvvk_xnnpack.h").read_text()
-    names = re.findall(r"void (\w+_(\d+)x(\d+)v\w+)\(", header)
-    assert names
-    for name, rows, registers in names:
-        sizes = (f"-DMR={rows}", f"-DNR={8 * int(registers)}")
-        run(*qemu(256), kernels.link(XNNPACK_CALL, f"-I{C}", f"-DKERNEL={name}", *sizes))

@@ -133,7 +133,6 @@ SPEC = 'format = 1\n[mine]\nsummary = "s"\nparameters = "int n"\nworkloads = ["n
         (SPEC + 'registers = "lmull * 2"', "'lmull' is undefined"),
         (SPEC + f"axes = {{ a = {[*range(101)]}, b = {[*range(200)]} }}", "the limit is 20,000"),
         (SPEC.replace("1\n", "2\n", 1), "upgrade rvvtune"),
-        (SPEC.replace("mine", "f32_exp"), "f32_exp is also in"),
         (SPEC.replace('summary = "s"', ""), "summary is missing"),
     ],
 )
@@ -150,6 +149,16 @@ def test_a_mistake_in_a_template_names_its_line(tmp_path, line):
     catalog = load_catalog([tmp_path])
     with pytest.raises(UserError, match=r"kernel\.c\.j2:3: "):
         Renderer(catalog).variant(catalog.specs["mine"], Variant(()))
+
+
+def test_no_mark_of_ours_is_left_in_what_is_rendered(tmp_path):
+    (tmp_path / "spec.toml").write_text(SPEC)
+    (tmp_path / "empty.j2").write_text("| {{ '' }} |\n  {{ '' }}\nend")
+    (tmp_path / "cut.j2").write_text("{{ named('half', 0.5).mark('float', '0.5f')[:-1] }}")
+    renderer = Renderer(load_catalog([tmp_path]))
+    assert renderer.render(f"{tmp_path.name}/empty.j2", {}) == "|  |\nend"
+    with pytest.raises(UserError, match=r"cut\.j2: it renders a control character"):
+        renderer.render(f"{tmp_path.name}/cut.j2", {})
 
 
 def test_a_fused_kernel_needs_only_its_own_post_ops():

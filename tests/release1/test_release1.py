@@ -1,10 +1,10 @@
-"""What was written against release 1, or stored by it, still works."""
+"""What release 1 stored still opens."""
 
 import dataclasses
 import json
-import re
 import shutil
 from pathlib import Path
+from typing import get_args
 
 import pytest
 from support import (
@@ -21,12 +21,10 @@ from support import (
     rvvtune,
 )
 
+from rvvtune.generator.retired import Kind, drop_retired_keys
 from rvvtune.generator.spec import Spec
-from rvvtune.tuning.commands import group
 from rvvtune.tuning.config import Config, Selection
-from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.report.rows import Row
 
 HERE = Path(__file__).parent
 USES_THE_PROJECT = """#include "expect.h"
@@ -103,73 +101,12 @@ def test_its_packed_operands_still_multiply(tmp_path):
     assert any(map(is_vector, call))
 
 
-def test_its_c_declarations_stand(tmp_path):
-    old = (HERE / "rvvk.h.txt").read_text()
-    functions = re.findall(r"^\w[\w *]*?\b(rvvk_\w+)(\([^;]*\));", old, re.MULTILINE)
-    prototypes = re.findall(r"^(?!typedef|enum)\w[^;{#]*\([^;]*;", old, re.MULTILINE)
-    values = re.findall(r"(RVVK_\w+) =", old)
-    for body, name in re.findall(r"typedef struct {([^}]*)} (\w+);", old):
-        fields = re.findall(r"(\w+)(?:\[\d\])?[,;]", body)
-        values += [f"offsetof({name}, {x}), sizeof(({name} *)0)->{x}" for x in fields]
-    assert len(functions) == len(prototypes) > 150
-    assert len(values) > 90
-    # A function must be declared already, and declaring it again as it was must be no conflict.
-    (tmp_path / "main.c").write_text(
-        '#include <stdio.h>\n#include "rvvk.h"\n'
-        + "".join(f"typedef __typeof__({name}) has_{name};\n" for name, _ in functions)
-        + "\n".join(prototypes)
-        + f"const size_t values[] = {{{', '.join(values)}}};\n"
-        + "int main(void) { for (size_t i = 0; i < sizeof values / sizeof *values; i++)"
-        + ' printf("%zu\\n", values[i]); }'
-    )
-    (tmp_path / "old").mkdir()
-    (tmp_path / "old/rvvk.h").write_text(old)
-    rvvtune("emit", "--kernel", "*", "--target", "generic", "--out", "new", cwd=tmp_path)
-    printed = []
-    for folder in ("old", "new"):
-        run("gcc", "-Werror", f"-I{folder}", "main.c", "-o", "main", cwd=tmp_path)
-        printed.append(run(tmp_path / "main").stdout)
-    assert printed[0] == printed[1]
-
-
-SURFACE = json.loads((HERE / "surface.json").read_text())
-KEYS = {"config": Config, "bundle": Selection, "target": Target, "spec": Spec, "row": Row}
-
-
-@pytest.mark.parametrize("place", SURFACE)
-def test_its_options_and_keys_exist(place):
-    if place in KEYS:
-        present = {field.name for field in dataclasses.fields(KEYS[place])}
-    else:
-        options = group.rvvtune.commands[place.removeprefix("rvvtune ")].params
-        present = {name for option in options for name in option.opts + option.secondary_opts}
-    assert set(SURFACE[place]) <= present
-
-
 @pytest.mark.parametrize(
-    ("family", "kernel"),
-    [(x, "mine") for x in ("attention", "gguf", "ime", "qs8", "winograd")]
-    + [("mine", x) for x in ("f32_argmax", "f32_rope", "f32_q4_0_gemm", "qs8_add")],
+    ("kind", "shape"),
+    {"config": Config, "bundle": Selection, "target": Target, "spec": Spec}.items(),
 )
-def test_names_that_it_left_free_are_still_the_users(tmp_path, family, kernel):
-    (tmp_path / family).mkdir()
-    (tmp_path / family / "spec.toml").write_text(
-        f'format = 1\n[_ime]\nsummary = "theirs"\nparameters = "int n"\n'
-        f'[{kernel}]\nlike = "_ime"\nworkloads = ["n=1"]\n'
-    )
-    warnings = []
-    project = Project(Config(templates=(str(tmp_path),)), warnings.append)
-    spec = project.catalog.specs[kernel]
-    assert (spec.summary, project.catalog.file(spec.check)) == (
-        "theirs",
-        tmp_path / family / "check.c",
-    )
-    assert len(warnings) == (family != "ime")
-    assert not project.library.result("generic", kernel)
-    # What is left of ours is whole.
-    others = [
-        x for x in project.catalog.with_needs(project.catalog.specs.values()) if x is not spec
-    ]
-    assert "qd8_f32_qc8w_gemm" in {x.name for x in others}
-    files = [name for x in others for name in (x.template, x.check, *x.sources.values())]
-    assert all(project.catalog.file(name).is_file() for name in files)
+def test_each_key_of_its_files_is_read_or_dropped(kind, shape):
+    table = dict.fromkeys(json.loads((HERE / "keys.json").read_text())[kind])
+    if kind in get_args(Kind):
+        drop_retired_keys(table, kind)
+    assert table.keys() <= {field.name for field in dataclasses.fields(shape)}

@@ -12,9 +12,8 @@ from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.cores import find_core
 
 HERE = Path(__file__).parent
-# Where the times of a kernel are now, and what a file means by its name.
-TIMES_OF = {}
-NAMES = {}
+# Times stay with the C that they were taken of.
+TIMES_OF = {"f16_gemm": "f16_gemm_fast", "f16_conv": "f16_conv_fast", "f16_gemm_f32acc": "f16_gemm"}
 
 
 @pytest.fixture
@@ -31,7 +30,7 @@ def stored(file):
     return json.loads((HERE / "project/tuning/results" / file).read_text())["kernels"]
 
 
-def assert_results_are_whole():
+def test_its_results_and_trials(folder):
     known = opened().results["acme"].kernels
     assert {*known} == {TIMES_OF.get(x, x) for x in stored("acme.json")}
     for kernel, result in stored("acme.json").items():
@@ -40,10 +39,6 @@ def assert_results_are_whole():
         assert [(x.name, x.winner, x.time) for x in now.workloads] == outcomes
         times = {name: x.get("times", {}) for name, x in trials["variants"].items()}
         assert {name: x.times for name, x in now.variants.items()} == times
-
-
-def test_its_results_and_trials(folder):
-    assert_results_are_whole()
 
 
 def test_its_target_and_core(folder):
@@ -55,11 +50,11 @@ def test_its_target_and_core(folder):
 
 def test_its_settings_and_specs(folder):
     project = opened()
-    specs, gemm = project.catalog.specs, NAMES.get("f16_gemm_f32acc", "f16_gemm_f32acc")
+    specs = project.catalog.specs
     chosen = {x.name for x in project.catalog.select(project.config.kernel)}
-    assert chosen == {"f16_gemm", gemm, "f16_gemm_clip", "f16_conv", "u32_total"}
+    assert chosen == {"f16_gemm", "f16_gemm_clip", "f16_conv", "u32_total"}
     assert specs["f16_gemm_clip"].vars["sums"] == specs["f16_my_gemm"].vars["sums"] == "f32"
-    assert specs["f16_my_gemm"].needs == ("f16_gemm_pack", gemm)
+    assert specs["f16_my_gemm"].needs == ("f16_gemm_pack", "f16_gemm")
     assert specs["u32_total"].axes == {"lmul": (1, 4)}
     assert specs["f32_my_abs"].axes == specs["f32_abs"].axes
 
@@ -68,7 +63,7 @@ def test_its_saved_layers(folder):
     [model] = opened(model=("layers.toml",)).models
     assert [len(x.calls) for x in model.layers] == [1] * 9
     products = [x.layer.kernel for x in model.layers if "gemm" in x.layer.kernel]
-    assert products == [NAMES.get("f16_gemm_f32acc", "f16_gemm_f32acc")] * 2 + ["f16_gemm"]
+    assert products == ["f16_gemm"] * 3
 
 
 def emitted_again(folder, name, *options):
@@ -81,20 +76,36 @@ def emitted_again(folder, name, *options):
     rvvtune("emit", *options, cwd=out if not options else folder)
     record = json.loads((out / "rvvtune.json").read_text())
     present = {str(x.relative_to(out)) for x in out.rglob("*") if x.is_file()}
-    present = {x for x in present if not x.startswith("build/")}
     assert present - {"rvvtune.json", "rvvtune.toml"} == {*record["files"]}
     return record["bundle"], {Path(x).name for x in present}
 
 
-@pytest.mark.parametrize("name", ["model", "upstream", "standalone", "single_file"])
-def test_its_bundles_records(tmp_path, name):
-    before = json.loads((HERE / "bundles" / name / "rvvtune.json").read_text())
-    assert emitted_again(tmp_path, name, "--out", name)[0] == before["bundle"]
+def test_the_record_of_a_models_bundle(tmp_path):
+    record, files = emitted_again(tmp_path, "model", "--out", "model")
+    assert record["kernels"] == ["f16_from_f32", "f16_gemm", "f16_to_f32", "f32_chain"]
+    products = {x for x in record["workloads"] if "gemm" in x}
+    assert products == {f"f16_gemm {x}" for x in ("1x64:64x32", "1x32:32x64", "512x32:32x64")}
+    assert {x for x in files if x.startswith("rvvk_f16_gemm_f")} == set()
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted"),
+    [
+        ("upstream", {"kernels": ["f32_abs", "f16_gemm"]}),
+        ("standalone", {"kernels": ["f32_abs"]}),
+        ("single_file", {"kernels": ["f32_abs"], "targets": ["k230"]}),
+    ],
+)
+def test_either_form_for_xnnpack_becomes_the_pull_request(tmp_path, name, wanted):
+    record, files = emitted_again(tmp_path, name, "--out", name)
+    assert record == wanted | {"format": "xnnpack"}
+    assert "PULL_REQUEST.md" in files
+    assert any(x.startswith("f32-vabs-rvv-tuned") for x in files)
 
 
 @pytest.mark.parametrize("name", ["model", "upstream"])
 def test_its_settings_for_a_bundle(tmp_path, name):
-    assert any("gemm" in file for file in emitted_again(tmp_path, name)[1])
+    assert "f16_gemm" in emitted_again(tmp_path, name)[0]["kernels"]
 
 
 @pytest.mark.slow

@@ -34,7 +34,7 @@ def rows(folder, *options):
 
 
 def test_every_form_calls_an_estimate_an_estimate(tmp_path):
-    assert all(row["evidence"] == "estimated" and not row["measured"] for row in rows(tmp_path))
+    assert all(row["evidence"] == "estimated" and "measured" not in row for row in rows(tmp_path))
     assert (
         "sample: estimated by llvm-mca 22, spacemit-x60 model, a stand-in"
         in rvvtune("report", *EXP, cwd=tmp_path).stdout

@@ -31,29 +31,61 @@ def altered_copy(folder, file, old, new):
     """Runs the command from a copy of the package in which one file has been edited."""
     site = folder / "site/rvvtune"
     for name in ("generator", "tuning", "runtime", "bench"):
-        shutil.copytree(ROOT / name, site / name, ignore=shutil.ignore_patterns("trials"))
+        shutil.copytree(ROOT / name, site / name, ignore=shutil.ignore_patterns("__pycache__"))
     (site / "__init__.py").touch()
     edit(site / file, old, new)
     script = f"import sys; sys.path.insert(0, {str(site.parent)!r}); {MAIN}"
     return lambda *argv: run(sys.executable, "-c", script, *argv, cwd=folder, check=False)
 
 
+PRODUCT = "generator/templates/bundle/upstream/product.c.j2"
+CLAMP = 'v.max(x, scalar("low")), scalar("high")'
+
+
 @pytest.mark.parametrize(
-    ("family", "kernel", "old", "new"),
+    ("kernel", "file", "old", "new"),
     [
-        ("elementwise", "f32_hardswish", "1.0f / 6", "1.0f / 5"),
-        ("resize", "f16_ibilinear", " + output_increment / sizeof *y", ""),
-        ("matrix", "f32_gemm", "params->scalar.max", "INFINITY"),
+        ("f32_hardswish", "generator/templates/elementwise/xnnpack.c.j2", "1.0f / 6", "1.0f / 5"),
+        (
+            "f32_ibilinear",
+            "generator/templates/resize/xnnpack.c.j2",
+            " + output_incr",
+            " - output_incr",
+        ),
+        ("f16_gemm", PRODUCT, CLAMP, 'v.max(x, scalar("high")), scalar("low")'),
+        ("f32_ppmm", PRODUCT, "a_stride = {{ o.rows }}", "a_stride = 1 + {{ o.rows }}"),
+        ("f32_gemm", PRODUCT, '"a_offset") }}', '"0 * a_offset") }}'),
+        ("qd8_f32_qc8w_gemm", PRODUCT, 'i if kind == "gemm" else 0', "0"),
+        ("f16_elu", "tuning/bundle/upstream/files.py", '"xnn_float16_to_float"', '"-(float)"'),
     ],
-    ids=lambda text: text[:14],
+    ids=["hardswish", "ibilinear", "clamp", "ppmm", "igemm", "qd8", "respelling"],
 )
 @pytest.mark.slow
-def test_so_is_an_xnnpack_form(tmp_path, family, kernel, old, new):
-    command = altered_copy(tmp_path, f"generator/templates/{family}/xnnpack.c.j2", old, new)
+def test_so_is_each_file_for_xnnpack(tmp_path, kernel, file, old, new):
+    command = altered_copy(tmp_path, file, old, new)
     options = ("--kernel", kernel, "--target", "generic")
-    warning = command("verify", "--refresh", *options, *SHARED_WORK).stderr
-    assert f"the XNNPACK form of {kernel} cannot be emitted: wrong" in warning
+    verified = command("verify", "--refresh", *options, *SHARED_WORK)
+    assert verified.returncode == 1
+    assert "_tuned" in verified.stderr.partition("rvvtune: ")[2]
     assert "has not been checked" in command("emit", "--format", "xnnpack", *options).stderr
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.slow
+def test_a_harmless_change_for_xnnpack_is_emitted_once_checked(tmp_path):
+    command = altered_copy(tmp_path, PRODUCT, "assert(nc != 0)", "assert(nc > 0)")
+    options = ("--kernel", "f16_gemm", "--target", "k230")
+    assert "verify --refresh" in command("emit", "--format", "xnnpack", *options).stderr
+    assert "for XNNPACK" in command("verify", "--refresh", *options, *SHARED_WORK).stdout
+    assert command("emit", "--format", "xnnpack", *options).returncode == 0
+
+
+@pytest.mark.slow
+def test_a_variant_on_request_is_checked_then(tmp_path):
+    command = altered_copy(tmp_path, PRODUCT, "if (clamps)", "if (!clamps)")
+    done = command("emit", "--format", "xnnpack", "--kernel", "f32_gemm", "--variant", "rows=2")
+    assert "wrong: " in done.stderr
+    assert not (tmp_path / "out").exists()
 
 
 @pytest.mark.parametrize(

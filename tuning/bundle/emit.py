@@ -8,12 +8,16 @@ from rvvtune.generator.chains import POSTOPS, find_postop
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.bundle.contents import Bundle
-from rvvtune.tuning.bundle.freshness import require_checked, require_checked_xnnpack
+from rvvtune.tuning.bundle.freshness import require_checked
 from rvvtune.tuning.bundle.manifest import drift, install, read_manifest, with_manifest
 from rvvtune.tuning.bundle.needs import joined, with_models, workloads_by_kernel
-from rvvtune.tuning.bundle.upstream.files import upstream_files, with_operators
+from rvvtune.tuning.bundle.upstream.request import (
+    SourceCheck,
+    fitted,
+    with_operators,
+    xnnpack_files,
+)
 from rvvtune.tuning.bundle.vendoring import as_single_file, check_prefix, finished, with_cmake
-from rvvtune.tuning.bundle.xnnpack import VariantCheck, xnnpack_files
 from rvvtune.tuning.config import Selection
 from rvvtune.tuning.files import locked
 from rvvtune.tuning.project import Project
@@ -22,7 +26,7 @@ from rvvtune.tuning.records.targets import GENERIC, Target, in_selector_order
 from rvvtune.tuning.records.winners import Serving, find_winners
 
 
-def emit(project: Project, asked: Selection, check: VariantCheck) -> int:
+def emit(project: Project, asked: Selection, check: SourceCheck) -> int:
     """Returns the number of files."""
     out = Path(project.config.out)
     # Rendered before the folder is made, so that a mistake leaves none behind.
@@ -44,7 +48,7 @@ def check_before_tuning(project: Project) -> None:
     check_prefix(selection.prefix)
 
 
-def emit_tuned(project: Project, tuned: Sequence[Results], check: VariantCheck) -> int:
+def emit_tuned(project: Project, tuned: Sequence[Results], check: SourceCheck) -> int:
     """Adds what was just tuned to the bundle, unless rvvtune.toml pins that."""
     out = Path(project.config.out)
     with locked(out):
@@ -67,8 +71,8 @@ def _grown(project: Project, tuned: Sequence[Results]) -> Selection:
     kernels -= {x for x in kernels if specs[x].optional and not project.config.kernel}
     targets = {results.target.name for results in tuned if results.kernels}
     grown = with_models(project, Selection(tuple(sorted(kernels)), tuple(sorted(targets))))
-    if manifest := read_manifest(Path(project.config.out)):
-        old, kernels = manifest.bundle, set(grown.kernels)
+    if old := _recorded(project):
+        kernels = set(grown.kernels)
         held = {spec.name for spec in _specs(project, old)}
         # A kernel that had all its winners keeps them, and one tuned for itself gets them.
         whole = held - workloads_by_kernel(old).keys() if project.models else kernels
@@ -82,19 +86,30 @@ def _grown(project: Project, tuned: Sequence[Results]) -> Selection:
             postops=None if old.postops is None else joined(old.postops, grown.postops or ()),
             workloads=tuple(sorted(workloads)),
         )
-    return project.config.bundle.over(grown)
+        if old.format == "xnnpack":
+            grown = replace(grown, targets=old.targets)
+    return _over(project, project.config.bundle, grown)
 
 
-def find_drift(project: Project, asked: Selection, check: VariantCheck) -> str:
+def find_drift(project: Project, asked: Selection, check: SourceCheck) -> str:
     return drift(Path(project.config.out), _render(project, _selection(project, asked), check))
 
 
 def _selection(project: Project, asked: Selection) -> Selection:
     config = project.config
-    manifest = read_manifest(Path(config.out))
-    present = manifest.bundle if manifest else Selection(config.kernel, config.target)
+    present = _recorded(project) or Selection(config.kernel, config.target)
     asked = with_models(project, asked.over(config.bundle))
-    return asked.over(replace(present, workloads=()) if asked.kernels else present)
+    return _over(project, asked, replace(present, workloads=()) if asked.kernels else present)
+
+
+def _recorded(project: Project) -> Selection | None:
+    manifest = read_manifest(Path(project.config.out))
+    return manifest.bundle.with_present_names(lambda: project.catalog.specs) if manifest else None
+
+
+def _over(project: Project, asked: Selection, present: Selection) -> Selection:
+    is_for_xnnpack = (asked.format or present.format) == "xnnpack"
+    return fitted(project, present, asked) if is_for_xnnpack else asked.over(present)
 
 
 def _specs(project: Project, selection: Selection) -> list[Spec]:
@@ -108,10 +123,10 @@ def _postops(selection: Selection) -> list[str]:
     return [name for name in POSTOPS if name in allowed]
 
 
-def _render(project: Project, selection: Selection, check: VariantCheck) -> dict[str, str]:
+def _render(project: Project, selection: Selection, check: SourceCheck) -> dict[str, str]:
     prefix = check_prefix(selection.prefix)
     preferred = [project.target(name).name for name in selection.prefer]
-    names = selection.targets or ((GENERIC,) if selection.upstream else ())
+    names = selection.targets or ((GENERIC,) if selection.format == "xnnpack" else ())
     targets = in_selector_order(project.tuned_targets(names), preferred)
     wanted = workloads_by_kernel(selection)
 
@@ -126,35 +141,15 @@ def _render(project: Project, selection: Selection, check: VariantCheck) -> dict
     # Target files are recorded by name, so that no path gets into the bundle.
     named = tuple(sorted(target.name for target in targets if selection.targets))
     record = replace(selection, targets=named, prefer=tuple(preferred))
-    if selection.upstream:
-        if selection.format != "xnnpack":
-            raise UserError("--upstream is for --format xnnpack; --standalone turns it off")
-        bundle = Bundle(project.renderer, with_operators(specs, selection), targets, winners, ())
-        require_checked(project, bundle)
-        return with_manifest(upstream_files(project, bundle, selection, check), record)
     if selection.format == "xnnpack":
-        bundle = Bundle(project.renderer, _with_xnnpack(specs, selection), targets, winners, ())
-        require_checked(project, bundle)
-        require_checked_xnnpack(project, bundle)
-        files = xnnpack_files(bundle, selection.variant or "", project.warn, check)
-    elif selection.variant:
+        specs = with_operators(project, specs, selection)
+        bundle = Bundle(project.renderer, specs, targets, winners, ())
+        return with_manifest(xnnpack_files(project, bundle, selection, check), record)
+    if selection.variant:
         raise UserError("--variant is for --format xnnpack; use `rvvtune tune --where` otherwise")
-    else:
-        specs = project.catalog.with_needs(specs, postops)
-        bundle = Bundle(project.renderer, specs, targets, winners, postops)
-        require_checked(project, bundle)
-        files = bundle.files()
+    specs = project.catalog.with_needs(specs, postops)
+    bundle = Bundle(project.renderer, specs, targets, winners, postops)
+    require_checked(project, bundle)
+    files = bundle.files()
     files = with_cmake(as_single_file(files) if selection.single_file else files, project.renderer)
     return with_manifest(finished(files, prefix), record)
-
-
-def _with_xnnpack(specs: list[Spec], selection: Selection) -> list[Spec]:
-    named = {kernel.lower() for kernel in selection.kernels}
-    able = [spec for spec in specs if spec.xnnpack]
-    for spec in specs:
-        if not spec.xnnpack and (spec.name in named or not able):
-            raise UserError(
-                f"{spec.name} has no XNNPACK form; elementwise, ibilinear and f32_gemm do, "
-                "and with --upstream more products"
-            )
-    return able

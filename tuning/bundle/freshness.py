@@ -1,6 +1,5 @@
 """Refuses a bundle that has not been checked as it now stands, and names any gaps."""
 
-from rvvtune.generator import xnnpack_forms
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import requirements
@@ -46,10 +45,7 @@ def require_checked(project: Project, bundle: Bundle) -> None:
     if untuned and require:
         raise UserError(only_portable)
     if unchecked:
-        raise UserError(
-            f"the C of {_some(unchecked)} has not been checked as it now stands; "
-            "run `rvvtune verify --refresh`, which needs no board, then `rvvtune emit`"
-        )
+        raise not_checked(unchecked)
     if unmeasured and require == "measured":
         raise UserError(f"not measured on a board: {_some(unmeasured)}; run `rvvtune tune` on one")
     if gaps:
@@ -63,16 +59,11 @@ def require_checked(project: Project, bundle: Bundle) -> None:
         project.warn(only_portable)
 
 
-def require_checked_xnnpack(project: Project, bundle: Bundle) -> None:
-    tuned = [spec for spec in bundle.specs if any(bundle.serving[spec].values())]
-    hashes = {spec.name: xnnpack_forms.form_hash(project.renderer, spec) for spec in tuned}
-    if unchecked := [k for k, x in hashes.items() if x and not project.library.has_passed(x)]:
-        raise UserError(
-            f"the XNNPACK form of {_some(unchecked)} has not been checked as it now stands; "
-            "run `rvvtune verify --refresh`, which needs no board, then `rvvtune emit`"
-        )
-    if lacking := [name for name, form_hash in hashes.items() if not form_hash]:
-        project.warn(f"the XNNPACK form of {_some(lacking)} has no caller, so nothing checks it")
+def not_checked(names: list[str]) -> UserError:
+    return UserError(
+        f"the C of {_some(names)} has not been checked as it now stands; "
+        "run `rvvtune verify --refresh`, which needs no board, then `rvvtune emit`"
+    )
 
 
 def _warn_of_unused(project: Project, spec: Spec, target: Target, chosen: Serving | None) -> None:

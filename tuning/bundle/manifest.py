@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rvvtune.generator.documents import blaming, check_format, read_json, structure, unstructure
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.retired import drop_retired_keys
 from rvvtune.tuning.bundle.vendoring import BANNER
 from rvvtune.tuning.config import Selection
 from rvvtune.tuning.files import replace_files
@@ -30,6 +31,7 @@ def read_manifest(folder: Path) -> Manifest | None:
     document = read_json(folder / NAME)
     with blaming(folder / NAME):
         check_format(document, FORMAT)
+        drop_retired_keys(document.get("bundle"), "bundle")
         return structure(document, Manifest)
 
 

@@ -28,7 +28,7 @@ def check_prefix(prefix: str | None) -> str:
 
 
 def as_single_file(files: dict[str, str]) -> dict[str, str]:
-    public = {name: files[name] for name in ("rvvk.h", "rvvk_xnnpack.h") if name in files}
+    public = {"rvvk.h": files["rvvk.h"]}
 
     def find(name: str) -> Source | None:
         return (files[name], None) if name in files and name not in public else None

@@ -12,7 +12,7 @@ from rvvtune.tuning.bundle.emit import emit, find_drift
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.config import Selection
 from rvvtune.tuning.console import say
-from rvvtune.tuning.search.verifier import check_untried
+from rvvtune.tuning.search.xnnpack import check_on_request
 
 
 @click.command("emit")
@@ -28,11 +28,10 @@ from rvvtune.tuning.search.verifier import check_untried
 @click.option("--prefix", metavar="NAME", help="Instead of rvvk, in every name.")
 @click.option("--single-file/--folder", default=None, help="One .c and one .h, or a file a kernel.")
 @click.option("--postops", metavar="LIST", help="The only post-ops allowed, such as clip,add.")
-@click.option("--format", type=options.choice("rvvk", "xnnpack"), help="Whose signatures [rvvk].")
 @click.option(
-    "--upstream/--standalone",
-    default=None,
-    help="For xnnpack: files for a pull request, or for use outside it.",
+    "--format",
+    type=options.choice("rvvk", "xnnpack"),
+    help="A bundle, or a pull request for XNNPACK [rvvk].",
 )
 @click.option("--variant", metavar="AXIS=VALUE,...", help="For xnnpack: this, not the winners.")
 @click.option(
@@ -50,16 +49,15 @@ def emit_command(check: bool, postops: str | None, **given: Any) -> None:
         prefix=given.pop("prefix"),
         single_file=given.pop("single_file"),
         format=given.pop("format"),
-        upstream=given.pop("upstream"),
         variant=given.pop("variant"),
         prefer=given.pop("prefer"),
     )
     project = options.open_project(given)
     project.require_results_exist()
-    untried = partial(check_untried, project)
+    check_sources = partial(check_on_request, project)
     if not check:
-        say(f"Emitted {emit(project, asked, untried)} files in {project.config.out}.")
-    elif changes := find_drift(project, asked, untried):
+        say(f"Emitted {emit(project, asked, check_sources)} files in {project.config.out}.")
+    elif changes := find_drift(project, asked, check_sources):
         command = shlex.join(["rvvtune", *(word for word in sys.argv[1:] if word != "--check")])
         raise UserError(f"the bundle is out of date:\n{changes}\nRun `{command}` to mend it.")
     else:

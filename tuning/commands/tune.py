@@ -16,7 +16,8 @@ from rvvtune.tuning.report.rows import show_results
 from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.model_tuner import tune_models
 from rvvtune.tuning.search.tuner import tune
-from rvvtune.tuning.search.verifier import check_untried, check_untuned
+from rvvtune.tuning.search.verifier import check_untuned
+from rvvtune.tuning.search.xnnpack import check_on_request
 
 
 @click.command("tune")
@@ -55,7 +56,7 @@ def tune_command(**given: Any) -> None:
             say("These are estimates from a cycle model. To measure, tune on a board with --ssh.")
         elif emulator:
             warn(f"this is an emulator, not a board ({emulator}), so its times mean nothing")
-        count = emit_tuned(project, tuned.results, partial(check_untried, project))
+        count = emit_tuned(project, tuned.results, partial(check_on_request, project))
         config = project.config
         say(f"Results are in {config.results[-1]}, and {count} files in {config.out}.")
     elif tuned.unfinished:

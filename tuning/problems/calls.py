@@ -65,7 +65,8 @@ def _mapped(layer: Layer, catalog: Catalog, winograd: bool) -> MappedLayer:
     if call.workload.problem != whole.problem:
         notes = (layer.note, f"timed in parts of {call.workload.problem}")
         layer = replace(layer, note="; ".join(filter(None, notes)))
-    if winograd and spec.name == DIRECT and "winograd" not in catalog.displaced:
+    are_ours = catalog.displaced.keys().isdisjoint((DIRECT, WINOGRAD, WINOGRAD_TILE))
+    if winograd and spec.name == DIRECT and are_ours:
         try:
             return MappedLayer(replace(layer, kernel=WINOGRAD), (*_by_winograd(call, catalog),))
         except UserError:

@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
@@ -37,13 +37,13 @@ def read_results(path: Path) -> Results:
         return dataclasses.replace(results, target=validated(results.target))
 
 
-def read_built_in(path: Path, without: Collection[str] = ()) -> Results:
+def read_built_in(path: Path, renamed: Mapping[str, str] | None = None) -> Results:
     """Ours are megabytes, which every command would wait for, and the tests have checked them."""
     try:
         document = _joined(path, lambda file: json.loads(file.read_bytes()))
     except ValueError:  # In a clone they can be damaged, as by a merge. This names the cause.
         return read_results(path)
-    kernels = _OnDemand({k: x for k, x in document.pop("kernels").items() if k not in without})
+    kernels = _OnDemand({(renamed or {}).get(k, k): x for k, x in document.pop("kernels").items()})
     results = structure(document, Results)
     return dataclasses.replace(results, target=validated(results.target), kernels=kernels)
 

@@ -1,7 +1,7 @@
 """All the results that a run knows, from the built-in ones to those that it has just found."""
 
 import threading
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,10 +15,10 @@ _adding = threading.Lock()
 
 
 class ResultsLibrary:
-    def __init__(self, places: Sequence[Path], displaced: Collection[str] = ()) -> None:
+    def __init__(self, places: Sequence[Path], displaced: Mapping[str, str] | None = None) -> None:
         """From folders or single files. Later places win, and the last is written.
 
-        The built-in results of `displaced` kernels are not of the user's that have those names.
+        The built-in results of `displaced` kernels go by their new names, not to the user's.
         """
         self._folder = places[-1].parent if places[-1].is_file() else places[-1]
         self._by_target: dict[str, Results] = {}

@@ -92,7 +92,7 @@ def markdown(changes: Sequence[Change]) -> str:
     for (kernel, workload), by_target in lines.items():
         cells = [cell for target in targets for cell in _cells(by_target.get(target))]
         table.append([plain(kernel), plain(workload), *cells])
-    if any(not change.row.measured for change in changes):
+    if any(change.row.kind != "measured" for change in changes):
         notes.append("- ~ marks an estimate, which no board has measured.")
     if causes := why_not_comparable(changes):
         notes.append(f"- Not comparable: {plain(causes)}.")
@@ -107,7 +107,7 @@ def _cells(change: Change | None) -> list[str]:
     if change is None:
         return ["", "", ""]
     after = change.row.ns or change.row.cycles or 0
-    mark = "" if change.row.measured else "\\~"
+    mark = "" if change.row.kind == "measured" else "\\~"
     speed_up = ratio(change.shown_speed_up) or "not comparable"
     return [f"{mark}{after * change.speed_up:,.0f}", f"{mark}{after:,.0f}", speed_up]
 

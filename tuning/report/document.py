@@ -1,4 +1,4 @@
-"""The report as JSON. Keys are only ever added."""
+"""The report as JSON."""
 
 import json
 from collections.abc import Collection, Mapping, Sequence

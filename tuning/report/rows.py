@@ -17,7 +17,6 @@ class Row:
     kernel: str
     workload: str
     evidence: str
-    measured: bool
     method: str
     winner: str
     tie: bool
@@ -86,7 +85,6 @@ def rows_of(results: Results, kernels: Collection[str] | None = None) -> list[Ro
                     kernel=name,
                     workload=x.name,
                     evidence=x.timing.label,
-                    measured=x.timing.is_measured,
                     method=x.timing.method,
                     winner=x.winner,
                     tie=x.tie,

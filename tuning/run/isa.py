@@ -7,6 +7,7 @@ from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
 
+from rvvtune.generator.extensions import Extensions, detected
 from rvvtune.tuning.run.answers import Answer
 
 BASELINE = "rv64gc"
@@ -40,3 +41,8 @@ def explained(answer: Answer, program: Path) -> Answer:
     if is_illegal and extensions_beyond_baseline(program):
         return replace(answer, text=f"{answer.text}; {illegal_instruction_cause(program)}")
     return answer
+
+
+def march(extensions: Extensions) -> str:
+    """The flag that gives a whole file these, of which V is the first."""
+    return f"-march={BASELINE}" + "_".join(x.name for x in detected(extensions))

@@ -5,16 +5,16 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from rvvtune.generator import xnnpack_forms
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.extensions import detected, find_extensions
+from rvvtune.generator.extensions import find_extensions
 from rvvtune.generator.includes import from_folders, inline
 from rvvtune.generator.render import digest
-from rvvtune.tuning.run.isa import BASELINE
+from rvvtune.tuning.run.isa import march
 from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.candidates import NoWinnerError
 from rvvtune.tuning.search.checks import Checker
+from rvvtune.tuning.search.xnnpack import caller, has_elementwise_signature
 from rvvtune.tuning.toolchain.builder import Failure, Unit
 from rvvtune.tuning.toolchain.harness import Effort
 from rvvtune.tuning.toolchain.headers import OutsideHeaders, included_names
@@ -37,10 +37,10 @@ def build_baseline(backends: Backends, checker: Checker) -> Subject:
     subject = checker.sources.external("baseline", symbol, unit)
     if not _MICROKERNEL.fullmatch(symbol):
         return subject
-    if spec.xnnpack != "elementwise/xnnpack.c.j2":
+    if not has_elementwise_signature(spec):
         raise UserError(f"{symbol} lacks {spec.name}'s signature; name a wrapper that has it")
-    caller = partial(xnnpack_forms.microkernel_caller, backends.project.renderer, spec, symbol)
-    return replace(subject, key=digest(subject.key, caller("f")), define=caller)
+    define = partial(caller, backends.project.renderer, spec, symbol)
+    return replace(subject, key=digest(subject.key, define("f")), define=define)
 
 
 def baseline_error(checker: Checker, baseline: Subject) -> str:
@@ -66,6 +66,5 @@ def _unit(backends: Backends, checker: Checker, path: Path) -> Unit:
     # An object is named by its text, so that has to change with the headers.
     text += f"\n// {OutsideHeaders(flags).hash(included_names(text))}\n"
     if not re.search(r"(^|\s)-m(arch|cpu)=", f"{config.cc} {' '.join(compiler.flags)}"):
-        v, *others = detected(find_extensions(checker.sources.extensions))
-        flags.append("_".join([f"-march={BASELINE}{v.name}", *(x.name for x in others)]))
+        flags.append(march(find_extensions(checker.sources.extensions)))
     return Unit(text, tuple(flags))

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache, cached_property
 from pathlib import Path
 
-from rvvtune.generator import xnnpack_forms
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.extensions import Extensions
 from rvvtune.generator.includes import Source, from_folders, inline, joined
@@ -135,26 +134,6 @@ class HarnessSources:
             blocks=tuple(int(variant.params[block]) for block in self.spec.blocks),
         )
 
-    def xnnpack_forms(self) -> list[Subject]:
-        """The winners' forms, each behind the kernel's own signature."""
-
-        def form(variant: Variant) -> Subject:
-            plain = self.variant(variant)
-
-            def define(name: str) -> str:
-                caller = xnnpack_forms.form_with_caller(self._renderer, self.spec, variant, name)
-                return f"{plain.define(f'{name}_variant')}\n{caller}"
-
-            key = digest(plain.key, define("f"))
-            return Subject(
-                plain.name, key, key, define, None, plain.requires, ships=False, blocks=plain.blocks
-            )
-
-        winners = map(form, self._shared.winners(self.spec))
-        return [
-            x for x in winners if all(y.name in self._shared.target.extensions for y in x.requires)
-        ]
-
     def portable(self) -> Subject:
         def define(name: str) -> str:
             return self._renderer.portable(self.spec, name)
@@ -225,7 +204,9 @@ class HarnessSources:
     def _check_text(self, find_generated: Callable[[str], Source | None]) -> str:
         catalog = self._renderer.catalog
         path = catalog.file(self.spec.check)
-        parents = dict.fromkeys(folder.parent for folder in catalog.folders.values())
+        # A user's check finds their families first, and ours finds ours.
+        families = [catalog.folders[self.spec.check.partition("/")[0]], *catalog.folders.values()]
+        parents = dict.fromkeys(folder.parent for folder in families)
         in_folders = from_folders(path.parent, HARNESS, *parents)
 
         def find(name: str) -> Source | None:

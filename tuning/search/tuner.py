@@ -21,7 +21,8 @@ from rvvtune.tuning.search.exploring import Thoroughness
 from rvvtune.tuning.search.extending import KernelTuning
 from rvvtune.tuning.search.plan import Task, plan_tasks
 from rvvtune.tuning.search.trials import Judges
-from rvvtune.tuning.search.verifier import check_common, check_xnnpack
+from rvvtune.tuning.search.verifier import check_common
+from rvvtune.tuning.search.xnnpack import check_xnnpack
 from rvvtune.tuning.timing.measure import Measurer
 
 
@@ -115,7 +116,7 @@ class TargetTuner:
             if cause := check_common(project, checker, target).cause:
                 raise NoWinnerError(f"{name}: {cause}")
             # `verify` names the cause, for those who want that form.
-            check_xnnpack(project, checker, target)
+            check_xnnpack(backends, task.spec, target)
         except NoWinnerError as error:
             self.tuned.failures.append(str(error))
             return False

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from rvvtune.generator import xnnpack_forms
 from rvvtune.generator.chains import Chain, parse_chain
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.extensions import Extensions, V
 from rvvtune.generator.spec import Spec
-from rvvtune.generator.variants import Variant, requirements
+from rvvtune.generator.variants import requirements
+from rvvtune.tuning.bundle.upstream.operators import kernel_for_xnnpack
 from rvvtune.tuning.console import Progress
 from rvvtune.tuning.problems.workloads import Workload, assign_workloads, chain_job
 from rvvtune.tuning.project import Project
@@ -19,6 +19,7 @@ from rvvtune.tuning.records.winners import find_winners, present_winners
 from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.checks import Checker, Verdict
 from rvvtune.tuning.search.exhaustive import check_exhaustively
+from rvvtune.tuning.search.xnnpack import check_xnnpack
 from rvvtune.tuning.toolchain.harness import Effort
 
 
@@ -44,8 +45,9 @@ def verify(backends: Backends, refresh: bool, exhaustive: bool) -> Verified:
     shares, refusals = assign_workloads(specs, texts)
     specs = [spec for spec in specs if spec.name in shares or not texts]
     if refresh and not (texts or chains):
-        # What they call ships with them.
-        specs = project.catalog.with_needs(specs)
+        # What they call ships with them, and a twin may go to XNNPACK for them.
+        twins = filter(None, (kernel_for_xnnpack(project.catalog, spec) for spec in specs))
+        specs = project.catalog.with_needs([*specs, *twins])
     found = backends.board_targets() if backends.has_board else ()
     names = config.target or tuple(target.name for target in found)
     verified = Verified(failures=[f"refused {refusal}" for refusal in refusals])
@@ -78,38 +80,6 @@ def check_common(
     if not verdict.cause and not has_passed:
         project.library.add_pass(target, checker.spec.name, common_hash)
     return verdict
-
-
-def check_xnnpack(project: Project, checker: Checker, target: Target) -> str:
-    """Records a pass of the XNNPACK form, or says why it fails, which stops no other bundle."""
-    form_hash = xnnpack_forms.form_hash(project.renderer, checker.spec)
-    if not form_hash or project.library.has_passed(form_hash):
-        return ""
-    try:
-        forms = checker.sources.xnnpack_forms()
-    except UserError as error:
-        return str(error)
-    # The only chain that a form can take is a clip.
-    chains = [(), parse_chain("clip:-0.25:0.5")][: 1 + checker.spec.takes_postops]
-    jobs = [{"effort": int(Effort.QUICK), **chain_job(chain)} for chain in chains]
-    causes = [verdict.cause for verdicts in checker.run_jobs(forms, jobs) for verdict in verdicts]
-    if causes and not any(causes):
-        project.library.add_pass(target, f"{checker.spec.name} for XNNPACK", form_hash)
-    return next(filter(None, causes), "")
-
-
-def check_untried(project: Project, spec: Spec, target: Target, variant: Variant) -> None:
-    """The short check, of a variant that is asked for by name and that the search passed over."""
-    try:
-        with Backends(project) as backends:
-            checker = backends.checker(spec, target)
-            [verdict] = checker.check([checker.sources.variant(variant)])
-    except UserError as error:
-        raise UserError(
-            f"no tune has checked {spec.name} {variant.name}, and it cannot be now: {error}"
-        ) from None
-    if verdict.cause:
-        raise UserError(f"{spec.name} {variant.name} was rejected: {verdict.cause}")
 
 
 def check_untuned(backends: Backends, specs: Sequence[Spec], target: Target) -> None:
@@ -201,16 +171,21 @@ class _KernelVerifier:
                 winners[name] = record
         if len(winners) < len(subjects):
             return
-        common = check_common(project, self._checker, target, again=bool(result) and not refresh)
+        again = bool(result) and not refresh
+        common = check_common(project, self._checker, target, again)
         if common.cause:
             self._fail(common.cause)
             return
-        if cause := check_xnnpack(project, self._checker, target):
-            project.warn(f"the XNNPACK form of {spec.name} cannot be emitted: {cause}")
         if result and (updated := result.with_winners(winners)) != result:
             project.library.add(target, spec.name, updated)
         if result or common.cases:
             self._add_row(list(winners.values()), common, bool(stale))
+        # A failure here stops no other bundle.
+        forms = check_xnnpack(self._backends, spec, target, again)
+        if forms.cause:
+            self._fail(forms.cause)
+        elif forms.cases:
+            self._verified.add(target, spec, forms.cases, forms.worst, "its files for XNNPACK")
 
     def _add_row(self, winners: Sequence[Winner], common: Verdict, is_carried: bool) -> None:
         worst = max(winners, key=lambda winner: winner.error).worst if winners else common.worst

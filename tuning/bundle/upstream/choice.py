@@ -4,13 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rvvtune.generator.elements import ELEMENTS
-from rvvtune.generator.errors import UserError
+from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.extensions import EXTENSIONS, V
 from rvvtune.generator.spec import Spec, Value
 from rvvtune.generator.variants import Variant, conform, most_like, requirements
-from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.bundle.upstream.operators import OPERATORS, Microkernel
-from rvvtune.tuning.bundle.xnnpack import VariantCheck, asked_axes, first_that_has_passed
 from rvvtune.tuning.records.results import Outcome
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import Serving
@@ -23,25 +21,19 @@ _ONE_ROW = {"rows": 1}
 
 
 def microkernels(
-    bundle: Bundle, wanted: str, tag: str, check: VariantCheck
+    spec: Spec, target: Target, serving: Serving, wanted: str, tag: str
 ) -> Iterator[Microkernel]:
-    [target] = bundle.targets
-    for spec in bundle.specs:
-        if not (serving := bundle.serving[spec][target]):
-            continue
-        chooser, changes = _Chooser(bundle, spec, target, serving, check), asked_axes(spec, wanted)
-        by_rows = {x.features.get("m") == 1: x for x in reversed(serving.outcomes)}
-        leading = by_rows.get(False) or by_rows[True]
-        operators = OPERATORS[spec.name]
-        if operators[0].kind == "gemm":
-            chosen = chooser.best_pair(leading, by_rows.get(True, leading), changes)
-        else:
-            chosen = {chooser.best(leading, changes): leading}
-        for variant in chosen:
-            chooser.require_passed(variant)
-        for operator in operators:
-            for variant, outcome in chosen.items():
-                yield Microkernel(operator, spec.name, variant, outcome.name, tag)
+    chooser, changes = _Chooser(spec, target, serving), _asked_axes(spec, wanted)
+    by_rows = {x.features.get("m") == 1: x for x in reversed(serving.outcomes)}
+    leading = by_rows.get(False) or by_rows[True]
+    operators = OPERATORS[spec.given_name]
+    if operators[0].kind == "gemm":
+        chosen = chooser.best_pair(leading, by_rows.get(True, leading), changes)
+    else:
+        chosen = {chooser.best(leading, changes): leading}
+    for operator in operators:
+        for variant, outcome in chosen.items():
+            yield Microkernel(operator, spec, variant, outcome.name, tag)
 
 
 def time_of(spec: Spec, serving: Serving, variant: Variant, workload: str) -> float | None:
@@ -55,17 +47,27 @@ def time_of(spec: Spec, serving: Serving, variant: Variant, workload: str) -> fl
     return next(filter(None, times), None)
 
 
+def _asked_axes(spec: Spec, wanted: str) -> dict[str, Value]:
+    changes = Variant.parse("".join(wanted.lower().split())).params
+    if wanted and not changes:
+        raise UserError(f"variant is {wanted!r}; it must read AXIS=VALUE, such as lmul=4,unroll=2")
+    for axis in changes.keys() - {*spec.axes, *spec.blocks}:
+        raise unknown(f"axis of {spec.name}", axis, spec.axes)
+    for block in changes.keys() & spec.blocks.keys():
+        if not (isinstance(changes[block], int) and changes[block]):
+            raise UserError(f"{block} is {changes[block]}; it must be a number above 0")
+    return changes
+
+
 def _width(variant: Variant) -> int:
     return int(variant.params["lmul"]) * int(variant.params["vectors"])
 
 
 @dataclass(frozen=True)
 class _Chooser:
-    bundle: Bundle
     spec: Spec
     target: Target
     serving: Serving
-    check: VariantCheck
 
     def best_pair(
         self, tall: Outcome, one_row: Outcome, axes: Mapping[str, Value]
@@ -103,12 +105,13 @@ class _Chooser:
                 f"{spec.name} has no such variant that XNNPACK can take, which is one with no "
                 "scratch, no further extension, and panels of 1, 2, 4 or 8 registers"
             )
-        return first_that_has_passed(self.bundle, spec, others) or others[0]
+        trials = (conform(spec, Variant.parse(name)) for name in serving.result.variants)
+        tried = {self._axes(variant) for variant in trials if variant}
+        return next((x for x in others if self._axes(x) in tried), others[0])
 
-    def require_passed(self, variant: Variant) -> None:
-        has_won = variant in self.serving.variants.values()
-        if not has_won and not first_that_has_passed(self.bundle, self.spec, [variant]):
-            self.check(self.spec, self.target, variant)
+    def _axes(self, variant: Variant) -> tuple[object, ...]:
+        """Cache blocks are no part of a micro-kernel."""
+        return tuple(x for x in variant.values if x[0] in self.spec.axes)
 
     def _timed(self, outcome: Outcome, axes: Mapping[str, Value]) -> list[tuple[Variant, float]]:
         """The winner, and then the others from the fastest on."""
@@ -118,7 +121,7 @@ class _Chooser:
             return axes.items() <= variant.params.items() and self._can_go(variant)
 
         winner = self.serving.variants[outcome.winner]
-        if fits(winner) and not OPERATORS[spec.name][0].is_product:
+        if fits(winner) and not OPERATORS[spec.given_name][0].is_product:
             return [(winner, outcome.time)]
         timed = [(winner, outcome.time)] * fits(winner)
         trials = (x for x in self.serving.result.variants.items() if outcome.name in x[1].times)
@@ -132,7 +135,7 @@ class _Chooser:
         allowed = {V, EXTENSIONS["zvfh"]} if ELEMENTS[self.spec.type].is_half else {V}
         if not {*requirements(self.spec, variant)} <= allowed:
             return False
-        is_product = OPERATORS[self.spec.name][0].is_product
+        is_product = OPERATORS[self.spec.given_name][0].is_product
         return not is_product or (
             _width(variant) in _WIDTHS and variant.params["loads"] != "widened"
         )

@@ -37,13 +37,13 @@ def comparisons(
         }
     # An igemm has its GEMM's tile, and is not timed apart.
     for kernel in (x for x in kernels if x.operator.kind != "igemm"):
-        spec = project.catalog.specs[kernel.kernel]
+        spec = kernel.spec
         serving = find_winners(spec, target, project.library)
         outcome = serving and serving.outcome_of(kernel.workload)
         assert serving and outcome
         timing, before = outcome.timing, outcome.baseline
         cores = project.results[serving.origin].target.serves or (serving.origin,)
-        figures = [peers.get((spec.name, outcome.name), {}).get(core) for core in cores]
+        figures = [peers.get((spec.given_name, outcome.name), {}).get(core) for core in cores]
         # An estimate is never set against a measurement.
         if not before and all(figures) and "estimated" in timing.label:
             speed = statistics.geometric_mean(map(float, filter(None, figures)))

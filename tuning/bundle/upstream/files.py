@@ -2,21 +2,21 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
-from rvvtune.generator import xnnpack_forms
-from rvvtune.generator.errors import UserError
+from rvvtune.generator.definitions import code_of
 from rvvtune.generator.layout import tidy
-from rvvtune.generator.render import Renderer
+from rvvtune.generator.render import VARIANT_NAME, Renderer, digest
 from rvvtune.generator.spec import Spec
-from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.bundle.upstream.choice import microkernels
 from rvvtune.tuning.bundle.upstream.comparison import comparisons
-from rvvtune.tuning.bundle.upstream.operators import OPERATORS, Microkernel
-from rvvtune.tuning.bundle.vendoring import check_prefix, with_banners
-from rvvtune.tuning.bundle.xnnpack import VariantCheck
-from rvvtune.tuning.config import Selection
+from rvvtune.tuning.bundle.upstream.operators import Microkernel
+from rvvtune.tuning.bundle.vendoring import with_banners
 from rvvtune.tuning.project import Project
+from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.records.winners import Serving
 
+TAG = "tuned"
 NOTES = "PULL_REQUEST.md"
 # Our runtime's names, in XNNPACK's terms. Its build gives each file the flags of its ISA.
 _RESPELT = {
@@ -35,26 +35,31 @@ _RESPELT = {
 }
 
 
-def with_operators(specs: Sequence[Spec], selection: Selection) -> list[Spec]:
-    named = {kernel.lower().removeprefix("rvvk_") for kernel in selection.kernels}
-    able = [spec for spec in specs if spec.name in OPERATORS]
-    for spec in specs:
-        if spec.name not in OPERATORS and (spec.name in named or not able):
-            raise UserError(f"XNNPACK has no RISC-V operator that {spec.name} can serve")
-    return able
+@dataclass(frozen=True)
+class Source:
+    kernel: Microkernel
+    text: str
 
 
-def upstream_files(
-    project: Project, bundle: Bundle, selection: Selection, check: VariantCheck
-) -> dict[str, str]:
-    if len(bundle.targets) > 1:
-        raise UserError("XNNPACK has one micro-kernel for every RISC-V core; give one --target")
-    if selection.single_file:
-        raise UserError("--single-file does not go with --upstream")
-    tag = check_prefix(selection.prefix or "tuned")
-    kernels = [*microkernels(bundle, selection.variant or "", tag, check)]
-    renderer, [target] = project.renderer, bundle.targets
-    files = {x.path: _file(renderer, project.catalog.specs[x.kernel], x) for x in kernels}
+def sources_of(
+    renderer: Renderer,
+    spec: Spec,
+    target: Target,
+    serving: Serving,
+    wanted: str = "",
+    tag: str = TAG,
+) -> list[Source]:
+    return [Source(x, _file(renderer, x)) for x in microkernels(spec, target, serving, wanted, tag)]
+
+
+def sources_hash(sources: Sequence[Source]) -> str:
+    """Whatever their comments and their tag, whose length decides where lines break."""
+    texts = (x.text.replace(x.kernel.name, replace(x.kernel, tag=TAG).name) for x in sources)
+    return digest([code_of(text).replace(" ", "") for text in texts])
+
+
+def pull_request(project: Project, target: Target, sources: Sequence[Source]) -> dict[str, str]:
+    kernels = [source.kernel for source in sources]
     registrations: dict[str, list[str]] = {}
     for path, lines in (item for x in kernels for item in x.registration.items()):
         registrations.setdefault(path, []).append(lines)
@@ -64,12 +69,12 @@ def upstream_files(
         "registrations": dict(sorted(registrations.items())),
         "comparisons": sorted(comparisons(project, target, kernels), key=lambda x: not x.gain),
     }
-    return with_banners(
-        files | {NOTES: renderer.render("bundle/upstream/notes.md.j2", names) + "\n"}
-    )
+    notes = project.renderer.render("bundle/upstream/notes.md.j2", names) + "\n"
+    return with_banners({x.kernel.path: x.text for x in sources} | {NOTES: notes})
 
 
-def _file(renderer: Renderer, spec: Spec, kernel: Microkernel) -> str:
+def _file(renderer: Renderer, kernel: Microkernel) -> str:
+    spec = kernel.spec
     if kernel.operator.is_product:
         names = {
             "name": kernel.name,
@@ -78,7 +83,9 @@ def _file(renderer: Renderer, spec: Spec, kernel: Microkernel) -> str:
         }
         text = renderer.render("bundle/upstream/product.c.j2", names)
     else:
-        text = xnnpack_forms.form(renderer, spec, kernel.variant, kernel.name)
+        family = "resize" if kernel.operator.kind == "ibilinear" else "elementwise"
+        text = renderer.variant(spec, kernel.variant, f"{family}/xnnpack.c.j2")
+        text = tidy(text.replace(VARIANT_NAME, kernel.name))
     # Each of these is one function within guards.
     helpers = [
         x for name, x in renderer.sources(spec).items() if f"{name.removesuffix('.h')}(" in text

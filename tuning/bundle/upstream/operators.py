@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from rvvtune.generator.catalog import Catalog
+from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant
 
 Kind = Literal["vunary", "vbinary", "ibilinear", "gemm", "igemm", "ppmm"]
@@ -26,6 +28,8 @@ _UNARY = {x: x for x in _SAME_NAME} | {
     "square": "sqr",
 }
 _BINARY = ("add", "div", "max", "min", "mul", "sub")
+# XNNPACK's f16 products sum in f16.
+_TWINS = {"f16_gemm": "f16_gemm_fast"}
 _PARAMS = {"vclamp": "minmax", "velu": "elu", "vlrelu": "lrelu"}
 # By the types in an operator's name: its packers' word for the weights.
 _PACKED_AS = {"f32": "f32", "f16": "f16", "f32_qc8w": "f32_qs8w", "qd8_f32_qc8w": "qs8"}
@@ -67,7 +71,7 @@ class Operator:
 @dataclass(frozen=True)
 class Microkernel:
     operator: Operator
-    kernel: str
+    spec: Spec
     variant: Variant
     workload: str  # for which it was chosen
     tag: str  # which keeps it apart from those that XNNPACK ships
@@ -158,7 +162,7 @@ def _operators() -> dict[str, tuple[Operator, ...]]:
         "f32_qc8w_gemm": (Operator("f32_qc8w", "gemm", "gemm"),),
     }
     for types in ("f32", "f16", "qd8_f32_qc8w"):
-        found[f"{types}_gemm"] = (
+        found[_TWINS.get(f"{types}_gemm", f"{types}_gemm")] = (
             Operator(types, "gemm", "gemm"),
             Operator(types, "igemm", "igemm"),
         )
@@ -173,3 +177,10 @@ def _operators() -> dict[str, tuple[Operator, ...]]:
 
 # By our kernel.
 OPERATORS = _operators()
+
+
+def kernel_for_xnnpack(catalog: Catalog, spec: Spec) -> Spec | None:
+    """The kernel itself, or its twin that has XNNPACK's meaning. A user's has no operator."""
+    name = _TWINS.get(spec.given_name, spec.given_name)
+    is_ours = catalog.built_in.get(spec.given_name) is spec
+    return catalog.built_in[name] if is_ours and name in OPERATORS else None

@@ -18,7 +18,7 @@ from rvvtune.tuning.records.models import Layer
 _PROMPT, _GENERATE = 512, 128
 _KERNELS = {
     "F32": "f32_gemm",
-    "F16": "f16_gemm_f32acc",
+    "F16": "f16_gemm",
     **{x: f"f32_{x.lower()}_gemm" for x in ("Q4_0", "Q5_0", "Q8_0", "Q4_K", "Q6_K")},
 }
 _NAME = re.compile(r"(?:(?:\w+\.)?blk\.(\d{1,9})\.)?(.*?)(\.weight|\.bias)?", re.DOTALL)

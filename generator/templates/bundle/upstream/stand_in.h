@@ -1,4 +1,4 @@
-// What --upstream's files take from XNNPACK's headers, as little of it as they need.
+// What the micro-kernels take from XNNPACK's headers, so that they can be checked without it.
 
 #ifndef XNNPACK_STAND_IN_H
 #define XNNPACK_STAND_IN_H

@@ -1,0 +1,39 @@
+"""The keys and kernel names of earlier releases, and what they mean in a stored file."""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, TypeVar, cast
+
+from rvvtune.generator.spec import matching
+
+T = TypeVar("T")
+Kind = Literal["spec", "bundle"]
+
+_DROPPED_KEYS: dict[Kind, set[str]] = {
+    "spec": {"reduce", "reduce_portable", "reduce_baseline", "xnnpack", "xnnpack_name"},
+    "bundle": {"upstream"},
+}
+_RENAMED_KERNELS = {"f16_gemm_f32acc": "f16_gemm"}
+
+
+def drop_retired_keys(table: object, kind: Kind) -> None:
+    """What is not a table is left for its reader to complain of."""
+    if isinstance(table, dict):
+        for key in _DROPPED_KEYS[kind]:
+            table.pop(key, None)
+
+
+def with_present_names(value: T, kernels: Callable[[], Iterable[str]]) -> T:
+    """Of a kernel's name or glob, which a workload may follow, or of a list of those.
+
+    A retired name is free, so it is replaced only if none of today's `kernels` answers to it.
+    """
+    present: object = value
+    if isinstance(value, list | tuple):
+        items = [with_present_names(item, kernels) for item in value]
+        present = type(value)(x for place, x in enumerate(items) if x not in items[:place])
+    elif isinstance(value, str):
+        name, space, workload = value.strip().partition(" ")
+        for old, new in _RENAMED_KERNELS.items():
+            if matching(name, (old, new)) == [old] and not matching(name, kernels()):
+                present = new + space + workload
+    return cast(T, present)
