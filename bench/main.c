@@ -68,8 +68,13 @@ static void run_time(void) {
     const platform_time next = time_batch(kernel, calls);
     best = next.ns < best.ns ? next : best;
   }
+  const int cpu = (int)job_value("cpu", -1);
+  if (cpu >= 0 && !platform_is_on(cpu)) {
+    report("setup was moved off CPU %d", cpu);
+    return;
+  }
   report("time %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64 " %" PRIu64, calls, best.ns,
-         best.running_ns, best.cycles, platform_khz((int)job_value("cpu", 0)));
+         best.running_ns, best.cycles, platform_khz(cpu < 0 ? 0 : cpu));
 }
 
 __attribute__((noinline)) void yardstick_mark(void) { __asm__ volatile("" ::: "memory"); }

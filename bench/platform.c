@@ -48,6 +48,11 @@ bool platform_pin(int cpu) {
   return sched_setaffinity(0, sizeof set, &set) == 0;
 }
 
+bool platform_is_on(int cpu) {
+  const int now = sched_getcpu();
+  return now < 0 || now == cpu;
+}
+
 static int open_cycle_counter(bool exclude_kernel) {
   struct perf_event_attr event = {.type = PERF_TYPE_HARDWARE,
                                   .size = sizeof event,
@@ -62,7 +67,8 @@ static uint64_t read_cycles(void) {
   static int counter;
   if (!tried) {
     counter = open_cycle_counter(true);
-    // A core without Sscofpmf, such as the K230, cannot count one mode alone.
+    // A core without Sscofpmf, such as the K230, cannot count one mode alone. Counting the
+    // kernel's too needs a perf_event_paranoid of 1 or less.
     counter = counter < 0 ? open_cycle_counter(false) : counter;
     tried = true;
   }

@@ -10,6 +10,8 @@
 // Runs `work` where a crash or a hang cannot harm the caller. Returns NULL, or what went wrong.
 const char *platform_isolate(void (*work)(void), unsigned timeout_ms);
 bool platform_pin(int cpu);
+// A vendor's Linux may move even a pinned thread, to retry an instruction that has trapped.
+bool platform_is_on(int cpu);
 
 typedef struct {
   uint64_t ns;          // monotonic

@@ -45,6 +45,17 @@ static long data_cache_kib(int cpu, long level) {
   return 0;
 }
 
+// A governor may hold the CPU to one speed, or below its highest. 0 without cpufreq.
+static long khz_under_load(int cpu) {
+  static const char *const files[] = {"cpufreq/scaling_setspeed", "cpufreq/scaling_max_freq",
+                                      "cpufreq/cpuinfo_max_freq"};
+  long khz = 0;
+  for (size_t i = 0; !khz && i < sizeof files / sizeof *files; i++) {
+    khz = strtol(sysfs(cpu, files[i]), NULL, 10);
+  }
+  return khz;
+}
+
 // For boards without cpufreq. Each of these additions waits a cycle for the one before.
 static long measure_khz(void) {
   enum { ROUNDS = 100000, ADDITIONS = 100 };
@@ -97,28 +108,29 @@ static void describe_system(void) {
   }
 }
 
+static int cpu;
+static bool allowed;
+
 static void give_up(int number) { _exit(number); }
 
+// Where vmadot traps, SpacemiT's Linux retries it on CPUs 0 to 3, and for ever if those are barred.
 static void try_ime(void) {
   signal(SIGILL, give_up);
-  _exit(!ime_multiplies());
+  _exit(!(ime_multiplies() && platform_is_on(cpu)));
 }
 
 // Another vendor may have given its encoding another meaning.
 static bool has_ime(uint64_t vendor) {
-  enum { SPACEMIT = 0x710 };
-  return vendor == SPACEMIT && rvvk_cpu_vlen() == 256 && !platform_isolate(try_ime, 0);
+  enum { SPACEMIT = 0x710, PATIENCE_MS = 1000 };
+  return vendor == SPACEMIT && rvvk_cpu_vlen() == 256 && !platform_isolate(try_ime, PATIENCE_MS);
 }
-
-static int cpu;
-static bool allowed;
 
 static void describe(void) {
   const bool reachable = allowed && platform_pin(cpu);
   uint64_t ids[3];
   rvvk_cpu_ids(cpu, ids);
   const bool ime = reachable && has_ime(ids[0]);
-  const long khz = strtol(sysfs(cpu, "cpufreq/cpuinfo_max_freq"), NULL, 10);
+  const long khz = khz_under_load(cpu);
   printf("\nrvvtune1 %d core mvendorid=%" PRIu64 " marchid=%" PRIu64 " mimpid=%" PRIu64, cpu,
          ids[0], ids[1], ids[2]);
   printf(" reachable=%d vlen=%u hwprobe=%" PRIu64, reachable, reachable ? rvvk_cpu_vlen() : 0,

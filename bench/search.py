@@ -16,7 +16,7 @@ from rvvtune.tuning.records.results import KernelResult
 from rvvtune.tuning.records.targets import GENERIC, Target, find_target
 from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.exploring import Thoroughness
-from rvvtune.tuning.search.kernel import KernelSearch, Question
+from rvvtune.tuning.search.kernel import Earlier, KernelSearch, Question
 from rvvtune.tuning.search.trials import Judges
 from rvvtune.tuning.timing.estimate import Estimator
 
@@ -36,7 +36,7 @@ def _search(backends: Backends, target: Target, kernel: str, judges: Judges) -> 
     spec = backends.project.catalog.specs[kernel]
     workloads = own_workloads(spec, _WORKLOADS[kernel])
     variants, _ = enumerate_variants(spec, target.machine)
-    question = Question(variants, workloads, [() for _ in workloads])
+    question = Question(variants, workloads, [Earlier() for _ in workloads])
     return KernelSearch(backends.checker(spec, target), judges, question).run(None)
 
 

@@ -58,7 +58,6 @@ def test_calibrate_outlives_a_cut_link_and_takes_no_emulated_time_for_a_measurem
     assert "Wrote tuning/configs/spacemit-k1.toml" in output
     core = read_core(tmp_path / "tuning/configs/cores/spacemit-k1.toml")
     assert {figure.basis for figure in core.figures.values()} == {"guessed"}
-    assert core.llvm == "spacemit-x60"
 
     rvvtune("tune", "--kernel", "f32_abs", *SMALL, cwd=tmp_path)
     assert "the cycle model of spacemit-k1" in stored(tmp_path)["f32_abs"]["method"]

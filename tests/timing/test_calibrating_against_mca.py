@@ -1,7 +1,5 @@
 """llvm-mca's CPUs as boards, and as the `model` of a target that has no core file."""
 
-from dataclasses import replace
-
 import pytest
 from support import refusal, rvvtune, stored
 
@@ -11,9 +9,11 @@ from rvvtune.tuning.problems.workloads import parse_workload
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.cores import core_files
 from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.run.tools import MCA, find_tool
 from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.space import Space
 from rvvtune.tuning.timing.estimate import Estimator
+from rvvtune.tuning.timing.mca import Mca
 
 
 def short_workloads(vlen):
@@ -37,9 +37,9 @@ def test_the_calibrated_core_picks_winners_near_llvm_mcas_best(project, monkeypa
     with Backends(Project(Config(work_dir=str(project / "build/rvvtune")), print)) as backends:
         core = backends.models.core(target)
         assert {x.basis for k, x in core.figures.items() if k.startswith("memory.")} == {"guessed"}
-        both = backends.models.modelled(target, core)
-        alone = Estimator([replace(both, second_opinion=None)], "")
-        mca = replace(both.second_opinion, longest=100_000)  # for the smallest tiles
+        modelled = backends.models.modelled(target, core)
+        estimator = Estimator([modelled], "")
+        mca = Mca(find_tool(MCA), cpu, backends.models.program)
         losses = {}
         for name, text in short_workloads(vlen).items():
             spec = backends.project.catalog.specs[name]
@@ -48,9 +48,9 @@ def test_the_calibrated_core_picks_winners_near_llvm_mcas_best(project, monkeypa
             variants, _ = enumerate_variants(spec, target.machine)
             subjects = checker.sources.variants([*Space(spec, variants).seeds(), *variants[::53]])
             spills = checker.harness.program(subjects).spills
-            ranking = alone.rank(checker.harness, subjects, workload)
+            ranking = estimator.rank(checker.harness, subjects, workload)
             winner = ranking.finalists({x.name for x in subjects if spills[x.function]})[0]
-            costs = both.tracer.costs(checker.harness, subjects, workload, [mca])
+            costs = modelled.tracer.costs(checker.harness, subjects, workload, [mca])
             cycles = {subject.name: cost.cycles for subject, [cost] in costs.items()}
             losses[name] = cycles[winner] / min(cycles.values())
         assert max(losses.values()) <= 1.05, losses
@@ -65,7 +65,7 @@ def assert_is_calibrated_by_tune(project, cpu):
     done = rvvtune(*with_model(project, cpu), cwd=project)
     assert f"Calibrating against llvm-mca's {cpu}" in done.stderr
     method = stored(project, "mine")["u32_total"]["method"]
-    assert method.startswith(f"the cycle model of {cpu} (") and "near ties go by llvm-mca" in method
+    assert method.startswith(f"the cycle model of {cpu} (")
 
 
 @pytest.mark.parametrize(

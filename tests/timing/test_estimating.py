@@ -74,7 +74,7 @@ def test_generic_has_the_least_worst_loss(backends):
     assert losses[rank(generic).finalists()[0]] == min(losses.values())
 
 
-def test_a_near_tie_goes_by_the_second_opinion():
+def test_a_near_tie_goes_by_the_cores_own_work():
     times, opinions = {"a": 100, "b": 102, "c": 104}, {"a": 90, "b": 80, "c": 70}
     assert Ranking(times, opinions=opinions).finalists() == ["b", "a"]
     assert Ranking(times, merits=times | {"a": 110, "b": 110}).finalists() == ["c"]

@@ -13,7 +13,7 @@ from rvvtune.tuning.commands.probe import describe_core, keep_or_write, name_opt
 from rvvtune.tuning.console import Progress, say, warn
 from rvvtune.tuning.files import locked, replace_files
 from rvvtune.tuning.records import cores, targets
-from rvvtune.tuning.records.cores import Basis, CoreFile, core_text, read_core
+from rvvtune.tuning.records.cores import Basis, CoreFile, core_text
 from rvvtune.tuning.records.targets import Target, read_target
 from rvvtune.tuning.run.probe import Core
 from rvvtune.tuning.timing.calibration.findings import number_at
@@ -87,7 +87,7 @@ def _summarise(calibration: Calibration, target: Target) -> None:
 
 def _write(calibration: Calibration, target: Target) -> None:
     """A file that is there may have been edited, so it is kept under another name."""
-    core = CoreFile(target.name, calibration.figures, target.description, _llvm_name(target))
+    core = CoreFile(target.name, calibration.figures, target.description)
     comments = [f"From `rvvtune calibrate`, by {calibration.method}. Edit freely."]
     path = cores.LOCAL / f"{target.name}.toml"
     files = {path.name: core_text(core, [*comments, *calibration.warnings]).encode()}
@@ -99,9 +99,3 @@ def _write(calibration: Calibration, target: Target) -> None:
             say(f"  Kept the earlier file as {spare}")
         replace_files(cores.LOCAL, files)
     say(f"  Wrote {path}")
-
-
-def _llvm_name(target: Target) -> str:
-    """llvm-mca stays the second opinion on a core that it models."""
-    path = cores.BUILT_IN / f"{target.model}.toml"
-    return read_core(path).llvm if path.is_file() and not target.stand_in else ""

@@ -20,8 +20,9 @@ def model_times(
         for spec, calls in calls_by_kernel(models).items()
         if (own := own_winners(spec, target.name, library.result(target.name, spec.name)))
     }
-    clocks = {x.timing.clock for each in serving.values() for x in each.outcomes}
-    clock: Clock = "ns" if target.ghz or "ns" in clocks else "cycles"
+    outcomes = (x for each in serving.values() for x in each.outcomes)
+    has_ns = target.ghz or any(x.ghz or x.timing.clock == "ns" for x in outcomes)
+    clock: Clock = "ns" if has_ns else "cycles"
     reader = _Reader(serving, target, clock)
     return [ModelTime(x.model, target, clock, (*map(reader.layer, x.layers),)) for x in models]
 
@@ -36,7 +37,8 @@ class _Reader:
         call = self._taken(mapped.calls)
         if not (call and (outcome := self._outcome(call))):
             return LayerTime(mapped.layer)
-        after, ghz = self._as_called(call, outcome, with_opt_in=True), self._target.ghz
+        after = self._as_called(call, outcome, with_opt_in=True)
+        ghz = outcome.clock_rate(self._target)
         if after is None or not (ghz or outcome.timing.clock == self._clock):
             return LayerTime(mapped.layer)
         factor = call.runs / (1 if outcome.timing.clock == self._clock else ghz or 1)

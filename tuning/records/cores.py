@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -72,7 +72,6 @@ class CoreFile:
     name: str
     figures: Mapping[str, Figure]  # by "section.key"
     description: str = ""
-    llvm: str = ""  # llvm-mca's name for the core, if it has a model of it
 
     def values(self, reading: Reading | None = None) -> dict[str, Value]:
         return {
@@ -87,7 +86,6 @@ class CoreFile:
 @dataclass(frozen=True)
 class _Heading:
     description: str = ""
-    llvm: str = ""
 
 
 def core_files() -> dict[str, Path]:
@@ -111,6 +109,7 @@ def read_core(path: Path) -> CoreFile:
         document = fold_keys(document)
         check_format(document, FORMAT)
         del document["format"]
+        document.pop("llvm", None)  # Release 2 named a CPU there, to break ties by.
         for key in document.keys() - {*KEYS, *vars(_Heading())}:
             raise unknown("key", key, [*KEYS, *vars(_Heading())])
         figures = {}
@@ -125,8 +124,7 @@ def read_core(path: Path) -> CoreFile:
                     figures[f"{section}.{name}"] = _figure(section, name, entry)
             if section not in _PRICES and (missing := [x for x in names if x not in table]):
                 raise UserError(f"{section}.{missing[0]} is missing")
-        core = CoreFile(path.stem.lower(), figures, **vars(structure(document, _Heading)))
-        return replace(core, llvm=core.llvm.lower())
+        return CoreFile(path.stem.lower(), figures, structure(document, _Heading).description)
 
 
 def _figure(section: str, name: str, entry: Any) -> Figure:
@@ -159,8 +157,8 @@ def _number(value: Any, low: float, high: float) -> float:
 
 def core_text(core: CoreFile, comments: Sequence[str] = ()) -> str:
     lines = [*(f"# {line}" for line in comments), f"format = {FORMAT}"]
-    headings = {"description": core.description, "llvm": core.llvm}
-    lines += [f"{k} = {toml_value(v)}" for k, v in headings.items() if v]
+    if core.description:
+        lines.append(f"description = {toml_value(core.description)}")
     for section, names in KEYS.items():
         lines += ["", f"[{section}]"]
         for name in names:

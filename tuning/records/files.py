@@ -122,7 +122,7 @@ def _validate(result: KernelResult) -> None:
     if not used or not used <= result.winners.keys():
         raise UserError("a workload lacks its winner")
     numbers = [x for y in result.workloads for x in (y.time, y.work, y.portable, y.baseline)]
-    numbers += (x.before for x in result.workloads)
+    numbers += (x for y in result.workloads for x in (y.before, y.ghz or None))
     numbers += (x for y in result.variants.values() for x in (*y.times.values(), *y.screens))
     numbers += (x for y in result.variants.values() for x in y.estimates.values())
     for x in filter(None, (outcome.estimate for outcome in result.workloads)):

@@ -30,7 +30,7 @@ def merge_kernel(earlier: KernelResult, later: KernelResult) -> KernelResult:
             outcomes.append(old)
             old_times[old.name] = old.name
             continue
-        if old and old.timing == new.timing:
+        if old and old.timing.compares_with(new.timing):
             baseline, before = new.baseline or old.baseline, old.before or new.before
             new = replace(new, baseline=baseline, before=before)
             old_times[old.name] = new.name

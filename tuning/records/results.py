@@ -22,7 +22,7 @@ class BoardSeen:
 
 @dataclass(frozen=True)
 class Timing:
-    """How a time came about. Two times compare only if this is the same."""
+    """How a time came about."""
 
     evidence: Literal["measured", "estimated", "emulated", "carried"]
     method: str
@@ -39,6 +39,11 @@ class Timing:
     @property
     def label(self) -> str:
         return f"carried, {self.carried_from}" if self.carried_from else self.evidence
+
+    def compares_with(self, other: "Timing") -> bool:
+        return replace(self, method=model_of(self.method)) == replace(
+            other, method=model_of(other.method)
+        )
 
     def carried(self) -> "Timing":
         if self.evidence == "carried":
@@ -96,6 +101,7 @@ class Outcome:
     problem: str = ""  # in full, where `name` leaves some of it out
     estimate: Estimate | None = None
     before: float | None = None  # of what served it until it was tuned for a model
+    ghz: float = 0.0  # the board's clock while it was measured
 
     @property
     def names(self) -> frozenset[str]:
@@ -105,6 +111,13 @@ class Outcome:
     @property
     def winners(self) -> tuple[str, ...]:
         return (self.winner, *self.fallbacks)
+
+    def clock_rate(self, target: Target) -> float:
+        """In GHz, for converting its times; 0 if unknown. Boards of one kind differ in it."""
+        return self.ghz or target.ghz
+
+    def cycles_per_tick(self, target: Target) -> float:
+        return self.clock_rate(target) if self.timing.clock == "ns" else 1
 
     def carried(self) -> "Outcome":
         return replace(self, timing=self.timing.carried())
@@ -140,6 +153,11 @@ class Results:
     kernels: Mapping[str, KernelResult] = field(default_factory=dict)
     # By kernel, a hash of the C that ships beside its winners, as it last passed.
     checked: Mapping[str, str] = field(default_factory=dict)
+
+
+def model_of(method: str) -> str:
+    """Release 2 went on to say how near ties were broken, which has no bearing on a time."""
+    return method.partition(";")[0]
 
 
 def _widened(old: Winner, new: Winner) -> Winner:

@@ -28,7 +28,7 @@ class Pair:
 @dataclass(frozen=True)
 class Agreement:
     pairs: list[Pair]  # none if the times are in ns, and the target has no ghz
-    ghz: float  # by which ns were converted; 0 if none were
+    ghz: float  # by which ns were converted, as a median; 0 if none were
 
     @property
     def mean_error(self) -> float:
@@ -53,17 +53,17 @@ class Agreement:
 
 def agreement_of(results: Results, kernels: Collection[str] | None = None) -> Agreement | None:
     """None unless a board's time has an estimate beside it. An emulator's says nothing."""
-    ghz = results.target.ghz
-    pairs, clocks = [], set()
+    pairs, has_any, rates = [], False, []
     for kernel, result in results.kernels.items():
         for outcome in result.workloads if kernels is None or kernel in kernels else ():
-            to_cycles = ghz if outcome.timing.clock == "ns" else 1
+            to_cycles = outcome.cycles_per_tick(results.target)
             for variant, time, estimate in _both(result, outcome):
-                clocks.add(outcome.timing.clock)
+                has_any = True
+                rates += [to_cycles] * (outcome.timing.clock == "ns")
                 if to_cycles:
                     place = (kernel, outcome.name, variant, variant == outcome.winner)
                     pairs.append(Pair(*place, time * to_cycles, estimate))
-    return Agreement(pairs, ghz * ("ns" in clocks)) if clocks else None
+    return Agreement(pairs, statistics.median_high(rates or [0])) if has_any else None
 
 
 def _both(result: KernelResult, outcome: Outcome) -> Iterator[tuple[str, float, float]]:

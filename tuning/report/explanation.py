@@ -120,7 +120,7 @@ def _measured(heading: Heading, breakdown: Breakdown, standings: Standings | Non
         return
     speed = speed_text(heading.work, heading.unit, own.time, timing.clock)
     text = f"Measured: {own.time:,.0f} {timing.clock}, {speed}"
-    cycles = own.time * (heading.target.ghz if timing.clock == "ns" else 1)
+    cycles = own.time * standings.outcome.cycles_per_tick(heading.target)
     if cycles and breakdown.target == heading.target.name:
         text += f"; the estimate is {breakdown.cycles / cycles - 1:+.0%} from that"
     yield text

@@ -61,7 +61,7 @@ def rooflines(target: Target, rows: Sequence[Row]) -> list[Roofline]:
     found = []
     for unit in ("MAC", "element") if bandwidths else ():
         own = [row for row in rows if (row.unit == "MAC") == (unit == "MAC")]
-        if dots := [dot for row in own if (dot := _dot(row, target.ghz, bandwidths))]:
+        if dots := [dot for row in own if (dot := _dot(row, bandwidths))]:
             found.append(
                 Roofline(unit, _peaks(target, dots) if unit == "MAC" else {}, bandwidths, dots)
             )
@@ -87,8 +87,8 @@ def _bandwidths(core: CoreFile) -> dict[str, Bandwidth]:
     return found
 
 
-def _dot(row: Row, ghz: float, bandwidths: Mapping[str, Bandwidth]) -> Dot | None:
-    cycles = row.cycles or (row.ns or 0) * ghz
+def _dot(row: Row, bandwidths: Mapping[str, Bandwidth]) -> Dot | None:
+    cycles = row.cycles or (row.ns or 0) * (row.ghz or 0)
     if not cycles:
         return None
     moved = {"L2": row.l2_bytes or 0, "DRAM": row.dram_bytes or 0}

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from rvvtune.tuning.console import say, show_table
-from rvvtune.tuning.records.results import BoardSeen, Results
+from rvvtune.tuning.records.results import BoardSeen, Results, model_of
 from rvvtune.tuning.records.speeds import speed_range, speed_text
 from rvvtune.tuning.report.agreement import agreement_of
 
@@ -25,6 +25,7 @@ class Row:
     work: float
     cycles: float | None
     ns: float | None
+    ghz: float | None  # that turns the one into the other
     over_scalar: float | None
     over_baseline: float | None
     baseline_error: str
@@ -56,8 +57,8 @@ class Row:
 
     @property
     def model(self) -> str:
-        """What made an estimate. After the semicolon comes only how ties were settled."""
-        return self.method.partition(";")[0] if self.kind == "estimated" else ""
+        """What made an estimate."""
+        return model_of(self.method) if self.kind == "estimated" else ""
 
     @property
     def speed(self) -> str:
@@ -74,10 +75,10 @@ class Row:
 
 def rows_of(results: Results, kernels: Collection[str] | None = None) -> list[Row]:
     rows = []
-    ghz = results.target.ghz
     for name, result in results.kernels.items():
         for x in result.workloads if kernels is None or name in kernels else ():
             in_cycles, winner = x.timing.clock == "cycles", result.winners[x.winner]
+            ghz = x.clock_rate(results.target)
             # A mean over several cores has no bytes.
             traffic = x.estimate if x.estimate and not x.estimate.by_target else None
             rows.append(
@@ -94,6 +95,7 @@ def rows_of(results: Results, kernels: Collection[str] | None = None) -> list[Ro
                     work=x.work,
                     cycles=x.time if in_cycles else None,
                     ns=x.time if not in_cycles else x.time / ghz if ghz else None,
+                    ghz=ghz or None,
                     over_scalar=x.portable and x.portable / x.time,
                     over_baseline=x.baseline and x.baseline / x.time,
                     baseline_error=result.baseline_error if x.baseline else "",

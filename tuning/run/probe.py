@@ -61,6 +61,8 @@ def probe(board: Board, program: Path, known: Iterable[Target]) -> list[Core]:
         for x in answers
         if x.kind == "core"
     }
+    if "emulator" in system:  # Its speed is its host's.
+        cpus = {cpu: facts | {"khz": 0} for cpu, facts in cpus.items()}
     cores = cores_of(cpus, known)
     if not any(core.usable for core in cores):
         raise UserError(f"{board.host.name} has no RVV 1.0, or its kernel has vector state off")
@@ -137,6 +139,6 @@ def _describe(facts: dict[str, int], vlen: int, match: Target | None) -> Target:
             extensions=tuple(extensions),
             l1d_kib=facts["l1d_kib"] or base.l1d_kib,
             l2_kib=facts["l2_kib"] or base.l2_kib,
-            ghz=base.ghz or round(facts["khz"] / 1e6, 2),
+            ghz=round(facts["khz"] / 1e6, 2) or base.ghz,
         )
     )

@@ -1,21 +1,22 @@
 """Adds one tune of a kernel to what is known of it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
-from rvvtune.generator.variants import Variant, requirements, with_blocks
+from rvvtune.generator.variants import Variant, conform, requirements, with_blocks
 from rvvtune.tuning.problems.workloads import Workload, parse_workload
 from rvvtune.tuning.records.merging import merge_kernel
 from rvvtune.tuning.records.results import KernelResult, Outcome
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import compatibility, own_winners, present_winners
 from rvvtune.tuning.search.checks import Checker
-from rvvtune.tuning.search.kernel import KernelSearch, Question
+from rvvtune.tuning.search.kernel import Earlier, KernelSearch, Question
 from rvvtune.tuning.search.plan import Task
 from rvvtune.tuning.search.trials import Judges
+from rvvtune.tuning.timing.ranking import CLEARLY
 from rvvtune.tuning.toolchain.subjects import Subject
 
 
@@ -34,13 +35,24 @@ class KernelTuning:
 
     def run(self) -> KernelResult | None:
         """All that is then known, or None if there was nothing to time."""
-        known = self.task.known
-        given = [x for x in self.task.workloads if self._may_time(_outcome_of(x, known))]
-        if len(given) < len(self.task.workloads):
-            place = f"{self.spec.name} was measured on {self.target.name}"
-            self.warn(f"{place}; that stays, and only a board times those workloads again")
+        known, given = self.task.known, []
+        for workload in self.task.workloads:
+            if cause := self._why_it_stays(_outcome_of(workload, known)):
+                self.warn(cause)
+            else:
+                given.append(workload)
         if not given:
             return None
+        found = self._extended(known, given)
+        # The next run times new winners on every workload. This leaves it nothing to add.
+        is_repeatable = self.judges.timer.evidence == "estimated" and not self.task.focus
+        seen = [_winners(known)]
+        while is_repeatable and _winners(found) not in seen:
+            seen.append(_winners(found))
+            found = self._extended(found, given)
+        return found
+
+    def _extended(self, known: KernelResult | None, given: Sequence[Workload]) -> KernelResult:
         if known is None:
             return self._search(given, None, ())
         names = {name for x in given for name in (x.name, x.problem)}
@@ -55,10 +67,29 @@ class KernelTuning:
         order = [outcome.names for outcome in known.workloads]
         return replace(merged, workloads=_in_order(merged.workloads, order))
 
-    def _may_time(self, outcome: Outcome | None) -> bool:
-        return self.judges.timer.evidence == "measured" or not (
-            outcome and outcome.timing.is_measured
-        )
+    def _why_it_stays(self, outcome: Outcome | None) -> str:
+        """Empty if this run may time the workload again."""
+        if outcome is None:
+            return ""
+        if outcome.timing.is_measured and self.judges.timer.evidence != "measured":
+            place = f"{self.spec.name} was measured on {self.target.name}"
+            return f"{place}; that stays, and only a board times those workloads again"
+        variants = (conform(self.spec, Variant.parse(name)) for name in outcome.winners)
+        needs = [x for y in variants if y for x in requirements(self.spec, y)]
+        for extension in needs if self._is_as_good(outcome) else ():
+            if extension.name in self.target.extensions and not self.task.can_try((extension,)):
+                return (
+                    f"{self.spec.name} has winners that need {extension.title}, which cannot be "
+                    "tried here; they stay, unless you give --forget all"
+                )
+        return ""
+
+    def _may_time(self, outcome: Outcome) -> bool:
+        return not self._why_it_stays(outcome)
+
+    def _is_as_good(self, outcome: Outcome) -> bool:
+        """Whether it came from this run's kind of evidence."""
+        return self.judges.timer.evidence in (outcome.timing.evidence, outcome.timing.carried_from)
 
     def _checked_again(self, known: KernelResult, kept: Sequence[Outcome]) -> KernelResult:
         """Winners that stay without being timed must pass as their C now stands."""
@@ -77,7 +108,7 @@ class KernelTuning:
         self, workloads: Sequence[Workload], known: KernelResult | None, kept: Sequence[Outcome]
     ) -> KernelResult:
         task = self.task
-        earlier = self._earlier_winners(known, kept) if known else {}
+        earlier = self._earlier_winners(known) if known else {}
         if known:
             places = {name: i for i, x in enumerate(known.workloads) for name in x.names}
             workloads = sorted(workloads, key=lambda x: places.get(x.problem, len(places)))
@@ -87,8 +118,16 @@ class KernelTuning:
                 earlier[x].name for x in (outcome.winners if outcome else ()) if x in earlier
             )
 
-        variants = task.wanted
-        always = [*dict.fromkeys(task.focus.present if task.focus else earlier.values())]
+        def standing(outcome: Outcome | None) -> Earlier:
+            if outcome is None or not self._is_as_good(outcome):
+                return Earlier(winners_of(outcome))
+            # A model's shapes are first timed with what was chosen for others, which won nothing.
+            has_won = outcome.before != outcome.time or not task.focus
+            return Earlier(winners_of(outcome), CLEARLY if has_won else 1)
+
+        variants, centres = task.wanted, self._centres(known, earlier.values())
+        present = task.focus.present if task.focus else [*earlier.values(), *centres.values()]
+        always = [*dict.fromkeys(present)]
         if settled := self._settled(known, kept):
             fitting = [
                 [x for x in each if compatibility(self.spec, x) in settled]
@@ -98,21 +137,25 @@ class KernelTuning:
         question = Question(
             variants,
             workloads,
-            [winners_of(_outcome_of(workload, known)) for workload in workloads],
+            [standing(_outcome_of(workload, known)) for workload in workloads],
             [name for outcome in kept for name in winners_of(outcome)],
             always,
             task.focus,
+            centres,
         )
         found = KernelSearch(self.checker, self.judges, question).run(self.baseline)
         return replace(found, pruned=task.pruned, baseline=task.baseline, forgotten=task.forgotten)
 
-    def _earlier_winners(self, known: KernelResult, kept: Sequence[Outcome]) -> dict[str, Variant]:
-        """By stored name. Estimates start from the same cache blocks whatever has won before."""
+    def _earlier_winners(self, known: KernelResult) -> dict[str, Variant]:
+        """By stored name."""
         present = present_winners(self.spec, known)
-        if self.judges.timer.evidence == "estimated" and not known.has_measurements:
-            for name in present.keys() - {name for outcome in kept for name in outcome.winners}:
-                present[name] = with_blocks(self.spec, present[name], self.target.machine)
         return {k: v for k, v in present.items() if self.task.can_try(requirements(self.spec, v))}
+
+    def _centres(self, known: KernelResult | None, won: Iterable[Variant]) -> dict[str, Variant]:
+        """Estimates start from the same cache blocks whatever has won before."""
+        if self.judges.timer.evidence != "estimated" or (known and known.has_measurements):
+            return {}
+        return {x.name: with_blocks(self.spec, x, self.target.machine) for x in won}
 
     def _settled(self, known: KernelResult | None, kept: Sequence[Outcome]) -> set[object]:
         """What a kept workload has settled, on evidence no weaker than this run's."""
@@ -147,6 +190,10 @@ class KernelTuning:
                     workload = parse_workload(self.spec, outcome.problem or outcome.name)
                     misfits[outcome.name] = replace(workload, name=outcome.name)
         return misfits
+
+
+def _winners(result: KernelResult | None) -> list[tuple[str, ...]]:
+    return [outcome.winners for outcome in result.workloads] if result else []
 
 
 def _outcome_of(workload: Workload, known: KernelResult | None) -> Outcome | None:

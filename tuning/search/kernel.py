@@ -3,7 +3,7 @@
 import math
 import shlex
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rvvtune.generator.extensions import EXTENSIONS
 from rvvtune.generator.variants import Variant, algorithm, requirements
@@ -15,9 +15,10 @@ from rvvtune.tuning.search.checks import Checker
 from rvvtune.tuning.search.space import Space
 from rvvtune.tuning.search.trials import Judges, Trials
 from rvvtune.tuning.timing.ranking import PAYS, Ranking
+from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
-# In a model, a winner gives way only to one that saves more than this.
+# What was chosen for other shapes gives way to one that saves a model more than this.
 _WORTH_A_CHANGE = 1.005
 
 
@@ -30,16 +31,28 @@ class Focus:
 
 
 @dataclass(frozen=True)
+class Earlier:
+    """What has won a workload before."""
+
+    winners: tuple[str, ...] = ()  # and then its fallbacks
+    margin: float = 1  # by which another must be faster to replace one
+
+    def holding(self, ranking: Ranking) -> str | None:
+        return next((x for x in self.winners if ranking.holds(x, self.margin)), None)
+
+
+@dataclass(frozen=True)
 class Question:
     """What one search is to find out."""
 
     variants: Sequence[Variant]  # to search among
     workloads: Sequence[Workload]
-    # For each workload, the variants that have won it before.
-    earlier: Sequence[tuple[str, ...]]
+    earlier: Sequence[Earlier]  # for each workload
     in_bundle: Collection[str] = ()  # the winners of the workloads that are not timed again
     always: Sequence[Variant] = ()  # those of both that may win again. They are always timed.
     focus: Focus | None = None
+    # For a winner, the variant from which other cache blocks are tried, if that is not itself.
+    centres: Mapping[str, Variant] = field(default_factory=dict)
 
 
 class KernelSearch:
@@ -47,14 +60,13 @@ class KernelSearch:
         self._checker, self._judges, self._question = checker, judges, question
         self._spec = checker.spec
         self._candidates = Candidates(checker)
-        self._trials = Trials(checker.harness, self._candidates, judges)
+        self._trials = Trials(checker.harness, self._candidates, judges, question.centres)
         self._winners: dict[str, Winner] = {}
 
     def run(self, baseline: Subject | None) -> KernelResult:
         question, candidates = self._question, self._candidates
         space, always = Space(self._spec, question.variants), question.always
         portable = self._checker.sources.portable()
-        others = [portable, *([baseline] if baseline else [])]
         its_error = baseline_error(self._checker, baseline) if baseline else ""
         first = map(candidates.subject, [*always, *space.seeds()])
         candidates.admit([*dict.fromkeys(first), portable])
@@ -64,7 +76,7 @@ class KernelSearch:
         won = [[name] for name in chosen]
         self._add_fallbacks(space, always, won)
         outcomes = [
-            self._outcome(workload, ranking, names, others)
+            self._outcome(workload, ranking, names, baseline)
             for workload, ranking, names in zip(question.workloads, rankings, won, strict=True)
         ]
         screens = [x.name for x in own_workloads(self._spec, self._spec.screens)]
@@ -134,18 +146,13 @@ class KernelSearch:
         rankings: list[Ranking] = []
         chosen: list[str] = []
         workloads = [question.workloads[place] for place in places]
-        for workload, names in zip(workloads, (question.earlier[x] for x in places), strict=True):
+        for workload, place in zip(workloads, places, strict=True):
             variants = [*trials.leaders(space, workload), *always, *map(Variant.parse, chosen)]
             ranking = trials.rank_with_blocks(variants, workload)
             rankings.append(ranking)
-            # An estimate has no ties, and so is the same whatever has won before.
-            earlier = next((x for x in names if x in ranking.tied), "")
-            best, scores = trials.best(ranking, workload, earlier), ranking.scores
-            present = [x for x in (*chosen, *taken, *question.in_bundle) if x in scores]
-            kept = min(present, key=scores.__getitem__, default=best)
-            views = (x for x in (scores, ranking.opinions) if kept in x and best in x)
-            pays = any(view[kept] > PAYS * view[best] for view in views)
-            chosen.append(best if pays or best == earlier else kept)
+            present = [*chosen, *taken, *question.in_bundle]
+            held = question.earlier[place].holding(ranking)
+            chosen.append(held or self._new_winner(ranking, workload, present))
 
             def is_alike(variant: Variant) -> bool:
                 return algorithm(spec, variant) == algorithm(spec, Variant.parse(chosen[0]))
@@ -153,14 +160,33 @@ class KernelSearch:
             if not chosen[1:]:
                 space, always = space.where(is_alike), [*filter(is_alike, always)]
         if not spec.choose_by:
-            if len(set(chosen)) > 1:
-                finalists = [*map(Variant.parse, chosen)]
-                rankings = [trials.rank(finalists, workload) for workload in workloads]
-            overall = min(
-                chosen, key=lambda x: sum(math.log(y.scores.get(x, math.inf)) for y in rankings)
-            )
-            chosen = [overall] * len(chosen)
+            return self._one_for_all(chosen, rankings, workloads, question.earlier[places[0]])
         return chosen, rankings
+
+    def _new_winner(self, ranking: Ranking, workload: Workload, in_bundle: Sequence[str]) -> str:
+        best, scores = self._trials.best(ranking, workload), ranking.scores
+        kept = min((x for x in in_bundle if x in scores), key=scores.__getitem__, default=best)
+        views = (x for x in (scores, ranking.opinions) if kept in x and best in x)
+        return best if any(view[kept] > PAYS * view[best] for view in views) else kept
+
+    def _one_for_all(
+        self,
+        chosen: Sequence[str],
+        rankings: list[Ranking],
+        workloads: Sequence[Workload],
+        earlier: Earlier,
+    ) -> tuple[list[str], list[Ranking]]:
+        """For a kernel that does not choose by size: the best by the geometric mean."""
+        held = [x for x in earlier.winners if x in rankings[0].scores][:1]
+        finalists = [*dict.fromkeys([*held, *chosen])]
+        if finalists[1:]:
+            rankings = [self._trials.rank(map(Variant.parse, finalists), x) for x in workloads]
+
+        def mean(name: str) -> float:
+            logs = [math.log(ranking.scores.get(name, math.inf)) for ranking in rankings]
+            return sum(logs) / len(logs) - math.log(earlier.margin) * (name in held)
+
+        return [min(finalists, key=mean)] * len(workloads), rankings
 
     def _choose_one(
         self, space: Space, always: Sequence[Variant], places: Sequence[int], focus: Focus
@@ -176,7 +202,7 @@ class KernelSearch:
             known = [x for x in space.variants if x.values[: len(self._spec.axes)] in tiles]
             variants = [*known, *trials.leaders(space, heaviest)]
             ranking = trials.rank_with_blocks(variants, heaviest, tiles=1)
-            names = [trials.best(ranking, heaviest, "")]
+            names = [trials.best(ranking, heaviest)]
             if not self._judges.other_compiler:
                 names += sorted(ranking.scores, key=ranking.scores.__getitem__)[:2]
             finalists += map(Variant.parse, names)
@@ -191,19 +217,23 @@ class KernelSearch:
         if not totals:
             raise NoWinnerError(f"{self._spec.name}: no variant ran all of the model's shapes")
         held = next((x.name for x in always if x.name in totals), "")
-        best = min(totals, key=lambda x: totals[x] * (1 if x == held else _WORTH_A_CHANGE))
+        earlier = [self._question.earlier[place] for place in places]
+        margin = max([_WORTH_A_CHANGE, *(x.margin for x in earlier if held in x.winners)])
+        best = min(totals, key=lambda x: totals[x] * (1 if x == held else margin))
         is_tie = all(held in ranking.tied for ranking in rankings)
         return [held if is_tie else best] * len(workloads), rankings
 
     def _outcome(
-        self, workload: Workload, ranking: Ranking, winners: Sequence[str], others: list[Subject]
+        self, workload: Workload, ranking: Ranking, winners: Sequence[str], baseline: Subject | None
     ) -> Outcome:
         spec, timer, estimator = self._spec, self._judges.timer, self._judges.estimator
         harness, winner = self._checker.harness, self._candidates[winners[0]]
-        times = timer.rank(harness, others, workload).times
-        portable, baseline = (
-            rounded(times[x]) if x in times else None for x in ("portable", "baseline")
-        )
+
+        def time(subject: Subject, within: Harness) -> float | None:
+            times = timer.rank(within, [subject], workload).times
+            return rounded(times[subject.name]) if times else None
+
+        portable = time(self._checker.sources.portable(), harness.scalar)
         compiler, focus = harness.compiler, self._question.focus
         served = [*(x.name for x in focus.present), winners[0]] if focus else []
         return Outcome(
@@ -220,11 +250,12 @@ class KernelSearch:
                 board=timer.board_seen,
             ),
             portable=portable,
-            baseline=baseline,
+            baseline=time(baseline, harness) if baseline else None,
             tie=len(ranking.tied) > 1,
             features=workload.features(spec),
             fallbacks=tuple(winners[1:]),
             problem=workload.problem * (workload.problem != workload.name),
             estimate=estimator.describe(harness, winner, workload) if estimator else None,
             before=next((rounded(ranking.times[x]) for x in served if x in ranking.times), None),
+            ghz=ranking.ghz,
         )

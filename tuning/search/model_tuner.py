@@ -132,7 +132,7 @@ class _ModelTuning:
         serving, total = self._serving(group.task), 0.0
         for call in group.calls if serving and serving.origin == self._target.name else ():
             if serving and (outcome := serving.outcome_of(call.workload.problem)):
-                per_tick = (self._target.ghz or 1) if outcome.timing.clock == "ns" else 1
+                per_tick = outcome.cycles_per_tick(self._target) or 1
                 total += call.runs * outcome.time * per_tick
         return total
 

@@ -1,6 +1,5 @@
 """Which core's figures estimate each target."""
 
-from functools import cached_property
 from pathlib import Path
 
 from rvvtune.generator.documents import blaming
@@ -11,7 +10,7 @@ from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.cores import CoreFile, Figure, Reading, core_files, find_core
 from rvvtune.tuning.records.results import VLENS
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.run.tools import MCA, Tool, find_tool
+from rvvtune.tuning.run.tools import MCA, find_tool
 from rvvtune.tuning.timing.calibration.inference import build_benchmarks, inference_key
 from rvvtune.tuning.timing.calibration.on_mca import calibrate_on_mca
 from rvvtune.tuning.timing.cycle_model import CycleModel, model_program
@@ -27,6 +26,8 @@ class Models:
     def __init__(self, project: Project, machines: Machines) -> None:
         self._project, self._machines = project, machines
         self.program = model_program(Path(machines.config.work_dir) / "objects", machines.budget)
+        given = machines.config.llvm_mca
+        self._mca = find_tool(MCA, given) if given else None
 
     def estimator(self, target: Target) -> Estimator:
         if target.serves and not find_core(target):
@@ -39,8 +40,6 @@ class Models:
         modelled = self.modelled(target, core)
         method = f"the cycle model of {core.name} {_mark(core)}"
         method += ", a stand-in" * (target.stand_in and core.name != target.name)
-        if self._mca and modelled.second_opinion:
-            method += f"; near ties go by llvm-mca {self._mca.version}"
         return Estimator([modelled], method)
 
     def core(self, target: Target) -> CoreFile:
@@ -66,7 +65,6 @@ class Models:
             model(),
             model("or") if core.has("or") else None,
             [model(x) for x in _EXTREMES if core.has(x)],
-            Mca(self._mca, core.llvm, self.program) if core.llvm and self._mca else None,
         )
 
     def tracer(self, target: Target) -> Tracer:
@@ -92,18 +90,7 @@ class Models:
             name: Figure(tuple(value) if isinstance(value, list) else value, basis, readings)
             for name, (value, basis, readings) in kept.items()
         }
-        return CoreFile(mca.cpu, figures, f"llvm-mca's {mca.cpu}", llvm=mca.cpu)
-
-    @cached_property
-    def _mca(self) -> Tool | None:
-        """It is needed only if it was asked for."""
-        given = self._machines.config.llvm_mca
-        try:
-            return find_tool(MCA, given)
-        except UserError:
-            if given:
-                raise
-            return None
+        return CoreFile(mca.cpu, figures, f"llvm-mca's {mca.cpu}")
 
 
 def _mark(*cores: CoreFile) -> str:

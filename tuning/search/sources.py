@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -27,7 +28,7 @@ _VECTOR_FLAGS = ("-DRVVK_REQUIRE_VECTOR",)
 _SELECT = """int rvvk_select(const char *name);
 _Noreturn void abort(void);
 __attribute__((constructor)) static void select_target(void) {
-  if (rvvk_select("tuned") != 0) abort();
+  if (rvvk_select("TARGET") != 0) abort();
 }
 """
 
@@ -60,11 +61,11 @@ class TargetSources:
         chosen = self.find_winners(spec)
         return [*chosen.variants.values()] if chosen else []
 
-    def kernel_unit(self, spec: Spec) -> Unit:
+    def kernel_unit(self, spec: Spec, with_winners: bool = True) -> Unit:
         """The kernel's file as a bundle would hold it."""
-        key = (spec.name, self.winners_key(spec))
+        key = (spec.name, with_winners and self.winners_key(spec))
         if key not in self._kernel_units:
-            [text] = self.bundle(spec, with_winners=True).kernel_files([spec]).values()
+            [text] = self.bundle(spec, with_winners).kernel_files([spec]).values()
             files = self.bundle(spec).support_files()
             self._kernel_units[key] = Unit(joined(text, files), _VECTOR_FLAGS)
         return self._kernel_units[key]
@@ -102,11 +103,16 @@ class TargetSources:
 
 
 class HarnessSources:
-    def __init__(self, spec: Spec, shared: TargetSources) -> None:
+    def __init__(self, spec: Spec, shared: TargetSources, is_scalar: bool = False) -> None:
         self.spec, self.outside = spec, shared.outside
         self.extensions = shared.target.extensions  # that can be built and run
         self._shared, self._renderer = shared, shared.renderer
         self._callees = shared.renderer.catalog.with_needs([spec])[:-1]
+        self._is_scalar = is_scalar
+
+    @cached_property
+    def scalar(self) -> "HarnessSources":
+        return HarnessSources(self.spec, self._shared, is_scalar=True) if self._callees else self
 
     def variants(self, variants: Iterable[Variant]) -> list[Subject]:
         """Of variants that render the same C, only the first."""
@@ -191,7 +197,7 @@ class HarnessSources:
         check = re.sub(r"(?m)^#line.*", "", self._check_text(lambda name: None))
         shared = self._shared
         common = [shared.hashes(spec, None) for spec in (*self._callees, self.spec)]
-        winners = [*map(shared.winners_key, self._callees)]
+        winners = "scalar" if self._is_scalar else [*map(shared.winners_key, self._callees)]
         outside = self.outside.hash(included_names(check))
         return digest(check, _harness_hash(), outside, common, winners, shared.target.extensions)
 
@@ -210,13 +216,18 @@ class HarnessSources:
         return [*harness_core(), Unit(check, flags)]
 
     def support_units(self) -> list[Unit]:
-        return [*self._fixed_units, *map(self._shared.kernel_unit, self._callees)]
+        callees = (self._shared.kernel_unit(x, not self._is_scalar) for x in self._callees)
+        return [*self._fixed_units, *map(self._as_built, callees)]
+
+    def _as_built(self, unit: Unit) -> Unit:
+        return replace(unit, flags=unit.flags + SCALAR_FLAGS) if self._is_scalar else unit
 
     @cached_property
     def _fixed_units(self) -> list[Unit]:
         texts = [text for name, text in self._files.items() if name.endswith(".c")]
-        shipped = [Unit(joined(text, self._files), _VECTOR_FLAGS) for text in (*texts, _SELECT)]
-        return [*self.check_units(), *shipped]
+        texts.append(_SELECT.replace("TARGET", "portable" if self._is_scalar else "tuned"))
+        shipped = [Unit(joined(text, self._files), _VECTOR_FLAGS) for text in texts]
+        return [*self.check_units(), *map(self._as_built, shipped)]
 
     @cached_property
     def _files(self) -> dict[str, str]:

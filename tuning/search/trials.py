@@ -1,7 +1,7 @@
 """Times variants: roughly while a space is explored, and then those that may win."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -31,11 +31,17 @@ class Judges:
 
 
 class Trials:
-    def __init__(self, harness: Harness, candidates: Candidates, judges: Judges) -> None:
+    def __init__(
+        self,
+        harness: Harness,
+        candidates: Candidates,
+        judges: Judges,
+        centres: Mapping[str, Variant],
+    ) -> None:
         self._harness, self._candidates, self._judges = harness, candidates, judges
         self._spec = harness.spec
         self._promising: list[Variant] = []
-        self._centres: dict[str, Variant] = {}  # whose cache blocks each has come from
+        self._centres = dict(centres)  # whose cache blocks each has come from
 
     def _explore(self, space: Space, workload: Workload) -> list[Variant]:
         judges, inside = self._judges, set(space.variants)
@@ -100,8 +106,8 @@ class Trials:
         self._centres |= {variant.name: centre for variant, centre in blocked.items()}
         return self.rank([*variants, *blocked], workload)
 
-    def best(self, ranking: Ranking, workload: Workload, earlier: str) -> str:
-        names = ranking.finalists(self._candidates.spilling, earlier)
+    def best(self, ranking: Ranking, workload: Workload) -> str:
+        names = ranking.finalists(self._candidates.spilling)
         if not (other := self._judges.other_compiler):
             return names[0]
         # Cache blocks are data, and a compiler makes the same of any.

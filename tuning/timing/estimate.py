@@ -27,7 +27,6 @@ class Modelled:
     model: Pricer
     doubt: Pricer | None = None  # with the other answer to each open question
     extremes: Sequence[Pricer] = ()  # with the fastest and the slowest memory seen on such boards
-    second_opinion: Pricer | None = None
 
 
 @dataclass(frozen=True)
@@ -119,7 +118,7 @@ class Estimator:
     def _opinions(
         self, harness: Harness, subjects: Sequence[Subject], workload: Workload
     ) -> Mapping[str, float]:
-        """Of near ties, by a model that has no memory, and so no view on cache blocks."""
+        """Of near ties, by the core's own work, on which cache blocks have no bearing."""
         tiles: dict[object, list[Subject]] = {}
         for subject in subjects:
             values = subject.variant.values if subject.variant else ()
@@ -130,21 +129,8 @@ class Estimator:
         finalists = [group[0] for group in groups]
         if len(finalists) < 2:
             return {}
-        found = self._by_llvm(harness, finalists, workload) or self._if_cached(
-            harness, finalists, workload
-        )
+        found = self._if_cached(harness, finalists, workload)
         return {x.name: found[group[0]] for group in groups for x in group if group[0] in found}
-
-    def _by_llvm(
-        self, harness: Harness, subjects: Sequence[Subject], workload: Workload
-    ) -> dict[Subject, float]:
-        core, pricer = self.cores[0], self.cores[0].second_opinion
-        if self.cores[1:] or not pricer or not pricer.longest:
-            return {}
-        own = _costs(core, core.model, harness, subjects, workload)
-        if any(cost.instructions >= pricer.longest for cost in own.values()):
-            return {}
-        return {x: y.cycles for x, y in _costs(core, pricer, harness, subjects, workload).items()}
 
     def _if_cached(
         self, harness: Harness, subjects: Sequence[Subject], workload: Workload
@@ -152,21 +138,10 @@ class Estimator:
         """Where memory hides a real difference, which a smaller problem would show."""
         views = []
         for core in self.cores:
-            costs = _costs(core, core.model, harness, subjects, workload)
-            views.append({x: cost.least_in_core for x, cost in costs.items()})
+            costs = core.tracer.costs(harness, subjects, workload, [core.model])
+            views.append({x: y.least_in_core for x, [y] in costs.items() if isinstance(y, Cost)})
         cycles = {x: _mean([max(view[x], 1) for view in views]) for x in subjects}
         return cycles if max(cycles.values()) > _REAL_DIFFERENCE * min(cycles.values()) else {}
-
-
-def _costs(
-    core: Modelled,
-    pricer: Pricer,
-    harness: Harness,
-    subjects: Sequence[Subject],
-    workload: Workload,
-) -> dict[Subject, Cost]:
-    costs = core.tracer.costs(harness, subjects, workload, [pricer])
-    return {subject: cost for subject, [cost] in costs.items() if isinstance(cost, Cost)}
 
 
 def _mean(cycles: Sequence[float]) -> float:

@@ -1,4 +1,4 @@
-"""llvm-mca, as a second opinion on short traces. It knows nothing of memory."""
+"""llvm-mca, which stands in for a board when a core is calibrated. It knows nothing of memory."""
 
 import re
 import subprocess
@@ -16,10 +16,6 @@ from rvvtune.tuning.toolchain.native import NativeProgram
 _FEATURES = "-mattr=+m,+a,+f,+d,+v,+zfh,+zvfh,+zba,+zbb,+zbs,+zvbb,+zicond,+zfa"
 # Its time grows with the square of the vsetvli in one run.
 _INSTRUCTIONS_PER_RUN = 4000
-# llvm-mca 22 gives the X60's f16 divide 12 cycles a register. The chip takes 30.
-_F16_DIVIDE_SHORTFALL = {"spacemit-x60": 18}
-
-_CUSTOM_1 = 0x2B
 
 Region = list[str]
 
@@ -45,10 +41,7 @@ class Mca:
 
     def price(self, traces: Sequence[Path], with_profile: bool = False) -> list[Cost | str]:
         listings = (self._output([str(self.reader.path), "list", str(x)]).split() for x in traces)
-        words = [*listings]
-        if any(int(word, 16) & 0x7F == _CUSTOM_1 for region in words for word in region):
-            return ["llvm-mca has no price for vmadot"] * len(traces)
-        regions = self._disassembled(words)
+        regions = self._disassembled([*listings])
         cycles: list[int] = []
         while len(cycles) < len(regions):
             group = [regions[len(cycles)]]
@@ -78,21 +71,7 @@ class Mca:
         argv = [self.tool.path, "-mtriple=riscv64", f"-mcpu={self.cpu}", _FEATURES, "-iterations=1"]
         argv += ["-call-latency=1", "-skip-unsupported-instructions=lack-sched"]
         report = self._output([*argv, "-all-views=0", "-summary-view"], "".join(marked))
-        totals = map(int, re.findall(r"Total Cycles:\s+(\d+)", report))
-        shortfall = _F16_DIVIDE_SHORTFALL.get(self.cpu, 0)
-        return [x + shortfall * _f16_divides(y) for x, y in zip(totals, regions, strict=True)]
+        return [*map(int, re.findall(r"Total Cycles:\s+(\d+)", report))]
 
     def _output(self, argv: list[str], stdin: str = "") -> str:
         return output_within(argv, self.reader.budget, stdin)
-
-
-def _f16_divides(region: Region) -> int:
-    """In registers."""
-    count = registers = 0
-    for instruction in region:
-        if instruction.startswith("vset"):
-            match = re.search(r"e16, m(\d)?", instruction)
-            registers = int(match[1] or 1) if match else 0
-        elif instruction.startswith(("vfdiv", "vfrdiv")):
-            count += registers
-    return count

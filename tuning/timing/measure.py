@@ -27,6 +27,12 @@ class Sample:
     khz: int  # 0 without cpufreq
 
 
+def clock_rate(samples: Sequence[Sample]) -> float:
+    """In GHz, by the cycle counter or else by cpufreq; 0 without either."""
+    rates = [x.cycles / max(x.running_ns, 1) or x.khz / 1e6 for x in samples]
+    return statistics.median(rates) if rates else 0
+
+
 def disturbances(samples: Sequence[Sample]) -> list[str]:
     """What makes these samples hard to trust."""
     warnings = []
@@ -114,9 +120,15 @@ class Measurer:
             }
 
         times, tied = race(list(by_name), sample, lambda: not is_rough and self.patience.left > 0)
-        for warning in disturbances([each for samples in kept.values() for each in samples]):
+        taken = [each for samples in kept.values() for each in samples]
+        for warning in disturbances(taken):
             self.warn(f"{self.board.host.name}: {warning}")
-        return Ranking(times, tuple(tied), failures)
+        return Ranking(times, tuple(tied), failures, ghz=self._ghz(taken))
+
+    def _ghz(self, samples: Sequence[Sample]) -> float:
+        if self.core.emulator:
+            return 0
+        return round(clock_rate(samples), 2) or self.core.target.ghz
 
     def _time(self, sample: Sample) -> float:
         if not self._clock_is_known:

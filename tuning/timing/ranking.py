@@ -13,6 +13,9 @@ from rvvtune.tuning.toolchain.subjects import Subject
 FINALIST = 1.03
 # A further variant earns its place in the bundle by beating those already there by this much.
 PAYS = 1.04
+# A winner gives way only to one that is faster by this much. That is more than FINALIST and PAYS
+# together can give away, so no choice is undone by a run that would have broken a tie otherwise.
+CLEARLY = 1.08
 
 
 @dataclass(frozen=True)
@@ -23,18 +26,21 @@ class Ranking:
     # From a model with several views of the matter: each time as the least kind of them has it,
     merits: Mapping[str, float] = field(default_factory=dict)
     favourites: tuple[str, ...] = ()  # and the fastest in each.
-    opinions: Mapping[str, float] = field(default_factory=dict)  # second ones, on the finalists
+    opinions: Mapping[str, float] = field(default_factory=dict)  # finalists' times if cached
+    ghz: float = 0  # the clock of the board meanwhile
 
     @property
     def scores(self) -> Mapping[str, float]:
         """What to choose by."""
         return self.merits or self.times
 
-    def finalists(self, spilling: Collection[str] = (), earlier: str = "") -> list[str]:
-        """The earlier winner in a tie. Else the best and those near it: by second opinion, and then
-        those that do not spill."""
-        if earlier in self.tied:
-            return [earlier]
+    def holds(self, name: str, margin: float) -> bool:
+        """Whether none is faster by more than noise and that factor."""
+        best = min(self.scores.values())
+        return name in self.tied or self.scores.get(name, math.inf) < margin * best
+
+    def finalists(self, spilling: Collection[str] = ()) -> list[str]:
+        """The best and those near it: by the core's own work, and then those that do not spill."""
         scores, opinions = self.scores, self.opinions
         best = min(self.tied or scores, key=scores.__getitem__)
         near = (name for name, score in scores.items() if score <= FINALIST * scores[best])

@@ -106,7 +106,7 @@ class _Call:
 
     def _from_a_part(self, subject: Subject, problem: Workload, start: Path) -> Costs:
         spec, limit = self.harness.spec, self._limit(subject)
-        while not any(pricer.longest for pricer in self.pricers):
+        while True:
             most = min(problem.work(spec) / 3, 8 * limit)
             smaller = shrunk(spec, problem, lambda x: x.work(spec) <= most)  # noqa: B023
             if smaller == problem:
@@ -127,8 +127,7 @@ class _Call:
         return cost if self.with_profile else replace(cost, profile=())
 
     def _limit(self, subject: Subject) -> int:
-        usual = _LONGEST_PORTABLE_TRACE if subject.name == "portable" else LONGEST_TRACE
-        return min(pricer.longest or usual for pricer in self.pricers)
+        return _LONGEST_PORTABLE_TRACE if subject.name == "portable" else LONGEST_TRACE
 
     @contextmanager
     def _traces(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from functools import cached_property
 
 from rvvtune.generator.chains import parse_chain
 from rvvtune.generator.extensions import IME
@@ -40,6 +41,14 @@ class Harness:
         self.timeout_ms = int(timeout * 1000)
         self._sources, self._builder = sources, builder
         self._programs: list[Program] = []
+
+    @cached_property
+    def scalar(self) -> "Harness":
+        """The one in which to time the portable C."""
+        sources = self._sources.scalar
+        if sources is self._sources:
+            return self
+        return Harness(sources, self._builder, self.timeout_ms / 1000, self.tick)
 
     def key(self, subject: Subject, *rest: object) -> str:
         return digest(subject.key, self.compiler, self._sources.key, *rest)

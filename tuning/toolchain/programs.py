@@ -32,6 +32,10 @@ class KernelSources(Protocol):
     def key(self) -> str:
         """Changes with anything in the support units."""
 
+    @property
+    def scalar(self) -> "KernelSources":
+        """The same, but what the kernel calls runs no vector code."""
+
     def support_units(self) -> list[Unit]:
         """The harness, the check, the selector, and all that the kernel calls."""
 
