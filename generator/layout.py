@@ -1,7 +1,8 @@
 """Indents and wraps rendered C, so that emitting needs no formatter."""
 
 import re
-import textwrap
+
+from rvvtune.generator.comments import with_wrapped_comments
 
 WIDTH = 100
 NOTHING = "\0"  # marks a macro that expanded to nothing, whose line is then dropped
@@ -25,7 +26,7 @@ def tidy(text: str) -> str:
             lines.append(_macro_indent(macro, line) + line)
             macro.append(_LITERAL.sub('""', line).rstrip("\\ "))
         elif line.startswith("//"):
-            lines += _wrap_comment(line, "  " * depth)
+            lines.append("  " * depth + line)
         else:
             code = _LITERAL.sub('""', line) if '"' in line or "'" in line else line
             code = code.partition("//")[0].rstrip()
@@ -37,7 +38,7 @@ def tidy(text: str) -> str:
             continued = not code.endswith((";", "{", "}", ":")) and (
                 not code.endswith(",") or continued or code.count("(") > code.count(")")
             )
-    return "\n".join(lines).strip("\n") + "\n"
+    return "\n".join(with_wrapped_comments(lines, WIDTH)).strip("\n") + "\n"
 
 
 def _lines(text: str) -> list[str]:
@@ -50,15 +51,6 @@ def _macro_indent(earlier: list[str], line: str) -> str:
     depth = 1 + code.count("{") - code.count("}") - line.startswith("}")
     continued = code.endswith("=") or code.count("(") > code.count(")")
     return "  " * depth + "    " * continued
-
-
-def _wrap_comment(line: str, indent: str) -> list[str]:
-    if len(indent + line) <= WIDTH:
-        return [indent + line]
-    lead = indent + "// "
-    return textwrap.wrap(
-        line[2:].strip(), WIDTH, initial_indent=lead, subsequent_indent=lead, break_on_hyphens=False
-    )
 
 
 def _wrap(line: str, indent: str, continued: bool) -> list[str]:

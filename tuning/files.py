@@ -2,13 +2,15 @@
 
 import errno
 import fcntl
+import itertools
 import os
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.console import note
 
@@ -40,6 +42,30 @@ def _try_lock(descriptor: int) -> bool:
     except BlockingIOError:
         return False
     return True
+
+
+def unused_name(folder: Path, pattern: str) -> Path:
+    """With the lowest number in place of the braces."""
+    paths = (folder / pattern.format(number) for number in itertools.count(1))
+    return next(path for path in paths if not path.exists())
+
+
+def require_replaceable(path: Path, is_ours: Callable[[bytes], object], what: str) -> None:
+    """Nothing is there but, by its first bytes, our own earlier output of that sort."""
+    if not path.exists():
+        return
+    if path.is_file():
+        with path.open("rb") as file:
+            if not (start := file.read(4096)) or is_ours(start):
+                return
+    raise UserError(f"{path} is there, and is not {what}; move it, or choose another name")
+
+
+def write_output(path: Path, text: str, is_ours: Callable[[bytes], object], what: str) -> None:
+    """To a path that the user has named."""
+    with locked(path.parent):
+        require_replaceable(path, is_ours, what)
+        replace_files(path.parent, {path.name: text.encode()})
 
 
 def replace_files(

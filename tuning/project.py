@@ -47,11 +47,19 @@ class Project:
     def results(self) -> Mapping[str, Results]:
         return self.library.by_target
 
-    def require_results_exist(self) -> None:
-        """For commands that only read them. The default folder need not be there."""
-        for place in self.config.results:
+    def require_results_exist(self, but_for_the_last: bool = False) -> None:
+        """The default folder need not be there, nor the one that a tune is to write."""
+        for place in self.config.results[: -1 if but_for_the_last else None]:
             if not Path(place).exists() and not place.endswith(Config().results[0]):
                 raise UserError(f"{place}: no such results folder")
+
+    def require_known_names(self) -> None:
+        """Also those that this command will not come to use, lest a misspelt one go unnoticed."""
+        config = self.config
+        narrowed = (text.partition(" ")[0] for text in config.bundle.workloads)
+        self.catalog.select([*config.kernel, *config.bundle.kernels, *dict.fromkeys(narrowed)])
+        for name in config.target:
+            self.target(name)
 
     def target(self, name: str) -> Target:
         """By its file, or else as its results describe it."""
@@ -80,6 +88,9 @@ class Project:
     def model_calls(self) -> dict[Spec, list[Call]]:
         if self.models and not any(x.calls for model in self.models for x in model.layers):
             raise UserError("no kernel covers any layer; `rvvtune list --model` says why")
+        for model in self.models:
+            if cause := model.refusals:
+                self.warn(cause)
         return calls_by_kernel(self.models)
 
     def workload_texts(self) -> list[str]:
@@ -87,4 +98,7 @@ class Project:
         for file in filter(is_saved_model, filter(Path.is_file, map(Path, config.batch))):
             raise UserError(f"{file}: these are a model's layers; give the file to --model")
         listed = [text for file in config.batch for text in read_batch(Path(file))]
-        return matching_workloads([*config.workload, *config.shape, *listed], config.match)
+        texts = [*config.workload, *config.shape, *listed]
+        if config.match and not (texts or config.model):
+            raise UserError("--match narrows --workload, --shape, --batch or --model; give one")
+        return matching_workloads(texts, config.match)

@@ -74,7 +74,14 @@ def test_a_mistake_is_named(path, old, new, message):
         read(path, "batch=2")
 
 
-def test_a_kernel_that_is_not_here_covers_nothing(path):
-    path.write_text(FORMAT_1.replace("f32_gemm", "f8_gemm"))
-    dense = read(path).layers[0]
-    assert (dense.calls, dense.layer.note) == ((), "this rvvtune has no kernel f8_gemm")
+def test_a_misspelt_kernel_is_refused(path):
+    path.write_text(FORMAT_1.replace("f32_gemm", "f32_gem"))
+    with pytest.raises(UserError, match=r"net\.onnx: layer .*'f32_gem'.*'f32_gemm'"):
+        read(path)
+
+
+def test_a_workload_that_its_kernel_cannot_take_is_named(path):
+    path.write_text(FORMAT_1)
+    assert not read(path).refusals
+    path.write_text(FORMAT_1.replace("f32_gemm", "f32_pool"))
+    assert "is left out, as f32_pool cannot take" in read(path).refusals

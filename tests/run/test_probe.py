@@ -3,17 +3,21 @@
 from dataclasses import replace
 
 import pytest
+from support import ROOT, C, clang, qemu, run
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import Budget
+from rvvtune.tuning.records.results import KernelResult, Outcome, Results, Timing, Winner
 from rvvtune.tuning.records.targets import (
     ID_KEYS,
     built_in_targets,
     find_target,
 )
+from rvvtune.tuning.report.rows import rows_of
 from rvvtune.tuning.run.board import Board
 from rvvtune.tuning.run.hosts import Host
 from rvvtune.tuning.run.probe import core_for, cores_of
+from rvvtune.tuning.timing.measure import Sample, clock_rate
 
 KNOWN = built_in_targets()
 
@@ -84,3 +88,27 @@ def test_a_new_core_is_described_as_found():
         ("v", "zvfh"),
     )
     assert (target.l1d_kib, target.ghz, target.ids) == (48, 1.2, (0x1F, 2, 3))
+
+
+def test_the_boards_clock_comes_before_the_targets():
+    k1 = find_target("spacemit-k1")
+    [core] = cores_of({0: cpu(k1.ids, 256, khz=1_800_000)}, KNOWN)
+    assert (k1.ghz, core.target.ghz) == (1.6, 1.8)
+
+
+def test_a_time_is_converted_by_the_clock_at_which_it_was_measured():
+    by_perf, by_cpufreq = Sample(1, 1000, 1000, 1800, 0), Sample(1, 1000, 1000, 0, 1_800_000)
+    assert clock_rate([by_perf]) == clock_rate([by_cpufreq]) == 1.8
+    timing = Timing("measured", "perf", "cc", "-O2", "cycles")
+    outcome = Outcome("n=1", 1, "only", 1800, timing, ghz=1.8)
+    result = KernelResult("element", (outcome,), {"only": Winner("", (256,), 1)})
+    [row] = rows_of(Results(find_target("spacemit-k1"), {"f32_abs": result}))
+    assert (row.ns, row.ghz) == (1000, 1.8)
+
+
+def test_a_vmadot_that_linux_retries_elsewhere_is_no_sign_of_ime(tmp_path):
+    sources = (C / "mock_moving_kernel.c", ROOT / "bench/platform.c")
+    folders = (f"-I{ROOT}/bench", f"-I{ROOT}/runtime")
+    run(*clang(), "-fuse-ld=lld", "-static", *sources, *folders, "-o", tmp_path / "mock")
+    found = [run(*qemu(), tmp_path / "mock", x).stdout for x in ("runs", "moves", "spins")]
+    assert found == ["1", "0", "0"]

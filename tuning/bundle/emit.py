@@ -9,7 +9,13 @@ from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.bundle.freshness import require_checked, require_checked_xnnpack
-from rvvtune.tuning.bundle.manifest import drift, install, read_manifest, with_manifest
+from rvvtune.tuning.bundle.manifest import (
+    drift,
+    install,
+    read_manifest,
+    require_unedited,
+    with_manifest,
+)
 from rvvtune.tuning.bundle.needs import joined, with_models, workloads_by_kernel
 from rvvtune.tuning.bundle.upstream.files import upstream_files, with_operators
 from rvvtune.tuning.bundle.vendoring import as_single_file, check_prefix, finished, with_cmake
@@ -37,7 +43,7 @@ def check_before_tuning(project: Project) -> None:
     out, selection = Path(project.config.out), project.config.bundle
     if out.is_file():
         raise UserError(f"{out} is a file; --out names a folder")
-    read_manifest(out)
+    require_unedited(out, () if selection.format == "xnnpack" else ("CMakeLists.txt",))
     project.model_calls()
     _specs(project, selection)
     _postops(selection)
@@ -121,6 +127,8 @@ def _render(project: Project, selection: Selection, check: VariantCheck) -> dict
 
     if len({target.identifier for target in targets}) < len(targets):
         raise UserError("two targets' names differ only in punctuation; rename one")
+    for name in sorted({*preferred} - {target.name for target in targets}):
+        project.warn(f"--prefer {name} has no effect, as the bundle does not hold that target")
     postops = _postops(selection)
     specs = _specs(project, selection)
     # Target files are recorded by name, so that no path gets into the bundle.

@@ -1,8 +1,14 @@
 """The record, in a bundle's folder, of what it holds and which files are ours."""
 
+import codecs
 import difflib
+import hashlib
+import io
 import itertools
 import json
+import os
+import zipfile
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,9 +16,10 @@ from rvvtune.generator.documents import blaming, check_format, read_json, struct
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.bundle.vendoring import BANNER
 from rvvtune.tuning.config import Selection
-from rvvtune.tuning.files import replace_files
+from rvvtune.tuning.console import warn
+from rvvtune.tuning.files import replace_files, unused_name
 
-FORMAT = 1
+FORMAT = 2
 NAME = "rvvtune.json"
 _DIFF_LINES = 24
 
@@ -22,6 +29,7 @@ class Manifest:
     format: int
     bundle: Selection = field(default_factory=Selection)
     files: tuple[str, ...] = ()
+    hashes: dict[str, str] = field(default_factory=dict)  # of each as written; none in format 1
 
 
 def read_manifest(folder: Path) -> Manifest | None:
@@ -34,19 +42,74 @@ def read_manifest(folder: Path) -> Manifest | None:
 
 
 def with_manifest(files: dict[str, str], selection: Selection) -> dict[str, str]:
-    manifest = Manifest(FORMAT, selection, tuple(files))
+    hashes = {name: _hash(text.encode()) for name, text in files.items()}
+    manifest = Manifest(FORMAT, selection, tuple(files), hashes)
     return files | {NAME: json.dumps(unstructure(manifest), indent=1) + "\n"}
 
 
 def install(folder: Path, files: dict[str, str]) -> None:
-    """Replaces the bundle, and no file that is not ours. Hold the folder's lock."""
-    for name in files:
-        if name != NAME and (folder / name).exists() and not _is_ours(folder / name):
+    """Replaces the bundle, and loses nothing that the user has written. Hold the folder's lock."""
+    contents = {name: text.encode() for name, text in files.items()}
+    obsolete = _obsolete(folder, files)
+    changing = [
+        name
+        for name, new in contents.items()
+        if name != NAME and (folder / name).exists() and not _holds(folder / name, _hash(new))
+    ]
+    names = [*changing, *(os.path.relpath(path, folder) for path in obsolete)]
+    if unvouched := _require_ours(folder, names):
+        _keep_copies(folder, unvouched)
+    replace_files(folder, contents, obsolete)
+
+
+def require_unedited(folder: Path, expected: Iterable[str]) -> None:
+    """What `install` would refuse, of the files that are recorded or `expected` to be written."""
+    manifest = read_manifest(folder)
+    _require_ours(
+        folder, [x for x in (manifest.files if manifest else expected) if (folder / x).exists()]
+    )
+
+
+def _require_ours(folder: Path, names: Sequence[str]) -> list[str]:
+    """Returns those of which no hash says whether they have been edited."""
+    manifest = read_manifest(folder)
+    hashes = manifest.hashes if manifest else {}
+    for name in names:
+        if not _is_ours(folder / name):
             raise UserError(
                 f"{folder / name} was not written by rvvtune; move it, or use another --out"
             )
-    obsolete = _obsolete(folder, files)
-    replace_files(folder, {name: text.encode() for name, text in files.items()}, obsolete)
+    if edited := [folder / x for x in names if x in hashes and not _holds(folder / x, hashes[x])]:
+        others = f" and {len(edited) - 1} more in {folder} have" if edited[1:] else " has"
+        raise UserError(
+            f"{edited[0]}{others} been edited since it was emitted, and the edit would be lost. "
+            "`rvvtune emit --check` shows it. Move or delete what is edited, to have it written "
+            "anew, or use another --out"
+        )
+    return [name for name in names if name not in hashes]
+
+
+def _keep_copies(folder: Path, names: Sequence[str]) -> None:
+    """In an archive, where no build will take them for sources."""
+    packed, path = io.BytesIO(), unused_name(folder, "replaced{}.zip")
+    with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        for name in names:
+            archive.write(folder / name, name)
+    replace_files(folder, {path.name: packed.getvalue()})
+    warn(
+        f"{folder} has no record by which to tell edits, so the files that change are kept in "
+        f"{path}; delete that if you had edited none"
+    )
+
+
+def _holds(path: Path, expected: str) -> bool:
+    return path.is_file() and _hash(path.read_bytes()) == expected
+
+
+def _hash(content: bytes) -> str:
+    """A checkout may change line ends, and an editor add a byte-order mark."""
+    lines = content.removeprefix(codecs.BOM_UTF8).splitlines()
+    return hashlib.sha256(b"\n".join(lines)).hexdigest()[:16]
 
 
 def drift(folder: Path, files: dict[str, str]) -> str:

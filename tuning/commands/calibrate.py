@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import replace
-from itertools import count
 from typing import Any, get_args
 
 import click
@@ -11,7 +10,7 @@ from rvvtune.generator.errors import UserError
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.commands.probe import describe_core, keep_or_write, name_option, named_targets
 from rvvtune.tuning.console import Progress, say, warn
-from rvvtune.tuning.files import locked, replace_files
+from rvvtune.tuning.files import locked, replace_files, unused_name
 from rvvtune.tuning.records import cores, targets
 from rvvtune.tuning.records.cores import Basis, CoreFile, core_text
 from rvvtune.tuning.records.targets import Target, read_target
@@ -93,8 +92,7 @@ def _write(calibration: Calibration, target: Target) -> None:
     files = {path.name: core_text(core, [*comments, *calibration.warnings]).encode()}
     with locked(cores.LOCAL):
         if path.exists():
-            names = (path.with_name(f"{path.name}.old{number}") for number in count(1))
-            spare = next(x for x in names if not x.exists())
+            spare = unused_name(cores.LOCAL, path.name + ".old{}")
             replace_files(cores.LOCAL, {spare.name: path.read_bytes()})
             say(f"  Kept the earlier file as {spare}")
         replace_files(cores.LOCAL, files)

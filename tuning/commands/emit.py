@@ -56,6 +56,7 @@ def emit_command(check: bool, postops: str | None, **given: Any) -> None:
     )
     project = options.open_project(given)
     project.require_results_exist()
+    project.require_known_names()
     untried = partial(check_untried, project)
     if not check:
         say(f"Emitted {emit(project, asked, untried)} files in {project.config.out}.")

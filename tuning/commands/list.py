@@ -9,11 +9,10 @@ from rvvtune.generator.errors import UserError
 from rvvtune.generator.variants import enumerate_variants
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say, show_table
-from rvvtune.tuning.files import locked, replace_files
-from rvvtune.tuning.problems.models import is_saved_model
+from rvvtune.tuning.files import write_output
 from rvvtune.tuning.problems.workloads import named_workloads
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.records.models import saved_text
+from rvvtune.tuning.records.models import HEADING, saved_text
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, find_target, target_files
 from rvvtune.tuning.report.models import show_layers
 
@@ -30,6 +29,8 @@ from rvvtune.tuning.report.models import show_layers
 def list_command(save: Path | None, **given: Any) -> None:
     """Show kernels, axes, variant counts, targets and named workloads; or a model's layers."""
     project = options.open_project(given)
+    project.require_results_exist()
+    project.require_known_names()
     if save:
         _save(project, save)
     for each in project.models:
@@ -43,11 +44,8 @@ def list_command(save: Path | None, **given: Any) -> None:
 def _save(project: Project, path: Path) -> None:
     if len(project.models) != 1:
         raise UserError("--save needs one --model FILE")
-    if path.exists() and (not path.is_file() or (path.stat().st_size and not is_saved_model(path))):
-        raise UserError(f"{path} is there, and is not a model's layers; choose another name")
     text = saved_text(project.models[0].model)
-    with locked(path.parent):
-        replace_files(path.parent, {path.name: text.encode()})
+    write_output(path, text, lambda start: HEADING.encode() in start, "a model's layers")
 
 
 def _show_catalog(project: Project) -> None:

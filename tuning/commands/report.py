@@ -8,14 +8,14 @@ import click
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say, show_table, warn
-from rvvtune.tuning.files import locked, replace_files
+from rvvtune.tuning.files import write_output
 from rvvtune.tuning.problems.layer_times import model_times
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.library import ResultsLibrary
 from rvvtune.tuning.report import comparison, models
 from rvvtune.tuning.report.comparison import Change
 from rvvtune.tuning.report.document import json_report
-from rvvtune.tuning.report.page import html_page
+from rvvtune.tuning.report.page import html_page, is_page
 from rvvtune.tuning.report.rows import Row, ratio, rows_of, show_results
 from rvvtune.tuning.report.worth import show_worth, worth_of
 
@@ -39,11 +39,14 @@ def report_command(as_json: bool, markdown: bool, html: Path | None, **given: An
     """Show the results, or compare them with earlier ones; or a model's time by layer."""
     project = options.open_project(given)
     project.require_results_exist()
+    project.require_known_names()
     config = project.config
     if as_json + markdown + bool(html) > 1:
         raise UserError("choose one of --json, --markdown and --html")
     if config.max_slowdown is not None and not config.against:
         raise UserError("--max-slowdown needs --against OLD")
+    if html and config.against and config.max_slowdown is None:
+        warn("the page does not show --against; leave out --html to see the comparison")
     if project.models and not (html or config.against):
         _report_models(project, as_json, markdown)
         return
@@ -58,9 +61,7 @@ def report_command(as_json: bool, markdown: bool, html: Path | None, **given: An
     elif markdown:
         print(comparison.markdown(changes or comparison.against_references(rows)))
     elif html:
-        page = html_page(chosen, project.results, kernels).encode()
-        with locked(html.parent):
-            replace_files(html.parent, {html.name: page})
+        write_output(html, html_page(chosen, project.results, kernels), is_page, "a report's page")
         say(f"Wrote {html}.")
     elif changes:
         _show_changes(changes, len(rows))

@@ -32,6 +32,7 @@ def tune_command(**given: Any) -> None:
     Times on this host if it is RISC-V, on --ssh HOST if given, and otherwise estimates.
     """
     project = options.open_project(given)
+    project.require_results_exist(but_for_the_last=True)
     check_before_tuning(project)
     with Backends(project) as backends:
         tuned = tune_models(backends) if project.models else tune(backends)

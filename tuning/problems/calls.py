@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from rvvtune.generator.catalog import Catalog
-from rvvtune.generator.errors import UserError
+from rvvtune.generator.documents import blaming
+from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.problems.shrinking import shrunk
 from rvvtune.tuning.problems.workloads import Workload, excess, parse_workload, problem_of
@@ -33,9 +34,23 @@ class MappedModel:
     model: Model
     layers: tuple[MappedLayer, ...]
 
+    @property
+    def refusals(self) -> str:
+        """Of layers that name a kernel, with a workload that it cannot take. Empty if none."""
+        pairs = zip(self.model.layers, self.layers, strict=True)
+        refused = [(own, x.layer.note) for own, x in pairs if own.kernel and not x.calls]
+        if not refused:
+            return ""
+        (first, cause), more = refused[0], f" So are {len(refused) - 1} more." * bool(refused[1:])
+        return (
+            f"{self.model.name}: layer {first.name} is left out, as {first.kernel} cannot take "
+            f"{printable(first.workload)}: {cause}.{more}"
+        )
+
 
 def mapped(model: Model, catalog: Catalog, winograd: bool) -> MappedModel:
-    return MappedModel(model, tuple(_mapped(x, catalog, winograd) for x in model.layers))
+    with blaming(model.name):
+        return MappedModel(model, tuple(_mapped(x, catalog, winograd) for x in model.layers))
 
 
 def calls_by_kernel(models: Iterable[MappedModel]) -> dict[Spec, list[Call]]:
@@ -53,9 +68,10 @@ def calls_by_kernel(models: Iterable[MappedModel]) -> dict[Spec, list[Call]]:
 def _mapped(layer: Layer, catalog: Catalog, winograd: bool) -> MappedLayer:
     if not layer.kernel:
         return MappedLayer(layer)
+    if not (spec := catalog.specs.get(layer.kernel.strip().lower())):
+        with blaming(f"layer {layer.name}"):
+            raise unknown("kernel", layer.kernel, catalog.specs)
     try:
-        if not (spec := catalog.specs.get(layer.kernel.strip().lower())):
-            raise UserError(f"this rvvtune has no kernel {layer.kernel}")
         whole = parse_workload(spec, layer.workload, is_limited=False)
         call = _call(spec, whole, layer.count)
     except UserError as error:

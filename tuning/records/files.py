@@ -3,13 +3,14 @@
 import dataclasses
 import json
 import math
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 
 from rvvtune.generator.documents import blaming, check_format, read_json, structure, unstructure
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.files import locked, replace_files
+from rvvtune.tuning.files import locked, replace_files, require_replaceable
 from rvvtune.tuning.records.merging import merge_results
 from rvvtune.tuning.records.migrations import FORMAT, Document, migrate
 from rvvtune.tuning.records.results import KernelResult, Results, Timing
@@ -17,6 +18,7 @@ from rvvtune.tuning.records.targets import validated
 
 MAX_BYTES = 64 << 20
 TRIALS = "trials"
+_TRIALS_START = re.compile(rb'\W*"format": *\d+,\s*"kernels"')
 _TRIAL_KEYS = ("variants", "rejected", "pruned")
 # They stand once for a kernel, and again only in a workload that was timed in another way.
 _TIMING_KEYS = tuple(field.name for field in dataclasses.fields(Timing))
@@ -89,6 +91,7 @@ def add_results(folder: Path, results: Results) -> None:
     with locked(folder):
         if (folder / name).exists():
             results = merge_results(read_results(folder / name), results)
+        require_replaceable(folder / TRIALS / name, _TRIALS_START.match, "a file of trials")
         kernels = {x: _document(results.kernels[x]) for x in sorted(results.kernels)}
         trials = {
             x: {key: kernel.pop(key) for key in _TRIAL_KEYS if key in kernel}

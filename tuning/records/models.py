@@ -18,6 +18,7 @@ from rvvtune.generator.errors import UserError
 
 FORMAT = 1
 MAX_COUNT = 1 << 48
+HEADING = "# The layers of a model, for `rvvtune tune --model`."
 _LONGEST_TEXT = 400
 
 
@@ -66,7 +67,7 @@ def saved_text(model: Model) -> str:
     """The layers are one array, so that a file that is cut short is no longer TOML."""
     tables = (unstructure(layer).items() for layer in model.layers)
     lines = [
-        "# The layers of a model, for `rvvtune tune --model`.",
+        HEADING,
         f"format = {FORMAT}",
         f"name = {toml_value(model.name)}",
         f"dims = {toml_value(model.dims)}",

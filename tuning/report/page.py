@@ -16,6 +16,10 @@ from rvvtune.tuning.report.scales import LogScale
 from rvvtune.tuning.report.worth import worth_of
 
 
+def is_page(start: bytes) -> bool:
+    return b"<title>rvvtune report</title>" in start
+
+
 def html_page(
     shown: Sequence[Results], everything: Mapping[str, Results], kernels: Collection[str]
 ) -> str:
