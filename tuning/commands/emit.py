@@ -54,6 +54,7 @@ def emit_command(check: bool, postops: str | None, **given: Any) -> None:
     )
     project = options.open_project(given)
     project.require_results_exist()
+    project.require_known_names()
     check_sources = partial(check_on_request, project)
     if not check:
         say(f"Emitted {emit(project, asked, check_sources)} files in {project.config.out}.")
