@@ -28,8 +28,8 @@ RUNTIME = Path(__file__).resolve().parents[1] / "runtime"
 # A variant is rendered once, under this name, and renamed wherever it is used.
 VARIANT_NAME = "rvvtune_variant"
 BLOCKS_TABLE = f"{VARIANT_NAME}_cache_blocks"
-# Only the selector is compiled with these.
-_SELECTOR_FILES = ("rvvk_cpu.h", "rvvk_select.c")
+# These hold no kernel code, so a change to them leaves winners and their times as they are.
+_COMMON_FILES = ("rvvk_cpu.h", "rvvk_select.c", "rvvk_stack.h")
 
 
 def digest(*parts: object) -> str:
@@ -133,15 +133,13 @@ class Renderer:
         return spec.sees_halves or any(included)
 
     def _support_hash(self, spec: Spec) -> str:
-        runtime = (
-            x for name, x in self.runtime_files([spec]).items() if name not in _SELECTOR_FILES
-        )
+        runtime = (x for name, x in self.runtime_files([spec]).items() if name not in _COMMON_FILES)
         return digest([_code_hash(text) for text in (*self.sources(spec).values(), *runtime)])
 
     @cached_property
     def _dispatch_hash(self) -> str:
-        names = ("dispatch.c.j2", "functions.j2", "header.h.j2", "shared.h.j2", "targets.h.j2")
-        templates = (self.template_code(f"bundle/{name}") for name in names)
+        names = ("compilers.h", "dispatch.c", "functions", "header.h", "shared.h", "targets.h")
+        templates = (self.template_code(f"bundle/{name}.j2") for name in names)
         return digest([*templates, *map(code_of, self._runtime.values())])
 
     def template_code(self, template: str) -> str:

@@ -105,12 +105,12 @@ class Library:
         return program
 
 
-def compile_bundle(folder, work, cc=None, flags=()):
+def compile_bundle(folder, work, cc=None, flags=(), level="-O2"):
     cc = (*(cc or clang()), *flags)
     work.mkdir(parents=True, exist_ok=True)
     objects = {source: work / f"{source.stem}.o" for source in sorted(folder.glob("*.c"))}
     with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(lambda x: run(*cc, *STRICT, "-c", x, "-o", objects[x]), objects))
+        list(pool.map(lambda x: run(*cc, *STRICT, level, "-c", x, "-o", objects[x]), objects))
     return Library(folder, cc, tuple(objects.values()))
 
 

@@ -64,6 +64,13 @@ class Debian13:
         """Both GCCs and both emulators."""
         return self.folder / "bin"
 
+    def compiler(self, name: str) -> tuple[str, ...]:
+        """The command with which clang-N or gcc-N builds vector code for riscv64."""
+        if name.startswith("clang"):
+            return (name, "--target=riscv64-linux-gnu")
+        gcc = str(self.bin / f"riscv64-linux-gnu-{name}")
+        return (gcc, "-march=rv64gcv") if name == "gcc-13" else (gcc,)
+
     @property
     def root(self) -> Path:
         """The x86-64 installation behind `bin`."""

@@ -53,12 +53,7 @@ def checks():
 def test_every_kernel_passes_its_check(
     everything, checks, debian13, tmp_path, turn, compiler, has_f16
 ):
-    cc = (
-        (compiler, CROSS)
-        if "clang" in compiler
-        else (debian13.bin / f"riscv64-linux-gnu-{compiler}",)
-    )
-    flags = [*FUSSY, "-DRVVK_REQUIRE_VECTOR", *(["-march=rv64gcv"] if compiler == "gcc-13" else [])]
+    cc, flags = debian13.compiler(compiler), [*FUSSY, "-DRVVK_REQUIRE_VECTOR"]
     objects = {x.stem: x for x in compile_bundle(everything, tmp_path, cc, flags).objects}
     assert (b"f16_exp_lmul" in objects["rvvk_f16_exp"].read_bytes()) == has_f16
     assert b"f32_exp_lmul" in objects["rvvk_f32_exp"].read_bytes()
@@ -83,9 +78,7 @@ def test_every_kernel_passes_its_check(
         for target, vlen in pairs if has_f16 or not kernel.startswith("f16") else pairs[:1]:
             emulator = qemu(vlen, str(debian13.bin / "qemu-riscv64"))
             assert "rvv_vl_half_avl=true" in emulator[-1]
-            # The one exception to the stack's limit, which docs/vendoring.md states.
-            is_held = (compiler, kernel, vlen) != ("gcc-13", "f32_q4_k_gemm", 1024)
-            job = f"subject=0,timeout_ms=120000,conventions={is_held:d}"
+            job = "subject=0,timeout_ms=120000,conventions=1"
             answer = run(*emulator, program, job, env={"TARGET": target}).stdout
             if not answer.startswith("\nrvvtune1 0 pass "):
                 failures.append(f"{kernel} on {target} at VLEN {vlen}: {answer.strip()}")

@@ -1,6 +1,6 @@
 """Renders the C of a bundle from winners and templates. It runs no tool."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import cached_property
 
 from rvvtune.generator.catalog import postops_run
@@ -12,6 +12,7 @@ from rvvtune.generator.render import Renderer
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.bundle.dispatch import Dispatch, enumerator, shared_header, worst_seen
 from rvvtune.tuning.bundle.functions import FunctionSet
+from rvvtune.tuning.bundle.workarounds import has_passed_gcc_13, with_workarounds
 from rvvtune.tuning.records.targets import GENERIC, Target, built_in_targets
 from rvvtune.tuning.records.winners import Serving
 
@@ -32,10 +33,21 @@ class Bundle:
     def serving(self) -> dict[Spec, dict[Target, Serving | None]]:
         return {x: {y: self._find_winners(x, y) for y in self.targets} for x in self.specs}
 
-    def files(self) -> dict[str, str]:
-        return self.support_files() | self.kernel_files(self.specs)
+    def files(self, built_in: Collection[str]) -> dict[str, str]:
+        """`built_in` holds the hashes of the built-in winners' C."""
+        kernels = self.kernel_files(self.specs)
+        chosen = (x for by_target in self.serving.values() for x in by_target.values() if x)
+        is_unchecked = not all(has_passed_gcc_13(x, built_in) for x in chosen)
+        return self.support_files(kernels.values(), is_unchecked) | kernels
 
-    def support_files(self) -> dict[str, str]:
+    def support_files(
+        self, users: Iterable[str] = (), is_unchecked: bool = False
+    ) -> dict[str, str]:
+        """`users` is the vector code that will include them, which GCC 13 may not have checked."""
+        return with_workarounds(self.renderer, self._fixed_files, users, is_unchecked)
+
+    @cached_property
+    def _fixed_files(self) -> dict[str, str]:
         files = {"rvvk.h": self._header(), "rvvk_targets.h": self._targets_header()}
         files |= self.renderer.runtime_files(self.specs)
         postops = {

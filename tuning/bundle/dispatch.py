@@ -10,6 +10,7 @@ from rvvtune.generator.render import Renderer
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant
 from rvvtune.tuning.bundle.choice import Choice, decide
+from rvvtune.tuning.bundle.debug_stack import debug_stack
 from rvvtune.tuning.bundle.functions import Function, FunctionSet, common_values
 from rvvtune.tuning.records.results import Winner
 from rvvtune.tuning.records.targets import Target
@@ -56,8 +57,10 @@ class Dispatch:
             entries.append((entry, target.name + _evidence(target, chosen)))
         used = self._functions.of(spec)
         shared = [shared_header(spec.type)] * any(function.is_shared for function in used)
+        texts = [*(function.text for function in used), *renderer.sources(spec).values()]
         names = {
             "kernel": spec,
+            "debug_stack": debug_stack(spec, texts),
             "headers": [*headers, *shared],
             "portable": renderer.portable(spec, f"{spec.name}_portable"),
             "gate": gate,

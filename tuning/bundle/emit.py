@@ -143,7 +143,7 @@ def _render(project: Project, selection: Selection, check: VariantCheck) -> dict
         specs = project.catalog.with_needs(specs, postops)
         bundle = Bundle(project.renderer, specs, targets, winners, postops)
         require_checked(project, bundle)
-        files = bundle.files()
+        files = bundle.files(project.library.built_in_sources)
     files = with_cmake(as_single_file(files) if selection.single_file else files, project.renderer)
     return with_manifest(finished(files, prefix), record)
 

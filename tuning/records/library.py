@@ -44,6 +44,12 @@ class ResultsLibrary:
     def by_target(self) -> Mapping[str, Results]:
         return dict(sorted(self._by_target.items()))
 
+    @property
+    def built_in_sources(self) -> set[str]:
+        """The hashes of the built-in winners' C."""
+        kernels = (x for results in self._built_in.values() for x in results.kernels.values())
+        return {winner.source for x in kernels for winner in x.winners.values()}
+
     def result(self, target: str, kernel: str) -> KernelResult | None:
         results = self._by_target.get(target)
         return results.kernels.get(kernel) if results else None

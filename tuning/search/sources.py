@@ -23,7 +23,8 @@ from rvvtune.tuning.toolchain.subjects import Subject
 from rvvtune.tuning.toolchain.units import HARNESS, SCALAR_FLAGS, harness_core
 
 _CACHE_BLOCK = re.compile(rf"{BLOCKS_TABLE}\[[^]]*\]\.(\w+)")
-_VECTOR_FLAGS = ("-DRVVK_REQUIRE_VECTOR",)
+# A probe would count against the limit on the stack.
+_VECTOR_FLAGS = ("-DRVVK_REQUIRE_VECTOR", "-DRVVK_NO_DEBUG_PROBE")
 _SELECT = """int rvvk_select(const char *name);
 _Noreturn void abort(void);
 __attribute__((constructor)) static void select_target(void) {
@@ -65,7 +66,7 @@ class TargetSources:
         key = (spec.name, self.winners_key(spec))
         if key not in self._kernel_units:
             [text] = self.bundle(spec, with_winners=True).kernel_files([spec]).values()
-            files = self.bundle(spec).support_files()
+            files = self.bundle(spec).support_files([text])
             self._kernel_units[key] = Unit(joined(text, files), _VECTOR_FLAGS)
         return self._kernel_units[key]
 
@@ -197,7 +198,7 @@ class HarnessSources:
 
     def unit(self, text: str) -> Unit:
         includes = "".join(f'#include "{header}"\n' for header in headers_of(self.spec))
-        return Unit(joined(includes + text, self._files), _VECTOR_FLAGS)
+        return Unit(joined(includes + text, self._bundle.support_files([text])), _VECTOR_FLAGS)
 
     def templates(self, subject: Subject) -> list[Path]:
         own = self.spec.template if subject.variant else self.spec.portable
@@ -220,7 +221,11 @@ class HarnessSources:
 
     @cached_property
     def _files(self) -> dict[str, str]:
-        return self._shared.bundle(self.spec).support_files()
+        return self._bundle.support_files()
+
+    @cached_property
+    def _bundle(self) -> Bundle:
+        return self._shared.bundle(self.spec)
 
     def _check_text(self, find_generated: Callable[[str], Source | None]) -> str:
         catalog = self._renderer.catalog
