@@ -14,6 +14,11 @@
 // A float may be lost below the smallest normal number. A half may only be rounded.
 #define UNDERFLOW_ERROR (ELEMENT_BITS == 16 ? 0x1p-24 : ELEMENT_MIN)
 
+// What an output may lose beyond the roundings of its sum, each of which is `sum_rounding`.
+static inline double error_of_storing(double sum, double sum_rounding) {
+  return sum_rounding < ELEMENT_EPSILON / 2 ? ulp_of(sum) / 2 : ELEMENT_MIN;
+}
+
 static inline bool has_operand(rvvk_op op) { return op >= RVVK_OP_ADD && op <= RVVK_OP_SELECT; }
 
 static inline int64_t step_value(const char *key, size_t step) {

@@ -39,6 +39,19 @@ static void check_layout(rvvk_layout layout) {
   }
 }
 
+// Sums in f16 would stop at 2,048.
+static void check_long_sum(rvvk_layout layout) {
+  const rvvk_conv_axis axis = {48, 1, 48, 1, 1, 0};
+  const rvvk_convolution conv = {layout, 1, DEPTHWISE ? 2 : 1, DEPTHWISE ? 2 : 1, 2, axis, axis};
+  struct problem p = {.conv = conv, .x = random_elements(input_count(&conv), 1, 1)};
+  p.weights = arrange(&p, random_elements(weight_count(&conv), 1, 1));
+  const element *y = run(p, random_elements(2, 0, 1), 1, true);
+  if (value_of(y[0]) != 48 * 48 || value_of(y[1]) != 48 * 48) {
+    fail("%d ones add up to %g and %g", 48 * 48, value_of(y[0]), value_of(y[1]));
+  }
+  release_buffers();
+}
+
 // `own` tries the shapes that take paths of their own.
 static void check_direct(any_function *kernel, void (*refusals)(void), void (*own)(rvvk_layout)) {
   subject = kernel;
@@ -53,6 +66,10 @@ static void check_direct(any_function *kernel, void (*refusals)(void), void (*ow
     check_layout(RVVK_NHWC);
     own(RVVK_NCHW);
     own(RVVK_NHWC);
+  }
+  if (SUM_ROUNDING < ELEMENT_EPSILON / 2 && !job_has("steps")) {
+    check_long_sum(RVVK_NCHW);
+    check_long_sum(RVVK_NHWC);
   }
   if (job_effort() != QUICK) {
     // Several blocks of pixels, channels and K at once.

@@ -18,6 +18,7 @@ static any_function *subject;
 // Of one output.
 struct terms {
   size_t count;
+  double sum;
   double magnitudes;  // their sum, with the bias's
   double most;        // what that would be if every input were the largest
   bool are_whole;
@@ -33,8 +34,8 @@ static rvvk_convolution small_convolution(void);
 
 // That of a sum in any order.
 static inline double error_of_a_sum(struct terms terms) {
-  const double error = ((double)terms.count + 1) * ELEMENT_EPSILON / 2 * terms.magnitudes;
-  return terms.are_whole ? 0 : error + ELEMENT_MIN;
+  const double error = ((double)terms.count + 1) * SUM_ROUNDING * terms.magnitudes;
+  return terms.are_whole ? 0 : error + error_of_storing(terms.sum, SUM_ROUNDING);
 }
 
 struct tensor {
@@ -116,7 +117,7 @@ static void check_convolution(rvvk_convolution conv, enum values values, enum ch
   for (size_t i = 0; i < count; i++) {
     const size_t channel = (channels_last ? i : i / plane) % conv.out_channels;
     const double bound =
-        allowed_error((struct terms){terms, exact[count + i], most[channel], whole});
+        allowed_error((struct terms){terms, exact[i], exact[count + i], most[channel], whole});
     expect_output(p.post,
                   (struct output){exact[i], bound, value_of(old[i]), value_of(y[i]), i, channel});
     if (!identical(y[i], split[i])) {

@@ -109,8 +109,8 @@ static struct output reference(const struct trial *t, size_t item, size_t i, siz
   out.index = (((item * s.m) + i) * s.n) + j;
   magnitude = ((meaning.exact_sum ? fabs(sum) : magnitude) * meaning.scale) + fabs(bias);
   if (!is_whole(t->values) || (sizeof(element) == 2 && magnitude > 2048)) {
-    out.tolerance = (meaning.roundings * SUM_ROUNDING * magnitude) + ELEMENT_MIN;
-    out.tolerance += SUM_ROUNDING < ELEMENT_EPSILON / 2 ? ulp_of(out.exact) / 2 : 0;
+    out.tolerance = meaning.roundings * SUM_ROUNDING * magnitude;
+    out.tolerance += error_of_storing(out.exact, SUM_ROUNDING);
   } else if (magnitude > 0x1p24) {
     out.tolerance = ulp_of(out.exact) / 2;
   }
