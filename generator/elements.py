@@ -108,4 +108,5 @@ ELEMENTS = {
     "f32": Element("f32", 32, 23),
     "f16": Element("f16", 16, 10),
     **{f"{sign}{bits}": Element(f"{sign}{bits}", bits) for sign in "iu" for bits in (8, 16, 32)},
+    "i64": Element("i64", 64),
 }

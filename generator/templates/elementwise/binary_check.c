@@ -113,10 +113,12 @@ void check(any_function *kernel) {
   // Most of these are no halves. A factor of 0 does not read its NaNs and infinities.
   static const float scalars[] = {0,    1e-9f,   -3e-6f, 0.1f,  0.3f,     1.0004f, -999.7f,
                                   2049, 65510.f, 1e5f,   -3e7f, INFINITY, NAN};
-  const size_t count = (UNIFORM || SCALES) && conventions_apply() ? sizeof scalars / sizeof *scalars : 0;
+  const size_t count =
+      (UNIFORM || SCALES) && conventions_apply() ? sizeof scalars / sizeof *scalars : 0;
   for (size_t i = 0; i < count; i++) {
     alpha = scalars[i];
-    check_length(kernel, job_effort() == QUICK ? (2 * lanes) + 37 : 4000, UNIFORM ? &scalars[i] : NULL);
+    check_length(kernel, job_effort() == QUICK ? (2 * lanes) + 37 : 4000,
+                 UNIFORM ? &scalars[i] : NULL);
   }
 }
 
@@ -126,7 +128,7 @@ void prepare(void) {
   const size_t n = job_size("n");
   workload = (struct problem){n, guarded(n), workload_elements(n, -4, 4),
                               workload_elements(n, 1, 4), workload_elements(n, 0, 0)};
-  workload.scalar = job_value("thousandths", 2500) / 1000.0f;
+  workload.scalar = 2.5F;
 }
 
 void call(any_function *kernel) { run(kernel, &workload); }

@@ -54,7 +54,8 @@ static void check_conventions(void) {
   for (enum magnitudes magnitudes = VERY_LARGE; magnitudes < MAGNITUDES; magnitudes++) {
     check_chain(make_chain(N, N, true), 1, N, elements_among(magnitudes, N), eighths(N, 64));
   }
-  // Only a sum whose factor is 0 does not read the NaNs in the output. The other scalars are no halves.
+  // Only a sum whose factor is 0 does not read the NaNs in the output. The other scalars are no
+  // halves.
   static const rvvk_postop steps[] = {{.op = RVVK_OP_SUM},
                                       {.op = RVVK_OP_SUM, .alpha = 1e-9f},
                                       {.op = RVVK_OP_RELU, .alpha = 1e5f},

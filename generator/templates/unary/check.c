@@ -175,8 +175,17 @@ static element sweep_value(uint64_t kind, uint64_t position, uint64_t count) {
 
 // Scalars that are not halves: beyond their range, below it, between two, and NaN.
 static void check_float_scalars(any_function *kernel, element *x, element *y) {
-  static const float alphas[] = {1e5f,    -3e7f,   1e-9f,   3e-6f,   0.1f, 1.0f / 6,
-                                 0.1667f, 1.0004f, 1.6733f, -0.701f, SCALARS == 2 ? NAN : 2e-7f};
+  static const float alphas[] = {1e5f,
+                                 -3e7f,
+                                 1e-9f,
+                                 3e-6f,
+                                 0.1f,
+                                 1.0f / 6,
+                                 0.1667f,
+                                 1.0004f,
+                                 1.6733f,
+                                 -0.701f,
+                                 SCALARS == 2 ? NAN : 2e-7f};
   static const float betas[] = {0.5f, 1e5f, -999.7f, 2049, 0.3f, 2e-8f, NAN};
   enum { ALPHA_COUNT = sizeof alphas / sizeof *alphas, BETA_COUNT = sizeof betas / sizeof *betas };
   const size_t n = job_effort() == QUICK ? SPECIALS + 16 : BLOCK;
@@ -185,7 +194,9 @@ static void check_float_scalars(any_function *kernel, element *x, element *y) {
     beta = betas[round / ALPHA_COUNT];
     for (size_t i = 0; i < n; i++) {
       const element near_root = element_of(-beta / alpha * random_between(0.9, 1.1));
-      x[i] = i < SPECIALS ? special_value(i) : i % 2 ? near_root : sweep_value(2 + (i / 2 % 2), 1, 1);
+      x[i] = i < SPECIALS ? special_value(i)
+             : i % 2      ? near_root
+                          : sweep_value(2 + (i / 2 % 2), 1, 1);
     }
     check_block(kernel, n, x, y);
   }

@@ -101,6 +101,24 @@ static void check_nan_is_seen_by_its_query_alone(bool is_in_key) {
   release_buffers();
 }
 
+// The scores overflow a float, and so does the sum of an f32 cache's values. Two tokens share the
+// weight.
+static void check_huge_numbers(void) {
+  struct problem p = new_problem(shape_of(1, 1, 1, 1, 3, false), PLAIN, NO_MASK);
+  const struct rows y = new_rows(1, 1);
+  *p.q.x = 1e38F;
+  for (size_t token = 0; token < 3; token++) {
+    *key_of(&p.cache, 0, token) = element_of(token == 1 ? 50 : 60);
+    *value_row_of(&p.cache, 0, token) = element_of(token == 1 ? 0 : ELEMENT_MAX);
+  }
+  p.attention.scale = 1;
+  run_part(&p, &y, NULL);
+  if (*y.x != (float)ELEMENT_MAX) {
+    fail("gives %g for huge but finite inputs", (double)*y.x);
+  }
+  release_buffers();
+}
+
 static void check_refusals(void) {
   const struct problem p = new_problem(shape_of(2, 1, 3, 2, 4, false), PLAIN, NO_MASK);
   const rvvk_attention *good = &p.attention;
@@ -188,6 +206,7 @@ void check(any_function *kernel) {
   check_nan_is_seen_by_its_query_alone(true);
   check_nan_is_seen_by_its_query_alone(false);
   if (conventions_apply()) {
+    check_huge_numbers();
     check_refusals();
   }
   if (job_effort() != QUICK) {

@@ -13,6 +13,7 @@ enum packed_kind {
   ROWS_F32 = 4,
   ROWS_F16 = 5,
   WEIGHTS_QS8 = 11,
+  WEIGHTS_QS8_LOWEST_PAIR = 13,
 };
 
 struct header {

@@ -130,6 +130,13 @@ static void check_layout(rvvk_layout layout) {
     c.width = usual_axis(s[5], s[4], 1 + (i / 2 % 2));
     check_convolution(c, i == 6 ? EXTREME : random_values());
   }
+  for (size_t i = 0; i < 4; i++) {
+    rvvk_convolution c = random_convolution(layout, 2, 3, i < 2 ? 3 : lanes + 1, 2, 3);
+    c.batch += i < 2;
+    c.height = usual_axis(2, 3, 1);
+    c.width = i < 2 ? c.width : usual_axis(3, 3, 1);
+    check_convolution(c, i % 2 ? LOWEST_PAIRS : HUGE_BIASES);
+  }
 }
 
 void check(any_function *kernel) {

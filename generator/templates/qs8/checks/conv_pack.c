@@ -10,7 +10,7 @@ static rvvk_status pack(const struct layer *l, void *packed) {
 }
 
 static void check_packing(void) {
-  const struct layer l = random_layer(conv.out_channels, steps_of(&conv), random_values());
+  const struct layer l = random_layer(conv.out_channels, steps_of(&conv), any_values());
   struct layer group = l;
   group.n /= conv.groups;
   const struct operand x = operand_of(&group);
@@ -23,8 +23,8 @@ static void check_packing(void) {
     group.weights = l.weights + (i * group.n * l.k);
     group.scale = l.scale + (i * group.n);
     group.bias = l.bias ? l.bias + (i * group.n) : NULL;
-    const struct filter_header header =
-        filter_header_for(&conv, WEIGHTS_QS8, ((const struct filter_header *)packed)->panel);
+    const struct filter_header header = filter_header_for(
+        &conv, operand_of(&group).kind, ((const struct filter_header *)packed)->panel);
     void *expected = memcpy(layer_by_hand(&group, header.panel), &header, sizeof header);
     if (memcmp(packed + (i * size), expected, size) != 0) {
       fail("n=%zu k=%zu: wrong bytes in group %zu", group.n, l.k, i);

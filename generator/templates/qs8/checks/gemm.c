@@ -128,6 +128,14 @@ void check(any_function *kernel) {
   }
   check_shape(rows, width, 0);
   check_values(rows + 1, width + 1, 6, EXTREME);
+  for (enum values values = LOWEST_PAIRS; values <= HUGE_BIASES; values++) {
+    check_values(5, panel + 3, 7, values);
+    check_values(14, 2, 2, values);
+    check_values(1, 67, 3, values);
+  }
+  if (job_effort() != QUICK && job_takes(1)) {
+    check_values(2, 2, 300000, EXTREME);
+  }
   for (size_t n = 1; job_effort() != QUICK && n <= width + panel; n++) {
     if (job_takes(n)) {
       check_shape(rows + (n % rows), n, 1 + random_below(40));

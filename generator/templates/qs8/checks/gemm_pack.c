@@ -29,7 +29,7 @@ static void check_shape(size_t n, size_t k) {
   for (size_t way = 0; way < 3; way++) {
     guard_starts(random_below(4) == 0);
     lay_out(way, n, k);
-    const struct layer l = random_layer(n, k, random_values());
+    const struct layer l = random_layer(n, k, any_values());
     const struct operand x = operand_of(&l);
     const size_t size = size_when_packed(&x);
     struct header *packed = memset(guarded_aligned(size), 0x5a, size);

@@ -21,22 +21,32 @@ struct layer {
 static inline struct layer layer_around(int8_t *weights, size_t n, size_t k, enum values values) {
   struct layer l = {n, k, weights, .input = random_input(values), .output = random_output(values)};
   l.scale = guarded(n * sizeof(float));
-  l.bias = random_below(4) ? guarded(n * sizeof(int32_t)) : NULL;
-  const double usual_sum = 128 * (values == EXTREME ? 64.0 * (double)k : 50 * sqrt((double)k)) + 1;
+  l.bias = values == HUGE_BIASES || random_below(4) ? guarded(n * sizeof(int32_t)) : NULL;
+  const bool is_extreme = values == EXTREME || values == LOWEST_PAIRS;
+  const size_t huge = values == HUGE_BIASES && n > 0 ? random_below(n) : n;
   for (size_t j = 0; j < n; j++) {
+    const double terms = 128 * (is_extreme ? 64.0 * (double)k : 50 * sqrt((double)k));
+    const double usual_sum = j == huge ? INT32_MAX : terms + 1;
     const double scale = random_between(10, 60) / usual_sum * l.output.scale / l.input.scale;
     l.scale[j] = values == TIES ? 1 : (float)scale;
     if (l.bias) {
       const int32_t bias = random_level() * (values == TIES ? 1 : 100) / 4;
-      l.bias[j] = values == EXTREME && j % 4 == 3 ? INT32_MAX - (bias & 0xfff) : bias;
+      const int32_t nearly_most = INT32_MAX - (bias & 0xff);
+      l.bias[j] = j != huge ? bias : random_below(2) ? nearly_most : -1 - nearly_most;
     }
   }
   return l;
 }
 
 static inline struct layer random_layer(size_t n, size_t k, enum values values) {
-  return layer_around(random_levels(n * k, values, 0, -INT8_MAX), n, k, values);
+  int8_t *weights = random_levels(n * k, values, 0, values == LOWEST_PAIRS ? INT8_MIN : -INT8_MAX);
+  for (size_t j = 0; j < n && k > 0 && values == EXTREME; j++) {
+    weights[(j * k) + random_below(k)] = INT8_MIN;
+  }
+  return layer_around(weights, n, k, values);
 }
+
+static inline enum values any_values(void) { return (enum values)random_below(HUGE_BIASES + 1); }
 
 static inline struct layer workload_layer(size_t n, size_t k) {
   return layer_around(workload_levels(n * k), n, k, SPREAD);
@@ -49,12 +59,18 @@ static inline float sum_scale(const struct layer *l, size_t column) {
 
 // Of the sum of (x - x_zero) w.
 static inline int level_of_sum(const struct layer *l, size_t column, int64_t sum) {
-  const int32_t wrapped = (int32_t)(uint32_t)(sum + (l->bias ? l->bias[column] : 0));
-  return level_of((float)wrapped * sum_scale(l, column), l->output);
+  const int64_t total = sum + (l->bias ? l->bias[column] : 0);
+  return level_of((float)total * sum_scale(l, column), l->output);
 }
 
 static inline struct operand operand_of(const struct layer *l) {
-  return (struct operand){WEIGHTS_QS8, l->n, l->k, l->weights, 1, l->k, .sections = 3};
+  struct operand x = {WEIGHTS_QS8, l->n, l->k, l->weights, 1, l->k, .sections = 3};
+  for (size_t i = 1; i < l->n * l->k; i++) {
+    if (l->weights[i] == INT8_MIN && l->weights[i - 1] == INT8_MIN && i % l->k != 0) {
+      x.kind = WEIGHTS_QS8_LOWEST_PAIR;
+    }
+  }
+  return x;
 }
 
 static inline void *layer_by_hand(const struct layer *l, size_t panel) {
@@ -97,11 +113,6 @@ static inline void check_bad_layers(rvvk_status (*pack)(const struct layer *, vo
   void *unmapped = guarded_aligned(0);
   struct layer l = refused_layer;
   expect_status_of("nowhere to pack", pack(&l, NULL), RVVK_INVALID_ARGUMENT);
-  for (size_t i = 0; i < n * k; i++) {
-    l.weights[i] = INT8_MIN;
-    expect_status_of("a weight of -128", pack(&l, unmapped), RVVK_BAD_WEIGHTS);
-    l.weights[i] = 1;
-  }
   l.weights = NULL;
   expect_status_of("no weights", pack(&l, unmapped), RVVK_INVALID_ARGUMENT);
   l = refused_layer;

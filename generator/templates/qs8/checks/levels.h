@@ -6,8 +6,9 @@
 #include "kernel.h"
 
 // SPREAD takes sums to about half of the levels. With TIES, they are small, and half of them lie
-// between two levels. EXTREME has the largest products, and biases that wrap the sums around.
-enum values { SPREAD, TIES, EXTREME };
+// between two levels. EXTREME has the largest products that the tuned tiles take. The last two are
+// for the exact path: any weights may be -128, or the biases take sums out of 32 bits.
+enum values { SPREAD, TIES, EXTREME, LOWEST_PAIRS, HUGE_BIASES };
 
 static inline int random_level(void) { return (int)random_below(256) - 128; }
 
@@ -35,7 +36,8 @@ static inline int8_t *random_levels(size_t count, enum values values, int zero, 
   for (size_t i = 0; i < count; i++) {
     const int extreme = random_below(4) ? lowest : INT8_MAX;
     const int level = values == TIES ? zero + (int)random_below(3) - 1 : random_level();
-    levels[i] = (int8_t)(values == EXTREME || level < lowest ? extreme : level);
+    levels[i] =
+        (int8_t)(values == EXTREME || values == LOWEST_PAIRS || level < lowest ? extreme : level);
   }
   return levels;
 }
