@@ -33,7 +33,6 @@ add_library(rvvk STATIC
   rvvk_f16_ge_scalar.c
   rvvk_f16_gelu.c
   rvvk_f16_gemm.c
-  rvvk_f16_gemm_f32acc.c
   rvvk_f16_gemm_pack.c
   rvvk_f16_gemm_sizes.c
   rvvk_f16_gt.c
@@ -189,6 +188,8 @@ add_library(rvvk STATIC
   rvvk_qs8_conv_sizes.c
   rvvk_qs8_depthwise.c
   rvvk_qs8_depthwise_pack.c
+  rvvk_qs8_exact_conv.c
+  rvvk_qs8_exact_product.c
   rvvk_qs8_from_f32.c
   rvvk_qs8_gemm.c
   rvvk_qs8_gemm_pack.c

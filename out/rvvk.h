@@ -7,8 +7,11 @@
 // Counts and strides are in elements. A count may be 0, and a pointer needs only its element's
 // alignment. Elementwise functions work in place. Nothing allocates, prints or aborts, and any
 // thread may make the first call. Error bounds hold against the exact result, in round-to-nearest,
-// over all finite inputs; a result below the smallest normal number may be off by that number.
-// A call takes under 8 KiB of stack, unless its comment says otherwise or the kernel is your own.
+// over all finite inputs; an f32 result below 2^-126 may be off by that number.
+//
+// Built with -O2, a call takes under 8 KiB of stack, unless its comment says otherwise or the kernel
+// is your own. Without optimisation, RISC-V's vector code may need 512 KiB at VLEN 1024. It then
+// faults on the guard page of a stack that is too small, and touches nothing beyond.
 
 #ifndef RVVK_H
 #define RVVK_H
@@ -47,8 +50,8 @@ size_t rvvk_f32_kv_cache_size(size_t kv_heads, size_t head_size, size_t capacity
 // realloc and another call of this, and keep its tokens.
 rvvk_status rvvk_f32_kv_cache_init(size_t kv_heads, size_t head_size, size_t capacity, void *cache);
 
-// Stores the keys and values of `tokens` tokens from `position` on, as they are.
-// Other tokens are left alone. Each has a row of k and a row of v, of kv_heads heads each.
+// Stores the keys and values of `tokens` tokens from `position` on, as they are. Other tokens are
+// left alone. Each has a row of k and a row of v, of kv_heads heads each.
 rvvk_status rvvk_f32_kv_cache_append(void *cache, size_t position, size_t tokens, const float *k,
     size_t k_stride, const float *v, size_t v_stride);
 
@@ -58,8 +61,9 @@ size_t rvvk_f16_kv_cache_size(size_t kv_heads, size_t head_size, size_t capacity
 // realloc and another call of this, and keep its tokens.
 rvvk_status rvvk_f16_kv_cache_init(size_t kv_heads, size_t head_size, size_t capacity, void *cache);
 
-// Stores the keys and values of `tokens` tokens from `position` on, rounded to halves.
-// Other tokens are left alone. Each has a row of k and a row of v, of kv_heads heads each.
+// Stores the keys and values of `tokens` tokens from `position` on, each as the nearest half, which
+// for a finite number is at most 65504. Other tokens are left alone. Each has a row of k and a row
+// of v, of kv_heads heads each.
 rvvk_status rvvk_f16_kv_cache_append(void *cache, size_t position, size_t tokens, const float *k,
     size_t k_stride, const float *v, size_t v_stride);
 
@@ -94,31 +98,27 @@ typedef struct {
   size_t mask_stride;  // 0 gives every query the same row
 } rvvk_attention;
 
-// The bytes of scratch that each part needs, on any target: at most 26 KiB, whatever the sizes.
-// It needs malloc's alignment. Without it the results are the same, and many queries are slower.
+// The bytes of scratch that each part needs, on any target: at most 26 KiB, whatever the sizes. It
+// needs malloc's alignment. Without it the results are the same, and many queries are slower.
 size_t rvvk_f32_attention_scratch_size(const rvvk_attention *attention);
 
-// y = softmax(scale q k + mask) v for each head of each query, over an f32 cache. A hidden
-// token has no effect, whatever it holds, and a query that sees none gives zeros.
-// y must not overlap q.
+// y = softmax(scale q k + mask) v for each head of each query, over an f32 cache. A hidden token
+// has no effect, whatever it holds, and a query that sees none gives zeros. y must not overlap q.
 // Bound: (3 tokens + 512) 2^-24 of the weighted mean of abs(v), from the result for scores that are
 // each off by (head_size + 4) 2^-24 (abs(scale) sum(abs(q k)) + abs(mask)). Weights below 2^-125
-// may count as 0. Those sums, and that of abs(v) over the tokens, must stay in f32's range. Worst
-// seen: 0.1 of the bound.
+// may count as 0. Worst seen: 0.062 of the bound.
 rvvk_status rvvk_f32_attention(const rvvk_attention *attention, const float *q, size_t q_stride,
     const void *cache, float *y, size_t y_stride, const rvvk_work *work);
 
-// The bytes of scratch that each part needs, on any target: at most 26 KiB, whatever the sizes.
-// It needs malloc's alignment. Without it the results are the same, and many queries are slower.
+// The bytes of scratch that each part needs, on any target: at most 26 KiB, whatever the sizes. It
+// needs malloc's alignment. Without it the results are the same, and many queries are slower.
 size_t rvvk_f32_f16_attention_scratch_size(const rvvk_attention *attention);
 
-// y = softmax(scale q k + mask) v for each head of each query, over an f16 cache. A hidden
-// token has no effect, whatever it holds, and a query that sees none gives zeros.
-// y must not overlap q.
+// y = softmax(scale q k + mask) v for each head of each query, over an f16 cache. A hidden token
+// has no effect, whatever it holds, and a query that sees none gives zeros. y must not overlap q.
 // Bound: (3 tokens + 512) 2^-24 of the weighted mean of abs(v), from the result for scores that are
 // each off by (head_size + 4) 2^-24 (abs(scale) sum(abs(q k)) + abs(mask)). Weights below 2^-125
-// may count as 0. Those sums, and that of abs(v) over the tokens, must stay in f32's range. Worst
-// seen: 0.13 of the bound.
+// may count as 0. Worst seen: 0.11 of the bound.
 rvvk_status rvvk_f32_f16_attention(const rvvk_attention *attention, const float *q,
     size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work);
 
@@ -151,8 +151,8 @@ rvvk_status rvvk_f32_rope_table(const rvvk_rope *rope, size_t position, size_t t
 rvvk_status rvvk_f32_rope(const rvvk_rope *rope, size_t tokens, size_t heads, const float *table,
     const float *x, size_t x_stride, float *y, size_t y_stride);
 
-// The index of the largest of n elements, and of the first among equals. -0 equals 0, and NaN
-// is ignored. It is 0 if there are no elements, or none but NaN.
+// The index of the largest of n elements, and of the first among equals. -0 equals 0, and a NaN is
+// larger than any number, as in numpy. It is 0 if there are no elements.
 size_t rvvk_f32_argmax(size_t n, const float *x);
 
 typedef enum {
@@ -161,8 +161,7 @@ typedef enum {
 } rvvk_layout;
 
 // One dimension of a convolution or a pooling. Each number is below 2^31. Tap k of output o is
-// input
-// o * stride + k * dilation - padding.
+// input o * stride + k * dilation - padding.
 typedef struct {
   size_t input, output;
   size_t kernel, stride, dilation;  // at least 1; a dilation of 1 is dense
@@ -182,8 +181,7 @@ typedef struct {
 // The bytes that rvvk_f32_conv_pack writes, on any target, or 0 for a convolution that it refuses.
 size_t rvvk_f32_conv_packed_size(const rvvk_convolution *conv);
 // The bytes of scratch that each part of rvvk_f32_conv, or of a kernel fused from it, needs on any
-// target;
-// or 0 for a convolution that it refuses.
+// target; or 0 for a convolution that it refuses.
 size_t rvvk_f32_conv_scratch_size(const rvvk_convolution *conv);
 
 // Packs the weights of rvvk_f32_conv, and a bias for each output channel or NULL. They are OIHW if
@@ -194,8 +192,7 @@ rvvk_status rvvk_f32_conv_pack(const rvvk_convolution *conv, const float *weight
 // The bytes that rvvk_f16_conv_pack writes, on any target, or 0 for a convolution that it refuses.
 size_t rvvk_f16_conv_packed_size(const rvvk_convolution *conv);
 // The bytes of scratch that each part of rvvk_f16_conv, or of a kernel fused from it, needs on any
-// target;
-// or 0 for a convolution that it refuses.
+// target; or 0 for a convolution that it refuses.
 size_t rvvk_f16_conv_scratch_size(const rvvk_convolution *conv);
 
 // Packs the weights of rvvk_f16_conv, and a bias for each output channel or NULL. They are OIHW if
@@ -232,7 +229,7 @@ void rvvk_f32_clip(size_t n, const float *x, float *y, float alpha, float beta);
 void rvvk_f32_hardsigmoid(size_t n, const float *x, float *y, float alpha, float beta);
 
 // y = x times hardsigmoid(x)
-// Bound: abs(x) times hardsigmoid's bound, and 1 ULP. Worst of all x: 1.17 ULP at -0x1.d963ccp-2.
+// Bound: abs(x) times hardsigmoid's bound, and 1 ULP. Worst seen: 594.97 ULP at 0x1.2af09cp+9.
 void rvvk_f32_hardswish(size_t n, const float *x, float *y, float alpha, float beta);
 
 // y = e^x
@@ -294,8 +291,8 @@ typedef enum {
   RVVK_OP_SUB = 19,  // x - operand
   RVVK_OP_MUL = 20,  // x operand
   RVVK_OP_DIV = 21,  // x / operand
-  RVVK_OP_MAX = 22,  // ignores a NaN, as fmaxf does
-  RVVK_OP_MIN = 23,  // likewise
+  RVVK_OP_MAX = 22,  // the larger of x and operand, or NaN if either is
+  RVVK_OP_MIN = 23,  // the smaller, likewise
   RVVK_OP_GE = 24,  // 1 where x >= operand, else 0
   RVVK_OP_GT = 25,  // 1 where x > operand, else 0
   RVVK_OP_LE = 26,  // 1 where x <= operand, else 0
@@ -356,16 +353,16 @@ void rvvk_f32_div(size_t n, const float *a, const float *b, float *y);
 // y = a / b
 void rvvk_f32_div_scalar(size_t n, const float *a, float b, float *y);
 
-// y = the larger of a and b; of a NaN and a number, the number
+// y = the larger of a and b, or NaN if either is
 void rvvk_f32_max(size_t n, const float *a, const float *b, float *y);
 
-// y = the larger of a and b; of a NaN and a number, the number
+// y = the larger of a and b, or NaN if either is
 void rvvk_f32_max_scalar(size_t n, const float *a, float b, float *y);
 
-// y = the smaller of a and b; of a NaN and a number, the number
+// y = the smaller of a and b, or NaN if either is
 void rvvk_f32_min(size_t n, const float *a, const float *b, float *y);
 
-// y = the smaller of a and b; of a NaN and a number, the number
+// y = the smaller of a and b, or NaN if either is
 void rvvk_f32_min_scalar(size_t n, const float *a, float b, float *y);
 
 // y = 1 where a >= b, else 0
@@ -418,8 +415,8 @@ void rvvk_f32_sum(size_t n, const float *a, const float *b, float *y, float alph
 void rvvk_f32_silu(size_t n, const float *x, float *y);
 
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f32_conv_pack. y must not
-// overlap x.
-// The padding is zeros that are multiplied, so an infinite or NaN weight over it gives NaN.
+// overlap x. The padding is zeros that are multiplied, so an infinite or NaN weight over it gives
+// NaN.
 // Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 1.1e-07 at an output of
 // -1.09, where the bound is 1.9e-07.
 // Stack: under 8 KiB given scratch, and at most 80 KiB without.
@@ -427,7 +424,7 @@ rvvk_status rvvk_f32_conv(const rvvk_convolution *conv, const float *x, const vo
     float *y, const rvvk_postops *post, const rvvk_work *work);
 
 // y = x where x > 0, and alpha x elsewhere
-// Bound: correctly rounded. Worst seen: 0.50 ULP at -0x1.944p+1.
+// Bound: correctly rounded if alpha is a half, and else 1 ULP. Worst seen: 0.50 ULP at -0x1p-14.
 void rvvk_f16_relu(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha);
 
 // y = x^2
@@ -443,23 +440,24 @@ void rvvk_f16_abs(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 void rvvk_f16_sqrt(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = alpha x + beta
-// Bound: 1 ULP of alpha x, and 1 of the result. Worst seen: 0.50 ULP at 0x1p-12.
+// Bound: 1 ULP of alpha x, and 1 of the result. Worst seen: 0.90 ULP at -0x1.3ep+1.
 void rvvk_f16_linear(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float beta);
 
 // y = x clipped to [alpha, beta]
-// Bound: correctly rounded.
+// Bound: correctly rounded. Worst seen: 0.50 ULP at 0x0p+0.
 void rvvk_f16_clip(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float beta);
 
 // y = alpha x + beta, clipped to [0, 1]
-// Bound: 1 ULP of alpha x, and 1 of the result. Worst seen: 0.50 ULP at 0x1p-12.
+// Bound: 1 ULP of alpha x, and 1 of the result. Worst seen: 3353.37 ULP at -0x1.ffcp-2.
 void rvvk_f16_hardsigmoid(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float beta);
 
 // y = x times hardsigmoid(x)
-// Bound: abs(x) times hardsigmoid's bound, and 1 ULP. Worst seen: 0.88 ULP at -0x1.48cp-1.
+// Bound: abs(x) times hardsigmoid's bound, and 1 ULP; an eighth more if alpha is no half. Worst
+// seen: 0.51 ULP at 0x1p-24.
 void rvvk_f16_hardswish(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float beta);
 
 // y = e^x
-// Bound: 3 ULP. Worst seen: 1.92 ULP at -0x1.2ecp-4.
+// Bound: 3 ULP. Worst seen: 1.13 ULP at 0x1.c98p+0.
 void rvvk_f16_exp(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = the natural logarithm of x
@@ -483,51 +481,57 @@ void rvvk_f16_tanh(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 void rvvk_f16_sigmoid(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = x where x > 0, and alpha (e^x - 1) elsewhere
-// Bound: 3 ULP. Worst seen: 2.54 ULP at -0x1.bf4p-2.
+// Bound: 3 ULP. Worst seen: 2.65 ULP at -0x1.bf4p-2.
 void rvvk_f16_elu(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha);
 
 // y = x (1 + erf(x / sqrt 2)) / 2
-// Bound: max(2^-8, 2^-9 abs(y)). Worst seen: 2.9e-03 at 0x1.7b4p+0.
+// Bound: both max(2^-8, 2^-9 abs(y)) and max(2^-14, 2% of abs(y)). Worst seen: 1.7e-02 relative at
+// -0x1.5ccp+1.
 void rvvk_f16_gelu(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2
-// Bound: max(2^-8, 2^-9 abs(y)). Worst seen: 2.4e-03 at 0x1.74cp-1.
+// Bound: both max(2^-8, 2^-9 abs(y)) and max(2^-14, 2% of abs(y)). Worst seen: 1.4e-02 relative at
+// -0x1.428p+1.
 void rvvk_f16_approxgelu(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = a + b
 void rvvk_f16_add(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
 
 // y = a + b
+// Bound: correctly rounded if b is a half, and else 1 ULP.
 void rvvk_f16_add_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
 
 // y = a - b
 void rvvk_f16_sub(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
 
 // y = a - b
+// Bound: correctly rounded if b is a half, and else 1 ULP.
 void rvvk_f16_sub_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
 
 // y = a b
 void rvvk_f16_mul(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
 
 // y = a b
+// Bound: correctly rounded if b is a half, and else 1 ULP.
 void rvvk_f16_mul_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
 
 // y = a / b
 void rvvk_f16_div(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
 
 // y = a / b
+// Bound: correctly rounded if b is a half, and else 1 ULP.
 void rvvk_f16_div_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
 
-// y = the larger of a and b; of a NaN and a number, the number
+// y = the larger of a and b, or NaN if either is
 void rvvk_f16_max(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
 
-// y = the larger of a and b; of a NaN and a number, the number
+// y = the larger of a and b, or NaN if either is
 void rvvk_f16_max_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
 
-// y = the smaller of a and b; of a NaN and a number, the number
+// y = the smaller of a and b, or NaN if either is
 void rvvk_f16_min(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
 
-// y = the smaller of a and b; of a NaN and a number, the number
+// y = the smaller of a and b, or NaN if either is
 void rvvk_f16_min_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
 
 // y = 1 where a >= b, else 0
@@ -575,25 +579,25 @@ void rvvk_f16_select_scalar(size_t n, const int8_t *condition, const rvvk_f16 *a
     rvvk_f16 *y);
 
 // y = a + alpha b; y may be b, to accumulate. Where alpha is 0, b is not read.
+// Bound: correctly rounded if alpha is a half, and else 1 ULP of alpha b and 1 of the result.
 void rvvk_f16_sum(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y, float alpha);
 
 // y = x / (1 + e^-x)
-// Bound: 5 ULP, or 2^-10 where x < -9. Worst seen: 2.46 ULP at -0x1.824p+2.
+// Bound: 5 ULP. Worst seen: 2.47 ULP at -0x1.824p+2.
 void rvvk_f16_silu(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f16_conv_pack. y must not
-// overlap x.
-// The padding is zeros that are multiplied, so an infinite or NaN weight over it gives NaN.
-// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.00092 at an output of
-// -1.05, where the bound is 0.0016.
+// overlap x. The padding is zeros that are multiplied, so an infinite or NaN weight over it gives
+// NaN.
+// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.00012 at an output of
+// 0.326, where the bound is 0.00012.
 // Stack: under 8 KiB given scratch, and at most 58 KiB without.
 rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const void *packed,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work);
 
 // As rvvk_f32_conv where each group is one channel, without packing. The weights are channels by
 // taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL. It skips the taps
-// in
-// the padding, so an infinite or NaN weight there changes nothing. It needs no scratch.
+// in the padding, so an infinite or NaN weight there changes nothing. It needs no scratch.
 // Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 8.6e-08 at an output of
 // -0.621, where the bound is 1.5e-07.
 rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x,
@@ -602,10 +606,9 @@ rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x
 
 // As rvvk_f16_conv where each group is one channel, without packing. The weights are channels by
 // taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL. It skips the taps
-// in
-// the padding, so an infinite or NaN weight there changes nothing. It needs no scratch.
-// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.0013 at an output of
-// -1.08, where the bound is 0.0022.
+// in the padding, so an infinite or NaN weight there changes nothing. It needs no scratch.
+// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 1.5e-05 at an output of
+// 0.0572, where the bound is 1.5e-05.
 rvvk_status rvvk_f16_conv_depthwise(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work);
@@ -622,8 +625,7 @@ enum { RVVK_BLOCKS_MAX_K = 1 << 20 };
 // The bytes that rvvk_f32_q4_0_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f32_q4_0_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
-// any
-// block type.
+// any block type.
 size_t rvvk_f32_q4_0_gemm_scratch_size(size_t m, size_t n, size_t k);
 // Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
 // say.
@@ -654,15 +656,13 @@ typedef struct {
     rvvk_f32_q4_0_gemm_pack, rvvk_f32_q4_0_gemm_row, rvvk_f32_q4_0_gemm}
 
 // Lets the calling thread use SpacemiT's matrix instructions (IME) where they are faster, or with 0
-// stops it.
-// Only some cores have them, and on another the thread would die. So pin it first: this gives
-// RVVK_UNSUPPORTED unless every CPU that it may run on has them, and it must then stay on such
-// CPUs.
+// stops it. Only some cores have them, and on another the thread would die. So pin it first: this
+// gives RVVK_UNSUPPORTED unless every CPU that it may run on has them, and it must then stay on
+// such CPUs.
 rvvk_status rvvk_use_ime(int wanted);
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q4_0_gemm_pack. It narrows
-// A to int8
-// or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
+// A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 32 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
 // and must be under 2^127. Worst seen: 6.4e-05 at an output of -0.00818, where the bound is
@@ -674,8 +674,7 @@ rvvk_status rvvk_f32_q4_0_gemm(size_t m, size_t n, size_t k, const float *a, siz
 // The bytes that rvvk_f32_q5_0_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f32_q5_0_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
-// any
-// block type.
+// any block type.
 size_t rvvk_f32_q5_0_gemm_scratch_size(size_t m, size_t n, size_t k);
 // Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
 // say.
@@ -693,8 +692,7 @@ rvvk_status rvvk_f32_q5_0_gemm_pack(size_t n, size_t k, const void *blocks, cons
     rvvk_f32_q5_0_gemm_pack, rvvk_f32_q5_0_gemm_row, rvvk_f32_q5_0_gemm}
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q5_0_gemm_pack. It narrows
-// A to int8
-// or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
+// A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 32 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
 // and must be under 2^127. Worst seen: 0.0011 at an output of -0.253, where the bound is 0.0022.
@@ -705,8 +703,7 @@ rvvk_status rvvk_f32_q5_0_gemm(size_t m, size_t n, size_t k, const float *a, siz
 // The bytes that rvvk_f32_q8_0_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f32_q8_0_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
-// any
-// block type.
+// any block type.
 size_t rvvk_f32_q8_0_gemm_scratch_size(size_t m, size_t n, size_t k);
 // Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
 // say.
@@ -724,8 +721,7 @@ rvvk_status rvvk_f32_q8_0_gemm_pack(size_t n, size_t k, const void *blocks, cons
     rvvk_f32_q8_0_gemm_pack, rvvk_f32_q8_0_gemm_row, rvvk_f32_q8_0_gemm}
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q8_0_gemm_pack. It narrows
-// A to int8
-// or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
+// A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 32 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
 // and must be under 2^127. Worst seen: 0.0015 at an output of -0.272, where the bound is 0.0023.
@@ -736,8 +732,7 @@ rvvk_status rvvk_f32_q8_0_gemm(size_t m, size_t n, size_t k, const float *a, siz
 // The bytes that rvvk_f32_q4_k_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f32_q4_k_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
-// any
-// block type.
+// any block type.
 size_t rvvk_f32_q4_k_gemm_scratch_size(size_t m, size_t n, size_t k);
 // Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
 // say.
@@ -755,8 +750,7 @@ rvvk_status rvvk_f32_q4_k_gemm_pack(size_t n, size_t k, const void *blocks, cons
     rvvk_f32_q4_k_gemm_pack, rvvk_f32_q4_k_gemm_row, rvvk_f32_q4_k_gemm}
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q4_k_gemm_pack. It narrows
-// A to int8
-// or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
+// A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 256 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
 // and must be under 2^127. Worst seen: 0.018 at an output of -1.38, where the bound is 0.036.
@@ -767,8 +761,7 @@ rvvk_status rvvk_f32_q4_k_gemm(size_t m, size_t n, size_t k, const float *a, siz
 // The bytes that rvvk_f32_q6_k_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f32_q6_k_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
-// any
-// block type.
+// any block type.
 size_t rvvk_f32_q6_k_gemm_scratch_size(size_t m, size_t n, size_t k);
 // Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
 // say.
@@ -786,8 +779,7 @@ rvvk_status rvvk_f32_q6_k_gemm_pack(size_t n, size_t k, const void *blocks, cons
     rvvk_f32_q6_k_gemm_pack, rvvk_f32_q6_k_gemm_row, rvvk_f32_q6_k_gemm}
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q6_k_gemm_pack. It narrows
-// A to int8
-// or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
+// A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 256 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
 // and must be under 2^127. Worst seen: 0.067 at an output of -8.03, where the bound is 0.13.
@@ -798,38 +790,33 @@ rvvk_status rvvk_f32_q6_k_gemm(size_t m, size_t n, size_t k, const float *a, siz
 // The bytes that rvvk_f32_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f32_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target, in any product with such weights: ppmm,
-// batched
-// and fused ones too.
+// batched and fused ones too.
 size_t rvvk_f32_gemm_scratch_size(size_t m, size_t n, size_t k);
 
 // Packs the k x n matrix whose elements are b[i * b_k_stride + j * b_n_stride], and n biases or
-// NULL.
-// `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
+// NULL. `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
 rvvk_status rvvk_f32_gemm_pack(size_t n, size_t k, const float *b, size_t b_k_stride,
     size_t b_n_stride, const float *bias, void *packed);
 
 // The bytes that rvvk_f16_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f16_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target, in any product with such weights: ppmm,
-// batched
-// and fused ones too.
+// batched and fused ones too.
 size_t rvvk_f16_gemm_scratch_size(size_t m, size_t n, size_t k);
 
 // Packs the k x n matrix whose elements are b[i * b_k_stride + j * b_n_stride], and n biases or
-// NULL.
-// `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
+// NULL. `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
 rvvk_status rvvk_f16_gemm_pack(size_t n, size_t k, const rvvk_f16 *b, size_t b_k_stride,
     size_t b_n_stride, const rvvk_f16 *bias, void *packed);
 
 // The bytes that rvvk_f32_qc8w_gemm_pack writes, on any target, or 0 for sizes that it refuses.
 size_t rvvk_f32_qc8w_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target, in any product with such weights: ppmm,
-// batched
-// and fused ones too.
+// batched and fused ones too.
 size_t rvvk_f32_qc8w_gemm_scratch_size(size_t m, size_t n, size_t k);
 
-// As rvvk_f32_gemm_pack, for int8 weights with a scale for each of the n columns.
-// The result serves both rvvk_f32_qc8w_gemm and rvvk_qd8_f32_qc8w_gemm.
+// As rvvk_f32_gemm_pack, for int8 weights with a scale for each of the n columns. The result serves
+// both rvvk_f32_qc8w_gemm and rvvk_qd8_f32_qc8w_gemm.
 rvvk_status rvvk_f32_qc8w_gemm_pack(size_t n, size_t k, const int8_t *b, size_t b_k_stride,
     size_t b_n_stride, const float *scale, const float *bias, void *packed);
 
@@ -857,34 +844,25 @@ typedef struct {
 enum { RVVK_QD8_MAX_K = 65536 };
 
 // Quantises each of m rows of k values to the 256 levels that span it and 0, for
-// rvvk_qd8_f32_qc8w_gemm.
-// A row with a NaN or an infinity gets a scale of NaN.
+// rvvk_qd8_f32_qc8w_gemm. A row with a NaN or an infinity gets a scale of NaN.
 // Bound: half a level, plus a thousandth of one. Worst seen: 0.500 levels.
 void rvvk_qd8_f32_quantize(size_t m, size_t k, const float *x, size_t x_stride, int8_t *q,
     size_t q_stride, rvvk_quantization *quantization);
 
-// C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_gemm_pack.
-// `post` and `work` may be NULL. C must not overlap A.
+// C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_gemm_pack. `post` and
+// `work` may be NULL. C must not overlap A.
 // Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, while that sum and its bound stay in
 // f32's range. Worst seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
 // Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_f32_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
-// C = post(A B + bias), for an m x k matrix A and weights from rvvk_f16_gemm_pack.
-// `post` and `work` may be NULL. C must not overlap A.
-// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f16's range. Worst seen: 0.00093 at an output of -1.05, where the bound is 0.0016.
+// C = post(A B + bias), for an m x k matrix A and weights from rvvk_f16_gemm_pack. `post` and
+// `work` may be NULL. C must not overlap A.
+// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, and one rounding to f16. Worst seen: 4
+// at an output of 1.22e+04, where the bound is 4.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_gemm(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
-    const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work);
-
-// As rvvk_f16_gemm, with the same packed weights, but summing in f32. Post-ops see the sum as f16.
-// Bound: that of rvvk_f32_gemm, and one rounding to f16. Worst seen: 4 at an output of 1.22e+04,
-// where the bound is 4.
-// Stack: under 8 KiB given scratch, and at most 32 KiB without.
-rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work);
 
@@ -896,8 +874,8 @@ rvvk_status rvvk_f16_gemm_f32acc(size_t m, size_t n, size_t k, const rvvk_f16 *a
 rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
-// As rvvk_f32_qc8w_gemm, with activations from rvvk_qd8_f32_quantize and sums in int32.
-// k is at most RVVK_QD8_MAX_K.
+// As rvvk_f32_qc8w_gemm, with activations from rvvk_qd8_f32_quantize and sums in int32. k is at
+// most RVVK_QD8_MAX_K.
 // Bound: exact sums, then four roundings, while a sum times its row's scale, and that times its
 // column's, stay in f32's range. Worst seen: 2.6e-06 at an output of 16.5, where the bound is
 // 4.1e-06.
@@ -916,16 +894,15 @@ rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
 
 // As rvvk_f16_gemm, with A too packed, by rvvk_f16_ppmm_pack.
 // Its scratch is that of rvvk_f16_gemm_scratch_size.
-// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f16's range. Worst seen: 0.00092 at an output of 1.07, where the bound is 0.0016.
+// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, and one rounding to f16. Worst seen:
+// 0.00024 at an output of -0.601, where the bound is 0.00024.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     rvvk_f16 *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
 // rvvk_f32_ppmm on `batch` pairs of operands, such as the heads of attention. Each packed operand
 // follows the one before, at its packed size. Outputs may lie side by side, but must not overlap.
-// Post-ops
-// index a dense batch x m x n output.
+// Post-ops index a dense batch x m x n output.
 // Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, while that sum and its bound stay in
 // f32's range. Worst seen: 1.2e-07 at an output of -1.02, where the bound is 1.8e-07.
 // Stack: under 8 KiB given scratch, and at most 40 KiB without.
@@ -935,10 +912,9 @@ rvvk_status rvvk_f32_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, co
 
 // rvvk_f16_ppmm on `batch` pairs of operands, such as the heads of attention. Each packed operand
 // follows the one before, at its packed size. Outputs may lie side by side, but must not overlap.
-// Post-ops
-// index a dense batch x m x n output.
-// Bound: (k + 1) 2^-11 of the sum of the terms' magnitudes, while that sum and its bound stay in
-// f16's range. Worst seen: 0.00096 at an output of 1.01, where the bound is 0.0015.
+// Post-ops index a dense batch x m x n output.
+// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, and one rounding to f16. Worst seen:
+// 0.00049 at an output of 1.19, where the bound is 0.00049.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
@@ -963,17 +939,17 @@ typedef struct {
   rvvk_pool_axis axes[3];  // outermost first, so that width is axes[dimensions - 1]
 } rvvk_pooling;
 
-// Max or average pooling in 1, 2 or 3 dimensions, of dense tensors that do not overlap.
-// The max ignores NaN, as fmaxf does, unless the window holds nothing else. A window wholly in the
-// padding gives the lowest finite number as its max, and 0 as its average.
+// Max or average pooling in 1, 2 or 3 dimensions, of dense tensors that do not overlap. A window
+// that holds a NaN gives NaN. One wholly in the padding gives the lowest finite number as its max,
+// and 0 as its average.
 // Bound: max exact; an average of k taps 1 ULP + (k + 4) 2^-24 of the average of abs(x). Worst
 // seen: 7e-46 at an output of -2.62e-42, where the bound is 1.4e-45.
 rvvk_status rvvk_f32_pool(const rvvk_pooling *pooling, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work);
 
-// Max or average pooling in 1, 2 or 3 dimensions, of dense tensors that do not overlap.
-// The max ignores NaN, as fmaxf does, unless the window holds nothing else. A window wholly in the
-// padding gives the lowest finite number as its max, and 0 as its average.
+// Max or average pooling in 1, 2 or 3 dimensions, of dense tensors that do not overlap. A window
+// that holds a NaN gives NaN. One wholly in the padding gives the lowest finite number as its max,
+// and 0 as its average.
 // Bound: max exact; an average of k taps 1 ULP + (k + 4) 2^-24 of the average of abs(x). Worst
 // seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
 rvvk_status rvvk_f16_pool(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y,
@@ -988,12 +964,10 @@ rvvk_status rvvk_f16_chain(size_t rows, size_t channels, const rvvk_f16 *x, rvvk
     const rvvk_postops *post);
 
 // The outputs of a static int8 kernel, in which q stands for scale (q - zero_point). Every path
-// makes them alike:
-// the sum bias + (x - x_zero) w + ... is taken modulo 2^32, converted to f32, multiplied by s =
-// x_scale w_scale /
-// y_scale, rounded with ties to even, added to the zero point and clamped. The clamp is how a ReLU
-// is fused: -128 and
-// 127 leave the outputs alone. A scale of the input or output must be positive and finite.
+// makes them alike: the sum bias + (x - x_zero) w + ... is taken exactly, converted to f32,
+// multiplied by s = x_scale w_scale / y_scale, rounded with ties to even, added to the zero point
+// and clamped. The clamp is how a ReLU is fused: -128 and 127 leave the outputs alone. A scale of
+// the input or output must be positive and finite.
 typedef struct {
   float scale;
   int32_t zero_point, min, max;  // from -128 to 127
@@ -1005,38 +979,32 @@ size_t rvvk_qs8_gemm_packed_size(size_t n, size_t k);
 size_t rvvk_qs8_gemm_scratch_size(size_t m, size_t n, size_t k);
 
 // Packs the k x n weights b[i * b_k_stride + j * b_n_stride], a scale for each column, n biases or
-// NULL, and
-// the levels of the input and output. A weight of -128 gives RVVK_BAD_WEIGHTS. `packed` has
-// malloc's alignment.
+// NULL, and the levels of the input and output. `packed` has malloc's alignment.
 // It serves every m, on every target, and can be saved.
 rvvk_status rvvk_qs8_gemm_pack(size_t n, size_t k, const int8_t *b, size_t b_k_stride,
     size_t b_n_stride, const float *scale, const int32_t *bias, rvvk_quantization input,
     rvvk_qs8_output output, void *packed);
 
 // C = A B + bias, in the output's levels, for an m x k matrix A and weights from
-// rvvk_qs8_gemm_pack.
-// `work` may be NULL. C must not overlap A.
+// rvvk_qs8_gemm_pack. `work` may be NULL. C must not overlap A.
 // Bound: exact: see rvvk_qs8_output.
 // Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_qs8_gemm(size_t m, size_t n, size_t k, const int8_t *a, size_t a_stride,
     const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work);
 
 // The bytes that rvvk_qs8_conv_pack writes, and those of scratch that each part of rvvk_qs8_conv
-// needs, on any
-// target; or 0 for a convolution that they refuse.
+// needs, on any target; or 0 for a convolution that they refuse.
 size_t rvvk_qs8_conv_packed_size(const rvvk_convolution *conv);
 size_t rvvk_qs8_conv_scratch_size(const rvvk_convolution *conv);
 
 // As rvvk_qs8_gemm_pack, for rvvk_qs8_conv. The weights are OIHW if the layout is RVVK_NCHW, and
-// else OHWI.
-// The result serves both layouts and any size of image.
+// else OHWI. The result serves both layouts and any size of image.
 rvvk_status rvvk_qs8_conv_pack(const rvvk_convolution *conv, const int8_t *weights,
     const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
     void *packed);
 
 // y = the 2D convolution of x + bias, in the output's levels, with weights from rvvk_qs8_conv_pack.
-// The padding is
-// the input's zero point. y must not overlap x.
+// The padding is the input's zero point. y must not overlap x.
 // Bound: exact: see rvvk_qs8_output.
 // Stack: under 8 KiB given scratch, and at most 80 KiB without.
 rvvk_status rvvk_qs8_conv(const rvvk_convolution *conv, const int8_t *x, const void *packed,
@@ -1052,18 +1020,15 @@ rvvk_status rvvk_qs8_conv_depthwise_pack(const rvvk_convolution *conv, const int
 size_t rvvk_qs8_conv_depthwise_packed_size(const rvvk_convolution *conv);
 
 // As rvvk_qs8_conv where each group is one channel, with weights from rvvk_qs8_conv_depthwise_pack.
-// The layout
-// must be RVVK_NHWC, and the window have at most RVVK_QS8_DEPTHWISE_MAX_TAPS taps. It needs no
-// scratch.
+// The layout must be RVVK_NHWC, and the window have at most RVVK_QS8_DEPTHWISE_MAX_TAPS taps. It
+// needs no scratch.
 // Bound: exact: see rvvk_qs8_output.
 rvvk_status rvvk_qs8_conv_depthwise(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work);
 
 // Max or average pooling in 1, 2 or 3 dimensions, from the input's levels to the output's. The
-// layout must be
-// RVVK_NHWC, and y must not overlap x. A window wholly in the padding has -128 as its max, and the
-// zero point
-// as its average.
+// layout must be RVVK_NHWC, and y must not overlap x. A window wholly in the padding has -128 as
+// its max, and the zero point as its average.
 // Bound: exact: see rvvk_qs8_output, where s is x_scale / (y_scale divisor), and a max has a
 // divisor of 1.
 rvvk_status rvvk_qs8_pool(const rvvk_pooling *pooling, const int8_t *x, rvvk_quantization input,
@@ -1084,24 +1049,20 @@ rvvk_status rvvk_qs8_from_f32(size_t n, const float *x, int8_t *y, rvvk_quantiza
 rvvk_status rvvk_qs8_to_f32(size_t n, const int8_t *x, float *y, rvvk_quantization quantization);
 
 // Bilinear interpolation through pointers. Each pixel has four `corners` (top left, top right,
-// bottom
-// left, bottom right), to which `offset` is added, and two `weights` from 0 to 1: that of the
-// right,
-// then that of the bottom. Its channels go to y + pixel * y_stride.
-// If a corner is not finite, neither is the result, even where its weight is 0.
-// Bound: 7 ULP of the largest of the four corners. Worst seen: 7.5e-07 at an output of 3.28, where
-// the bound is 1.7e-06.
+// bottom left, bottom right), to which `offset` is added, and two `weights` from 0 to 1: that of
+// the right, then that of the bottom. Its channels go to y + pixel * y_stride. A corner with no
+// weight has no effect.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 5.3e+31 at an output of -3.3e+38,
+// where the bound is 1.4e+32.
 rvvk_status rvvk_f32_ibilinear(size_t pixels, size_t channels, const float *const *corners,
     size_t offset, const float *weights, float *y, size_t y_stride, const rvvk_postops *post);
 
 // Bilinear interpolation through pointers. Each pixel has four `corners` (top left, top right,
-// bottom
-// left, bottom right), to which `offset` is added, and two `weights` from 0 to 1: that of the
-// right,
-// then that of the bottom. Its channels go to y + pixel * y_stride.
-// If a corner is not finite, neither is the result, even where its weight is 0.
-// Bound: 7 ULP of the largest of the four corners. Worst seen: 96 at an output of -6.55e+04, where
-// the bound is 2.2e+02.
+// bottom left, bottom right), to which `offset` is added, and two `weights` from 0 to 1: that of
+// the right, then that of the bottom. Its channels go to y + pixel * y_stride. A corner with no
+// weight has no effect.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0059 at an output of 3.78, where
+// the bound is 0.014.
 rvvk_status rvvk_f16_ibilinear(size_t pixels, size_t channels, const rvvk_f16 *const *corners,
     size_t offset, const rvvk_f16 *weights, rvvk_f16 *y, size_t y_stride, const rvvk_postops *post);
 
@@ -1131,16 +1092,16 @@ typedef struct {
   double height_factor, width_factor;  // positive and finite; above 1 enlarges
 } rvvk_resizing_by_factor;
 
-// Bilinear resizing, without antialiasing, of dense images that do not overlap.
-// If a corner is not finite, neither is the result, even where its weight is 0.
-// Bound: 7 ULP of the largest of the four corners. Worst seen: 5.2e-07 at an output of -2.93, where
+// Bilinear resizing, without antialiasing, of dense images that do not overlap. An input with no
+// weight has no effect.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 5.6e-07 at an output of 3.69, where
 // the bound is 1.7e-06.
 rvvk_status rvvk_f32_resize_bilinear(const rvvk_resizing *resizing, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work);
 
-// Bilinear resizing, without antialiasing, of dense images that do not overlap.
-// If a corner is not finite, neither is the result, even where its weight is 0.
-// Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0045 at an output of 3.76, where
+// Bilinear resizing, without antialiasing, of dense images that do not overlap. An input with no
+// weight has no effect.
+// Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0041 at an output of 3.28, where
 // the bound is 0.014.
 rvvk_status rvvk_f16_resize_bilinear(const rvvk_resizing *resizing, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work);
@@ -1154,22 +1115,22 @@ void rvvk_f32_softmax(size_t rows, size_t n, const float *x, size_t x_stride, fl
 
 // y = e^x / sum(e^x), along each of `rows` rows of n elements. y may be x, with the same stride.
 // -inf gives 0. A row that holds NaN or +inf, or nothing but -inf, gives NaN throughout.
-// Bound: (16 + max(x) - x + n / 65536) 2^-11, relative. Worst seen: 0.0045, relative, where the
-// bound is 0.012.
+// Bound: (16 + max(x) - x + n / 65536) 2^-11, relative, and 2^-24 more for a subnormal result.
+// Worst seen: 0.0045, relative, where the bound is 0.012.
 void rvvk_f16_softmax(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
     size_t y_stride);
 
-// y = gamma z + beta, with z = (x - mean(x)) / sqrt(variance(x) + epsilon),
-// along each of `rows` rows of n elements. gamma and beta have n elements, and either may be null.
-// y may be x, with the same stride.
+// y = gamma z + beta, with z = (x - mean(x)) / sqrt(variance(x) + epsilon), along each of `rows`
+// rows of n elements. gamma and beta have n elements, and either may be null. y may be x, with the
+// same stride.
 // Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) (1 + abs(z)). Worst seen: 1.5e-08, where the bound
 // is 3.1e-08.
 void rvvk_f32_layernorm(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
     size_t y_stride, const float *gamma, const float *beta, float epsilon);
 
-// y = gamma z + beta, with z = (x - mean(x)) / sqrt(variance(x) + epsilon),
-// along each of `rows` rows of n elements. gamma and beta have n elements, and either may be null.
-// y may be x, with the same stride.
+// y = gamma z + beta, with z = (x - mean(x)) / sqrt(variance(x) + epsilon), along each of `rows`
+// rows of n elements. gamma and beta have n elements, and either may be null. y may be x, with the
+// same stride.
 // Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) (1 + abs(z)). Worst seen: 0.00049, where the bound
 // is 0.00098.
 void rvvk_f16_layernorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
@@ -1194,14 +1155,12 @@ void rvvk_f16_rmsnorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
 // The bytes that rvvk_f32_conv_winograd_pack writes, on any target, or 0 for what it refuses.
 size_t rvvk_f32_conv_winograd_packed_size(const rvvk_convolution *conv, size_t tile);
 // The bytes of scratch that each part of rvvk_f32_conv_winograd needs, with either tile and on any
-// target; or 0
-// for a convolution that it refuses. Without scratch it is slower.
+// target; or 0 for a convolution that it refuses. Without scratch it is slower.
 size_t rvvk_f32_conv_winograd_scratch_size(const rvvk_convolution *conv);
 
 // As rvvk_f32_conv_pack, for rvvk_f32_conv_winograd with tiles of 2 or 4 outputs each way. The
-// weights
-// then take 16 or 36 ninths of their room. The window must be 3x3 and dense, at stride 1, in one
-// group.
+// weights then take 16 or 36 ninths of their room. The window must be 3x3 and dense, at stride 1,
+// in one group.
 rvvk_status rvvk_f32_conv_winograd_pack(const rvvk_convolution *conv, size_t tile,
     const float *weights, const float *bias, void *packed);
 
@@ -1216,8 +1175,7 @@ rvvk_status rvvk_f32_conv_winograd(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work);
 
 // The tile, 2 or 4, with which rvvk_f32_conv_winograd is likely to be fastest on this CPU. A tile
-// of 2 is
-// the more accurate.
+// of 2 is the more accurate.
 size_t rvvk_f32_conv_winograd_tile(const rvvk_convolution *conv);
 
 #ifdef __cplusplus

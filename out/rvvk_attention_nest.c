@@ -7,6 +7,7 @@
 // tokens, so a row's result does not depend on the rows beside it.
 
 #include "rvvk_attention_nest.h"
+#include "rvvk_half.h"
 #include "rvvk_strided_rows.h"
 
 enum { RVVK_SPAN = 4 * RVVK_KV_BLOCK, RVVK_ROWS_IN_SCRATCH = 24, RVVK_ROWS_ON_STACK = 4 };
@@ -187,16 +188,55 @@ static void rvvk_sum_panel(const rvvk_attention_call *call, size_t kv_head,
   }
 }
 
+static double rvvk_cached(const rvvk_attention_call *call, size_t offset, size_t index) {
+  const void *first = call->cache + offset;
+  return (double)(call->shape.element_size == sizeof(float) ? ((const float *)first)[index] :
+      rvvk_half_to_float(((const rvvk_f16 *)first)[index]));
+}
+
+// For the rare row whose scores or sums are too much for a float. Its output is a running mean,
+// which cannot overflow.
+RVVK_NOINLINE static void rvvk_attend_in_doubles(const rvvk_attention_call *call, size_t kv_head,
+    const rvvk_attention_row *row) {
+  const size_t n = call->shape.head_size;
+  double largest = -DBL_MAX, sum = 0;
+  memset(row->y, 0, n * sizeof(float));
+  for (size_t token = row->seen.begin; token < row->seen.end; token++) {
+    const size_t key = rvvk_kv_key_offset(&call->shape, kv_head, token), value =
+        rvvk_kv_value_offset(&call->shape, kv_head, token);
+    double score = 0;
+    for (size_t i = 0; i < n; i++) {
+      score += (double)row->q[i] * rvvk_cached(call, key, i * RVVK_KV_BLOCK);
+    }
+    score = score * (double)call->scale + (row->mask ? (double)row->mask[token] : 0);
+    if (rvvk_is_hidden(row->mask, token) || score < -DBL_MAX) {
+      continue;
+    }
+    const double before = score > largest ? sum * exp(largest - score) : sum;
+    largest = RVVK_MAX(score, largest);
+    const double weight = exp(score - largest);
+    sum = before + weight;
+    for (size_t i = 0; i < n; i++) {
+      row->y[i] =
+          (float)((before * (double)row->y[i] + weight * rvvk_cached(call, value, i)) / sum);
+    }
+  }
+}
+
 static void rvvk_finish_row(const rvvk_attention_call *call, size_t kv_head,
     rvvk_attention_row *row) {
   const size_t n = call->shape.head_size;
-  if (row->sum == 0) {
-    memset(row->y, 0, n * sizeof(float));
-  } else if (call->steps->rescale(n, row->y, 1 / row->sum) && !isnan(row->sum)) {
+  if (row->sum > 0) {
+    if (call->steps->rescale(n, row->y, 1 / row->sum)) {
+      return;
+    }
     // A hidden token's weight is 0, but 0 times an infinity or a NaN is NaN.
     rvvk_sum_panel(call, kv_head, row, 1, rvvk_add_seen_values);
-    call->steps->rescale(n, row->y, 1 / row->sum);
+    if (call->steps->rescale(n, row->y, 1 / row->sum)) {
+      return;
+    }
   }
+  rvvk_attend_in_doubles(call, kv_head, row);
 }
 
 // The rows of one head of the cache are numbered by query, and then by head.

@@ -30,7 +30,7 @@ typedef struct {
   // Raises *largest to the largest score, turns each into e^(score - *largest), and returns their
   // sum.
   float (*weigh)(size_t n, float *scores, float *largest);
-  // Multiplies y, leaves no -0, and returns whether it holds a NaN.
+  // Multiplies y, leaves no -0, and returns whether all of it is finite.
   bool (*rescale)(size_t n, float *y, float factor);
 } rvvk_attention_steps;
 

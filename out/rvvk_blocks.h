@@ -12,8 +12,7 @@
 enum { RVVK_BLOCKS_BIAS, RVVK_BLOCKS_SECTIONS };
 
 // A block of narrowed activations stands for `scale` times its values. The scale comes last, since
-// a
-// tile may load a few values ahead. Each total is the sum of 32 values, times the codes' offset
+// a tile may load a few values ahead. Each total is the sum of 32 values, times the codes' offset
 // if they have one. The tiles in assembly know these layouts.
 typedef struct {
   int8_t values[32];
@@ -60,8 +59,7 @@ static inline float rvvk_block_scale(const uint8_t *w, size_t lane) {
 }
 
 // Copies the scales of `width` columns, `stride` apart in the file, to a line. Tiles take every
-// scale for
-// finite, so a column with one that is not gets a bias of NaN.
+// scale for finite, so a column with one that is not gets a bias of NaN.
 static inline void rvvk_pack_scales(uint8_t *line, const uint8_t *in, size_t stride, size_t width,
     float *bias) {
   for (size_t j = 0; j < width; j++, in += stride) {

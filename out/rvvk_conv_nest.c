@@ -4,16 +4,14 @@
 // Convolution as a matrix product: a row for each output pixel, a column for each channel.
 //
 // Each block of the rows of A, the patches, serves several strips of weights, whose sums wait for
-// the next
-// block of K.
+// the next block of K.
 
 #include "rvvk_conv_outputs.h"
 #include "rvvk_conv_patches.h"
 #include "rvvk_scratch.h"
 
 // Some outputs of one group of one image, their blocks, and where each array lies in scratch. The
-// sums
-// come first.
+// sums come first.
 typedef struct {
   rvvk_patches patches;
   const rvvk_tiling *tiling;

@@ -9,8 +9,7 @@
 #include "rvvk_conv_nest.h"
 
 // Consecutive pixels of one image, by some channels. `values` is dense, and has room after it for
-// one more
-// channel.
+// one more channel.
 typedef struct {
   char *values;
   size_t image, pixel, pixels, channel, channels;

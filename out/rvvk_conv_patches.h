@@ -11,8 +11,7 @@
 enum { RVVK_CONV_RUNS = 4 };  // in a block of K
 
 // Those of one group of one image. Channels last, the tiles read runs of them where they lie in the
-// input.
-// Otherwise a block of them is gathered, and is one run.
+// input. Otherwise a block of them is gathered, and is one run.
 typedef struct {
   const rvvk_conv_call *call;
   const char *x;
@@ -27,8 +26,7 @@ typedef struct {
 RVVK_HIDDEN size_t rvvk_plan_patches(rvvk_patches *patches, size_t wanted_depth);
 
 // Points the block at those of `pixels`, from its `step` on, and sets its `depth` and `runs`.
-// `starts` has
-// room for RVVK_CONV_RUNS entries for each pixel.
+// `starts` has room for RVVK_CONV_RUNS entries for each pixel.
 RVVK_HIDDEN void rvvk_find_patches(const rvvk_patches *patches, rvvk_range pixels,
     rvvk_block *block, const void **starts, char *scratch);
 

@@ -39,8 +39,7 @@ static inline size_t rvvk_depthwise_lanes(const rvvk_convolution *conv) {
 }
 
 // How many matrices from `first` on make one slab. One vector after another goes through all of
-// them,
-// and finds in cache what the one before has left.
+// them, and finds in cache what the one before has left.
 static inline size_t rvvk_band(const rvvk_convolution *conv, size_t first, size_t element_size,
     bool warms) {
   enum { BYTES_IN_L1 = 8 << 10, BYTES_IN_L2 = 64 << 10, ROWS = 8 };
@@ -60,8 +59,7 @@ static inline size_t rvvk_band(const rvvk_convolution *conv, size_t first, size_
 }
 
 // Channels last, reads in order those rows of the image that are new to so many output rows. A
-// prefetcher
-// follows that, as it does not follow a vector from pixel to pixel.
+// prefetcher follows that, as it does not follow a vector from pixel to pixel.
 static inline void rvvk_warm_rows(const rvvk_convolution *conv, const void *image, size_t first,
     size_t count, size_t element_size) {
   enum { LINE_BYTES = 64 };

@@ -66,11 +66,1417 @@ static rvvk_status f16_conv_depthwise_portable(const rvvk_convolution *conv, con
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul4_warms0_store_m4(rvvk_f16 *out, vfloat16m4_t x,
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_m2(rvvk_f16 *out, vfloat32m4_t sum,
     const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  vfloat16m2_t x = __riscv_vfncvt_f_f_w_f16m2(sum, vl);
   (void)index, (void)channel, (void)lanes_are_channels;
   if (steps != NULL) {
     // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
+    vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nhwc_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+      vfloat32m4_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
+          vl), vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16m2_t w0 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m4_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m2_t x = \
+        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nhwc(const rvvk_f16_slab *s) {
+  f16_conv_depthwise_rows4_lmul4_nhwc_any(s);
+}
+
+// Lane 0 may be in the padding, so its address is only a number.
+RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_conv_depthwise_lmul4_load_inside(vbool8_t inside,
+    uintptr_t address, size_t stride, size_t vl) {
+  const _Float16 *in = (const _Float16 *)address;
+  return stride == 1 ? __riscv_vle16_v_f16m2_m(inside, in, vl) :
+      __riscv_vlse16_v_f16m2_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+      vfloat32m4_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(rvvk_half(
+          s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m2_t inside_lane =
+            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
+        const vbool8_t inside =
+            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m4_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m2_t x = \
+        f16_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw_5(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+      vfloat32m4_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(rvvk_half(
+          s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m2_t inside_lane =
+            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
+        const vbool8_t inside =
+            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < 5; i += 5) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
+          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
+          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
+          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m4_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m2_t x = \
+        f16_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw(const rvvk_f16_slab *s) {
+  const rvvk_conv_axis *h = &s->conv->height;
+  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
+  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows4_lmul4_nchw_5 :
+      f16_conv_depthwise_rows4_lmul4_nchw_any)(s);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_across_2_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  // The first input may be in the padding.
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
+        1 - line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    // An address in the padding is only a number.
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest, older\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "j 2f\n"
+        "1:\n"
+        "add t0, %[in], %[line_step]\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v6, v31\n"
+        "vfwmacc.vv \\older, v4, v31\n"
+        "lb zero, 0(t2)\n"
+        "vfwmacc.vv \\oldest, v12, v28\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "vfwmacc.vv \\newest, v2, v31\n"
+        "vfwmacc.vv \\older, v10, v28\n"
+        "lb zero, 0(t3)\n"
+        "vfwmacc.vv \\newest, v8, v28\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v31, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v31, v31\n"
+        "vfmax.vf v31, v31, %[low], v0.t\n"
+        "vfmin.vf v31, v31, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v31, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "mv t0, %[weights]\n"
+        "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
+        "add t0, t0, %[in_step]\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
+        "bnez %[bias], 1f\n"
+        "vmv.v.i v20, 0\n"
+        "j 9f\n"
+        "1:\n"
+        "vle16.v v20, (%[bias])\n"
+        "9:\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v22, v26, v24\n"
+        "rvvk_step 1, v24, v22, v26\n"
+        "rvvk_step 1, v26, v24, v22\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v22, v26, v24\n"
+        "rvvk_step 0, v24, v22, v26\n"
+        "rvvk_step 0, v26, v24, v22\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
+        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
+        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
+        : RVVK_WALK_CLOBBERS);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_across_3_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
+        2 * line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest, older\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "j 2f\n"
+        "1:\n"
+        "add t0, %[in], %[line_step]\n"
+        "add t1, t0, %[line_step]\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v6, v31\n"
+        "vfwmacc.vv \\older, v4, v31\n"
+        "lb zero, 0(t2)\n"
+        "vle16.v v30, (t1)\n"
+        "vfwmacc.vv \\oldest, v12, v28\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "vfwmacc.vv \\newest, v2, v31\n"
+        "vfwmacc.vv \\older, v10, v28\n"
+        "lb zero, 0(t3)\n"
+        "vfwmacc.vv \\oldest, v18, v30\n"
+        "lb zero, 0(t4)\n"
+        "vfwmacc.vv \\newest, v8, v28\n"
+        "vfwmacc.vv \\older, v16, v30\n"
+        "vfwmacc.vv \\newest, v14, v30\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v31, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v31, v31\n"
+        "vfmax.vf v31, v31, %[low], v0.t\n"
+        "vfmin.vf v31, v31, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v31, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "mv t0, %[weights]\n"
+        "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
+        "add t0, t0, %[in_step]\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
+        "bnez %[bias], 1f\n"
+        "vmv.v.i v20, 0\n"
+        "j 9f\n"
+        "1:\n"
+        "vle16.v v20, (%[bias])\n"
+        "9:\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v22, v26, v24\n"
+        "rvvk_step 1, v24, v22, v26\n"
+        "rvvk_step 1, v26, v24, v22\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v22, v26, v24\n"
+        "rvvk_step 0, v24, v22, v26\n"
+        "rvvk_step 0, v26, v24, v22\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
+        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
+        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
+        : RVVK_WALK_CLOBBERS);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_3_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_across_2_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
+        1 - line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest\n"
+        "bgeu %[at], %[length], 5f\n"
+        "add t0, %[in], %[line_step]\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v4, v31\n"
+        "lb zero, 0(t2)\n"
+        "vfwmacc.vv \\oldest, v10, v28\n"
+        "lb zero, 0(t3)\n"
+        "5:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "j 2f\n"
+        "1:\n"
+        "add t0, %[in], %[line_step]\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v6, v31\n"
+        "lb zero, 0(t2)\n"
+        "vfwmacc.vv \\oldest, v12, v28\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "vfwmacc.vv \\newest, v2, v31\n"
+        "lb zero, 0(t3)\n"
+        "vfwmacc.vv \\newest, v8, v28\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v31, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v31, v31\n"
+        "vfmax.vf v31, v31, %[low], v0.t\n"
+        "vfmin.vf v31, v31, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v31, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "mv t0, %[weights]\n"
+        "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
+        "add t0, t0, %[in_step]\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
+        "bnez %[bias], 1f\n"
+        "vmv.v.i v20, 0\n"
+        "j 9f\n"
+        "1:\n"
+        "vle16.v v20, (%[bias])\n"
+        "9:\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v22, v24\n"
+        "rvvk_step 1, v24, v22\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v22, v24\n"
+        "rvvk_step 0, v24, v22\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
+        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
+        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
+        : RVVK_WALK_CLOBBERS);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_2_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_across_3_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
+        2 * line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest\n"
+        "bgeu %[at], %[length], 5f\n"
+        "add t0, %[in], %[line_step]\n"
+        "add t1, t0, %[line_step]\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v4, v31\n"
+        "lb zero, 0(t2)\n"
+        "vle16.v v30, (t1)\n"
+        "vfwmacc.vv \\oldest, v10, v28\n"
+        "lb zero, 0(t3)\n"
+        "vfwmacc.vv \\oldest, v16, v30\n"
+        "lb zero, 0(t4)\n"
+        "5:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "j 2f\n"
+        "1:\n"
+        "add t0, %[in], %[line_step]\n"
+        "add t1, t0, %[line_step]\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v6, v31\n"
+        "lb zero, 0(t2)\n"
+        "vle16.v v30, (t1)\n"
+        "vfwmacc.vv \\oldest, v12, v28\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "vfwmacc.vv \\newest, v2, v31\n"
+        "lb zero, 0(t3)\n"
+        "vfwmacc.vv \\oldest, v18, v30\n"
+        "lb zero, 0(t4)\n"
+        "vfwmacc.vv \\newest, v8, v28\n"
+        "vfwmacc.vv \\newest, v14, v30\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v31, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v31, v31\n"
+        "vfmax.vf v31, v31, %[low], v0.t\n"
+        "vfmin.vf v31, v31, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v31, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "mv t0, %[weights]\n"
+        "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
+        "add t0, t0, %[in_step]\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
+        "bnez %[bias], 1f\n"
+        "vmv.v.i v20, 0\n"
+        "j 9f\n"
+        "1:\n"
+        "vle16.v v20, (%[bias])\n"
+        "9:\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v22, v24\n"
+        "rvvk_step 1, v24, v22\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v22, v24\n"
+        "rvvk_step 0, v24, v22\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
+        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
+        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
+        : RVVK_WALK_CLOBBERS);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_ahead2_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows4_lmul4_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride1 :
+        f16_conv_depthwise_ahead2_warms0_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride2 :
+        f16_conv_depthwise_ahead2_warms0_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_rows4_lmul4_down_m4(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest, older\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t0, %[in], -2\n"
+        "addi t1, %[in], 2\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "vle16.v v28, (%[in])\n"
+        ".if \\clips\n"
+        "vmmv.m v0, v1\n"
+        ".endif\n"
+        "vfwmacc.vf \\oldest, %[w12], v28\n"
+        "lb zero, 0(t2)\n"
+        "vfwmacc.vf \\older, %[w11], v28\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "vfwmacc.vf \\newest, %[w10], v28\n"
+        "vle16.v v20, (t0), v0.t\n"
+        "vfwmacc.vf \\oldest, %[w02], v20, v0.t\n"
+        "vfwmacc.vf \\older, %[w01], v20, v0.t\n"
+        "vfwmacc.vf \\newest, %[w00], v20, v0.t\n"
+        "vsetvli zero, %[past_with_right], e16, m2, tu, mu\n"
+        "vle16.v v24, (t1)\n"
+        "vfwmacc.vf \\oldest, %[w22], v24\n"
+        "vfwmacc.vf \\older, %[w21], v24\n"
+        "vfwmacc.vf \\newest, %[w20], v24\n"
+        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v28, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v28, v28\n"
+        "vfmax.vf v28, v28, %[low], v0.t\n"
+        "vfmin.vf v28, v28, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v28, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "vid.v v20\n"
+        "vmsltu.vx v1, v20, %[first_with_left]\n"
+        "vfmv.v.f v4, %[base]\n"
+        "vmnot.m v1, v1\n"
+        "vmmv.m v0, v1\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v8, v16, v12\n"
+        "rvvk_step 1, v12, v8, v16\n"
+        "rvvk_step 1, v16, v12, v8\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v8, v16, v12\n"
+        "rvvk_step 0, v12, v8, v16\n"
+        "rvvk_step 0, v16, v12, v8\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [top] "r"(top), [first_with_left] "r"(first_with_left),
+        [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
+        [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
+        [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
+        : RVVK_WALK_CLOBBERS);
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_rows4_lmul4_down_m4(s, column);
+  }
+}
+
+// rows=4, lmul=4, code=asm, ahead=2, warms=0, tail=short
+// Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows4_lmul4_ahead2(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows4_lmul4_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows4_lmul4_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows4_lmul4_ahead2_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_m1(rvvk_f16 *out, vfloat32m2_t sum,
+    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
+  (void)index, (void)channel, (void)lanes_are_channels;
+  if (steps != NULL) {
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nhwc_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m2(
+          __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
+          __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+          c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nhwc(const rvvk_f16_slab *s) {
+  f16_conv_depthwise_rows12_lmul2_nhwc_any(s);
+}
+
+// Lane 0 may be in the padding, so its address is only a number.
+RVVK_ZVFH RVVK_INLINE vfloat16m1_t f16_conv_depthwise_lmul2_load_inside(vbool16_t inside,
+    uintptr_t address, size_t stride, size_t vl) {
+  const _Float16 *in = (const _Float16 *)address;
+  return stride == 1 ? __riscv_vle16_v_f16m1_m(inside, in, vl) :
+      __riscv_vlse16_v_f16m1_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nchw_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
+          __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+          c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m1_t inside_lane =
+            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
+        const vbool16_t inside =
+            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nchw_5(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
+          __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+          c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m1_t inside_lane =
+            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
+        const vbool16_t inside =
+            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < 5; i += 5) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
+          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
+          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
+          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
+              RVVK_TAP(c3, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
+              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
+              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
+              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
+              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
+              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
+              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
+              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
+              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
+              RVVK_TAP(c11, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+      RVVK_STORE(3);
+      RVVK_STORE(4);
+      RVVK_STORE(5);
+      RVVK_STORE(6);
+      RVVK_STORE(7);
+      RVVK_STORE(8);
+      RVVK_STORE(9);
+      RVVK_STORE(10);
+      RVVK_STORE(11);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nchw(const rvvk_f16_slab *s) {
+  const rvvk_conv_axis *h = &s->conv->height;
+  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
+  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows12_lmul2_nchw_5 :
+      f16_conv_depthwise_rows12_lmul2_nchw_any)(s);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows12_lmul2_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride1 :
+        f16_conv_depthwise_ahead2_warms0_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride2 :
+        f16_conv_depthwise_ahead2_warms0_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_rows12_lmul2_down_m2(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest, older\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t0, %[in], -2\n"
+        "addi t1, %[in], 2\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "vle16.v v28, (%[in])\n"
+        ".if \\clips\n"
+        "vmmv.m v0, v1\n"
+        ".endif\n"
+        "vfwmacc.vf \\oldest, %[w12], v28\n"
+        "lb zero, 0(t2)\n"
+        "vfwmacc.vf \\older, %[w11], v28\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "vfwmacc.vf \\newest, %[w10], v28\n"
+        "vle16.v v20, (t0), v0.t\n"
+        "vfwmacc.vf \\oldest, %[w02], v20, v0.t\n"
+        "vfwmacc.vf \\older, %[w01], v20, v0.t\n"
+        "vfwmacc.vf \\newest, %[w00], v20, v0.t\n"
+        "vsetvli zero, %[past_with_right], e16, m1, tu, mu\n"
+        "vle16.v v24, (t1)\n"
+        "vfwmacc.vf \\oldest, %[w22], v24\n"
+        "vfwmacc.vf \\older, %[w21], v24\n"
+        "vfwmacc.vf \\newest, %[w20], v24\n"
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v28, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v28, v28\n"
+        "vfmax.vf v28, v28, %[low], v0.t\n"
+        "vfmin.vf v28, v28, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v28, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "vid.v v20\n"
+        "vmsltu.vx v1, v20, %[first_with_left]\n"
+        "vfmv.v.f v4, %[base]\n"
+        "vmnot.m v1, v1\n"
+        "vmmv.m v0, v1\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v8, v16, v12\n"
+        "rvvk_step 1, v12, v8, v16\n"
+        "rvvk_step 1, v16, v12, v8\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v8, v16, v12\n"
+        "rvvk_step 0, v12, v8, v16\n"
+        "rvvk_step 0, v16, v12, v8\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [top] "r"(top), [first_with_left] "r"(first_with_left),
+        [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
+        [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
+        [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
+        : RVVK_WALK_CLOBBERS);
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_rows12_lmul2_down_m2(s, column);
+  }
+}
+
+// rows=12, lmul=2, code=asm, ahead=2, warms=0, tail=short
+// Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows12_lmul2(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows12_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows12_lmul2_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows12_lmul2_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows12_lmul2_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_asm_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_asm_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_3_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_asm_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_2_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_asm_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_ahead1_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows4_lmul4_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_asm_across_2_stride1 :
+        f16_conv_depthwise_ahead1_asm_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_asm_across_2_stride2 :
+        f16_conv_depthwise_ahead1_asm_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_down_m4(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest, older\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t0, %[in], -2\n"
+        "addi t1, %[in], 2\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "vle16.v v28, (%[in])\n"
+        ".if \\clips\n"
+        "vmmv.m v0, v1\n"
+        ".endif\n"
+        "vfwmacc.vf \\oldest, %[w12], v28\n"
+        "lb zero, 0(t2)\n"
+        "vfwmacc.vf \\older, %[w11], v28\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "vfwmacc.vf \\newest, %[w10], v28\n"
+        "vle16.v v20, (t0), v0.t\n"
+        "vfwmacc.vf \\oldest, %[w02], v20, v0.t\n"
+        "vfwmacc.vf \\older, %[w01], v20, v0.t\n"
+        "vfwmacc.vf \\newest, %[w00], v20, v0.t\n"
+        "vsetvli zero, %[past_with_right], e16, m2, tu, mu\n"
+        "vle16.v v24, (t1)\n"
+        "vfwmacc.vf \\oldest, %[w22], v24\n"
+        "vfwmacc.vf \\older, %[w21], v24\n"
+        "vfwmacc.vf \\newest, %[w20], v24\n"
+        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v28, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v28, v28\n"
+        "vfmax.vf v28, v28, %[low], v0.t\n"
+        "vfmin.vf v28, v28, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v28, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "vid.v v20\n"
+        "vmsltu.vx v1, v20, %[first_with_left]\n"
+        "vfmv.v.f v4, %[base]\n"
+        "vmnot.m v1, v1\n"
+        "vmmv.m v0, v1\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v8, v16, v12\n"
+        "rvvk_step 1, v12, v8, v16\n"
+        "rvvk_step 1, v16, v12, v8\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v8, v16, v12\n"
+        "rvvk_step 0, v12, v8, v16\n"
+        "rvvk_step 0, v16, v12, v8\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [top] "r"(top), [first_with_left] "r"(first_with_left),
+        [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
+        [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
+        [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
+        : RVVK_WALK_CLOBBERS);
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_ahead1_down_m4(s, column);
+  }
+}
+
+// rows=4, lmul=4, code=asm, ahead=1, warms=0, tail=short
+// Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows4_lmul4_ahead1(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows4_lmul4_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead1_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows4_lmul4_ahead1_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul8_store_m4(rvvk_f16 *out, vfloat32m8_t sum,
+    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  vfloat16m4_t x = __riscv_vfncvt_f_f_w_f16m4(sum, vl);
+  (void)index, (void)channel, (void)lanes_are_channels;
+  if (steps != NULL) {
     vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
     vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
     y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
@@ -79,15 +1485,15 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul4_warms0_store_m4(rvvk_f16 *ou
   __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nhwc_any(const rvvk_f16_slab *slab) {
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nhwc_any(const rvvk_f16_slab *slab) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
       vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat16m4_t c0 = s.bias ? __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
+      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+          (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
         for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
@@ -96,11 +1502,1315 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nhwc_any(const rvvk_f16_sla
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
 #define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m4_tu(sum, weight, x, vl)
+  sum = __riscv_vfwmacc_vv_f32m8_tu(sum, weight, x, vl)
 #define RVVK_INPUT(place, ...) \
   if ((place) < w.input) { \
     const vfloat16m4_t x = \
         __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nhwc(const rvvk_f16_slab *s) {
+  f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
+}
+
+// Lane 0 may be in the padding, so its address is only a number.
+RVVK_ZVFH RVVK_INLINE vfloat16m4_t f16_conv_depthwise_lmul8_load_inside(vbool4_t inside,
+    uintptr_t address, size_t stride, size_t vl) {
+  const _Float16 *in = (const _Float16 *)address;
+  return stride == 1 ? __riscv_vle16_v_f16m4_m(inside, in, vl) :
+      __riscv_vlse16_v_f16m4_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(
+          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m4_t inside_lane =
+            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
+        const vbool4_t inside =
+            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw_5(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(
+          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m4_t inside_lane =
+            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
+        const vbool4_t inside =
+            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < 5; i += 5) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
+          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
+          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
+          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw(const rvvk_f16_slab *s) {
+  const rvvk_conv_axis *h = &s->conv->height;
+  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
+  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows2_lmul8_nchw_5 :
+      f16_conv_depthwise_rows2_lmul8_nchw_any)(s);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride1(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
+        1 - line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride1(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
+        2 * line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16m1_t w20 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16m1_t w21 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16m1_t w22 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat16m1_t x2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w21, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride2(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
+        1 - line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride2(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
+        2 * line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16m1_t w20 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16m1_t w21 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16m1_t w22 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
+          const vfloat16m1_t x2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w21, x2, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat16m1_t x2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_across(
+    const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
+        f16_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
+        f16_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m4(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m4_t bias = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(base, vl), vl);
+    const vuint16m2_t lane = __riscv_vid_v_u16m2(vl);
+    const vbool8_t left = __riscv_vmsgeu_vx_u16m2_b8(lane, (uint16_t)first_with_left, vl);
+    const vbool8_t right = __riscv_vmsltu_vx_u16m2_b8(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m4_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m4_t newest = bias;
+      if (at++ < length) {
+        const vfloat16m2_t x1 = __riscv_vle16_v_f16m2((const _Float16 *)in, vl);
+        oldest = __riscv_vfwmacc_vf_f32m4(oldest, w12, x1, vl);
+        older = __riscv_vfwmacc_vf_f32m4(older, w11, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m4(newest, w10, x1, vl);
+        const vfloat16m2_t x0 =
+            __riscv_vle16_v_f16m2_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m4_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfwmacc_vf_f32m4_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m4_mu(left, newest, w00, x0, vl);
+        const vfloat16m2_t x2 =
+            __riscv_vle16_v_f16m2_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m4_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfwmacc_vf_f32m4_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m4_mu(right, newest, w20, x2, vl);
+        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
+            channel, false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_down(
+    const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_rows2_lmul8_down_m4(s, column);
+  }
+}
+
+// rows=2, lmul=8, code=intrinsics, ahead=1, warms=0, tail=short
+// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul8_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_down,
+        [RVVK_NHWC] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nhwc_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
+          vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nhwc_5_stride1(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
+          vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
+      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
+      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
+          const vfloat16m1_t w2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
+          const vfloat16m1_t w3 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
+          const vfloat16m1_t w4 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nhwc_5_stride2(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
+          vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
+      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
+          const vfloat16m1_t w2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
+          const vfloat16m1_t w3 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
+          const vfloat16m1_t w4 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nhwc(const rvvk_f16_slab *s) {
+  const rvvk_conv_axis *w = &s->conv->width;
+  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
+    (w->stride == 1 ? f16_conv_depthwise_rows3_lmul2_nhwc_5_stride1 :
+        f16_conv_depthwise_rows3_lmul2_nhwc_5_stride2)(s);
+    return;
+  }
+  f16_conv_depthwise_rows3_lmul2_nhwc_any(s);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nchw_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(
+          s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m1_t inside_lane =
+            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
+        const vbool16_t inside =
+            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nchw_5(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(
+          s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m1_t inside_lane =
+            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
+        const vbool16_t inside =
+            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < 5; i += 5) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
+          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
+          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
+          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+      RVVK_STORE(2);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nchw(const rvvk_f16_slab *s) {
+  const rvvk_conv_axis *h = &s->conv->height;
+  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
+  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows3_lmul2_nchw_5 :
+      f16_conv_depthwise_rows3_lmul2_nchw_any)(s);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
+        1 - line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
+        2 * line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16m1_t w20 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16m1_t w21 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16m1_t w22 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat16m1_t x2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w21, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
+        1 - line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
+        2 * line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16m1_t w20 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16m1_t w21 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16m1_t w22 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
+          const vfloat16m1_t x2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w21, x2, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat16m1_t x2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_ahead2_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows3_lmul2_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride1 :
+        f16_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride2 :
+        f16_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m2(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
+    const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
+    const vbool16_t left = __riscv_vmsgeu_vx_u16m1_b16(lane, (uint16_t)first_with_left, vl);
+    const vbool16_t right = __riscv_vmsltu_vx_u16m1_b16(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m2_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m2_t newest = bias;
+      if (at++ < length) {
+        const vfloat16m1_t x1 = __riscv_vle16_v_f16m1((const _Float16 *)in, vl);
+        oldest = __riscv_vfwmacc_vf_f32m2(oldest, w12, x1, vl);
+        older = __riscv_vfwmacc_vf_f32m2(older, w11, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m2(newest, w10, x1, vl);
+        const vfloat16m1_t x0 =
+            __riscv_vle16_v_f16m1_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfwmacc_vf_f32m2_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(left, newest, w00, x0, vl);
+        const vfloat16m1_t x2 =
+            __riscv_vle16_v_f16m1_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfwmacc_vf_f32m2_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(right, newest, w20, x2, vl);
+        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+            channel, false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_ahead2_warms0_down_m2(s, column);
+  }
+}
+
+// rows=3, lmul=2, code=intrinsics, ahead=2, warms=0, tail=short
+// Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows3_lmul2_ahead2(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows3_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows3_lmul2_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows3_lmul2_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows3_lmul2_ahead2_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_asm_across_2_stride1 :
+        f16_conv_depthwise_ahead1_asm_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_asm_across_2_stride2 :
+        f16_conv_depthwise_ahead1_asm_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// rows=2, lmul=8, code=asm, ahead=1, warms=1, tail=short
+// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_warms1(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul8_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead1_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul8_asm_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = true,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nhwc_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+      vfloat32m4_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m4(
+          __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl), vl) :
+          __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16m2_t w0 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m4_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m2_t x = \
+        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
     __VA_ARGS__; \
   }
           RVVK_INPUT(at, RVVK_TAP(c0, w0));
@@ -118,7 +2828,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nhwc_any(const rvvk_f16_sla
           (column - s.columns.begin);
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
         index + i * s.index_stride, column, true, vl); \
   }
       RVVK_STORE(0);
@@ -136,14 +2846,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nhwc(const rvvk_f16_slab *s
   f16_conv_depthwise_rows6_lmul4_nhwc_any(s);
 }
 
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_ZVFH RVVK_INLINE vfloat16m4_t f16_conv_depthwise_lmul4_warms0_load_inside(vbool4_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const _Float16 *in = (const _Float16 *)address;
-  return stride == 1 ? __riscv_vle16_v_f16m4_m(inside, in, vl) :
-      __riscv_vlse16_v_f16m4_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-}
-
 RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw_any(const rvvk_f16_slab *slab) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
@@ -151,28 +2853,29 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw_any(const rvvk_f16_sla
   const size_t line = w.input * sizeof *s.x;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat16m4_t c0 = s.bias ? __riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
+      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+      vfloat32m4_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[s.matrix]), vl), vl) :
+          __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
       for (size_t j = 0; j < w.kernel; j++) {
         const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
         const size_t inside_past =
             rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const vuint16m2_t inside_lane =
+            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
+        const vbool8_t inside =
+            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
         const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
             rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
 #define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
+  sum = __riscv_vfwmacc_vf_f32m4_tumu(inside, sum, rvvk_half(weight), x, vl)
 #define RVVK_INPUT(place, ...) \
   if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl); \
+    const vfloat16m2_t x = \
+        f16_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
     __VA_ARGS__; \
   }
           RVVK_INPUT(at, RVVK_TAP(c0, w0));
@@ -190,7 +2893,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw_any(const rvvk_f16_sla
           (column - s.columns.begin);
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
         index + i * s.index_stride, s.matrix, false, vl); \
   }
       RVVK_STORE(0);
@@ -211,17 +2914,18 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw_5(const rvvk_f16_slab 
   const size_t line = w.input * sizeof *s.x;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat16m4_t c0 = s.bias ? __riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
+      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+      vfloat32m4_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[s.matrix]), vl), vl) :
+          __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
       for (size_t j = 0; j < w.kernel; j++) {
         const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
         const size_t inside_past =
             rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const vuint16m2_t inside_lane =
+            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
+        const vbool8_t inside =
+            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
         const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
             rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
         for (size_t i = 0; i < 5; i += 5) {
@@ -232,11 +2936,11 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw_5(const rvvk_f16_slab 
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
 #define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
+  sum = __riscv_vfwmacc_vf_f32m4_tumu(inside, sum, rvvk_half(weight), x, vl)
 #define RVVK_INPUT(place, ...) \
   if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl); \
+    const vfloat16m2_t x = \
+        f16_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
     __VA_ARGS__; \
   }
           RVVK_INPUT(at, RVVK_TAP(c0, w0));
@@ -262,7 +2966,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw_5(const rvvk_f16_slab 
           (column - s.columns.begin);
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
+    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
         index + i * s.index_stride, s.matrix, false, vl); \
   }
       RVVK_STORE(0);
@@ -283,495 +2987,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw(const rvvk_f16_slab *s
       f16_conv_depthwise_rows6_lmul4_nchw_any)(s);
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_2_stride1_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "vfmacc.vv \\older, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "vfmacc.vv \\older, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        ".irp weight, v4, v6, v8, v10, v12\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v26, v24\n"
-        "rvvk_step 1, v24, v22, v26\n"
-        "rvvk_step 1, v26, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v26, v24\n"
-        "rvvk_step 0, v24, v22, v26\n"
-        "rvvk_step 0, v26, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_warms0_across_2_stride1_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_3_stride1_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "vfmacc.vv \\older, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "vfmacc.vv \\older, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v18, v30\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        "vfmacc.vv \\older, v16, v30\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v14, v30\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v26, v24\n"
-        "rvvk_step 1, v24, v22, v26\n"
-        "rvvk_step 1, v26, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v26, v24\n"
-        "rvvk_step 0, v24, v22, v26\n"
-        "rvvk_step 0, v26, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_warms0_across_3_stride1_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_2_stride2_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        ".irp weight, v4, v6, v8, v10, v12\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v24\n"
-        "rvvk_step 1, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v24\n"
-        "rvvk_step 0, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_warms0_across_2_stride2_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_warms0_across_3_stride2_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v4, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v10, v28\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v16, v30\n"
-        "lb zero, 0(t4)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v18, v30\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v14, v30\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v24\n"
-        "rvvk_step 1, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v24\n"
-        "rvvk_step 0, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_warms0_across_3_stride2_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_intrinsics_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
   if (lines.count < 2) {
     f16_conv_depthwise_rows6_lmul4_nhwc_any(s);
@@ -779,26 +2995,345 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_across(const rvvk_f16_slab 
   }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
   if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_warms0_across_2_stride1 :
-        f16_conv_depthwise_ahead1_warms0_across_3_stride1)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride1 :
+        f16_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_warms0_across_2_stride2 :
-        f16_conv_depthwise_ahead1_warms0_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride2 :
+        f16_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_warms0_down_m4(const rvvk_f16_slab *slab,
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_down_m4(const rvvk_f16_slab *slab,
     size_t column) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
   const size_t vl =
-      __riscv_vsetvl_e16m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m4()));
+      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m4_t bias = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(base, vl), vl);
+    const vuint16m2_t lane = __riscv_vid_v_u16m2(vl);
+    const vbool8_t left = __riscv_vmsgeu_vx_u16m2_b8(lane, (uint16_t)first_with_left, vl);
+    const vbool8_t right = __riscv_vmsltu_vx_u16m2_b8(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m4_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m4_t newest = bias;
+      if (at++ < length) {
+        const vfloat16m2_t x1 = __riscv_vle16_v_f16m2((const _Float16 *)in, vl);
+        oldest = __riscv_vfwmacc_vf_f32m4(oldest, w12, x1, vl);
+        older = __riscv_vfwmacc_vf_f32m4(older, w11, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m4(newest, w10, x1, vl);
+        const vfloat16m2_t x0 =
+            __riscv_vle16_v_f16m2_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m4_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfwmacc_vf_f32m4_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m4_mu(left, newest, w00, x0, vl);
+        const vfloat16m2_t x2 =
+            __riscv_vle16_v_f16m2_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m4_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfwmacc_vf_f32m4_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m4_mu(right, newest, w20, x2, vl);
+        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
+            channel, false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_ahead2_down_m4(s, column);
+  }
+}
+
+// rows=6, lmul=4, code=intrinsics, ahead=2, warms=1, tail=short
+// Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows6_lmul4_intrinsics(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows6_lmul4_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows6_lmul4_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead2_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows6_lmul4_intrinsics_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = true,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+          (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m8_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m4_t x = \
+        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc(const rvvk_f16_slab *s) {
+  f16_conv_depthwise_rows1_lmul8_nhwc_any(s);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(
+          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m4_t inside_lane =
+            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
+        const vbool4_t inside =
+            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_5(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(
+          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m4_t inside_lane =
+            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
+        const vbool4_t inside =
+            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < 5; i += 5) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
+          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
+          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
+          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw(const rvvk_f16_slab *s) {
+  const rvvk_conv_axis *h = &s->conv->height;
+  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
+  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows1_lmul8_nchw_5 :
+      f16_conv_depthwise_rows1_lmul8_nchw_any)(s);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_intrinsics_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows1_lmul8_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride1 :
+        f16_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride2 :
+        f16_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// rows=1, lmul=8, code=intrinsics, ahead=2, warms=0, tail=short
+// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_intrinsics(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul8_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead2_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul8_intrinsics_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 4);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_3_stride1_touching(slab, first_line, first_row, 4);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_2_stride2_touching(slab, first_line, first_row, 4);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 4);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_asm_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows6_lmul4_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead4_across_2_stride1 :
+        f16_conv_depthwise_ahead4_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_ahead4_across_2_stride2 :
+        f16_conv_depthwise_ahead4_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead4_down_m4(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 4 * in_step + vl * sizeof *s.x - 1;
   const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
@@ -816,15 +3351,10 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_warms0_down_m4(const rvvk_f16_
     const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
     size_t in, at;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m4, tu, mu\n"
+        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
         ".macro rvvk_step clips, oldest, newest, older\n"
         "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
         "j 2f\n"
         "1:\n"
         "addi t0, %[in], -2\n"
@@ -833,32 +3363,34 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_warms0_down_m4(const rvvk_f16_
         "bleu t2, %[last_to_touch], 4f\n"
         "mv t2, %[last_to_touch]\n"
         "4:\n"
-        "vle16.v \\newest, (%[in])\n"
+        "vle16.v v28, (%[in])\n"
         ".if \\clips\n"
         "vmmv.m v0, v1\n"
         ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
+        "vfwmacc.vf \\oldest, %[w12], v28\n"
         "lb zero, 0(t2)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
+        "vfwmacc.vf \\older, %[w11], v28\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "vfwmacc.vf \\newest, %[w10], v28\n"
         "vle16.v v20, (t0), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v20, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v20, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v20, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m4, tu, mu\n"
+        "vfwmacc.vf \\oldest, %[w02], v20, v0.t\n"
+        "vfwmacc.vf \\older, %[w01], v20, v0.t\n"
+        "vfwmacc.vf \\newest, %[w00], v20, v0.t\n"
+        "vsetvli zero, %[past_with_right], e16, m2, tu, mu\n"
         "vle16.v v24, (t1)\n"
-        "vfmacc.vf \\oldest, %[w22], v24\n"
-        "vfmacc.vf \\older, %[w21], v24\n"
-        "vfmacc.vf \\newest, %[w20], v24\n"
-        "vsetvli zero, %[vl], e16, m4, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        "vfwmacc.vf \\oldest, %[w22], v24\n"
+        "vfwmacc.vf \\older, %[w21], v24\n"
+        "vfwmacc.vf \\newest, %[w20], v24\n"
+        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
         "2:\n"
         "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
+        "vfncvt.f.f.w v28, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v28, v28\n"
+        "vfmax.vf v28, v28, %[low], v0.t\n"
+        "vfmin.vf v28, v28, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v28, (%[out])\n"
         "add %[out], %[out], %[out_step]\n"
         "3:\n"
         "addi %[at], %[at], 1\n"
@@ -898,16 +3430,16 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_warms0_down_m4(const rvvk_f16_
   return vl;
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_warms0_down(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead1_warms0_down_m4(s, column);
+    column += f16_conv_depthwise_ahead4_down_m4(s, column);
   }
 }
 
-// rows=6, lmul=4, code=asm, ahead=1, warms=0, tail=short
-// Worst error seen: 0.0013 at an output of -1.08, where the bound is 0.0022.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows6_lmul4(const rvvk_convolution *conv,
+// rows=6, lmul=4, code=asm, ahead=4, warms=1, tail=short
+// Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows6_lmul4_asm(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -916,1021 +3448,31 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows6_lmul4(const rvvk_convoluti
   static const rvvk_f16_depthwise variant = {
     .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows6_lmul4_nchw, [RVVK_NHWC] =
         f16_conv_depthwise_rows6_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead1_warms0_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows6_lmul4_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows6_lmul4_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows6_lmul4_asm_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = true,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_m1(rvvk_f16 *out, vfloat16m1_t x,
-    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
-  (void)index, (void)channel, (void)lanes_are_channels;
-  if (steps != NULL) {
-    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
-    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 16) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0, c14 =
-          c0, c15 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c14, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c15, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-      RVVK_STORE(14);
-      RVVK_STORE(15);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nhwc_5_stride1(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 16) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0, c14 =
-          c0, c15 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
-          const vfloat16m1_t w2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m1_t w3 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m1_t w4 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
-              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
-              RVVK_TAP(c13, w1), RVVK_TAP(c14, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2),
-              RVVK_TAP(c14, w1), RVVK_TAP(c15, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3), RVVK_TAP(c14, w2),
-              RVVK_TAP(c15, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4), RVVK_TAP(c14, w3), RVVK_TAP(c15, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c14, w4), RVVK_TAP(c15, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c15, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-      RVVK_STORE(14);
-      RVVK_STORE(15);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nhwc_5_stride2(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 16) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0, c14 =
-          c0, c15 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
-          const vfloat16m1_t w2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m1_t w3 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m1_t w4 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3), RVVK_TAP(c7, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w2), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w3), RVVK_TAP(c8, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w2), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w3), RVVK_TAP(c9, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w2), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w3), RVVK_TAP(c10, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w2), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w3), RVVK_TAP(c11, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w2), RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w3), RVVK_TAP(c12, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w2), RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w3), RVVK_TAP(c13, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w2), RVVK_TAP(c14, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w3), RVVK_TAP(c14, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4), RVVK_TAP(c14, w2), RVVK_TAP(c15, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c14, w3), RVVK_TAP(c15, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c14, w4), RVVK_TAP(c15, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c15, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c15, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-      RVVK_STORE(14);
-      RVVK_STORE(15);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nhwc(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f16_conv_depthwise_rows16_lmul1_nhwc_5_stride1 :
-        f16_conv_depthwise_rows16_lmul1_nhwc_5_stride2)(s);
-    return;
-  }
-  f16_conv_depthwise_rows16_lmul1_nhwc_any(s);
-}
-
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_ZVFH RVVK_INLINE vfloat16m1_t f16_conv_depthwise_lmul1_load_inside(vbool16_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const _Float16 *in = (const _Float16 *)address;
-  return stride == 1 ? __riscv_vle16_v_f16m1_m(inside, in, vl) :
-      __riscv_vlse16_v_f16m1_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 16) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0, c14 =
-          c0, c15 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c14, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c15, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-      RVVK_STORE(14);
-      RVVK_STORE(15);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 16) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0, c14 =
-          c0, c15 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
-              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
-              RVVK_TAP(c13, w1), RVVK_TAP(c14, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2),
-              RVVK_TAP(c14, w1), RVVK_TAP(c15, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3), RVVK_TAP(c14, w2),
-              RVVK_TAP(c15, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4), RVVK_TAP(c14, w3), RVVK_TAP(c15, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c14, w4), RVVK_TAP(c15, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c15, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-      RVVK_STORE(14);
-      RVVK_STORE(15);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows16_lmul1_nchw_5 :
-      f16_conv_depthwise_rows16_lmul1_nchw_any)(s);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_2_stride1_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "vfmacc.vv \\older, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "vfmacc.vv \\older, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        ".irp weight, v2, v3, v4, v5, v6\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v13, v12\n"
-        "rvvk_step 1, v12, v11, v13\n"
-        "rvvk_step 1, v13, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v13, v12\n"
-        "rvvk_step 0, v12, v11, v13\n"
-        "rvvk_step 0, v13, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride1(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_2_stride1_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_3_stride1_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "vfmacc.vv \\older, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v15, (t1)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "vfmacc.vv \\older, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v9, v15\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        "vfmacc.vv \\older, v8, v15\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v7, v15\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v13, v12\n"
-        "rvvk_step 1, v12, v11, v13\n"
-        "rvvk_step 1, v13, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v13, v12\n"
-        "rvvk_step 0, v12, v11, v13\n"
-        "rvvk_step 0, v13, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride1(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_3_stride1_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_2_stride2_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        ".irp weight, v2, v3, v4, v5, v6\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v12\n"
-        "rvvk_step 1, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v12\n"
-        "rvvk_step 0, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride2(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_2_stride2_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_3_stride2_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v2, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v15, (t1)\n"
-        "vfmacc.vv \\oldest, v5, v14\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v8, v15\n"
-        "lb zero, 0(t4)\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "add t3, t2, %[line_step]\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v14, (t0)\n"
-        "vfmacc.vv \\oldest, v3, \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vle16.v v15, (t1)\n"
-        "vfmacc.vv \\oldest, v6, v14\n"
-        "vfmadd.vv \\newest, v1, v10\n"
-        "lb zero, 0(t3)\n"
-        "vfmacc.vv \\oldest, v9, v15\n"
-        "lb zero, 0(t4)\n"
-        "vfmacc.vv \\newest, v4, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v7, v15\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v1, (t0)\n"
-        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v11, v12\n"
-        "rvvk_step 1, v12, v11\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v11, v12\n"
-        "rvvk_step 0, v12, v11\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride2(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_3_stride2_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_ahead1_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
   if (lines.count < 2) {
-    f16_conv_depthwise_rows16_lmul1_nhwc_any(s);
+    f16_conv_depthwise_rows3_lmul2_nhwc_any(s);
     return;
   }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
   if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride1 :
-        f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride1)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
+        f16_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f16_conv_depthwise_rows16_lmul1_ahead1_across_2_stride2 :
-        f16_conv_depthwise_rows16_lmul1_ahead1_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
+        f16_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_down_m1(const rvvk_f16_slab *slab,
+RVVK_ZVFH static size_t f16_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f16_slab *slab,
     size_t column) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
@@ -1952,308 +3494,85 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_down_m1(const rvvk_f16_slab *s
     const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
         rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t0, %[in], -2\n"
-        "addi t1, %[in], 2\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v \\newest, (%[in])\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
-        "vle16.v v20, (t0), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v20, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v20, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v20, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m1, tu, mu\n"
-        "vle16.v v24, (t1)\n"
-        "vfmacc.vf \\oldest, %[w22], v24\n"
-        "vfmacc.vf \\older, %[w21], v24\n"
-        "vfmacc.vf \\newest, %[w20], v24\n"
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "vid.v v20\n"
-        "vmsltu.vx v1, v20, %[first_with_left]\n"
-        "vfmv.v.f v4, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v8, v16, v12\n"
-        "rvvk_step 1, v12, v8, v16\n"
-        "rvvk_step 1, v16, v12, v8\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v8, v16, v12\n"
-        "rvvk_step 0, v12, v8, v16\n"
-        "rvvk_step 0, v16, v12, v8\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [top] "r"(top), [first_with_left] "r"(first_with_left),
-        [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
-        [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
-        [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : RVVK_WALK_CLOBBERS);
+    const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
+    const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
+    const vbool16_t left = __riscv_vmsgeu_vx_u16m1_b16(lane, (uint16_t)first_with_left, vl);
+    const vbool16_t right = __riscv_vmsltu_vx_u16m1_b16(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m2_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m2_t newest = bias;
+      if (at++ < length) {
+        const vfloat16m1_t x1 = __riscv_vle16_v_f16m1((const _Float16 *)in, vl);
+        oldest = __riscv_vfwmacc_vf_f32m2(oldest, w12, x1, vl);
+        older = __riscv_vfwmacc_vf_f32m2(older, w11, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m2(newest, w10, x1, vl);
+        const vfloat16m1_t x0 =
+            __riscv_vle16_v_f16m1_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfwmacc_vf_f32m2_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(left, newest, w00, x0, vl);
+        const vfloat16m1_t x2 =
+            __riscv_vle16_v_f16m1_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfwmacc_vf_f32m2_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(right, newest, w20, x2, vl);
+        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+            channel, false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
   }
   return vl;
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead1_down(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead1_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead1_down_m1(s, column);
+    column += f16_conv_depthwise_lmul2_ahead1_down_m2(s, column);
   }
 }
 
-// rows=16, lmul=1, code=asm, ahead=1, warms=1, tail=short
-// Worst error seen: 0.0013 at an output of 1.18, where the bound is 0.0024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows16_lmul1_ahead1(const rvvk_convolution *conv,
+// rows=3, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short
+// Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows3_lmul2_ahead1(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows16_lmul1_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows16_lmul1_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows16_lmul1_ahead1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows16_lmul1_ahead1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows3_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows3_lmul2_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead1_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows3_lmul2_ahead1_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul8_warms0_store_m8(rvvk_f16 *out, vfloat16m8_t x,
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_mf2(rvvk_f16 *out, vfloat32m1_t sum,
     const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  vfloat16mf2_t x = __riscv_vfncvt_f_f_w_f16mf2(sum, vl);
   (void)index, (void)channel, (void)lanes_are_channels;
   if (steps != NULL) {
-    vbool2_t y_is_number = __riscv_vmfeq_vv_f16m8_b2(x, x, vl);
-    vfloat16m8_t y = __riscv_vfmax_vf_f16m8_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m8_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    vbool32_t y_is_number = __riscv_vmfeq_vv_f16mf2_b32(x, x, vl);
+    vfloat16mf2_t y = __riscv_vfmax_vf_f16mf2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16mf2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
     x = y;
   }
-  __riscv_vse16_v_f16m8((_Float16 *)out, x, vl);
+  __riscv_vse16_v_f16mf2((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m8(s.columns.end - column);
-      vfloat16m8_t c0 = s.bias ? __riscv_vle16_v_f16m8((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), c1 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m8_t w0 = __riscv_vle16_v_f16m8((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m8_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m8_t x = \
-        __riscv_vle16_v_f16m8((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nhwc(const rvvk_f16_slab *s) {
-  f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
-}
-
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_ZVFH RVVK_INLINE vfloat16m8_t f16_conv_depthwise_lmul8_warms0_load_inside(vbool2_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const _Float16 *in = (const _Float16 *)address;
-  return stride == 1 ? __riscv_vle16_v_f16m8_m(inside, in, vl) :
-      __riscv_vlse16_v_f16m8_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m8(s.columns.end - column);
-      vfloat16m8_t c0 = s.bias ? __riscv_vfmv_v_f_f16m8(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), c1 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m8_t inside_lane =
-            __riscv_vsub_vx_u16m8(__riscv_vid_v_u16m8(vl), (uint16_t)(inside_first - column), vl);
-        const vbool2_t inside =
-            __riscv_vmsltu_vx_u16m8_b2(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m8_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m8_t x = \
-        f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m8(s.columns.end - column);
-      vfloat16m8_t c0 = s.bias ? __riscv_vfmv_v_f_f16m8(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), c1 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m8_t inside_lane =
-            __riscv_vsub_vx_u16m8(__riscv_vid_v_u16m8(vl), (uint16_t)(inside_first - column), vl);
-        const vbool2_t inside =
-            __riscv_vmsltu_vx_u16m8_b2(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m8_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m8_t x = \
-        f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows2_lmul8_nchw_5 :
-      f16_conv_depthwise_rows2_lmul8_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_ahead1_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_across(
+    const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
   if (lines.count < 2) {
     f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
@@ -2261,17 +3580,93 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_ahead1_across(const rvvk_f1
   }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
   if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_warms0_across_2_stride1 :
-        f16_conv_depthwise_ahead1_warms0_across_3_stride1)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride1 :
+        f16_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_warms0_across_2_stride2 :
-        f16_conv_depthwise_ahead1_warms0_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride2 :
+        f16_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
-// rows=2, lmul=8, code=asm, ahead=1, warms=0, tail=short
-// Worst error seen: 0.00048 at an output of -0.565, where the bound is 0.00089.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_ahead1_short(
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_rows2_ahead2_down_m1(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16mf2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16mf2()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m1_t bias = __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(base, vl), vl);
+    const vuint16mf2_t lane = __riscv_vid_v_u16mf2(vl);
+    const vbool32_t left = __riscv_vmsgeu_vx_u16mf2_b32(lane, (uint16_t)first_with_left, vl);
+    const vbool32_t right = __riscv_vmsltu_vx_u16mf2_b32(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m1_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m1_t newest = bias;
+      if (at++ < length) {
+        const vfloat16mf2_t x1 = __riscv_vle16_v_f16mf2((const _Float16 *)in, vl);
+        oldest = __riscv_vfwmacc_vf_f32m1(oldest, w12, x1, vl);
+        older = __riscv_vfwmacc_vf_f32m1(older, w11, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m1(newest, w10, x1, vl);
+        const vfloat16mf2_t x0 =
+            __riscv_vle16_v_f16mf2_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m1_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfwmacc_vf_f32m1_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m1_mu(left, newest, w00, x0, vl);
+        const vfloat16mf2_t x2 =
+            __riscv_vle16_v_f16mf2_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m1_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfwmacc_vf_f32m1_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m1_mu(right, newest, w20, x2, vl);
+        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index,
+            channel, false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_down(
+    const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e32m1()) {
+    column += f16_conv_depthwise_ahead2_down_m4(s, column);
+  }
+  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
+    column += f16_conv_depthwise_ahead2_warms0_down_m2(s, column);
+  }
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_rows2_ahead2_down_m1(s, column);
+  }
+}
+
+// rows=2, lmul=8, code=intrinsics, ahead=2, warms=0, tail=narrow
+// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -2280,23 +3675,11 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_ahead1_short(
   static const rvvk_f16_depthwise variant = {
     .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
         f16_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead1_warms0_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_ahead1_across},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_down,
+        [RVVK_NHWC] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_across},
     .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_m2(rvvk_f16 *out, vfloat16m2_t x,
-    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
-  (void)index, (void)channel, (void)lanes_are_channels;
-  if (steps != NULL) {
-    vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
-    vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nhwc_any(const rvvk_f16_slab *slab) {
@@ -2305,23 +3688,25 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nhwc_any(const rvvk_f16_sl
   const size_t channels = s.conv->groups;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat16m2_t c0 = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m2(
+          __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
+          __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+          c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
         for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
           const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m2_t w0 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
+          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
 #define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m2_tu(sum, weight, x, vl)
+  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
 #define RVVK_INPUT(place, ...) \
   if ((place) < w.input) { \
-    const vfloat16m2_t x = \
-        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
     __VA_ARGS__; \
   }
           RVVK_INPUT(at, RVVK_TAP(c0, w0));
@@ -2347,7 +3732,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nhwc_any(const rvvk_f16_sl
           (column - s.columns.begin);
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
         index + i * s.index_stride, column, true, vl); \
   }
       RVVK_STORE(0);
@@ -2373,14 +3758,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nhwc(const rvvk_f16_slab *
   f16_conv_depthwise_rows14_lmul2_nhwc_any(s);
 }
 
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_conv_depthwise_lmul2_ahead2_load_inside(vbool8_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const _Float16 *in = (const _Float16 *)address;
-  return stride == 1 ? __riscv_vle16_v_f16m2_m(inside, in, vl) :
-      __riscv_vlse16_v_f16m2_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-}
-
 RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw_any(const rvvk_f16_slab *slab) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
@@ -2388,29 +3765,30 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw_any(const rvvk_f16_sl
   const size_t line = w.input * sizeof *s.x;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat16m2_t c0 = s.bias ? __riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
+          __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+          c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
       for (size_t j = 0; j < w.kernel; j++) {
         const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
         const size_t inside_past =
             rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m2_t inside_lane =
-            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const vuint16m1_t inside_lane =
+            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
+        const vbool16_t inside =
+            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
         const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
             rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
 #define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
 #define RVVK_INPUT(place, ...) \
   if ((place) < h.input) { \
-    const vfloat16m2_t x = \
-        f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl); \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
     __VA_ARGS__; \
   }
           RVVK_INPUT(at, RVVK_TAP(c0, w0));
@@ -2436,7 +3814,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw_any(const rvvk_f16_sl
           (column - s.columns.begin);
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
         index + i * s.index_stride, s.matrix, false, vl); \
   }
       RVVK_STORE(0);
@@ -2465,18 +3843,19 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw_5(const rvvk_f16_slab
   const size_t line = w.input * sizeof *s.x;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat16m2_t c0 = s.bias ? __riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
+          __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+          c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
       for (size_t j = 0; j < w.kernel; j++) {
         const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
         const size_t inside_past =
             rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m2_t inside_lane =
-            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const vuint16m1_t inside_lane =
+            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
+        const vbool16_t inside =
+            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
         const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
             rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
         for (size_t i = 0; i < 5; i += 5) {
@@ -2487,11 +3866,11 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw_5(const rvvk_f16_slab
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
 #define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
 #define RVVK_INPUT(place, ...) \
   if ((place) < h.input) { \
-    const vfloat16m2_t x = \
-        f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl); \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
     __VA_ARGS__; \
   }
           RVVK_INPUT(at, RVVK_TAP(c0, w0));
@@ -2533,7 +3912,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw_5(const rvvk_f16_slab
           (column - s.columns.begin);
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
         index + i * s.index_stride, s.matrix, false, vl); \
   }
       RVVK_STORE(0);
@@ -2562,295 +3941,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw(const rvvk_f16_slab *
       f16_conv_depthwise_rows14_lmul2_nchw_any)(s);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
-    const vfloat16m2_t w00 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-    const vfloat16m2_t w01 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m2_t w02 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m2_t w10 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m2_t w11 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m2_t w12 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m2_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat16m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w02, x0, vl);
-          older = __riscv_vfmacc_vv_f16m2(older, w01, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w00, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w12, x1, vl);
-          older = __riscv_vfmacc_vv_f16m2(older, w11, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w10, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
-    const vfloat16m2_t w00 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-    const vfloat16m2_t w01 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m2_t w02 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m2_t w10 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m2_t w11 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m2_t w12 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m2_t w20 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m2_t w21 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m2_t w22 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m2_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat16m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w02, x0, vl);
-          older = __riscv_vfmacc_vv_f16m2(older, w01, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w00, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w12, x1, vl);
-          older = __riscv_vfmacc_vv_f16m2(older, w11, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w10, x1, vl);
-          const vfloat16m2_t x2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w22, x2, vl);
-          older = __riscv_vfmacc_vv_f16m2(older, w21, x2, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w20, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
-    const vfloat16m2_t w00 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-    const vfloat16m2_t w01 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m2_t w02 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m2_t w10 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m2_t w11 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m2_t w12 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m2_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat16m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w01, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w11, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w02, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w00, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w12, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w10, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
-    const vfloat16m2_t w00 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-    const vfloat16m2_t w01 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m2_t w02 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m2_t w10 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m2_t w11 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m2_t w12 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m2_t w20 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m2_t w21 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m2_t w22 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m2_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat16m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w01, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w11, x1, vl);
-          const vfloat16m2_t x2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w21, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w02, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w00, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w12, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w10, x1, vl);
-          const vfloat16m2_t x2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w22, x2, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w20, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
-}
-
 RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
   if (lines.count < 2) {
@@ -2859,86 +3949,17 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_across(const rvvk_f16_slab
   }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
   if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride1 :
-        f16_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
+        f16_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride2 :
-        f16_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
+        f16_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_down_m2(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat16m2_t bias = __riscv_vfmv_v_f_f16m2(base, vl);
-    const vuint16m2_t lane = __riscv_vid_v_u16m2(vl);
-    const vbool8_t left = __riscv_vmsgeu_vx_u16m2_b8(lane, (uint16_t)first_with_left, vl);
-    const vbool8_t right = __riscv_vmsltu_vx_u16m2_b8(lane, (uint16_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat16m2_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat16m2_t newest = bias;
-      if (at++ < length) {
-        const vfloat16m2_t x1 = __riscv_vle16_v_f16m2((const _Float16 *)in, vl);
-        oldest = __riscv_vfmacc_vf_f16m2(oldest, w12, x1, vl);
-        older = __riscv_vfmacc_vf_f16m2(older, w11, x1, vl);
-        newest = __riscv_vfmacc_vf_f16m2(newest, w10, x1, vl);
-        const vfloat16m2_t x0 =
-            __riscv_vle16_v_f16m2_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f16m2_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfmacc_vf_f16m2_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfmacc_vf_f16m2_mu(left, newest, w00, x0, vl);
-        const vfloat16m2_t x2 =
-            __riscv_vle16_v_f16m2_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f16m2_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfmacc_vf_f16m2_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfmacc_vf_f16m2_mu(right, newest, w20, x2, vl);
-        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-      }
-      in += in_step;
-      if (output >= 0) {
-        f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
-            channel, false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead2_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead2_down_m2(s, column);
-  }
-}
-
-// rows=14, lmul=2, code=intrinsics, ahead=2, warms=1, tail=short
-// Worst error seen: 0.00048 at an output of 0.553, where the bound is 0.00087.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul2_warms1(const rvvk_convolution *conv,
+// rows=14, lmul=2, code=intrinsics, ahead=1, warms=1, tail=short
+// Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul2(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -2947,196 +3968,14 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul2_warms1(const rvvk_c
   static const rvvk_f16_depthwise variant = {
     .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows14_lmul2_nchw, [RVVK_NHWC] =
         f16_conv_depthwise_rows14_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead2_down, [RVVK_NHWC] =
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead1_down, [RVVK_NHWC] =
         f16_conv_depthwise_rows14_lmul2_across},
     .applies = RVVK_APPLIES_CLIP, .warms = true,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m8(s.columns.end - column);
-      vfloat16m8_t c0 = s.bias ? __riscv_vle16_v_f16m8((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl);
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m8_t w0 = __riscv_vle16_v_f16m8((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m8_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m8_t x = \
-        __riscv_vle16_v_f16m8((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc(const rvvk_f16_slab *s) {
-  f16_conv_depthwise_rows1_lmul8_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m8(s.columns.end - column);
-      vfloat16m8_t c0 = s.bias ? __riscv_vfmv_v_f_f16m8(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m8_t inside_lane =
-            __riscv_vsub_vx_u16m8(__riscv_vid_v_u16m8(vl), (uint16_t)(inside_first - column), vl);
-        const vbool2_t inside =
-            __riscv_vmsltu_vx_u16m8_b2(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m8_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m8_t x = \
-        f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m8(s.columns.end - column);
-      vfloat16m8_t c0 = s.bias ? __riscv_vfmv_v_f_f16m8(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m8_t inside_lane =
-            __riscv_vsub_vx_u16m8(__riscv_vid_v_u16m8(vl), (uint16_t)(inside_first - column), vl);
-        const vbool2_t inside =
-            __riscv_vmsltu_vx_u16m8_b2(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m8_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m8_t x = \
-        f16_conv_depthwise_lmul8_warms0_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_warms0_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows1_lmul8_nchw_5 :
-      f16_conv_depthwise_rows1_lmul8_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_warms0_across_2_stride1_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_warms0_across_3_stride1_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_warms0_across_2_stride2_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_warms0_across_3_stride2_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_asm_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
   if (lines.count < 2) {
     f16_conv_depthwise_rows1_lmul8_nhwc_any(s);
@@ -3144,3946 +3983,16 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_across(const rvvk_f16_slab 
   }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
   if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride1 :
-        f16_conv_depthwise_ahead2_warms0_across_3_stride1)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead4_across_2_stride1 :
+        f16_conv_depthwise_ahead4_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride2 :
-        f16_conv_depthwise_ahead2_warms0_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead4_across_2_stride2 :
+        f16_conv_depthwise_ahead4_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m4(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m4()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m4, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t0, %[in], -2\n"
-        "addi t1, %[in], 2\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v \\newest, (%[in])\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
-        "vle16.v v20, (t0), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v20, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v20, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v20, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m4, tu, mu\n"
-        "vle16.v v24, (t1)\n"
-        "vfmacc.vf \\oldest, %[w22], v24\n"
-        "vfmacc.vf \\older, %[w21], v24\n"
-        "vfmacc.vf \\newest, %[w20], v24\n"
-        "vsetvli zero, %[vl], e16, m4, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "vid.v v20\n"
-        "vmsltu.vx v1, v20, %[first_with_left]\n"
-        "vfmv.v.f v4, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v8, v16, v12\n"
-        "rvvk_step 1, v12, v8, v16\n"
-        "rvvk_step 1, v16, v12, v8\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v8, v16, v12\n"
-        "rvvk_step 0, v12, v8, v16\n"
-        "rvvk_step 0, v16, v12, v8\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [top] "r"(top), [first_with_left] "r"(first_with_left),
-        [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
-        [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
-        [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : RVVK_WALK_CLOBBERS);
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead2_warms0_down_m4(s, column);
-  }
-}
-
-// rows=1, lmul=8, code=asm, ahead=2, warms=0, tail=short
-// Worst error seen: 0.00048 at an output of -0.565, where the bound is 0.00089.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead2_warms0_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul8_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_nhwc_5_stride1(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
-          const vfloat16m1_t w2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m1_t w3 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m1_t w4 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_nhwc(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f16_conv_depthwise_rows1_lmul1_nhwc_5_stride1 :
-        f16_conv_depthwise_rows1_lmul1_nhwc_5_stride1)(s);
-    return;
-  }
-  f16_conv_depthwise_rows1_lmul1_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows1_lmul1_nchw_5 :
-      f16_conv_depthwise_rows1_lmul1_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m1_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat16m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w02, x0, vl);
-          older = __riscv_vfmacc_vv_f16m1(older, w01, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w12, x1, vl);
-          older = __riscv_vfmacc_vv_f16m1(older, w11, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w10, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m1_t w20 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m1_t w21 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m1_t w22 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m1_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat16m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w02, x0, vl);
-          older = __riscv_vfmacc_vv_f16m1(older, w01, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w12, x1, vl);
-          older = __riscv_vfmacc_vv_f16m1(older, w11, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w10, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w22, x2, vl);
-          older = __riscv_vfmacc_vv_f16m1(older, w21, x2, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w20, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m1_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat16m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w01, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w11, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w02, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w12, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w10, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m1_t w20 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m1_t w21 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m1_t w22 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m1_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat16m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w01, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w11, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w21, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w02, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w12, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w10, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w22, x2, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w20, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows1_lmul1_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_rows1_lmul1_across_2_stride1 :
-        f16_conv_depthwise_rows1_lmul1_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_rows1_lmul1_across_2_stride2 :
-        f16_conv_depthwise_rows1_lmul1_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul1_down_m1(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat16m1_t bias = __riscv_vfmv_v_f_f16m1(base, vl);
-    const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
-    const vbool16_t left = __riscv_vmsgeu_vx_u16m1_b16(lane, (uint16_t)first_with_left, vl);
-    const vbool16_t right = __riscv_vmsltu_vx_u16m1_b16(lane, (uint16_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat16m1_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat16m1_t newest = bias;
-      if (at++ < length) {
-        const vfloat16m1_t x1 = __riscv_vle16_v_f16m1((const _Float16 *)in, vl);
-        oldest = __riscv_vfmacc_vf_f16m1(oldest, w12, x1, vl);
-        older = __riscv_vfmacc_vf_f16m1(older, w11, x1, vl);
-        newest = __riscv_vfmacc_vf_f16m1(newest, w10, x1, vl);
-        const vfloat16m1_t x0 =
-            __riscv_vle16_v_f16m1_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f16m1_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfmacc_vf_f16m1_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfmacc_vf_f16m1_mu(left, newest, w00, x0, vl);
-        const vfloat16m1_t x2 =
-            __riscv_vle16_v_f16m1_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f16m1_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfmacc_vf_f16m1_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfmacc_vf_f16m1_mu(right, newest, w20, x2, vl);
-        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-      }
-      in += in_step;
-      if (output >= 0) {
-        f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
-            channel, false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul1_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows1_lmul1_down_m1(s, column);
-  }
-}
-
-// rows=1, lmul=1, code=intrinsics, ahead=1, warms=1, tail=short
-// Worst error seen: 0.0013 at an output of 1.18, where the bound is 0.0024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul1(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul1_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul1_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat16m2_t c0 = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
-          c0, c6 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m2_t w0 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m2_t x = \
-        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nhwc_5_stride1(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat16m2_t c0 = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
-          c0, c6 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m2_t w0 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-          const vfloat16m2_t w1 = __riscv_vle16_v_f16m2((const _Float16 *)(weights + channels), vl);
-          const vfloat16m2_t w2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m2_t w3 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m2_t w4 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m2_t x = \
-        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nhwc_5_stride2(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat16m2_t c0 = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
-          c0, c6 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m2_t w0 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-          const vfloat16m2_t w1 = __riscv_vle16_v_f16m2((const _Float16 *)(weights + channels), vl);
-          const vfloat16m2_t w2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m2_t w3 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m2_t w4 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m2_t x = \
-        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nhwc(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f16_conv_depthwise_rows7_lmul2_nhwc_5_stride1 :
-        f16_conv_depthwise_rows7_lmul2_nhwc_5_stride2)(s);
-    return;
-  }
-  f16_conv_depthwise_rows7_lmul2_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat16m2_t c0 = s.bias ? __riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
-          c0, c6 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m2_t inside_lane =
-            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m2_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m2_t x = \
-        f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat16m2_t c0 = s.bias ? __riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
-          c0, c6 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m2_t inside_lane =
-            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m2_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m2_t x = \
-        f16_conv_depthwise_lmul2_ahead2_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows7_lmul2_nchw_5 :
-      f16_conv_depthwise_rows7_lmul2_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows7_lmul2_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride1 :
-        f16_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride2 :
-        f16_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=7, lmul=2, code=intrinsics, ahead=2, warms=0, tail=short
-// Worst error seen: 0.00048 at an output of 0.553, where the bound is 0.00087.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows7_lmul2(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows7_lmul2_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows7_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead2_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows7_lmul2_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-// rows=14, lmul=2, code=intrinsics, ahead=2, warms=0, tail=short
-// Worst error seen: 0.00048 at an output of 0.553, where the bound is 0.00087.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul2_warms0(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows14_lmul2_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows14_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead2_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows14_lmul2_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat16m4_t c0 = s.bias ? __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m4_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m4_t x = \
-        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nhwc_5_stride1(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat16m4_t c0 = s.bias ? __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
-          const vfloat16m4_t w1 = __riscv_vle16_v_f16m4((const _Float16 *)(weights + channels), vl);
-          const vfloat16m4_t w2 =
-              __riscv_vle16_v_f16m4((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m4_t w3 =
-              __riscv_vle16_v_f16m4((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m4_t w4 =
-              __riscv_vle16_v_f16m4((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m4_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m4_t x = \
-        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nhwc_5_stride2(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat16m4_t c0 = s.bias ? __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
-          const vfloat16m4_t w1 = __riscv_vle16_v_f16m4((const _Float16 *)(weights + channels), vl);
-          const vfloat16m4_t w2 =
-              __riscv_vle16_v_f16m4((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m4_t w3 =
-              __riscv_vle16_v_f16m4((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m4_t w4 =
-              __riscv_vle16_v_f16m4((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m4_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m4_t x = \
-        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nhwc(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f16_conv_depthwise_rows2_lmul4_nhwc_5_stride1 :
-        f16_conv_depthwise_rows2_lmul4_nhwc_5_stride2)(s);
-    return;
-  }
-  f16_conv_depthwise_rows2_lmul4_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat16m4_t c0 = s.bias ? __riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat16m4_t c0 = s.bias ? __riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows2_lmul4_nchw_5 :
-      f16_conv_depthwise_rows2_lmul4_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_asm_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows2_lmul4_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride1 :
-        f16_conv_depthwise_ahead2_warms0_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride2 :
-        f16_conv_depthwise_ahead2_warms0_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul4_down_m2(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t0, %[in], -2\n"
-        "addi t1, %[in], 2\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v \\newest, (%[in])\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
-        "vle16.v v20, (t0), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v20, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v20, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v20, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m2, tu, mu\n"
-        "vle16.v v24, (t1)\n"
-        "vfmacc.vf \\oldest, %[w22], v24\n"
-        "vfmacc.vf \\older, %[w21], v24\n"
-        "vfmacc.vf \\newest, %[w20], v24\n"
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "vid.v v20\n"
-        "vmsltu.vx v1, v20, %[first_with_left]\n"
-        "vfmv.v.f v4, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v8, v16, v12\n"
-        "rvvk_step 1, v12, v8, v16\n"
-        "rvvk_step 1, v16, v12, v8\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v8, v16, v12\n"
-        "rvvk_step 0, v12, v8, v16\n"
-        "rvvk_step 0, v16, v12, v8\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [top] "r"(top), [first_with_left] "r"(first_with_left),
-        [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
-        [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
-        [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : RVVK_WALK_CLOBBERS);
-  }
-  return vl;
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m1(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t0, %[in], -2\n"
-        "addi t1, %[in], 2\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v \\newest, (%[in])\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
-        "vle16.v v20, (t0), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v20, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v20, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v20, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m1, tu, mu\n"
-        "vle16.v v24, (t1)\n"
-        "vfmacc.vf \\oldest, %[w22], v24\n"
-        "vfmacc.vf \\older, %[w21], v24\n"
-        "vfmacc.vf \\newest, %[w20], v24\n"
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "vid.v v20\n"
-        "vmsltu.vx v1, v20, %[first_with_left]\n"
-        "vfmv.v.f v4, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v8, v16, v12\n"
-        "rvvk_step 1, v12, v8, v16\n"
-        "rvvk_step 1, v16, v12, v8\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v8, v16, v12\n"
-        "rvvk_step 0, v12, v8, v16\n"
-        "rvvk_step 0, v16, v12, v8\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [top] "r"(top), [first_with_left] "r"(first_with_left),
-        [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
-        [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
-        [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : RVVK_WALK_CLOBBERS);
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_asm_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e16m1()) {
-    column += f16_conv_depthwise_ahead2_warms0_down_m4(s, column);
-  }
-  while (s->columns.end - column > __riscv_vsetvlmax_e16m1()) {
-    column += f16_conv_depthwise_rows2_lmul4_down_m2(s, column);
-  }
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead2_warms0_down_m1(s, column);
-  }
-}
-
-// rows=2, lmul=4, code=asm, ahead=2, warms=0, tail=narrow
-// Worst error seen: 0.0013 at an output of -1.08, where the bound is 0.0022.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul4_asm(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul4_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul4_asm_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul4_asm_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat16m4_t c0 = s.bias ? __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m4_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m4_t x = \
-        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nhwc(const rvvk_f16_slab *s) {
-  f16_conv_depthwise_rows4_lmul4_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat16m4_t c0 = s.bias ? __riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat16m4_t c0 = s.bias ? __riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m4_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul4_warms0_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul4_warms0_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows4_lmul4_nchw_5 :
-      f16_conv_depthwise_rows4_lmul4_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_asm_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows4_lmul4_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride1 :
-        f16_conv_depthwise_ahead2_warms0_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride2 :
-        f16_conv_depthwise_ahead2_warms0_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=4, lmul=4, code=asm, ahead=2, warms=0, tail=short
-// Worst error seen: 0.0013 at an output of -1.08, where the bound is 0.0022.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows4_lmul4_asm(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows4_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead2_warms0_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows4_lmul4_asm_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "vfmacc.vv \\older, v4, \\newest\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "vfmacc.vv \\older, v10, v28\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        ".irp weight, v4, v6, v8, v10, v12\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v26, v24\n"
-        "rvvk_step 1, v24, v22, v26\n"
-        "rvvk_step 1, v26, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v26, v24\n"
-        "rvvk_step 0, v24, v22, v26\n"
-        "rvvk_step 0, v26, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "vfmacc.vv \\older, v4, \\newest\n"
-        "vle16.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "vfmacc.vv \\older, v10, v28\n"
-        "vfmacc.vv \\oldest, v18, v30\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        "vfmacc.vv \\older, v16, v30\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v14, v30\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v26, v24\n"
-        "rvvk_step 1, v24, v22, v26\n"
-        "rvvk_step 1, v26, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v26, v24\n"
-        "rvvk_step 0, v24, v22, v26\n"
-        "rvvk_step 0, v26, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v4, \\newest\n"
-        "vfmacc.vv \\oldest, v10, v28\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        ".irp weight, v4, v6, v8, v10, v12\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v24\n"
-        "rvvk_step 1, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v24\n"
-        "rvvk_step 0, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu %[at], %[length], 5f\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v4, \\newest\n"
-        "vle16.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v10, v28\n"
-        "vfmacc.vv \\oldest, v16, v30\n"
-        "5:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "add t0, %[in], %[line_step]\n"
-        "add t1, t0, %[line_step]\n"
-        "vle16.v \\newest, (%[in])\n"
-        "vle16.v v28, (t0)\n"
-        "vfmacc.vv \\oldest, v6, \\newest\n"
-        "vle16.v v30, (t1)\n"
-        "vfmacc.vv \\oldest, v12, v28\n"
-        "vfmadd.vv \\newest, v2, v20\n"
-        "vfmacc.vv \\oldest, v18, v30\n"
-        "vfmacc.vv \\newest, v8, v28\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
-        "vfmacc.vv \\newest, v14, v30\n"
-        ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "mv t0, %[weights]\n"
-        "vle16.v v2, (t0)\n"
-        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
-        "add t0, t0, %[in_step]\n"
-        "vle16.v \\weight, (t0)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v20, (%[bias])\n"
-        "9:\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v22, v24\n"
-        "rvvk_step 1, v24, v22\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v22, v24\n"
-        "rvvk_step 0, v24, v22\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
-        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
-        : RVVK_WALK_CLOBBERS);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_ahead0_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_rows2_lmul8_across_2_stride1 :
-        f16_conv_depthwise_rows2_lmul8_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_rows2_lmul8_across_2_stride2 :
-        f16_conv_depthwise_rows2_lmul8_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m4(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m4()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m4, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t0, %[in], -2\n"
-        "addi t1, %[in], 2\n"
-        "vle16.v \\newest, (%[in])\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
-        "vle16.v v20, (t0), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v20, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v20, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v20, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m4, tu, mu\n"
-        "vle16.v v24, (t1)\n"
-        "vfmacc.vf \\oldest, %[w22], v24\n"
-        "vfmacc.vf \\older, %[w21], v24\n"
-        "vfmacc.vf \\newest, %[w20], v24\n"
-        "vsetvli zero, %[vl], e16, m4, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "vid.v v20\n"
-        "vmsltu.vx v1, v20, %[first_with_left]\n"
-        "vfmv.v.f v4, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v8, v16, v12\n"
-        "rvvk_step 1, v12, v8, v16\n"
-        "rvvk_step 1, v16, v12, v8\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v8, v16, v12\n"
-        "rvvk_step 0, v12, v8, v16\n"
-        "rvvk_step 0, v16, v12, v8\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [top] "r"(top),
-        [first_with_left] "r"(first_with_left), [past_with_right] "r"(past_with_right),
-        [low] "f"(low), [high] "f"(high), [base] "f"(base), [w00] "f"(w00), [w01] "f"(w01),
-        [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11), [w12] "f"(w12), [w20] "f"(w20),
-        [w21] "f"(w21), [w22] "f"(w22)
-        : RVVK_WALK_CLOBBERS);
-  }
-  return vl;
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_ahead0_down_m2(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t0, %[in], -2\n"
-        "addi t1, %[in], 2\n"
-        "vle16.v \\newest, (%[in])\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
-        "vle16.v v20, (t0), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v20, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v20, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v20, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m2, tu, mu\n"
-        "vle16.v v24, (t1)\n"
-        "vfmacc.vf \\oldest, %[w22], v24\n"
-        "vfmacc.vf \\older, %[w21], v24\n"
-        "vfmacc.vf \\newest, %[w20], v24\n"
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "vid.v v20\n"
-        "vmsltu.vx v1, v20, %[first_with_left]\n"
-        "vfmv.v.f v4, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v8, v16, v12\n"
-        "rvvk_step 1, v12, v8, v16\n"
-        "rvvk_step 1, v16, v12, v8\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v8, v16, v12\n"
-        "rvvk_step 0, v12, v8, v16\n"
-        "rvvk_step 0, v16, v12, v8\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [top] "r"(top),
-        [first_with_left] "r"(first_with_left), [past_with_right] "r"(past_with_right),
-        [low] "f"(low), [high] "f"(high), [base] "f"(base), [w00] "f"(w00), [w01] "f"(w01),
-        [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11), [w12] "f"(w12), [w20] "f"(w20),
-        [w21] "f"(w21), [w22] "f"(w22)
-        : RVVK_WALK_CLOBBERS);
-  }
-  return vl;
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m1(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t0, %[in], -2\n"
-        "addi t1, %[in], 2\n"
-        "vle16.v \\newest, (%[in])\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
-        "vle16.v v20, (t0), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v20, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v20, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v20, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m1, tu, mu\n"
-        "vle16.v v24, (t1)\n"
-        "vfmacc.vf \\oldest, %[w22], v24\n"
-        "vfmacc.vf \\older, %[w21], v24\n"
-        "vfmacc.vf \\newest, %[w20], v24\n"
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "vid.v v20\n"
-        "vmsltu.vx v1, v20, %[first_with_left]\n"
-        "vfmv.v.f v4, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v8, v16, v12\n"
-        "rvvk_step 1, v12, v8, v16\n"
-        "rvvk_step 1, v16, v12, v8\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v8, v16, v12\n"
-        "rvvk_step 0, v12, v8, v16\n"
-        "rvvk_step 0, v16, v12, v8\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [top] "r"(top),
-        [first_with_left] "r"(first_with_left), [past_with_right] "r"(past_with_right),
-        [low] "f"(low), [high] "f"(high), [base] "f"(base), [w00] "f"(w00), [w01] "f"(w01),
-        [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11), [w12] "f"(w12), [w20] "f"(w20),
-        [w21] "f"(w21), [w22] "f"(w22)
-        : RVVK_WALK_CLOBBERS);
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_ahead0_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e16m1()) {
-    column += f16_conv_depthwise_rows2_lmul8_down_m4(s, column);
-  }
-  while (s->columns.end - column > __riscv_vsetvlmax_e16m1()) {
-    column += f16_conv_depthwise_rows2_lmul8_ahead0_down_m2(s, column);
-  }
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows2_lmul8_down_m1(s, column);
-  }
-}
-
-// rows=2, lmul=8, code=asm, ahead=0, warms=0, tail=narrow
-// Worst error seen: 0.00048 at an output of -0.565, where the bound is 0.00089.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_ahead0(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_ahead0_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_ahead0_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nhwc_5_stride1(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
-          const vfloat16m1_t w2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m1_t w3 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m1_t w4 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nhwc_5_stride2(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
-          const vfloat16m1_t w2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m1_t w3 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m1_t w4 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3), RVVK_TAP(c7, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w2), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w3), RVVK_TAP(c8, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w2), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w3), RVVK_TAP(c9, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w2), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w3), RVVK_TAP(c10, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w2), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w3), RVVK_TAP(c11, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nhwc(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f16_conv_depthwise_rows12_lmul1_nhwc_5_stride1 :
-        f16_conv_depthwise_rows12_lmul1_nhwc_5_stride2)(s);
-    return;
-  }
-  f16_conv_depthwise_rows12_lmul1_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows12_lmul1_nchw_5 :
-      f16_conv_depthwise_rows12_lmul1_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_2_stride1_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_3_stride1_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_2_stride2_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_3_stride2_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows12_lmul1_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_rows12_lmul1_across_2_stride1 :
-        f16_conv_depthwise_rows12_lmul1_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_rows12_lmul1_across_2_stride2 :
-        f16_conv_depthwise_rows12_lmul1_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul1_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead2_warms0_down_m1(s, column);
-  }
-}
-
-// rows=12, lmul=1, code=asm, ahead=2, warms=0, tail=short
-// Worst error seen: 0.0013 at an output of 1.18, where the bound is 0.0024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows12_lmul1(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows12_lmul1_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows12_lmul1_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows12_lmul1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows12_lmul1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_ahead1_down_m2(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
-        (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
-    size_t in, at;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t0, %[in], -2\n"
-        "addi t1, %[in], 2\n"
-        "add t2, %[in], %[touch]\n"
-        "bleu t2, %[last_to_touch], 4f\n"
-        "mv t2, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v \\newest, (%[in])\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "lb zero, 0(t2)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
-        "vle16.v v20, (t0), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v20, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v20, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v20, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m2, tu, mu\n"
-        "vle16.v v24, (t1)\n"
-        "vfmacc.vf \\oldest, %[w22], v24\n"
-        "vfmacc.vf \\older, %[w21], v24\n"
-        "vfmacc.vf \\newest, %[w20], v24\n"
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi %[at], %[at], 1\n"
-        "add %[in], %[in], %[in_step]\n"
-        "beq %[at], %[end], 8f\n"
-        ".endm\n"
-        "vid.v v20\n"
-        "vmsltu.vx v1, v20, %[first_with_left]\n"
-        "vfmv.v.f v4, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv %[in], %[top]\n"
-        "mv %[at], %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v8, v16, v12\n"
-        "rvvk_step 1, v12, v8, v16\n"
-        "rvvk_step 1, v16, v12, v8\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v8, v16, v12\n"
-        "rvvk_step 0, v12, v8, v16\n"
-        "rvvk_step 0, v16, v12, v8\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
-        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
-        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
-        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [top] "r"(top), [first_with_left] "r"(first_with_left),
-        [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
-        [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
-        [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
-        : RVVK_WALK_CLOBBERS);
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_ahead1_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e16m1()) {
-    column += f16_conv_depthwise_ahead1_warms0_down_m4(s, column);
-  }
-  while (s->columns.end - column > __riscv_vsetvlmax_e16m1()) {
-    column += f16_conv_depthwise_rows2_lmul8_ahead1_down_m2(s, column);
-  }
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead1_down_m1(s, column);
-  }
-}
-
-// rows=2, lmul=8, code=asm, ahead=1, warms=0, tail=narrow
-// Worst error seen: 0.00048 at an output of -0.565, where the bound is 0.00089.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_ahead1_narrow(
-    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
-    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_ahead1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_ahead1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_intrinsics_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows2_lmul4_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride1 :
-        f16_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride2 :
-        f16_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul4_down_m4(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m4()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat16m4_t bias = __riscv_vfmv_v_f_f16m4(base, vl);
-    const vuint16m4_t lane = __riscv_vid_v_u16m4(vl);
-    const vbool4_t left = __riscv_vmsgeu_vx_u16m4_b4(lane, (uint16_t)first_with_left, vl);
-    const vbool4_t right = __riscv_vmsltu_vx_u16m4_b4(lane, (uint16_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat16m4_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat16m4_t newest = bias;
-      if (at++ < length) {
-        const vfloat16m4_t x1 = __riscv_vle16_v_f16m4((const _Float16 *)in, vl);
-        oldest = __riscv_vfmacc_vf_f16m4(oldest, w12, x1, vl);
-        older = __riscv_vfmacc_vf_f16m4(older, w11, x1, vl);
-        newest = __riscv_vfmacc_vf_f16m4(newest, w10, x1, vl);
-        const vfloat16m4_t x0 =
-            __riscv_vle16_v_f16m4_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f16m4_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfmacc_vf_f16m4_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfmacc_vf_f16m4_mu(left, newest, w00, x0, vl);
-        const vfloat16m4_t x2 =
-            __riscv_vle16_v_f16m4_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f16m4_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfmacc_vf_f16m4_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfmacc_vf_f16m4_mu(right, newest, w20, x2, vl);
-        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-      }
-      in += in_step;
-      if (output >= 0) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(s.out + offset, oldest, s.steps, index,
-            channel, false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_down_m1(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat16m1_t bias = __riscv_vfmv_v_f_f16m1(base, vl);
-    const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
-    const vbool16_t left = __riscv_vmsgeu_vx_u16m1_b16(lane, (uint16_t)first_with_left, vl);
-    const vbool16_t right = __riscv_vmsltu_vx_u16m1_b16(lane, (uint16_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat16m1_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat16m1_t newest = bias;
-      if (at++ < length) {
-        const vfloat16m1_t x1 = __riscv_vle16_v_f16m1((const _Float16 *)in, vl);
-        oldest = __riscv_vfmacc_vf_f16m1(oldest, w12, x1, vl);
-        older = __riscv_vfmacc_vf_f16m1(older, w11, x1, vl);
-        newest = __riscv_vfmacc_vf_f16m1(newest, w10, x1, vl);
-        const vfloat16m1_t x0 =
-            __riscv_vle16_v_f16m1_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f16m1_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfmacc_vf_f16m1_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfmacc_vf_f16m1_mu(left, newest, w00, x0, vl);
-        const vfloat16m1_t x2 =
-            __riscv_vle16_v_f16m1_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f16m1_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfmacc_vf_f16m1_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfmacc_vf_f16m1_mu(right, newest, w20, x2, vl);
-        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-      }
-      in += in_step;
-      if (output >= 0) {
-        f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
-            channel, false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul4_intrinsics_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e16m1()) {
-    column += f16_conv_depthwise_rows2_lmul4_down_m4(s, column);
-  }
-  while (s->columns.end - column > __riscv_vsetvlmax_e16m1()) {
-    column += f16_conv_depthwise_ahead2_down_m2(s, column);
-  }
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead2_down_m1(s, column);
-  }
-}
-
-// rows=2, lmul=4, code=intrinsics, ahead=2, warms=0, tail=narrow
-// Worst error seen: 0.0013 at an output of -1.08, where the bound is 0.0022.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul4_intrinsics(
-    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
-    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul4_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul4_intrinsics_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul4_intrinsics_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
-    const vfloat16m2_t w00 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-    const vfloat16m2_t w01 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m2_t w02 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m2_t w10 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m2_t w11 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m2_t w12 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m2_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat16m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w02, x0, vl);
-          older = __riscv_vfmacc_vv_f16m2(older, w01, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w00, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w12, x1, vl);
-          older = __riscv_vfmacc_vv_f16m2(older, w11, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w10, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
-    const vfloat16m2_t w00 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-    const vfloat16m2_t w01 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m2_t w02 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m2_t w10 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m2_t w11 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m2_t w12 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m2_t w20 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m2_t w21 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m2_t w22 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m2_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat16m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w02, x0, vl);
-          older = __riscv_vfmacc_vv_f16m2(older, w01, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w00, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w12, x1, vl);
-          older = __riscv_vfmacc_vv_f16m2(older, w11, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w10, x1, vl);
-          const vfloat16m2_t x2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w22, x2, vl);
-          older = __riscv_vfmacc_vv_f16m2(older, w21, x2, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w20, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
-    const vfloat16m2_t w00 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-    const vfloat16m2_t w01 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m2_t w02 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m2_t w10 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m2_t w11 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m2_t w12 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m2_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat16m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w01, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w11, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w02, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w00, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w12, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w10, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m2_t bias = s.bias ? __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
-    const vfloat16m2_t w00 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-    const vfloat16m2_t w01 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m2_t w02 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m2_t w10 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m2_t w11 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m2_t w12 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m2_t w20 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m2_t w21 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m2_t w22 =
-        __riscv_vle16_v_f16m2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat16m2_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat16m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w01, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w11, x1, vl);
-          const vfloat16m2_t x2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w21, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16m2_t x0 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w02, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w00, x0, vl);
-          const vfloat16m2_t x1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w12, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w10, x1, vl);
-          const vfloat16m2_t x2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m2(oldest, w22, x2, vl);
-          newest = __riscv_vfmacc_vv_f16m2(newest, w20, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
-              column, true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_intrinsics_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows4_lmul4_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_rows4_lmul4_across_2_stride1 :
-        f16_conv_depthwise_rows4_lmul4_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_rows4_lmul4_across_2_stride2 :
-        f16_conv_depthwise_rows4_lmul4_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows4_lmul4_down_m4(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m4()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat16m4_t bias = __riscv_vfmv_v_f_f16m4(base, vl);
-    const vuint16m4_t lane = __riscv_vid_v_u16m4(vl);
-    const vbool4_t left = __riscv_vmsgeu_vx_u16m4_b4(lane, (uint16_t)first_with_left, vl);
-    const vbool4_t right = __riscv_vmsltu_vx_u16m4_b4(lane, (uint16_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat16m4_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat16m4_t newest = bias;
-      if (at++ < length) {
-        const vfloat16m4_t x1 = __riscv_vle16_v_f16m4((const _Float16 *)in, vl);
-        oldest = __riscv_vfmacc_vf_f16m4(oldest, w12, x1, vl);
-        older = __riscv_vfmacc_vf_f16m4(older, w11, x1, vl);
-        newest = __riscv_vfmacc_vf_f16m4(newest, w10, x1, vl);
-        const vfloat16m4_t x0 =
-            __riscv_vle16_v_f16m4_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f16m4_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfmacc_vf_f16m4_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfmacc_vf_f16m4_mu(left, newest, w00, x0, vl);
-        const vfloat16m4_t x2 =
-            __riscv_vle16_v_f16m4_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f16m4_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfmacc_vf_f16m4_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfmacc_vf_f16m4_mu(right, newest, w20, x2, vl);
-        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-      }
-      in += in_step;
-      if (output >= 0) {
-        f16_conv_depthwise_lmul4_warms0_store_m4(s.out + offset, oldest, s.steps, index,
-            channel, false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows4_lmul4_down_m4(s, column);
-  }
-}
-
-// rows=4, lmul=4, code=intrinsics, ahead=1, warms=0, tail=short
-// Worst error seen: 0.0013 at an output of -1.08, where the bound is 0.0022.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows4_lmul4_intrinsics(
-    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
-    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows4_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows4_lmul4_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows4_lmul4_intrinsics_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead4_across_2_stride1(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_2_stride1_touching(slab, first_line, first_row, 4);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead4_across_3_stride1(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_3_stride1_touching(slab, first_line, first_row, 4);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead4_across_2_stride2(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_2_stride2_touching(slab, first_line, first_row, 4);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead4_across_3_stride2(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  f16_conv_depthwise_lmul1_across_3_stride2_touching(slab, first_line, first_row, 4);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead4_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows16_lmul1_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_rows16_lmul1_ahead4_across_2_stride1 :
-        f16_conv_depthwise_rows16_lmul1_ahead4_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_rows16_lmul1_ahead4_across_2_stride2 :
-        f16_conv_depthwise_rows16_lmul1_ahead4_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows16_lmul1_down_m1(const rvvk_f16_slab *slab,
+RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul8_down_m2(const rvvk_f16_slab *slab,
     size_t column) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
@@ -7114,12 +4023,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows16_lmul1_down_m1(const rvvk_f16_s
         "vsetvli zero, %[vl], e16, m1, tu, mu\n"
         ".macro rvvk_step clips, oldest, newest, older\n"
         "bltu %[at], %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
         "j 2f\n"
         "1:\n"
         "addi t0, %[in], -2\n"
@@ -7128,32 +4032,34 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows16_lmul1_down_m1(const rvvk_f16_s
         "bleu t2, %[last_to_touch], 4f\n"
         "mv t2, %[last_to_touch]\n"
         "4:\n"
-        "vle16.v \\newest, (%[in])\n"
+        "vle16.v v28, (%[in])\n"
         ".if \\clips\n"
         "vmmv.m v0, v1\n"
         ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
+        "vfwmacc.vf \\oldest, %[w12], v28\n"
         "lb zero, 0(t2)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
+        "vfwmacc.vf \\older, %[w11], v28\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "vfwmacc.vf \\newest, %[w10], v28\n"
         "vle16.v v20, (t0), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v20, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v20, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v20, v0.t\n"
+        "vfwmacc.vf \\oldest, %[w02], v20, v0.t\n"
+        "vfwmacc.vf \\older, %[w01], v20, v0.t\n"
+        "vfwmacc.vf \\newest, %[w00], v20, v0.t\n"
         "vsetvli zero, %[past_with_right], e16, m1, tu, mu\n"
         "vle16.v v24, (t1)\n"
-        "vfmacc.vf \\oldest, %[w22], v24\n"
-        "vfmacc.vf \\older, %[w21], v24\n"
-        "vfmacc.vf \\newest, %[w20], v24\n"
+        "vfwmacc.vf \\oldest, %[w22], v24\n"
+        "vfwmacc.vf \\older, %[w21], v24\n"
+        "vfwmacc.vf \\newest, %[w20], v24\n"
         "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
         "2:\n"
         "blt %[at], %[first_stored], 3f\n"
-        "vse16.v \\oldest, (%[out])\n"
+        "vfncvt.f.f.w v28, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v28, v28\n"
+        "vfmax.vf v28, v28, %[low], v0.t\n"
+        "vfmin.vf v28, v28, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v28, (%[out])\n"
         "add %[out], %[out], %[out_step]\n"
         "3:\n"
         "addi %[at], %[at], 1\n"
@@ -7193,26 +4099,1602 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows16_lmul1_down_m1(const rvvk_f16_s
   return vl;
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows16_lmul1_ahead4_down(const rvvk_f16_slab *s) {
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul8_down_m1(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16mf2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16mf2()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 4 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, mf2, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest, older\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t0, %[in], -2\n"
+        "addi t1, %[in], 2\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "vle16.v v28, (%[in])\n"
+        ".if \\clips\n"
+        "vmmv.m v0, v1\n"
+        ".endif\n"
+        "vfwmacc.vf \\oldest, %[w12], v28\n"
+        "lb zero, 0(t2)\n"
+        "vfwmacc.vf \\older, %[w11], v28\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "vfwmacc.vf \\newest, %[w10], v28\n"
+        "vle16.v v20, (t0), v0.t\n"
+        "vfwmacc.vf \\oldest, %[w02], v20, v0.t\n"
+        "vfwmacc.vf \\older, %[w01], v20, v0.t\n"
+        "vfwmacc.vf \\newest, %[w00], v20, v0.t\n"
+        "vsetvli zero, %[past_with_right], e16, mf2, tu, mu\n"
+        "vle16.v v24, (t1)\n"
+        "vfwmacc.vf \\oldest, %[w22], v24\n"
+        "vfwmacc.vf \\older, %[w21], v24\n"
+        "vfwmacc.vf \\newest, %[w20], v24\n"
+        "vsetvli zero, %[vl], e16, mf2, tu, mu\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v28, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v28, v28\n"
+        "vfmax.vf v28, v28, %[low], v0.t\n"
+        "vfmin.vf v28, v28, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v28, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "vid.v v20\n"
+        "vmsltu.vx v1, v20, %[first_with_left]\n"
+        "vfmv.v.f v4, %[base]\n"
+        "vmnot.m v1, v1\n"
+        "vmmv.m v0, v1\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v8, v16, v12\n"
+        "rvvk_step 1, v12, v8, v16\n"
+        "rvvk_step 1, v16, v12, v8\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v8, v16, v12\n"
+        "rvvk_step 0, v12, v8, v16\n"
+        "rvvk_step 0, v16, v12, v8\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [top] "r"(top), [first_with_left] "r"(first_with_left),
+        [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
+        [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
+        [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
+        : RVVK_WALK_CLOBBERS);
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
+  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e32m1()) {
+    column += f16_conv_depthwise_ahead4_down_m4(s, column);
+  }
+  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
+    column += f16_conv_depthwise_rows1_lmul8_down_m2(s, column);
+  }
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows16_lmul1_down_m1(s, column);
+    column += f16_conv_depthwise_rows1_lmul8_down_m1(s, column);
   }
 }
 
-// rows=16, lmul=1, code=asm, ahead=4, warms=0, tail=short
-// Worst error seen: 0.0013 at an output of 1.18, where the bound is 0.0024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows16_lmul1_ahead4(const rvvk_convolution *conv,
+// rows=1, lmul=8, code=asm, ahead=4, warms=0, tail=narrow
+// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_asm(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows16_lmul1_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows16_lmul1_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows16_lmul1_ahead4_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows16_lmul1_ahead4_across},
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul8_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul8_asm_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m2(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest, older\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t0, %[in], -2\n"
+        "addi t1, %[in], 2\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "vle16.v v28, (%[in])\n"
+        ".if \\clips\n"
+        "vmmv.m v0, v1\n"
+        ".endif\n"
+        "vfwmacc.vf \\oldest, %[w12], v28\n"
+        "lb zero, 0(t2)\n"
+        "vfwmacc.vf \\older, %[w11], v28\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "vfwmacc.vf \\newest, %[w10], v28\n"
+        "vle16.v v20, (t0), v0.t\n"
+        "vfwmacc.vf \\oldest, %[w02], v20, v0.t\n"
+        "vfwmacc.vf \\older, %[w01], v20, v0.t\n"
+        "vfwmacc.vf \\newest, %[w00], v20, v0.t\n"
+        "vsetvli zero, %[past_with_right], e16, m1, tu, mu\n"
+        "vle16.v v24, (t1)\n"
+        "vfwmacc.vf \\oldest, %[w22], v24\n"
+        "vfwmacc.vf \\older, %[w21], v24\n"
+        "vfwmacc.vf \\newest, %[w20], v24\n"
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v28, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v28, v28\n"
+        "vfmax.vf v28, v28, %[low], v0.t\n"
+        "vfmin.vf v28, v28, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v28, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "vid.v v20\n"
+        "vmsltu.vx v1, v20, %[first_with_left]\n"
+        "vfmv.v.f v4, %[base]\n"
+        "vmnot.m v1, v1\n"
+        "vmmv.m v0, v1\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v8, v16, v12\n"
+        "rvvk_step 1, v12, v8, v16\n"
+        "rvvk_step 1, v16, v12, v8\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v8, v16, v12\n"
+        "rvvk_step 0, v12, v8, v16\n"
+        "rvvk_step 0, v16, v12, v8\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [top] "r"(top), [first_with_left] "r"(first_with_left),
+        [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
+        [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
+        [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
+        : RVVK_WALK_CLOBBERS);
+  }
+  return vl;
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m1(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16mf2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16mf2()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, mf2, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest, older\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t0, %[in], -2\n"
+        "addi t1, %[in], 2\n"
+        "add t2, %[in], %[touch]\n"
+        "bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]\n"
+        "4:\n"
+        "vle16.v v28, (%[in])\n"
+        ".if \\clips\n"
+        "vmmv.m v0, v1\n"
+        ".endif\n"
+        "vfwmacc.vf \\oldest, %[w12], v28\n"
+        "lb zero, 0(t2)\n"
+        "vfwmacc.vf \\older, %[w11], v28\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "vfwmacc.vf \\newest, %[w10], v28\n"
+        "vle16.v v20, (t0), v0.t\n"
+        "vfwmacc.vf \\oldest, %[w02], v20, v0.t\n"
+        "vfwmacc.vf \\older, %[w01], v20, v0.t\n"
+        "vfwmacc.vf \\newest, %[w00], v20, v0.t\n"
+        "vsetvli zero, %[past_with_right], e16, mf2, tu, mu\n"
+        "vle16.v v24, (t1)\n"
+        "vfwmacc.vf \\oldest, %[w22], v24\n"
+        "vfwmacc.vf \\older, %[w21], v24\n"
+        "vfwmacc.vf \\newest, %[w20], v24\n"
+        "vsetvli zero, %[vl], e16, mf2, tu, mu\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v28, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v28, v28\n"
+        "vfmax.vf v28, v28, %[low], v0.t\n"
+        "vfmin.vf v28, v28, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v28, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "vid.v v20\n"
+        "vmsltu.vx v1, v20, %[first_with_left]\n"
+        "vfmv.v.f v4, %[base]\n"
+        "vmnot.m v1, v1\n"
+        "vmmv.m v0, v1\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v8, v16, v12\n"
+        "rvvk_step 1, v12, v8, v16\n"
+        "rvvk_step 1, v16, v12, v8\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v8, v16, v12\n"
+        "rvvk_step 0, v12, v8, v16\n"
+        "rvvk_step 0, v16, v12, v8\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [top] "r"(top), [first_with_left] "r"(first_with_left),
+        [past_with_right] "r"(past_with_right), [low] "f"(low), [high] "f"(high), [base] "f"(base),
+        [w00] "f"(w00), [w01] "f"(w01), [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11),
+        [w12] "f"(w12), [w20] "f"(w20), [w21] "f"(w21), [w22] "f"(w22)
+        : RVVK_WALK_CLOBBERS);
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e32m1()) {
+    column += f16_conv_depthwise_ahead1_down_m4(s, column);
+  }
+  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
+    column += f16_conv_depthwise_rows2_lmul8_down_m2(s, column);
+  }
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_rows2_lmul8_down_m1(s, column);
+  }
+}
+
+// rows=2, lmul=8, code=asm, ahead=1, warms=0, tail=narrow
+// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_warms0(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul8_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_asm_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul8_asm_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nhwc_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+          (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16mf2_t x = \
+        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nhwc_5_stride1(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+          (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
+      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+          const vfloat16mf2_t w1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + channels), vl);
+          const vfloat16mf2_t w2 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * channels), vl);
+          const vfloat16mf2_t w3 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * channels), vl);
+          const vfloat16mf2_t w4 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * channels), vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16mf2_t x = \
+        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nhwc_5_stride2(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+          (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
+      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+          const vfloat16mf2_t w1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + channels), vl);
+          const vfloat16mf2_t w2 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * channels), vl);
+          const vfloat16mf2_t w3 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * channels), vl);
+          const vfloat16mf2_t w4 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * channels), vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16mf2_t x = \
+        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+    rvvk_touch(line + at * channels + next); \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nhwc(const rvvk_f16_slab *s) {
+  const rvvk_conv_axis *w = &s->conv->width;
+  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
+    (w->stride == 1 ? f16_conv_depthwise_rows2_lmul1_nhwc_5_stride1 :
+        f16_conv_depthwise_rows2_lmul1_nhwc_5_stride2)(s);
+    return;
+  }
+  f16_conv_depthwise_rows2_lmul1_nhwc_any(s);
+}
+
+// Lane 0 may be in the padding, so its address is only a number.
+RVVK_ZVFH RVVK_INLINE vfloat16mf2_t f16_conv_depthwise_lmul1_load_inside(vbool32_t inside,
+    uintptr_t address, size_t stride, size_t vl) {
+  const _Float16 *in = (const _Float16 *)address;
+  return stride == 1 ? __riscv_vle16_v_f16mf2_m(inside, in, vl) :
+      __riscv_vlse16_v_f16mf2_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nchw_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(
+          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16mf2_t inside_lane =
+            __riscv_vsub_vx_u16mf2(__riscv_vid_v_u16mf2(vl), (uint16_t)(inside_first - column), vl);
+        const vbool32_t inside =
+            __riscv_vmsltu_vx_u16mf2_b32(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16mf2_t x = \
+        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nchw_5(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(
+          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16mf2_t inside_lane =
+            __riscv_vsub_vx_u16mf2(__riscv_vid_v_u16mf2(vl), (uint16_t)(inside_first - column), vl);
+        const vbool32_t inside =
+            __riscv_vmsltu_vx_u16mf2_b32(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < 5; i += 5) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
+          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
+          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
+          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16mf2_t x = \
+        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+      RVVK_STORE(1);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nchw(const rvvk_f16_slab *s) {
+  const rvvk_conv_axis *h = &s->conv->height;
+  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
+  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows2_lmul1_nchw_5 :
+      f16_conv_depthwise_rows2_lmul1_nchw_any)(s);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
+        1 - line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m1_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m1_t newest = bias;
+        if (at++ < length) {
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
+        2 * line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16mf2_t w20 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16mf2_t w21 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16mf2_t w22 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m1_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m1_t newest = bias;
+        if (at++ < length) {
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
+          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
+              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w22, x2, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w21, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w20, x2, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
+        1 - line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m1_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m1_t newest = bias;
+        if (at++ < length) {
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w01, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w11, x1, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
+        2 * line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16mf2_t w20 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16mf2_t w21 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16mf2_t w22 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m1_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m1_t newest = bias;
+        if (at++ < length) {
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w01, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w11, x1, vl);
+          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
+              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w21, x2, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
+          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
+              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w22, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w20, x2, vl);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows2_lmul1_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_rows2_lmul1_across_2_stride1 :
+        f16_conv_depthwise_rows2_lmul1_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_rows2_lmul1_across_2_stride2 :
+        f16_conv_depthwise_rows2_lmul1_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_rows2_ahead2_down_m1(s, column);
+  }
+}
+
+// rows=2, lmul=1, code=intrinsics, ahead=2, warms=0, tail=short
+// Worst error seen: 0.00024 at an output of 0.511, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul1(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul1_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul1_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul1_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul1_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nhwc_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+          (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nhwc_5_stride1(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+          (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
+          const vfloat16m1_t w2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
+          const vfloat16m1_t w3 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
+          const vfloat16m1_t w4 =
+              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m1_t x = \
+        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nhwc(const rvvk_f16_slab *s) {
+  const rvvk_conv_axis *w = &s->conv->width;
+  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
+    (w->stride == 1 ? f16_conv_depthwise_rows1_lmul2_nhwc_5_stride1 :
+        f16_conv_depthwise_rows1_lmul2_nhwc_5_stride1)(s);
+    return;
+  }
+  f16_conv_depthwise_rows1_lmul2_nhwc_any(s);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nchw_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(
+          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m1_t inside_lane =
+            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
+        const vbool16_t inside =
+            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nchw_5(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(
+          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m1_t inside_lane =
+            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
+        const vbool16_t inside =
+            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < 5; i += 5) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
+          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
+          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
+          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m1_t x = \
+        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nchw(const rvvk_f16_slab *s) {
+  const rvvk_conv_axis *h = &s->conv->height;
+  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
+  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows1_lmul2_nchw_5 :
+      f16_conv_depthwise_rows1_lmul2_nchw_any)(s);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16m1_t w20 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16m1_t w21 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16m1_t w22 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat16m1_t x2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w21, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16m1_t w20 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16m1_t w21 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16m1_t w22 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
+          const vfloat16m1_t x2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w21, x2, vl);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat16m1_t x2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+              column, true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows1_lmul2_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_rows1_lmul2_across_2_stride1 :
+        f16_conv_depthwise_rows1_lmul2_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_rows1_lmul2_across_2_stride2 :
+        f16_conv_depthwise_rows1_lmul2_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul2_down_m2(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
+    const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
+    const vbool16_t left = __riscv_vmsgeu_vx_u16m1_b16(lane, (uint16_t)first_with_left, vl);
+    const vbool16_t right = __riscv_vmsltu_vx_u16m1_b16(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m2_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m2_t newest = bias;
+      if (at++ < length) {
+        const vfloat16m1_t x1 = __riscv_vle16_v_f16m1((const _Float16 *)in, vl);
+        oldest = __riscv_vfwmacc_vf_f32m2(oldest, w12, x1, vl);
+        older = __riscv_vfwmacc_vf_f32m2(older, w11, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m2(newest, w10, x1, vl);
+        const vfloat16m1_t x0 =
+            __riscv_vle16_v_f16m1_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfwmacc_vf_f32m2_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(left, newest, w00, x0, vl);
+        const vfloat16m1_t x2 =
+            __riscv_vle16_v_f16m1_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfwmacc_vf_f32m2_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(right, newest, w20, x2, vl);
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+            channel, false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_rows1_lmul2_down_m2(s, column);
+  }
+}
+
+// rows=1, lmul=2, code=intrinsics, ahead=0, warms=0, tail=short
+// Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul2(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul2_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul2_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul2_across},
     .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
@@ -7224,23 +5706,25 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_any(const rvvk_f16_sl
   const size_t channels = s.conv->groups;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      vfloat32m1_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m1(
+          __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
+          __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+          c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
         for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
           const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
 #define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
 #define RVVK_INPUT(place, ...) \
   if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    const vfloat16mf2_t x = \
+        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
     __VA_ARGS__; \
   }
           RVVK_INPUT(at, RVVK_TAP(c0, w0));
@@ -7266,7 +5750,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_any(const rvvk_f16_sl
           (column - s.columns.begin);
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
         index + i * s.index_stride, column, true, vl); \
   }
       RVVK_STORE(0);
@@ -7294,31 +5778,34 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_5_stride1(const rvvk_
   const size_t channels = s.conv->groups;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      vfloat32m1_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m1(
+          __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
+          __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+          c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
         for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
           const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
-          const vfloat16m1_t w2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m1_t w3 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m1_t w4 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
+          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+          const vfloat16mf2_t w1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + channels), vl);
+          const vfloat16mf2_t w2 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * channels), vl);
+          const vfloat16mf2_t w3 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * channels), vl);
+          const vfloat16mf2_t w4 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
 #define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
 #define RVVK_INPUT(place, ...) \
   if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    const vfloat16mf2_t x = \
+        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
     __VA_ARGS__; \
     rvvk_touch(line + at * channels + next); \
   }
@@ -7361,7 +5848,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_5_stride1(const rvvk_
           (column - s.columns.begin);
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
         index + i * s.index_stride, column, true, vl); \
   }
       RVVK_STORE(0);
@@ -7389,31 +5876,34 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_5_stride2(const rvvk_
   const size_t channels = s.conv->groups;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      vfloat32m1_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m1(
+          __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
+          __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+          c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
       const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
       for (size_t i = 0; i < h.kernel; i++) {
         const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
         for (size_t j = 0; input_row < h.input && j < 5; j += 5) {
           const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
-          const vfloat16m1_t w2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m1_t w3 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m1_t w4 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
+          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+          const vfloat16mf2_t w1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + channels), vl);
+          const vfloat16mf2_t w2 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * channels), vl);
+          const vfloat16mf2_t w3 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * channels), vl);
+          const vfloat16mf2_t w4 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * channels), vl);
           const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
           size_t at = rvvk_f16_input_under(&w, row, j);
 #define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f16m1_tu(sum, weight, x, vl)
+  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
 #define RVVK_INPUT(place, ...) \
   if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
+    const vfloat16mf2_t x = \
+        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
     __VA_ARGS__; \
     rvvk_touch(line + at * channels + next); \
   }
@@ -7457,7 +5947,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_5_stride2(const rvvk_
           (column - s.columns.begin);
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
         index + i * s.index_stride, column, true, vl); \
   }
       RVVK_STORE(0);
@@ -7496,28 +5986,29 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nchw_any(const rvvk_f16_sl
   const size_t line = w.input * sizeof *s.x;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      vfloat32m1_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(rvvk_half(s.bias[s.matrix]), vl),
+          vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 =
+          c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
       for (size_t j = 0; j < w.kernel; j++) {
         const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
         const size_t inside_past =
             rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const vuint16mf2_t inside_lane =
+            __riscv_vsub_vx_u16mf2(__riscv_vid_v_u16mf2(vl), (uint16_t)(inside_first - column), vl);
+        const vbool32_t inside =
+            __riscv_vmsltu_vx_u16mf2_b32(inside_lane, (uint16_t)(inside_past - inside_first), vl);
         const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
             rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
         for (size_t i = 0; i < h.kernel; i++) {
           const rvvk_f16 w0 = weights[i * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
 #define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+  sum = __riscv_vfwmacc_vf_f32m1_tumu(inside, sum, rvvk_half(weight), x, vl)
 #define RVVK_INPUT(place, ...) \
   if ((place) < h.input) { \
-    const vfloat16m1_t x = \
+    const vfloat16mf2_t x = \
         f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl); \
     __VA_ARGS__; \
   }
@@ -7544,7 +6035,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nchw_any(const rvvk_f16_sl
           (column - s.columns.begin);
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
         index + i * s.index_stride, s.matrix, false, vl); \
   }
       RVVK_STORE(0);
@@ -7573,18 +6064,19 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nchw_5(const rvvk_f16_slab
   const size_t line = w.input * sizeof *s.x;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat16m1_t c0 = s.bias ? __riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl) :
-          __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0,
-          c6 = c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      vfloat32m1_t c0 = s.bias ?
+          __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(rvvk_half(s.bias[s.matrix]), vl),
+          vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 =
+          c0, c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
       for (size_t j = 0; j < w.kernel; j++) {
         const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
         const size_t inside_past =
             rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const vuint16mf2_t inside_lane =
+            __riscv_vsub_vx_u16mf2(__riscv_vid_v_u16mf2(vl), (uint16_t)(inside_first - column), vl);
+        const vbool32_t inside =
+            __riscv_vmsltu_vx_u16mf2_b32(inside_lane, (uint16_t)(inside_past - inside_first), vl);
         const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
             rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
         for (size_t i = 0; i < 5; i += 5) {
@@ -7595,10 +6087,10 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nchw_5(const rvvk_f16_slab
           const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
           size_t at = rvvk_f16_input_under(&h, row, i);
 #define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f16m1_tumu(inside, sum, rvvk_half(weight), x, vl)
+  sum = __riscv_vfwmacc_vf_f32m1_tumu(inside, sum, rvvk_half(weight), x, vl)
 #define RVVK_INPUT(place, ...) \
   if ((place) < h.input) { \
-    const vfloat16m1_t x = \
+    const vfloat16mf2_t x = \
         f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl); \
     __VA_ARGS__; \
   }
@@ -7641,7 +6133,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nchw_5(const rvvk_f16_slab
           (column - s.columns.begin);
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
+    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
         index + i * s.index_stride, s.matrix, false, vl); \
   }
       RVVK_STORE(0);
@@ -7679,49 +6171,49 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_2_stride1(const rvv
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
     for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
       uintptr_t in = top;
       size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
           s.index + offset;
-      vfloat16m1_t oldest = bias, older = bias;
+      vfloat32m1_t oldest = bias, older = bias;
       for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat16m1_t newest = bias;
+        vfloat32m1_t newest = bias;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w02, x0, vl);
-          older = __riscv_vfmacc_vv_f16m1(older, w01, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w12, x1, vl);
-          older = __riscv_vfmacc_vv_f16m1(older, w11, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w10, x1, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index,
               column, true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -7740,61 +6232,61 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_3_stride1(const rvv
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m1_t w20 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m1_t w21 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m1_t w22 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16mf2_t w20 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16mf2_t w21 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16mf2_t w22 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
     for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
       uintptr_t in = top;
       size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
           s.index + offset;
-      vfloat16m1_t oldest = bias, older = bias;
+      vfloat32m1_t oldest = bias, older = bias;
       for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat16m1_t newest = bias;
+        vfloat32m1_t newest = bias;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w02, x0, vl);
-          older = __riscv_vfmacc_vv_f16m1(older, w01, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w12, x1, vl);
-          older = __riscv_vfmacc_vv_f16m1(older, w11, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w10, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w22, x2, vl);
-          older = __riscv_vfmacc_vv_f16m1(older, w21, x2, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w20, x2, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
+          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
+              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w22, x2, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w21, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w20, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index,
               column, true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -7813,58 +6305,58 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_2_stride2(const rvv
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
     for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
       uintptr_t in = top;
       size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
           s.index + offset;
-      vfloat16m1_t oldest = bias;
+      vfloat32m1_t oldest = bias;
       for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat16m1_t newest = bias;
+        vfloat32m1_t newest = bias;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w01, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w11, x1, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w01, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w11, x1, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
         }
         in += in_step;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w02, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w12, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w10, x1, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index,
               column, true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -7883,73 +6375,73 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_3_stride2(const rvv
   const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
     uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat16m1_t bias = s.bias ? __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column),
-        vl) : __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m1_t w20 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m1_t w21 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m1_t w22 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16mf2_t w20 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16mf2_t w21 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16mf2_t w22 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
     for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
       uintptr_t in = top;
       size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
           s.index + offset;
-      vfloat16m1_t oldest = bias;
+      vfloat32m1_t oldest = bias;
       for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat16m1_t newest = bias;
+        vfloat32m1_t newest = bias;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w01, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w11, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w21, x2, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w01, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w11, x1, vl);
+          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
+              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w21, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
         }
         in += in_step;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w02, x0, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w12, x1, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w10, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfmacc_vv_f16m1(oldest, w22, x2, vl);
-          newest = __riscv_vfmacc_vv_f16m1(newest, w20, x2, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
+          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
+              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w22, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w20, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index,
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index,
               column, true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -7975,15 +6467,77 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across(const rvvk_f16_slab
   }
 }
 
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_rows14_lmul1_down_m1(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16mf2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16mf2()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m1_t bias = __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(base, vl), vl);
+    const vuint16mf2_t lane = __riscv_vid_v_u16mf2(vl);
+    const vbool32_t left = __riscv_vmsgeu_vx_u16mf2_b32(lane, (uint16_t)first_with_left, vl);
+    const vbool32_t right = __riscv_vmsltu_vx_u16mf2_b32(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m1_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m1_t newest = bias;
+      if (at++ < length) {
+        const vfloat16mf2_t x1 = __riscv_vle16_v_f16mf2((const _Float16 *)in, vl);
+        oldest = __riscv_vfwmacc_vf_f32m1(oldest, w12, x1, vl);
+        older = __riscv_vfwmacc_vf_f32m1(older, w11, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m1(newest, w10, x1, vl);
+        const vfloat16mf2_t x0 =
+            __riscv_vle16_v_f16mf2_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m1_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfwmacc_vf_f32m1_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m1_mu(left, newest, w00, x0, vl);
+        const vfloat16mf2_t x2 =
+            __riscv_vle16_v_f16mf2_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m1_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfwmacc_vf_f32m1_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m1_mu(right, newest, w20, x2, vl);
+        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index,
+            channel, false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
+  }
+  return vl;
+}
+
 RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead2_down_m1(s, column);
+    column += f16_conv_depthwise_rows14_lmul1_down_m1(s, column);
   }
 }
 
-// rows=14, lmul=1, code=intrinsics, ahead=2, warms=1, tail=short
-// Worst error seen: 0.0013 at an output of 1.18, where the bound is 0.0024.
+// rows=14, lmul=1, code=intrinsics, ahead=1, warms=1, tail=short
+// Worst error seen: 0.00024 at an output of 0.511, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul1(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -8003,17 +6557,18 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul1(const rvvk_convolut
 static rvvk_status f16_conv_depthwise_for_spacemit_k1(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && rvvk_can_slide(conv)) <= 0) {
-    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-      return f16_conv_depthwise_rows14_lmul2_warms1(conv, x, weights, bias, y, post, work);
-    } else {
-      return f16_conv_depthwise_rows2_lmul8_ahead1_short(conv, x, weights, bias, y, post, work);
-    }
+  if (rvvk_depthwise_lanes(conv) <= 21) {
+    return f16_conv_depthwise_rows12_lmul2(conv, x, weights, bias, y, post, work);
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 23) {
-      return f16_conv_depthwise_rows16_lmul1_ahead1(conv, x, weights, bias, y, post, work);
+    if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 39200) {
+      return f16_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y, post, work);
     } else {
-      return f16_conv_depthwise_rows6_lmul4(conv, x, weights, bias, y, post, work);
+      if ((conv && rvvk_can_slide(conv)) <= 0) {
+        return f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1(conv, x, weights, bias, y,
+            post, work);
+      } else {
+        return f16_conv_depthwise_rows4_lmul4_ahead1(conv, x, weights, bias, y, post, work);
+      }
     }
   }
 }
@@ -8023,15 +6578,19 @@ static rvvk_status f16_conv_depthwise_for_spacemit_k3(const rvvk_convolution *co
     const rvvk_postops *post, const rvvk_work *work) {
   if ((conv && rvvk_can_slide(conv)) <= 0) {
     if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-      return f16_conv_depthwise_rows14_lmul2_warms0(conv, x, weights, bias, y, post, work);
+      return f16_conv_depthwise_rows6_lmul4_intrinsics(conv, x, weights, bias, y, post, work);
     } else {
-      return f16_conv_depthwise_rows7_lmul2(conv, x, weights, bias, y, post, work);
+      return f16_conv_depthwise_rows2_lmul8_asm_warms1(conv, x, weights, bias, y, post, work);
     }
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 23) {
-      return f16_conv_depthwise_rows1_lmul1(conv, x, weights, bias, y, post, work);
+    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
+      if (rvvk_depthwise_lanes(conv) <= 28) {
+        return f16_conv_depthwise_rows3_lmul2_ahead2(conv, x, weights, bias, y, post, work);
+      } else {
+        return f16_conv_depthwise_rows2_lmul8_asm_warms1(conv, x, weights, bias, y, post, work);
+      }
     } else {
-      return f16_conv_depthwise_rows1_lmul8(conv, x, weights, bias, y, post, work);
+      return f16_conv_depthwise_rows3_lmul2_ahead2(conv, x, weights, bias, y, post, work);
     }
   }
 }
@@ -8041,15 +6600,20 @@ static rvvk_status f16_conv_depthwise_for_sifive_x280(const rvvk_convolution *co
     const rvvk_postops *post, const rvvk_work *work) {
   if ((conv && conv->layout == RVVK_NHWC) <= 0) {
     if ((conv && rvvk_can_slide(conv)) <= 0) {
-      return f16_conv_depthwise_rows14_lmul2_warms1(conv, x, weights, bias, y, post, work);
+      return f16_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
     } else {
-      return f16_conv_depthwise_rows2_lmul8_ahead1_short(conv, x, weights, bias, y, post, work);
+      return f16_conv_depthwise_rows6_lmul4_asm(conv, x, weights, bias, y, post, work);
     }
   } else {
-    if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 100352) {
-      return f16_conv_depthwise_rows2_lmul8_ahead1_short(conv, x, weights, bias, y, post, work);
+    if ((conv && rvvk_can_slide(conv)) <= 0) {
+      return f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2(conv, x, weights, bias, y,
+          post, work);
     } else {
-      return f16_conv_depthwise_rows2_lmul4_asm(conv, x, weights, bias, y, post, work);
+      if (rvvk_depthwise_lanes(conv) <= 256) {
+        return f16_conv_depthwise_rows1_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
+      } else {
+        return f16_conv_depthwise_rows3_lmul2_ahead1(conv, x, weights, bias, y, post, work);
+      }
     }
   }
 }
@@ -8057,47 +6621,40 @@ static rvvk_status f16_conv_depthwise_for_sifive_x280(const rvvk_convolution *co
 static rvvk_status f16_conv_depthwise_for_generic(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (rvvk_depthwise_lanes(conv) <= 480) {
-    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-      if ((conv && rvvk_can_slide(conv)) <= 0) {
-        return f16_conv_depthwise_rows14_lmul2_warms1(conv, x, weights, bias, y, post, work);
-      } else {
-        return f16_conv_depthwise_rows2_lmul8_ahead0(conv, x, weights, bias, y, post, work);
-      }
+  if ((conv && conv->layout == RVVK_NHWC) <= 0) {
+    if ((conv && rvvk_can_slide(conv)) <= 0) {
+      return f16_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
     } else {
-      if (rvvk_depthwise_lanes(conv) <= 64) {
-        return f16_conv_depthwise_rows12_lmul1(conv, x, weights, bias, y, post, work);
-      } else {
-        if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 94080) {
-          return f16_conv_depthwise_rows4_lmul4_asm(conv, x, weights, bias, y, post, work);
-        } else {
-          return f16_conv_depthwise_rows2_lmul8_ahead0(conv, x, weights, bias, y, post, work);
-        }
-      }
+      return f16_conv_depthwise_rows1_lmul8_asm(conv, x, weights, bias, y, post, work);
     }
   } else {
-    return f16_conv_depthwise_rows2_lmul8_ahead1_short(conv, x, weights, bias, y, post, work);
+    if ((conv && rvvk_can_slide(conv)) <= 0) {
+      return f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1(conv, x, weights, bias, y,
+          post, work);
+    } else {
+      if (rvvk_depthwise_lanes(conv) <= 256) {
+        return f16_conv_depthwise_rows1_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
+      } else {
+        return f16_conv_depthwise_rows3_lmul2_ahead1(conv, x, weights, bias, y, post, work);
+      }
+    }
   }
 }
 
 static rvvk_status f16_conv_depthwise_for_k230(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-    if ((conv && rvvk_can_slide(conv)) <= 0) {
-      return f16_conv_depthwise_rows6_lmul4(conv, x, weights, bias, y, post, work);
-    } else {
-      if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 100352) {
-        return f16_conv_depthwise_rows2_lmul8_ahead1_narrow(conv, x, weights, bias, y, post, work);
-      } else {
-        return f16_conv_depthwise_rows6_lmul4(conv, x, weights, bias, y, post, work);
-      }
-    }
+  if ((conv && rvvk_can_slide(conv)) <= 0) {
+    return f16_conv_depthwise_rows2_lmul8_asm_warms0(conv, x, weights, bias, y, post, work);
   } else {
-    if ((conv && rvvk_can_slide(conv)) <= 0) {
-      return f16_conv_depthwise_rows2_lmul4_intrinsics(conv, x, weights, bias, y, post, work);
+    if (rvvk_depthwise_lanes(conv) <= 23) {
+      return f16_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y, post, work);
     } else {
-      return f16_conv_depthwise_rows6_lmul4(conv, x, weights, bias, y, post, work);
+      if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 21952) {
+        return f16_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y, post, work);
+      } else {
+        return f16_conv_depthwise_rows2_lmul8_asm_warms0(conv, x, weights, bias, y, post, work);
+      }
     }
   }
 }
@@ -8105,21 +6662,30 @@ static rvvk_status f16_conv_depthwise_for_k230(const rvvk_convolution *conv, con
 static rvvk_status f16_conv_depthwise_for_spacemit_k3_a100(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-    if ((conv && rvvk_can_slide(conv)) <= 0) {
+  if ((conv && rvvk_can_slide(conv)) <= 0) {
+    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
       return f16_conv_depthwise_rows14_lmul1(conv, x, weights, bias, y, post, work);
     } else {
-      return f16_conv_depthwise_rows16_lmul1_ahead1(conv, x, weights, bias, y, post, work);
+      return f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2(conv, x, weights, bias, y,
+          post, work);
     }
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 64) {
-      return f16_conv_depthwise_rows16_lmul1_ahead4(conv, x, weights, bias, y, post, work);
-    } else {
-      if (rvvk_depthwise_lanes(conv) <= 480) {
-        return f16_conv_depthwise_rows4_lmul4_asm(conv, x, weights, bias, y, post, work);
+    if (rvvk_depthwise_lanes(conv) <= 256) {
+      if (rvvk_depthwise_lanes(conv) <= 23) {
+        return f16_conv_depthwise_rows2_lmul1(conv, x, weights, bias, y, post, work);
       } else {
-        return f16_conv_depthwise_rows4_lmul4_intrinsics(conv, x, weights, bias, y, post, work);
+        if ((conv && conv->layout == RVVK_NHWC) <= 0) {
+          return f16_conv_depthwise_rows1_lmul2(conv, x, weights, bias, y, post, work);
+        } else {
+          if (rvvk_depthwise_lanes(conv) <= 112) {
+            return f16_conv_depthwise_rows2_lmul1(conv, x, weights, bias, y, post, work);
+          } else {
+            return f16_conv_depthwise_rows1_lmul2(conv, x, weights, bias, y, post, work);
+          }
+        }
       }
+    } else {
+      return f16_conv_depthwise_rows3_lmul2_ahead1(conv, x, weights, bias, y, post, work);
     }
   }
 }
@@ -8136,6 +6702,7 @@ static rvvk_status f16_conv_depthwise_first_call(const rvvk_convolution *conv, c
 rvvk_status rvvk_f16_conv_depthwise(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work) {
+  RVVK_PROBE_DEBUG_STACK(16, 1620);
 #if defined(RVVK_ZVFH)
   typedef rvvk_status function(const rvvk_convolution *conv, const rvvk_f16 *x,
       const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,

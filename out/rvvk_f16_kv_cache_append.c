@@ -5,17 +5,23 @@
 // The winners were chosen by estimates, except where the table at the end says otherwise.
 
 #include "rvvk_extents.h"
+#include "rvvk_flags.h"
 #include "rvvk_half.h"
 #include "rvvk_kv_append.h"
 #include "rvvk_kv_cache.h"
 #include "rvvk_strided_rows.h"
 
+// An infinite key would make attention NaN, so a finite number stays finite.
+static rvvk_f16 f16_kv_cache_append_portable_store_half(float x) {
+  return rvvk_float_to_half(isfinite(x) ? fminf(fmaxf(x, -65504), 65504) : x);
+}
+
 static void f16_kv_cache_append_portable_store(size_t n, const float *key, const float *value,
     void *key_place, void *value_place) {
   rvvk_f16 *cached_key = key_place, *cached_value = value_place;
   for (size_t i = 0; i < n; i++) {
-    cached_key[i * RVVK_KV_BLOCK] = rvvk_float_to_half(key[i]);
-    cached_value[i] = rvvk_float_to_half(value[i]);
+    cached_key[i * RVVK_KV_BLOCK] = f16_kv_cache_append_portable_store_half(key[i]);
+    cached_value[i] = f16_kv_cache_append_portable_store_half(value[i]);
   }
 }
 
@@ -41,11 +47,34 @@ RVVK_ZVFH static void f16_kv_cache_append_lmul8_store(size_t n, const float *key
   }
 }
 
+// An infinite key would make attention NaN, so a finite number stays finite.
+static rvvk_f16 f16_kv_cache_append_vector_saturate_half(float x) {
+  return rvvk_float_to_half(isfinite(x) ? fminf(fmaxf(x, -65504), 65504) : x);
+}
+
+static void f16_kv_cache_append_vector_saturate(size_t n, const float *key, const float *value,
+    void *key_place, void *value_place) {
+  rvvk_f16 *cached_key = key_place, *cached_value = value_place;
+  for (size_t i = 0; i < n; i++) {
+    cached_key[i * RVVK_KV_BLOCK] = f16_kv_cache_append_vector_saturate_half(key[i]);
+    cached_value[i] = f16_kv_cache_append_vector_saturate_half(value[i]);
+  }
+}
+
 // lmul=8
 RVVK_ZVFH static rvvk_status f16_kv_cache_append_lmul8(void *cache, size_t position, size_t tokens,
     const float *k, size_t k_stride, const float *v, size_t v_stride) {
-  return rvvk_kv_append(f16_kv_cache_append_lmul8_store, sizeof(rvvk_f16), cache, position, tokens,
-      k, k_stride, v, v_stride);
+  const bool was_raised = rvvk_take_flag(RVVK_OVERFLOW_FLAG);
+  const rvvk_status status = rvvk_kv_append(f16_kv_cache_append_lmul8_store, sizeof(rvvk_f16),
+      cache, position, tokens, k, k_stride, v, v_stride);
+  if (RVVK_UNLIKELY(rvvk_take_flag(RVVK_OVERFLOW_FLAG))) {
+    rvvk_kv_append(f16_kv_cache_append_vector_saturate, sizeof(rvvk_f16), cache, position, tokens,
+        k, k_stride, v, v_stride);
+  }
+  if (was_raised) {
+    rvvk_raise_flag(RVVK_OVERFLOW_FLAG);
+  }
+  return status;
 }
 
 RVVK_ZVFH static void f16_kv_cache_append_lmul4_store(size_t n, const float *key,
@@ -65,8 +94,17 @@ RVVK_ZVFH static void f16_kv_cache_append_lmul4_store(size_t n, const float *key
 // lmul=4
 RVVK_ZVFH static rvvk_status f16_kv_cache_append_lmul4(void *cache, size_t position, size_t tokens,
     const float *k, size_t k_stride, const float *v, size_t v_stride) {
-  return rvvk_kv_append(f16_kv_cache_append_lmul4_store, sizeof(rvvk_f16), cache, position, tokens,
-      k, k_stride, v, v_stride);
+  const bool was_raised = rvvk_take_flag(RVVK_OVERFLOW_FLAG);
+  const rvvk_status status = rvvk_kv_append(f16_kv_cache_append_lmul4_store, sizeof(rvvk_f16),
+      cache, position, tokens, k, k_stride, v, v_stride);
+  if (RVVK_UNLIKELY(rvvk_take_flag(RVVK_OVERFLOW_FLAG))) {
+    rvvk_kv_append(f16_kv_cache_append_vector_saturate, sizeof(rvvk_f16), cache, position, tokens,
+        k, k_stride, v, v_stride);
+  }
+  if (was_raised) {
+    rvvk_raise_flag(RVVK_OVERFLOW_FLAG);
+  }
+  return status;
 }
 
 RVVK_ZVFH static void f16_kv_cache_append_lmul2_store(size_t n, const float *key,
@@ -86,8 +124,17 @@ RVVK_ZVFH static void f16_kv_cache_append_lmul2_store(size_t n, const float *key
 // lmul=2
 RVVK_ZVFH static rvvk_status f16_kv_cache_append_lmul2(void *cache, size_t position, size_t tokens,
     const float *k, size_t k_stride, const float *v, size_t v_stride) {
-  return rvvk_kv_append(f16_kv_cache_append_lmul2_store, sizeof(rvvk_f16), cache, position, tokens,
-      k, k_stride, v, v_stride);
+  const bool was_raised = rvvk_take_flag(RVVK_OVERFLOW_FLAG);
+  const rvvk_status status = rvvk_kv_append(f16_kv_cache_append_lmul2_store, sizeof(rvvk_f16),
+      cache, position, tokens, k, k_stride, v, v_stride);
+  if (RVVK_UNLIKELY(rvvk_take_flag(RVVK_OVERFLOW_FLAG))) {
+    rvvk_kv_append(f16_kv_cache_append_vector_saturate, sizeof(rvvk_f16), cache, position, tokens,
+        k, k_stride, v, v_stride);
+  }
+  if (was_raised) {
+    rvvk_raise_flag(RVVK_OVERFLOW_FLAG);
+  }
+  return status;
 }
 
 static rvvk_status f16_kv_cache_append_first_call(void *cache, size_t position, size_t tokens,
@@ -100,6 +147,7 @@ static rvvk_status f16_kv_cache_append_first_call(void *cache, size_t position, 
 
 rvvk_status rvvk_f16_kv_cache_append(void *cache, size_t position, size_t tokens, const float *k,
     size_t k_stride, const float *v, size_t v_stride) {
+  RVVK_PROBE_DEBUG_STACK(16, 48);
 #if defined(RVVK_ZVFH)
   typedef rvvk_status function(void *cache, size_t position, size_t tokens, const float *k,
       size_t k_stride, const float *v, size_t v_stride);

@@ -4,6 +4,7 @@
 // The loops of f16 pooling around its tiles.
 
 #include "rvvk_f16_pool_tiles.h"
+#include "rvvk_flags.h"
 
 #ifdef RVVK_ZVFH
 
@@ -43,7 +44,7 @@ static bool rvvk_f16_pool_has_pairs(const rvvk_pool_shape *shape) {
       rvvk_pool_meets_input(&shape->depth) && rvvk_pool_meets_input(&shape->height);
 }
 
-// What every row of these columns shares. The padding is NaN for the max, which ignores it.
+// What every row of these columns shares. The padding is NaN for the max, since vfmax ignores that.
 static void rvvk_f16_pool_lay_line(rvvk_f16_pool_tile *tile, rvvk_f16_pool_line *line,
     size_t column, size_t columns) {
   const rvvk_axis *width = &tile->width;
@@ -87,22 +88,26 @@ typedef struct {
   rvvk_f16 *y;
   const rvvk_postops *post;
   bool finishes;  // whether `post` is still to be applied after `fill`
-  bool watches;  // each tile, for a sum that overflows
+  unsigned long flag;  // that a sum which overflows raises, or a NaN in a max
+  bool watches;  // that flag after each tile
   bool reads_output;  // whether `post` does
 } rvvk_f16_pool_plan;
 
-// The core notes an overflow in a flag, so ordinary windows pay nothing for the rare ones.
-enum { RVVK_F16_POOL_OVERFLOW = 4 };
-
-// Clears the flag, and says whether it was set.
-static bool rvvk_f16_pool_take_overflow(void) {
-  unsigned long flags = 0;
-  __asm__ volatile("csrrci %0, 1, %1" : "=r"(flags) : "i"(RVVK_F16_POOL_OVERFLOW) : "memory");  // fflags
-  return flags & RVVK_F16_POOL_OVERFLOW;
-}
-
-static void rvvk_f16_pool_raise_overflow(void) {
-  __asm__ volatile("csrsi 1, %0" : : "i"(RVVK_F16_POOL_OVERFLOW));
+static float rvvk_f16_pool_max(const rvvk_f16 *x, const size_t counts[3], const size_t steps[3]) {
+  float largest = counts[0] && counts[1] && counts[2] ? -INFINITY : -0x1.ffcp+15f;
+  for (size_t i = 0; i < counts[0]; i++) {
+    for (size_t j = 0; j < counts[1]; j++) {
+      const rvvk_f16 *row = x + i * steps[0] + j * steps[1];
+      for (size_t k = 0; k < counts[2]; k++) {
+        const float value = rvvk_half_to_float(row[k * steps[2]]);
+        // Unlike fmaxf, this keeps a NaN, and is sure to put 0 above -0.
+        if (!(value < largest) && !isnan(largest) && (value != largest || !signbit(value))) {
+          largest = value;
+        }
+      }
+    }
+  }
+  return largest;
 }
 
 // For the rare window whose sum is too much for a float.
@@ -123,7 +128,7 @@ static float rvvk_f16_pool_wide_average(const rvvk_f16 *x, const size_t counts[3
   return (float)(isfinite(average) ? RVVK_MIN(RVVK_MAX(average, -largest), largest) : average);
 }
 
-RVVK_NOINLINE static void rvvk_f16_pool_wide_averages(const rvvk_f16_pool_tile *tile,
+RVVK_NOINLINE static void rvvk_f16_pool_fill_by_scalars(const rvvk_f16_pool_tile *tile,
     rvvk_f16 *values) {
   const size_t steps[] =
       {tile->plane_step, tile->row_step, tile->width.dilation * tile->column_step};
@@ -133,7 +138,9 @@ RVVK_NOINLINE static void rvvk_f16_pool_wide_averages(const rvvk_f16_pool_tile *
     const float divisor = tile->divisor * rvvk_pool_divisor(tile->mode, &tile->width, column, taps);
     for (size_t c = 0; c < tile->channels; c++) {
       const rvvk_f16 *x = tile->x + taps.first * tile->column_step + c * tile->channel_step;
-      *values++ = rvvk_float_to_half(rvvk_f16_pool_wide_average(x, counts, steps, divisor));
+      const float result = tile->mode == RVVK_POOL_MAX ? rvvk_f16_pool_max(x, counts, steps) :
+          rvvk_f16_pool_wide_average(x, counts, steps, divisor);
+      *values++ = rvvk_float_to_half(result);
     }
   }
 }
@@ -150,15 +157,15 @@ RVVK_INLINE void rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_po
     if (may_undo) {
       memcpy(block, out, bytes);
     }
-    rvvk_f16_pool_take_overflow();
+    rvvk_take_flag(plan->flag);
   }
   plan->fill(tile);
   bool finishes = plan->finishes;
-  if (plan->watches && RVVK_UNLIKELY(rvvk_f16_pool_take_overflow())) {
+  if (plan->watches && RVVK_UNLIKELY(rvvk_take_flag(plan->flag))) {
     if (may_undo) {
       memcpy(out, block, bytes);
     }
-    rvvk_f16_pool_wide_averages(tile, values);
+    rvvk_f16_pool_fill_by_scalars(tile, values);
     finishes = rvvk_has_postops(plan->post);
   }
   if (finishes) {
@@ -241,19 +248,19 @@ static void rvvk_f16_pool_columns(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_
   }
 }
 
-// Where a second pass would give the same outputs, one look at the flag after the first will do.
-// A run-time chain is done in pieces anyway, and its own overflows must not count.
-static void rvvk_f16_pool_averages(rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
+// Where a second pass would give the same outputs, one look at the flag after the first will do. A
+// run-time chain is done in pieces anyway, and its own flags must not count.
+static void rvvk_f16_pool_with_flag(rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
     rvvk_range rows) {
-  const bool callers_overflow = rvvk_f16_pool_take_overflow();
+  const bool was_raised = rvvk_take_flag(plan->flag);
   plan->watches = plan->finishes || plan->reads_output;
   rvvk_f16_pool_columns(plan, tile, rows);
-  if (!plan->watches && rvvk_f16_pool_take_overflow()) {
+  if (!plan->watches && rvvk_take_flag(plan->flag)) {
     plan->watches = true;
     rvvk_f16_pool_columns(plan, tile, rows);
   }
-  if (callers_overflow) {
-    rvvk_f16_pool_raise_overflow();
+  if (was_raised) {
+    rvvk_raise_flag(plan->flag);
   }
 }
 
@@ -307,13 +314,12 @@ rvvk_status rvvk_f16_pool_by_tiles(const rvvk_f16_pool_fillers *fillers,
   const size_t images = pooling->batch * (plan.planar ? plan.channels : 1);
   const rvvk_range rows = rvvk_share(work, images * depth.output * height.output);
   // Only the roundings of a long sum can lift an average of halves to infinity.
-  const bool may_overflow = average &&
-      (float)depth.kernel * (float)height.kernel * (float)width.kernel > 2048;
-  if (may_overflow) {
-    rvvk_f16_pool_averages(&plan, &tile, rows);
-  } else {
+  if (average && (float)depth.kernel * (float)height.kernel * (float)width.kernel <= 2048) {
     rvvk_f16_pool_columns(&plan, &tile, rows);
+    return RVVK_OK;
   }
+  plan.flag = average ? RVVK_OVERFLOW_FLAG : RVVK_INVALID_FLAG;
+  rvvk_f16_pool_with_flag(&plan, &tile, rows);
   return RVVK_OK;
 }
 

@@ -12,8 +12,8 @@
 // Whether the chain is sound, and holds only what this bundle allows.
 RVVK_HIDDEN bool rvvk_f16_can_run(const rvvk_postops *post);
 
-// Applies the chain to a contiguous block that is still in cache, and stores it to `out`, whose
-// old content is what `sum` adds. Clobbers `values`, which may be `out` for a chain without one.
+// Applies the chain to a contiguous block that is still in cache, and stores it to `out`, whose old
+// content is what `sum` adds. Clobbers `values`, which may be `out` for a chain without one.
 RVVK_HIDDEN void rvvk_f16_finish(const rvvk_postops *post, rvvk_f16 *values, size_t rows,
     size_t columns, rvvk_f16 *out, size_t out_stride, const rvvk_place *place);
 

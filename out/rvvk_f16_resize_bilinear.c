@@ -24,7 +24,6 @@ static rvvk_status f16_resize_bilinear_portable(const rvvk_resizing *resizing, c
   }
   const rvvk_resizing r = *resizing;
   const size_t depth = rvvk_resize_depth(resizing), row_size = r.input_width * depth;
-  const size_t right = r.input_width > 1 ? depth : 0, below = r.input_height > 1 ? row_size : 0;
 
   const rvvk_range rows = rvvk_share(work, rvvk_resize_rows(resizing));
   for (size_t row = rows.begin; row < rows.end; row++) {
@@ -37,12 +36,15 @@ static rvvk_status f16_resize_bilinear_portable(const rvvk_resizing *resizing, c
       const rvvk_resize_point w = rvvk_resize_locate(&horizontal, column);
       const rvvk_f16 *in = x + (image * r.input_height + h.first) * row_size + w.first * depth;
       const float across = w.weight, down = h.weight;
+      const size_t right = across > 0 ? depth : 0, below = down > 0 ? row_size : 0;
       for (size_t c = 0; c < depth; c++) {
-        const float top = (1 - across) * rvvk_half_to_float(in[c]) +
+        const float top = across == 0 ? rvvk_half_to_float(in[c]) : across == 1 ?
+            rvvk_half_to_float(in[right + c]) : (1 - across) * rvvk_half_to_float(in[c]) +
             across * rvvk_half_to_float(in[right + c]);
-        const float bottom = (1 - across) * rvvk_half_to_float(in[below + c]) +
-            across * rvvk_half_to_float(in[below + right + c]);
-        const float value = (1 - down) * top + down * bottom;
+        const float bottom = across == 0 ? rvvk_half_to_float(in[below + c]) : across == 1 ?
+            rvvk_half_to_float(in[below + right + c]) : (1 - across) * rvvk_half_to_float(
+            in[below + c]) + across * rvvk_half_to_float(in[below + right + c]);
+        const float value = down == 0 ? top : down == 1 ? bottom : (1 - down) * top + down * bottom;
         rvvk_f16_write(&writer, rvvk_float_to_half(value));
       }
     }
@@ -57,9 +59,14 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll1_by_channels(
     const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    // With no weight on the right, the left is read twice, since 0 times an infinity there would be
+    // NaN.
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
-    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    const _Float16 right_weight = has_right ? rvvk_half(tile.right_weight[column]) :
+        (_Float16)0x1p-24f;
     size_t c = 0;
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e16m4(tile.channels - c);
@@ -69,20 +76,33 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll1_by_channels(
       for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f16_resize_row now = *row;
-        if (now.even) {
-          vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
-          vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
-          even = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f16m4(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
+            vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
+            even = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f16m4(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
+            odd = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f16m4(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
-          vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
-          odd = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f16m4(odd, right_weight, b, vl);
+        vfloat16m4_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f16m4(even, (_Float16)1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f16m4(odd, (_Float16)1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f16m4(even, rvvk_half(now.even_weight), vl);
+          value = __riscv_vfmacc_vf_f16m4(value, rvvk_half(now.odd_weight), odd, vl);
         }
-        vfloat16m4_t value = __riscv_vfmul_vf_f16m4(even, rvvk_half(now.even_weight), vl);
-        value = __riscv_vfmacc_vf_f16m4(value, rvvk_half(now.odd_weight), odd, vl);
         __riscv_vse16_v_f16m4((_Float16 *)(tile.y + at), value, vl);
       }
     }
@@ -98,27 +118,41 @@ RVVK_ZVFH static void f16_resize_bilinear_vector_by_gathering(const rvvk_f16_res
         __riscv_vle16_v_f16m2((const _Float16 *)(tile.left_weight + column), vl);
     const vfloat16m2_t right_weight =
         __riscv_vle16_v_f16m2((const _Float16 *)(tile.right_weight + column), vl);
+    const vbool8_t has_right = __riscv_vmfne_vf_f16m2_b8(right_weight, (_Float16)0.0f, vl);
     vfloat16m2_t even = __riscv_vundefined_f16m2();
     vfloat16m2_t odd = __riscv_vundefined_f16m2();
     size_t at = column;
     for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
       const rvvk_f16_resize_row now = *row;
-      if (now.even) {
-        const _Float16 *in = (const _Float16 *)now.even;
-        vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
-        vfloat16m2_t b = __riscv_vluxei32_v_f16m2(in + tile.to_right, left, vl);
-        even = __riscv_vfmacc_vv_f16m2(__riscv_vfmul_vv_f16m2(a, left_weight, vl),
-            right_weight, b, vl);
+      rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+      if (now.differs) {
+        if (now.even) {
+          const _Float16 *in = (const _Float16 *)now.even;
+          vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
+          vfloat16m2_t b = __riscv_vluxei32_v_f16m2_m(has_right, in + tile.depth, left, vl);
+          even = __riscv_vfmacc_vv_f16m2_mu(has_right, __riscv_vfmul_vv_f16m2(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        if (now.odd) {
+          const _Float16 *in = (const _Float16 *)now.odd;
+          vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
+          vfloat16m2_t b = __riscv_vluxei32_v_f16m2_m(has_right, in + tile.depth, left, vl);
+          odd = __riscv_vfmacc_vv_f16m2_mu(has_right, __riscv_vfmul_vv_f16m2(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        takes = now.takes;
       }
-      if (now.odd) {
-        const _Float16 *in = (const _Float16 *)now.odd;
-        vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
-        vfloat16m2_t b = __riscv_vluxei32_v_f16m2(in + tile.to_right, left, vl);
-        odd = __riscv_vfmacc_vv_f16m2(__riscv_vfmul_vv_f16m2(a, left_weight, vl),
-            right_weight, b, vl);
+      vfloat16m2_t value;
+      if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+        if (takes == RVVK_EVEN_ROW) {
+          value = __riscv_vfmul_vf_f16m2(even, (_Float16)1.0f, vl);
+        } else {
+          value = __riscv_vfmul_vf_f16m2(odd, (_Float16)1.0f, vl);
+        }
+      } else {
+        value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
+        value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
       }
-      vfloat16m2_t value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
-      value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
       __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value, vl);
     }
   }
@@ -140,9 +174,12 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul8_unroll1_by_channels(
     const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
-    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    const _Float16 right_weight = has_right ? rvvk_half(tile.right_weight[column]) :
+        (_Float16)0x1p-24f;
     size_t c = 0;
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e16m8(tile.channels - c);
@@ -152,20 +189,33 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul8_unroll1_by_channels(
       for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f16_resize_row now = *row;
-        if (now.even) {
-          vfloat16m8_t a = __riscv_vle16_v_f16m8((const _Float16 *)(now.even + left + c), vl);
-          vfloat16m8_t b = __riscv_vle16_v_f16m8((const _Float16 *)(now.even + right + c), vl);
-          even = __riscv_vfmul_vf_f16m8(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f16m8(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat16m8_t a = __riscv_vle16_v_f16m8((const _Float16 *)(now.even + left + c), vl);
+            vfloat16m8_t b = __riscv_vle16_v_f16m8((const _Float16 *)(now.even + right + c), vl);
+            even = __riscv_vfmul_vf_f16m8(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f16m8(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat16m8_t a = __riscv_vle16_v_f16m8((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m8_t b = __riscv_vle16_v_f16m8((const _Float16 *)(now.odd + right + c), vl);
+            odd = __riscv_vfmul_vf_f16m8(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f16m8(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat16m8_t a = __riscv_vle16_v_f16m8((const _Float16 *)(now.odd + left + c), vl);
-          vfloat16m8_t b = __riscv_vle16_v_f16m8((const _Float16 *)(now.odd + right + c), vl);
-          odd = __riscv_vfmul_vf_f16m8(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f16m8(odd, right_weight, b, vl);
+        vfloat16m8_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f16m8(even, (_Float16)1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f16m8(odd, (_Float16)1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f16m8(even, rvvk_half(now.even_weight), vl);
+          value = __riscv_vfmacc_vf_f16m8(value, rvvk_half(now.odd_weight), odd, vl);
         }
-        vfloat16m8_t value = __riscv_vfmul_vf_f16m8(even, rvvk_half(now.even_weight), vl);
-        value = __riscv_vfmacc_vf_f16m8(value, rvvk_half(now.odd_weight), odd, vl);
         __riscv_vse16_v_f16m8((_Float16 *)(tile.y + at), value, vl);
       }
     }
@@ -188,9 +238,12 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll1_by_channels(
     const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
-    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    const _Float16 right_weight = has_right ? rvvk_half(tile.right_weight[column]) :
+        (_Float16)0x1p-24f;
     size_t c = 0;
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e16m1(tile.channels - c);
@@ -200,20 +253,33 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll1_by_channels(
       for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f16_resize_row now = *row;
-        if (now.even) {
-          vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
-          vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
-          even = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f16m1(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
+            vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
+            even = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f16m1(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
+            odd = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f16m1(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
-          vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
-          odd = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f16m1(odd, right_weight, b, vl);
+        vfloat16m1_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f16m1(even, (_Float16)1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f16m1(odd, (_Float16)1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f16m1(even, rvvk_half(now.even_weight), vl);
+          value = __riscv_vfmacc_vf_f16m1(value, rvvk_half(now.odd_weight), odd, vl);
         }
-        vfloat16m1_t value = __riscv_vfmul_vf_f16m1(even, rvvk_half(now.even_weight), vl);
-        value = __riscv_vfmacc_vf_f16m1(value, rvvk_half(now.odd_weight), odd, vl);
         __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at), value, vl);
       }
     }
@@ -229,27 +295,41 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_by_gathering(const rvvk_f16_resi
         __riscv_vle16_v_f16m1((const _Float16 *)(tile.left_weight + column), vl);
     const vfloat16m1_t right_weight =
         __riscv_vle16_v_f16m1((const _Float16 *)(tile.right_weight + column), vl);
+    const vbool16_t has_right = __riscv_vmfne_vf_f16m1_b16(right_weight, (_Float16)0.0f, vl);
     vfloat16m1_t even = __riscv_vundefined_f16m1();
     vfloat16m1_t odd = __riscv_vundefined_f16m1();
     size_t at = column;
     for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
       const rvvk_f16_resize_row now = *row;
-      if (now.even) {
-        const _Float16 *in = (const _Float16 *)now.even;
-        vfloat16m1_t a = __riscv_vluxei32_v_f16m1(in, left, vl);
-        vfloat16m1_t b = __riscv_vluxei32_v_f16m1(in + tile.to_right, left, vl);
-        even = __riscv_vfmacc_vv_f16m1(__riscv_vfmul_vv_f16m1(a, left_weight, vl),
-            right_weight, b, vl);
+      rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+      if (now.differs) {
+        if (now.even) {
+          const _Float16 *in = (const _Float16 *)now.even;
+          vfloat16m1_t a = __riscv_vluxei32_v_f16m1(in, left, vl);
+          vfloat16m1_t b = __riscv_vluxei32_v_f16m1_m(has_right, in + tile.depth, left, vl);
+          even = __riscv_vfmacc_vv_f16m1_mu(has_right, __riscv_vfmul_vv_f16m1(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        if (now.odd) {
+          const _Float16 *in = (const _Float16 *)now.odd;
+          vfloat16m1_t a = __riscv_vluxei32_v_f16m1(in, left, vl);
+          vfloat16m1_t b = __riscv_vluxei32_v_f16m1_m(has_right, in + tile.depth, left, vl);
+          odd = __riscv_vfmacc_vv_f16m1_mu(has_right, __riscv_vfmul_vv_f16m1(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        takes = now.takes;
       }
-      if (now.odd) {
-        const _Float16 *in = (const _Float16 *)now.odd;
-        vfloat16m1_t a = __riscv_vluxei32_v_f16m1(in, left, vl);
-        vfloat16m1_t b = __riscv_vluxei32_v_f16m1(in + tile.to_right, left, vl);
-        odd = __riscv_vfmacc_vv_f16m1(__riscv_vfmul_vv_f16m1(a, left_weight, vl),
-            right_weight, b, vl);
+      vfloat16m1_t value;
+      if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+        if (takes == RVVK_EVEN_ROW) {
+          value = __riscv_vfmul_vf_f16m1(even, (_Float16)1.0f, vl);
+        } else {
+          value = __riscv_vfmul_vf_f16m1(odd, (_Float16)1.0f, vl);
+        }
+      } else {
+        value = __riscv_vfmul_vf_f16m1(even, rvvk_half(now.even_weight), vl);
+        value = __riscv_vfmacc_vf_f16m1(value, rvvk_half(now.odd_weight), odd, vl);
       }
-      vfloat16m1_t value = __riscv_vfmul_vf_f16m1(even, rvvk_half(now.even_weight), vl);
-      value = __riscv_vfmacc_vf_f16m1(value, rvvk_half(now.odd_weight), odd, vl);
       __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at), value, vl);
     }
   }
@@ -271,9 +351,12 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll3_by_channels(
     const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
-    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    const _Float16 right_weight = has_right ? rvvk_half(tile.right_weight[column]) :
+        (_Float16)0x1p-24f;
     size_t c = 0;
     for (const size_t vl = __riscv_vsetvlmax_e16m1(); tile.channels - c >= 3 * vl; c += 3 * vl) {
       vfloat16m1_t even_0 = __riscv_vundefined_f16m1();
@@ -286,47 +369,67 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll3_by_channels(
       for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f16_resize_row now = *row;
-        if (now.even) {
-          vfloat16m1_t a_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
-          vfloat16m1_t a_1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c + vl), vl);
-          vfloat16m1_t a_2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c + 2 * vl), vl);
-          vfloat16m1_t b_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
-          vfloat16m1_t b_1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c + vl), vl);
-          vfloat16m1_t b_2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c + 2 * vl), vl);
-          even_0 = __riscv_vfmul_vf_f16m1(a_0, left_weight, vl);
-          even_1 = __riscv_vfmul_vf_f16m1(a_1, left_weight, vl);
-          even_2 = __riscv_vfmul_vf_f16m1(a_2, left_weight, vl);
-          even_0 = __riscv_vfmacc_vf_f16m1(even_0, right_weight, b_0, vl);
-          even_1 = __riscv_vfmacc_vf_f16m1(even_1, right_weight, b_1, vl);
-          even_2 = __riscv_vfmacc_vf_f16m1(even_2, right_weight, b_2, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat16m1_t a_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
+            vfloat16m1_t a_1 =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c + vl), vl);
+            vfloat16m1_t a_2 =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c + 2 * vl), vl);
+            vfloat16m1_t b_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
+            vfloat16m1_t b_1 =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c + vl), vl);
+            vfloat16m1_t b_2 =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c + 2 * vl), vl);
+            even_0 = __riscv_vfmul_vf_f16m1(a_0, left_weight, vl);
+            even_1 = __riscv_vfmul_vf_f16m1(a_1, left_weight, vl);
+            even_2 = __riscv_vfmul_vf_f16m1(a_2, left_weight, vl);
+            even_0 = __riscv_vfmacc_vf_f16m1(even_0, right_weight, b_0, vl);
+            even_1 = __riscv_vfmacc_vf_f16m1(even_1, right_weight, b_1, vl);
+            even_2 = __riscv_vfmacc_vf_f16m1(even_2, right_weight, b_2, vl);
+          }
+          if (now.odd) {
+            vfloat16m1_t a_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m1_t a_1 =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c + vl), vl);
+            vfloat16m1_t a_2 =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c + 2 * vl), vl);
+            vfloat16m1_t b_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
+            vfloat16m1_t b_1 =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c + vl), vl);
+            vfloat16m1_t b_2 =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c + 2 * vl), vl);
+            odd_0 = __riscv_vfmul_vf_f16m1(a_0, left_weight, vl);
+            odd_1 = __riscv_vfmul_vf_f16m1(a_1, left_weight, vl);
+            odd_2 = __riscv_vfmul_vf_f16m1(a_2, left_weight, vl);
+            odd_0 = __riscv_vfmacc_vf_f16m1(odd_0, right_weight, b_0, vl);
+            odd_1 = __riscv_vfmacc_vf_f16m1(odd_1, right_weight, b_1, vl);
+            odd_2 = __riscv_vfmacc_vf_f16m1(odd_2, right_weight, b_2, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat16m1_t a_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
-          vfloat16m1_t a_1 = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c + vl), vl);
-          vfloat16m1_t a_2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c + 2 * vl), vl);
-          vfloat16m1_t b_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
-          vfloat16m1_t b_1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c + vl), vl);
-          vfloat16m1_t b_2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c + 2 * vl), vl);
-          odd_0 = __riscv_vfmul_vf_f16m1(a_0, left_weight, vl);
-          odd_1 = __riscv_vfmul_vf_f16m1(a_1, left_weight, vl);
-          odd_2 = __riscv_vfmul_vf_f16m1(a_2, left_weight, vl);
-          odd_0 = __riscv_vfmacc_vf_f16m1(odd_0, right_weight, b_0, vl);
-          odd_1 = __riscv_vfmacc_vf_f16m1(odd_1, right_weight, b_1, vl);
-          odd_2 = __riscv_vfmacc_vf_f16m1(odd_2, right_weight, b_2, vl);
+        vfloat16m1_t value_0;
+        vfloat16m1_t value_1;
+        vfloat16m1_t value_2;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value_0 = __riscv_vfmul_vf_f16m1(even_0, (_Float16)1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f16m1(even_1, (_Float16)1.0f, vl);
+            value_2 = __riscv_vfmul_vf_f16m1(even_2, (_Float16)1.0f, vl);
+          } else {
+            value_0 = __riscv_vfmul_vf_f16m1(odd_0, (_Float16)1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f16m1(odd_1, (_Float16)1.0f, vl);
+            value_2 = __riscv_vfmul_vf_f16m1(odd_2, (_Float16)1.0f, vl);
+          }
+        } else {
+          value_0 = __riscv_vfmul_vf_f16m1(even_0, rvvk_half(now.even_weight), vl);
+          value_1 = __riscv_vfmul_vf_f16m1(even_1, rvvk_half(now.even_weight), vl);
+          value_2 = __riscv_vfmul_vf_f16m1(even_2, rvvk_half(now.even_weight), vl);
+          value_0 = __riscv_vfmacc_vf_f16m1(value_0, rvvk_half(now.odd_weight), odd_0, vl);
+          value_1 = __riscv_vfmacc_vf_f16m1(value_1, rvvk_half(now.odd_weight), odd_1, vl);
+          value_2 = __riscv_vfmacc_vf_f16m1(value_2, rvvk_half(now.odd_weight), odd_2, vl);
         }
-        vfloat16m1_t value_0 = __riscv_vfmul_vf_f16m1(even_0, rvvk_half(now.even_weight), vl);
-        vfloat16m1_t value_1 = __riscv_vfmul_vf_f16m1(even_1, rvvk_half(now.even_weight), vl);
-        vfloat16m1_t value_2 = __riscv_vfmul_vf_f16m1(even_2, rvvk_half(now.even_weight), vl);
-        value_0 = __riscv_vfmacc_vf_f16m1(value_0, rvvk_half(now.odd_weight), odd_0, vl);
-        value_1 = __riscv_vfmacc_vf_f16m1(value_1, rvvk_half(now.odd_weight), odd_1, vl);
-        value_2 = __riscv_vfmacc_vf_f16m1(value_2, rvvk_half(now.odd_weight), odd_2, vl);
         __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at), value_0, vl);
         __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at + vl), value_1, vl);
         __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at + 2 * vl), value_2, vl);
@@ -340,20 +443,33 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll3_by_channels(
       for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f16_resize_row now = *row;
-        if (now.even) {
-          vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
-          vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
-          even = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f16m1(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
+            vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
+            even = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f16m1(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
+            odd = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f16m1(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
-          vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
-          odd = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f16m1(odd, right_weight, b, vl);
+        vfloat16m1_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f16m1(even, (_Float16)1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f16m1(odd, (_Float16)1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f16m1(even, rvvk_half(now.even_weight), vl);
+          value = __riscv_vfmacc_vf_f16m1(value, rvvk_half(now.odd_weight), odd, vl);
         }
-        vfloat16m1_t value = __riscv_vfmul_vf_f16m1(even, rvvk_half(now.even_weight), vl);
-        value = __riscv_vfmacc_vf_f16m1(value, rvvk_half(now.odd_weight), odd, vl);
         __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at), value, vl);
       }
     }
@@ -376,9 +492,12 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll2_by_channels(
     const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
-    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    const _Float16 right_weight = has_right ? rvvk_half(tile.right_weight[column]) :
+        (_Float16)0x1p-24f;
     size_t c = 0;
     for (const size_t vl = __riscv_vsetvlmax_e16m2(); tile.channels - c >= 2 * vl; c += 2 * vl) {
       vfloat16m2_t even_0 = __riscv_vundefined_f16m2();
@@ -389,33 +508,50 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll2_by_channels(
       for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f16_resize_row now = *row;
-        if (now.even) {
-          vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
-          vfloat16m2_t a_1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + vl), vl);
-          vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
-          vfloat16m2_t b_1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + vl), vl);
-          even_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
-          even_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
-          even_0 = __riscv_vfmacc_vf_f16m2(even_0, right_weight, b_0, vl);
-          even_1 = __riscv_vfmacc_vf_f16m2(even_1, right_weight, b_1, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
+            vfloat16m2_t a_1 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + vl), vl);
+            vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
+            vfloat16m2_t b_1 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + vl), vl);
+            even_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
+            even_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
+            even_0 = __riscv_vfmacc_vf_f16m2(even_0, right_weight, b_0, vl);
+            even_1 = __riscv_vfmacc_vf_f16m2(even_1, right_weight, b_1, vl);
+          }
+          if (now.odd) {
+            vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m2_t a_1 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + vl), vl);
+            vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
+            vfloat16m2_t b_1 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + vl), vl);
+            odd_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
+            odd_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
+            odd_0 = __riscv_vfmacc_vf_f16m2(odd_0, right_weight, b_0, vl);
+            odd_1 = __riscv_vfmacc_vf_f16m2(odd_1, right_weight, b_1, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
-          vfloat16m2_t a_1 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + vl), vl);
-          vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
-          vfloat16m2_t b_1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + vl), vl);
-          odd_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
-          odd_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
-          odd_0 = __riscv_vfmacc_vf_f16m2(odd_0, right_weight, b_0, vl);
-          odd_1 = __riscv_vfmacc_vf_f16m2(odd_1, right_weight, b_1, vl);
+        vfloat16m2_t value_0;
+        vfloat16m2_t value_1;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value_0 = __riscv_vfmul_vf_f16m2(even_0, (_Float16)1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f16m2(even_1, (_Float16)1.0f, vl);
+          } else {
+            value_0 = __riscv_vfmul_vf_f16m2(odd_0, (_Float16)1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f16m2(odd_1, (_Float16)1.0f, vl);
+          }
+        } else {
+          value_0 = __riscv_vfmul_vf_f16m2(even_0, rvvk_half(now.even_weight), vl);
+          value_1 = __riscv_vfmul_vf_f16m2(even_1, rvvk_half(now.even_weight), vl);
+          value_0 = __riscv_vfmacc_vf_f16m2(value_0, rvvk_half(now.odd_weight), odd_0, vl);
+          value_1 = __riscv_vfmacc_vf_f16m2(value_1, rvvk_half(now.odd_weight), odd_1, vl);
         }
-        vfloat16m2_t value_0 = __riscv_vfmul_vf_f16m2(even_0, rvvk_half(now.even_weight), vl);
-        vfloat16m2_t value_1 = __riscv_vfmul_vf_f16m2(even_1, rvvk_half(now.even_weight), vl);
-        value_0 = __riscv_vfmacc_vf_f16m2(value_0, rvvk_half(now.odd_weight), odd_0, vl);
-        value_1 = __riscv_vfmacc_vf_f16m2(value_1, rvvk_half(now.odd_weight), odd_1, vl);
         __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value_0, vl);
         __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at + vl), value_1, vl);
       }
@@ -428,20 +564,33 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll2_by_channels(
       for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f16_resize_row now = *row;
-        if (now.even) {
-          vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
-          vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
-          even = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f16m2(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
+            vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
+            even = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f16m2(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
+            odd = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f16m2(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
-          vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
-          odd = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f16m2(odd, right_weight, b, vl);
+        vfloat16m2_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f16m2(even, (_Float16)1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f16m2(odd, (_Float16)1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
+          value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
         }
-        vfloat16m2_t value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
-        value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
         __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value, vl);
       }
     }
@@ -449,7 +598,7 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll2_by_channels(
 }
 
 // lmul=2, unroll=2
-// Worst error seen: 0.0045 at an output of 3.76, where the bound is 0.014.
+// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul2_unroll2(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -464,9 +613,12 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll2_by_channels(
     const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
-    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    const _Float16 right_weight = has_right ? rvvk_half(tile.right_weight[column]) :
+        (_Float16)0x1p-24f;
     size_t c = 0;
     for (const size_t vl = __riscv_vsetvlmax_e16m4(); tile.channels - c >= 2 * vl; c += 2 * vl) {
       vfloat16m4_t even_0 = __riscv_vundefined_f16m4();
@@ -477,33 +629,50 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll2_by_channels(
       for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f16_resize_row now = *row;
-        if (now.even) {
-          vfloat16m4_t a_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
-          vfloat16m4_t a_1 =
-              __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c + vl), vl);
-          vfloat16m4_t b_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
-          vfloat16m4_t b_1 =
-              __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c + vl), vl);
-          even_0 = __riscv_vfmul_vf_f16m4(a_0, left_weight, vl);
-          even_1 = __riscv_vfmul_vf_f16m4(a_1, left_weight, vl);
-          even_0 = __riscv_vfmacc_vf_f16m4(even_0, right_weight, b_0, vl);
-          even_1 = __riscv_vfmacc_vf_f16m4(even_1, right_weight, b_1, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat16m4_t a_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
+            vfloat16m4_t a_1 =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c + vl), vl);
+            vfloat16m4_t b_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
+            vfloat16m4_t b_1 =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c + vl), vl);
+            even_0 = __riscv_vfmul_vf_f16m4(a_0, left_weight, vl);
+            even_1 = __riscv_vfmul_vf_f16m4(a_1, left_weight, vl);
+            even_0 = __riscv_vfmacc_vf_f16m4(even_0, right_weight, b_0, vl);
+            even_1 = __riscv_vfmacc_vf_f16m4(even_1, right_weight, b_1, vl);
+          }
+          if (now.odd) {
+            vfloat16m4_t a_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m4_t a_1 =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c + vl), vl);
+            vfloat16m4_t b_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
+            vfloat16m4_t b_1 =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c + vl), vl);
+            odd_0 = __riscv_vfmul_vf_f16m4(a_0, left_weight, vl);
+            odd_1 = __riscv_vfmul_vf_f16m4(a_1, left_weight, vl);
+            odd_0 = __riscv_vfmacc_vf_f16m4(odd_0, right_weight, b_0, vl);
+            odd_1 = __riscv_vfmacc_vf_f16m4(odd_1, right_weight, b_1, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat16m4_t a_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
-          vfloat16m4_t a_1 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c + vl), vl);
-          vfloat16m4_t b_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
-          vfloat16m4_t b_1 =
-              __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c + vl), vl);
-          odd_0 = __riscv_vfmul_vf_f16m4(a_0, left_weight, vl);
-          odd_1 = __riscv_vfmul_vf_f16m4(a_1, left_weight, vl);
-          odd_0 = __riscv_vfmacc_vf_f16m4(odd_0, right_weight, b_0, vl);
-          odd_1 = __riscv_vfmacc_vf_f16m4(odd_1, right_weight, b_1, vl);
+        vfloat16m4_t value_0;
+        vfloat16m4_t value_1;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value_0 = __riscv_vfmul_vf_f16m4(even_0, (_Float16)1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f16m4(even_1, (_Float16)1.0f, vl);
+          } else {
+            value_0 = __riscv_vfmul_vf_f16m4(odd_0, (_Float16)1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f16m4(odd_1, (_Float16)1.0f, vl);
+          }
+        } else {
+          value_0 = __riscv_vfmul_vf_f16m4(even_0, rvvk_half(now.even_weight), vl);
+          value_1 = __riscv_vfmul_vf_f16m4(even_1, rvvk_half(now.even_weight), vl);
+          value_0 = __riscv_vfmacc_vf_f16m4(value_0, rvvk_half(now.odd_weight), odd_0, vl);
+          value_1 = __riscv_vfmacc_vf_f16m4(value_1, rvvk_half(now.odd_weight), odd_1, vl);
         }
-        vfloat16m4_t value_0 = __riscv_vfmul_vf_f16m4(even_0, rvvk_half(now.even_weight), vl);
-        vfloat16m4_t value_1 = __riscv_vfmul_vf_f16m4(even_1, rvvk_half(now.even_weight), vl);
-        value_0 = __riscv_vfmacc_vf_f16m4(value_0, rvvk_half(now.odd_weight), odd_0, vl);
-        value_1 = __riscv_vfmacc_vf_f16m4(value_1, rvvk_half(now.odd_weight), odd_1, vl);
         __riscv_vse16_v_f16m4((_Float16 *)(tile.y + at), value_0, vl);
         __riscv_vse16_v_f16m4((_Float16 *)(tile.y + at + vl), value_1, vl);
       }
@@ -516,20 +685,33 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll2_by_channels(
       for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f16_resize_row now = *row;
-        if (now.even) {
-          vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
-          vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
-          even = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f16m4(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
+            vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
+            even = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f16m4(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
+            odd = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f16m4(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
-          vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
-          odd = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f16m4(odd, right_weight, b, vl);
+        vfloat16m4_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f16m4(even, (_Float16)1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f16m4(odd, (_Float16)1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f16m4(even, rvvk_half(now.even_weight), vl);
+          value = __riscv_vfmacc_vf_f16m4(value, rvvk_half(now.odd_weight), odd, vl);
         }
-        vfloat16m4_t value = __riscv_vfmul_vf_f16m4(even, rvvk_half(now.even_weight), vl);
-        value = __riscv_vfmacc_vf_f16m4(value, rvvk_half(now.odd_weight), odd, vl);
         __riscv_vse16_v_f16m4((_Float16 *)(tile.y + at), value, vl);
       }
     }
@@ -537,7 +719,7 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll2_by_channels(
 }
 
 // lmul=4, unroll=2
-// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
+// Worst error seen: 0.0041 at an output of 3.28, where the bound is 0.014.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul4_unroll2(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -552,9 +734,12 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll3_by_channels(
     const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
-    const _Float16 right_weight = rvvk_half(tile.right_weight[column]);
+    const _Float16 right_weight = has_right ? rvvk_half(tile.right_weight[column]) :
+        (_Float16)0x1p-24f;
     size_t c = 0;
     for (const size_t vl = __riscv_vsetvlmax_e16m2(); tile.channels - c >= 3 * vl; c += 3 * vl) {
       vfloat16m2_t even_0 = __riscv_vundefined_f16m2();
@@ -567,47 +752,67 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll3_by_channels(
       for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f16_resize_row now = *row;
-        if (now.even) {
-          vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
-          vfloat16m2_t a_1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + vl), vl);
-          vfloat16m2_t a_2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + 2 * vl), vl);
-          vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
-          vfloat16m2_t b_1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + vl), vl);
-          vfloat16m2_t b_2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + 2 * vl), vl);
-          even_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
-          even_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
-          even_2 = __riscv_vfmul_vf_f16m2(a_2, left_weight, vl);
-          even_0 = __riscv_vfmacc_vf_f16m2(even_0, right_weight, b_0, vl);
-          even_1 = __riscv_vfmacc_vf_f16m2(even_1, right_weight, b_1, vl);
-          even_2 = __riscv_vfmacc_vf_f16m2(even_2, right_weight, b_2, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
+            vfloat16m2_t a_1 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + vl), vl);
+            vfloat16m2_t a_2 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + 2 * vl), vl);
+            vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
+            vfloat16m2_t b_1 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + vl), vl);
+            vfloat16m2_t b_2 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + 2 * vl), vl);
+            even_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
+            even_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
+            even_2 = __riscv_vfmul_vf_f16m2(a_2, left_weight, vl);
+            even_0 = __riscv_vfmacc_vf_f16m2(even_0, right_weight, b_0, vl);
+            even_1 = __riscv_vfmacc_vf_f16m2(even_1, right_weight, b_1, vl);
+            even_2 = __riscv_vfmacc_vf_f16m2(even_2, right_weight, b_2, vl);
+          }
+          if (now.odd) {
+            vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m2_t a_1 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + vl), vl);
+            vfloat16m2_t a_2 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + 2 * vl), vl);
+            vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
+            vfloat16m2_t b_1 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + vl), vl);
+            vfloat16m2_t b_2 =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + 2 * vl), vl);
+            odd_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
+            odd_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
+            odd_2 = __riscv_vfmul_vf_f16m2(a_2, left_weight, vl);
+            odd_0 = __riscv_vfmacc_vf_f16m2(odd_0, right_weight, b_0, vl);
+            odd_1 = __riscv_vfmacc_vf_f16m2(odd_1, right_weight, b_1, vl);
+            odd_2 = __riscv_vfmacc_vf_f16m2(odd_2, right_weight, b_2, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
-          vfloat16m2_t a_1 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + vl), vl);
-          vfloat16m2_t a_2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + 2 * vl), vl);
-          vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
-          vfloat16m2_t b_1 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + vl), vl);
-          vfloat16m2_t b_2 =
-              __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + 2 * vl), vl);
-          odd_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
-          odd_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
-          odd_2 = __riscv_vfmul_vf_f16m2(a_2, left_weight, vl);
-          odd_0 = __riscv_vfmacc_vf_f16m2(odd_0, right_weight, b_0, vl);
-          odd_1 = __riscv_vfmacc_vf_f16m2(odd_1, right_weight, b_1, vl);
-          odd_2 = __riscv_vfmacc_vf_f16m2(odd_2, right_weight, b_2, vl);
+        vfloat16m2_t value_0;
+        vfloat16m2_t value_1;
+        vfloat16m2_t value_2;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value_0 = __riscv_vfmul_vf_f16m2(even_0, (_Float16)1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f16m2(even_1, (_Float16)1.0f, vl);
+            value_2 = __riscv_vfmul_vf_f16m2(even_2, (_Float16)1.0f, vl);
+          } else {
+            value_0 = __riscv_vfmul_vf_f16m2(odd_0, (_Float16)1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f16m2(odd_1, (_Float16)1.0f, vl);
+            value_2 = __riscv_vfmul_vf_f16m2(odd_2, (_Float16)1.0f, vl);
+          }
+        } else {
+          value_0 = __riscv_vfmul_vf_f16m2(even_0, rvvk_half(now.even_weight), vl);
+          value_1 = __riscv_vfmul_vf_f16m2(even_1, rvvk_half(now.even_weight), vl);
+          value_2 = __riscv_vfmul_vf_f16m2(even_2, rvvk_half(now.even_weight), vl);
+          value_0 = __riscv_vfmacc_vf_f16m2(value_0, rvvk_half(now.odd_weight), odd_0, vl);
+          value_1 = __riscv_vfmacc_vf_f16m2(value_1, rvvk_half(now.odd_weight), odd_1, vl);
+          value_2 = __riscv_vfmacc_vf_f16m2(value_2, rvvk_half(now.odd_weight), odd_2, vl);
         }
-        vfloat16m2_t value_0 = __riscv_vfmul_vf_f16m2(even_0, rvvk_half(now.even_weight), vl);
-        vfloat16m2_t value_1 = __riscv_vfmul_vf_f16m2(even_1, rvvk_half(now.even_weight), vl);
-        vfloat16m2_t value_2 = __riscv_vfmul_vf_f16m2(even_2, rvvk_half(now.even_weight), vl);
-        value_0 = __riscv_vfmacc_vf_f16m2(value_0, rvvk_half(now.odd_weight), odd_0, vl);
-        value_1 = __riscv_vfmacc_vf_f16m2(value_1, rvvk_half(now.odd_weight), odd_1, vl);
-        value_2 = __riscv_vfmacc_vf_f16m2(value_2, rvvk_half(now.odd_weight), odd_2, vl);
         __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value_0, vl);
         __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at + vl), value_1, vl);
         __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at + 2 * vl), value_2, vl);
@@ -621,20 +826,33 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll3_by_channels(
       for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f16_resize_row now = *row;
-        if (now.even) {
-          vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
-          vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
-          even = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f16m2(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
+            vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
+            even = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f16m2(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
+            odd = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f16m2(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
-          vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
-          odd = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f16m2(odd, right_weight, b, vl);
+        vfloat16m2_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f16m2(even, (_Float16)1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f16m2(odd, (_Float16)1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
+          value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
         }
-        vfloat16m2_t value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
-        value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
         __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value, vl);
       }
     }
@@ -724,6 +942,7 @@ static rvvk_status f16_resize_bilinear_first_call(const rvvk_resizing *resizing,
 
 rvvk_status rvvk_f16_resize_bilinear(const rvvk_resizing *resizing, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
+  RVVK_PROBE_DEBUG_STACK(16, 272);
 #if defined(RVVK_ZVFH)
   typedef rvvk_status function(const rvvk_resizing *resizing, const rvvk_f16 *x, rvvk_f16 *y,
       const rvvk_postops *post, const rvvk_work *work);

@@ -37,12 +37,17 @@ typedef struct {
   rvvk_f16 *left_weight, *right_weight;
 } rvvk_f16_resize_plan;
 
+// A weight never rounds to none, so that an infinity which has some stays one.
+static rvvk_f16 rvvk_f16_resize_weight(float weight) {
+  return rvvk_float_to_half(weight > 0 ? fmaxf(weight, 0x1p-24f) : 0);
+}
+
 static void rvvk_f16_resize_plan_columns(rvvk_f16_resize_plan *plan, size_t depth) {
   const size_t copies = plan->gathers ? depth : 1;
   for (size_t pixel = 0, column = 0; pixel < plan->pixels; pixel++) {
     const rvvk_resize_point point = rvvk_resize_locate(&plan->across, plan->pixel + pixel);
     const rvvk_f16 left = rvvk_float_to_half(1 - point.weight), right =
-        rvvk_float_to_half(point.weight);
+        rvvk_f16_resize_weight(point.weight);
     for (size_t c = 0; c < copies; c++, column++) {
       plan->left[column] =
           (uint32_t)(plan->gathers ? (point.first * depth + c) * sizeof left : point.first);
@@ -58,17 +63,19 @@ static void rvvk_f16_resize_plan_rows(const rvvk_resize_axis *down, const rvvk_f
   for (size_t i = 0; i < count; i++) {
     const rvvk_resize_point point = rvvk_resize_locate(down, first + i);
     const rvvk_f16 *top = image + point.first * row_size;
-    const rvvk_f16 *bottom = down->input > 1 ? top + row_size : top;
+    const rvvk_f16 *bottom = point.weight > 0 ? top + row_size : NULL;
     const bool top_is_odd = point.first % 2;
     const rvvk_f16 *even = top_is_odd ? bottom : top, *odd = top_is_odd ? top : bottom;
     const rvvk_f16 above = rvvk_float_to_half(1 - point.weight), below =
-        rvvk_float_to_half(point.weight);
+        rvvk_f16_resize_weight(point.weight);
     rows[i].even = even == held_even ? NULL : even;
     rows[i].odd = odd == held_odd ? NULL : odd;
     rows[i].even_weight = top_is_odd ? below : above;
     rows[i].odd_weight = top_is_odd ? above : below;
-    held_even = even;
-    held_odd = odd;
+    rows[i].takes = bottom ? RVVK_BOTH_ROWS : top_is_odd ? RVVK_ODD_ROW : RVVK_EVEN_ROW;
+    rows[i].differs = rows[i].even || rows[i].odd || !bottom;
+    held_even = even ? even : held_even;
+    held_odd = odd ? odd : held_odd;
   }
 }
 
@@ -167,7 +174,6 @@ rvvk_status rvvk_f16_resize_by_tiles(const rvvk_f16_resize_fillers *fillers,
   tile.left_weight = plan.left_weight;
   tile.right_weight = plan.right_weight;
   tile.spare = plan.right_weight + columns;
-  tile.to_right = resizing->input_width > 1 ? depth : 0;
   tile.steps = post ? post->steps : NULL;
 
   const rvvk_range rows = rvvk_share(work, rvvk_resize_rows(resizing));

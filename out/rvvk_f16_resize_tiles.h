@@ -16,8 +16,10 @@
 enum { RVVK_F16_RESIZE_FEW = 8 };
 
 typedef struct {
-  const rvvk_f16 *even, *odd;  // null where the row above had the same
+  const rvvk_f16 *even, *odd;  // null where that is held already, or has no weight
   rvvk_f16 even_weight, odd_weight;
+  rvvk_resize_takes takes;
+  bool differs;  // from a blend of the two rows that are held
 } rvvk_f16_resize_row;
 
 typedef struct {
@@ -26,7 +28,6 @@ typedef struct {
   size_t columns;
   const uint32_t *left;  // the left input pixel or, where gathered, its element's offset in bytes
   const rvvk_f16 *left_weight, *right_weight;
-  size_t to_right;  // from the left input to the right
   size_t depth;  // channels in a pixel
   size_t channel, channels;  // those in this tile
 

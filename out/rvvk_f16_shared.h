@@ -22,23 +22,9 @@
 #if defined(RVVK_ZVFH)
 
 RVVK_ZVFH RVVK_INLINE void f16_conv_rows7_lmul4_store(const rvvk_block *block, size_t row,
-    size_t column, rvvk_f16 *out, vfloat16m4_t sum, const rvvk_postop *steps, size_t vl) {
+    size_t column, rvvk_f16 *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
-  vfloat16m4_t x = sum;
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
-    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_lmul2_vectors1_store(const rvvk_block *block, size_t row,
-    size_t column, rvvk_f16 *out, vfloat16m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat16m2_t x = sum;
+  vfloat16m2_t x = __riscv_vfncvt_f_f_w_f16m2(sum, vl);
   if (RVVK_UNLIKELY(steps != NULL)) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
@@ -49,187 +35,62 @@ RVVK_ZVFH RVVK_INLINE void f16_conv_lmul2_vectors1_store(const rvvk_block *block
   __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows12_lmul2_unroll1_whole(
-    const rvvk_block *block, size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat16m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
-    c3 = __riscv_vfmul_vf_f16m2(c2, (_Float16)1.0f, vl);
-    c4 = __riscv_vfmul_vf_f16m2(c3, (_Float16)1.0f, vl);
-    c5 = __riscv_vfmul_vf_f16m2(c4, (_Float16)1.0f, vl);
-    c6 = __riscv_vfmul_vf_f16m2(c5, (_Float16)1.0f, vl);
-    c7 = __riscv_vfmul_vf_f16m2(c6, (_Float16)1.0f, vl);
-    c8 = __riscv_vfmul_vf_f16m2(c7, (_Float16)1.0f, vl);
-    c9 = __riscv_vfmul_vf_f16m2(c8, (_Float16)1.0f, vl);
-    c10 = __riscv_vfmul_vf_f16m2(c9, (_Float16)1.0f, vl);
-    c11 = __riscv_vfmul_vf_f16m2(c10, (_Float16)1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + width), vl);
-    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 2 * width), vl);
-    c3 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 3 * width), vl);
-    c4 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 4 * width), vl);
-    c5 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 5 * width), vl);
-    c6 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 6 * width), vl);
-    c7 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 7 * width), vl);
-    c8 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 8 * width), vl);
-    c9 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 9 * width), vl);
-    c10 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 10 * width), vl);
-    c11 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + 11 * width), vl);
+RVVK_ZVFH RVVK_INLINE void f16_conv_rows3_lmul8_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
+  (void)block, (void)row, (void)column, (void)steps;
+  vfloat16m4_t x = __riscv_vfncvt_f_f_w_f16m4(sum, vl);
+  if (RVVK_UNLIKELY(steps != NULL)) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
+    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
   }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f16m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f16m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f16m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f16m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f16m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f16m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + width), c1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 2 * width), c2, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 3 * width), c3, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 4 * width), c4, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 5 * width), c5, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 6 * width), c6, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 7 * width), c7, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 8 * width), c8, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 9 * width), c9, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 10 * width), c10, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + 11 * width), c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_lmul2_edge3_edge(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  const rvvk_tile_half *a1 = a0 + r1;
-  const rvvk_tile_half *a2 = a0 + r2;
-  vfloat16m2_t c0, c1, c2;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-    c1 = __riscv_vfmul_vf_f16m2(c0, (_Float16)1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f16m2(c1, (_Float16)1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m2((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r1 * width), vl);
-    c2 = __riscv_vle16_v_f16m2((const _Float16 *)(sums + r2 * width), vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m2(c2, a2[0], b0, vl);
-    a0 += a_stride, a1 += a_stride, a2 += a_stride;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m2((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + r1 * width), c1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(sums + r2 * width), c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_whole(const rvvk_block *block,
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows6_lmul4_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat16m4_t c0, c1, c2, c3;
-  vfloat16m4_t b0;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0;
   if (block->first) {
-    c0 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
-    c3 = __riscv_vfmul_vf_f16m4(c2, (_Float16)1.0f, vl);
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
   } else {
     const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
-    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
-    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
 #define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl); \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
   w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl); \
-  c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl); \
-  c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl); \
-  c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b0, vl); \
+  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[1], b0, vl); \
+  c2 = __riscv_vfwmacc_vf_f32m4(c2, a0[2], b0, vl); \
+  c3 = __riscv_vfwmacc_vf_f32m4(c3, a0[3], b0, vl); \
+  c4 = __riscv_vfwmacc_vf_f32m4(c4, a0[4], b0, vl); \
+  c5 = __riscv_vfwmacc_vf_f32m4(c5, a0[5], b0, vl); \
   a0 += a_stride
-  for (; depth % 4 != 0; depth -= 1) {
+  for (; depth % 16 != 0; depth -= 1) {
     RVVK_STEP(0);
   }
-  for (; depth != 0; depth -= 4) {
+  for (; depth != 0; depth -= 16) {
     RVVK_STEP(0);
     RVVK_KEEP_ORDER();
     RVVK_STEP(1);
@@ -238,15 +99,41 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_whole(const rvvk_bl
     RVVK_KEEP_ORDER();
     RVVK_STEP(3);
     RVVK_KEEP_ORDER();
+    RVVK_STEP(4);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(5);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(6);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(7);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(8);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(9);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(10);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(11);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(12);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(13);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(14);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(15);
+    RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
@@ -256,9 +143,11 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_whole(const rvvk_bl
   f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
   f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
   f16_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
 }
 
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_edge(const rvvk_block *block,
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_lmul4_edge3_edge(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -267,37 +156,37 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_edge(const rvvk_blo
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
   const rvvk_tile_half *a1 = a0 + r1;
   const rvvk_tile_half *a2 = a0 + r2;
-  vfloat16m4_t c0, c1, c2;
-  vfloat16m4_t b0;
+  vfloat32m4_t c0, c1, c2;
+  vfloat16m2_t b0;
   if (block->first) {
-    c0 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
   } else {
     const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r1 * width), vl);
-    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + r2 * width), vl);
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a2[0], b0, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
   }
   if (!block->last) {
     const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + r1 * width), c1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + r2 * width), c2, vl);
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
@@ -312,133 +201,111 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows4_lmul4_edge(const rvvk_blo
   }
 }
 
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows6_lmul4_whole(const rvvk_block *block,
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows3_lmul8_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat16m4_t c0, c1, c2, c3, c4, c5;
-  vfloat16m4_t b0, b1;
+  vfloat32m8_t c0, c1, c2;
+  vfloat16m4_t b0;
   if (block->first) {
-    c0 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
-    c1 = __riscv_vfmul_vf_f16m4(c0, (_Float16)1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f16m4(c1, (_Float16)1.0f, vl);
-    c3 = __riscv_vfmul_vf_f16m4(c2, (_Float16)1.0f, vl);
-    c4 = __riscv_vfmul_vf_f16m4(c3, (_Float16)1.0f, vl);
-    c5 = __riscv_vfmul_vf_f16m4(c4, (_Float16)1.0f, vl);
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
   } else {
     const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
-    c1 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + width), vl);
-    c2 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 2 * width), vl);
-    c3 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 3 * width), vl);
-    c4 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 4 * width), vl);
-    c5 = __riscv_vle16_v_f16m4((const _Float16 *)(sums + 5 * width), vl);
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-  for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f16m4(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f16m4(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f16m4(c5, a0[5], b0, vl);
-    a0 += a_stride;
-  }
-#define RVVK_STEP(next, b0, b1) \
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl); \
   w += w_stride; \
-  a0 += a_stride; \
-  b1 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl); \
-  c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b0, vl); \
-  x0 = a0[0]; \
-  c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b0, vl); \
-  x1 = a0[1]; \
-  c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b0, vl); \
-  x2 = a0[2]; \
-  c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b0, vl); \
-  x3 = a0[3]; \
-  c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b0, vl); \
-  x4 = a0[4]; \
-  c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b0, vl); \
-  x5 = a0[5]; \
-  RVVK_KEEP_ORDER()
+  c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m8(c1, a0[1], b0, vl); \
+  c2 = __riscv_vfwmacc_vf_f32m8(c2, a0[2], b0, vl); \
+  a0 += a_stride
+  for (; depth % 16 != 0; depth -= 1) {
+    RVVK_STEP(0);
+  }
   for (; depth != 0; depth -= 16) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a0[1];
-    _Float16 x2 = a0[2];
-    _Float16 x3 = a0[3];
-    _Float16 x4 = a0[4];
-    _Float16 x5 = a0[5];
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    RVVK_STEP(1, b0, b1);
-    RVVK_STEP(2, b1, b0);
-    RVVK_STEP(3, b0, b1);
-    RVVK_STEP(4, b1, b0);
-    RVVK_STEP(5, b0, b1);
-    RVVK_STEP(6, b1, b0);
-    RVVK_STEP(7, b0, b1);
-    RVVK_STEP(8, b1, b0);
-    RVVK_STEP(9, b0, b1);
-    RVVK_STEP(10, b1, b0);
-    RVVK_STEP(11, b0, b1);
-    RVVK_STEP(12, b1, b0);
-    RVVK_STEP(13, b0, b1);
-    RVVK_STEP(14, b1, b0);
-    RVVK_STEP(15, b0, b1);
-    w += w_stride;
-    a0 += a_stride;
-
-    c0 = __riscv_vfmacc_vf_f16m4(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f16m4(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f16m4(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f16m4(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f16m4(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f16m4(c5, x5, b1, vl);
+    RVVK_STEP(0);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(1);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(2);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(3);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(4);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(5);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(6);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(7);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(8);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(9);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(10);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(11);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(12);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(13);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(14);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(15);
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
   if (!block->last) {
     const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + width), c1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 2 * width), c2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 3 * width), c3, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 4 * width), c4, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(sums + 5 * width), c5, vl);
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_conv_rows7_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_conv_rows7_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_conv_rows7_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_conv_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
 }
 
-RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows6_lmul4_edge(const rvvk_block *block,
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows3_lmul8_edge(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
+  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat16m4_t c0;
+  const rvvk_tile_half *a1 = a0 + r1;
+  const rvvk_tile_half *a2 = a0 + r2;
+  vfloat32m8_t c0, c1, c2;
   vfloat16m4_t b0;
   if (block->first) {
-    c0 = __riscv_vle16_v_f16m4(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl);
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
   } else {
     const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    c0 = __riscv_vle16_v_f16m4((const _Float16 *)(sums), vl);
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + r1 * width, vl);
+    c2 = __riscv_vle32_v_f32m8(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -446,19 +313,102 @@ RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows6_lmul4_edge(const rvvk_blo
   for (; depth != 0; depth -= 1) {
     b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
     w += w_stride;
-    c0 = __riscv_vfmacc_vf_f16m4(c0, a0[0], b0, vl);
-    a0 += a_stride;
+    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[0], b0, vl);
+    a0 += a_stride, a1 += a_stride, a2 += a_stride;
   }
   if (!block->last) {
     const size_t width = block->width;
-    rvvk_f16 *sums = (rvvk_f16 *)block->sums + row * width + column;
-    __riscv_vse16_v_f16m4((_Float16 *)(sums), c0, vl);
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + r1 * width, c1, vl);
+    __riscv_vse32_v_f32m8(sums + r2 * width, c2, vl);
+    return;
+  }
+  const rvvk_postop *steps = block->steps;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
+  if (r1 == 1) {
+    f16_conv_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
+  }
+  if (r2 == 2) {
+    f16_conv_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  }
+}
+
+RVVK_ZVFH RVVK_MAYBE_UNUSED static void f16_ppmm_rows3_lmul4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c2 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c4 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c1 = __riscv_vfwcvt_f_f_v_f32m4(
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + width + vl, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 2 * width + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl); \
+  w += w_stride; \
+  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl); \
+  c2 = __riscv_vfwmacc_vf_f32m4(c2, a0[1], b0, vl); \
+  c3 = __riscv_vfwmacc_vf_f32m4(c3, a0[1], b1, vl); \
+  c4 = __riscv_vfwmacc_vf_f32m4(c4, a0[2], b0, vl); \
+  c5 = __riscv_vfwmacc_vf_f32m4(c5, a0[2], b1, vl); \
+  a0 += a_stride
+  for (; depth % 2 != 0; depth -= 1) {
+    RVVK_STEP(0);
+  }
+  for (; depth != 0; depth -= 2) {
+    RVVK_STEP(0);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(1);
+    RVVK_KEEP_ORDER();
+  }
+#undef RVVK_STEP
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+    __riscv_vse32_v_f32m4(sums + width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + width + vl, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width + vl, c5, vl);
     return;
   }
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
   f16_conv_rows7_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column, c + stride, c2, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
+  f16_conv_rows7_lmul4_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
 }
 
 #endif

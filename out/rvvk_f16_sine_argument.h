@@ -9,8 +9,8 @@
 #include "rvvk_internal.h"
 
 #ifdef RVVK_ZVFH
-// The r between -pi/2 and pi/2 whose sine is sin x, or cos x, for abs(x) of at least 1.
-// Inlined, because a call would cost the loop around it all its vector registers.
+// The r between -pi/2 and pi/2 whose sine is sin x, or cos x, for abs(x) of at least 1. Inlined,
+// because a call would cost the loop around it all its vector registers.
 RVVK_ZVFH RVVK_INLINE _Float16 rvvk_f16_sine_argument(float x, bool cosine) {
   // 1/pi in binary, from the place of 2^31 down.
   static const uint32_t inverse_pi[] =

@@ -7439,6 +7439,7 @@ static rvvk_status f32_conv_depthwise_first_call(const rvvk_convolution *conv, c
 rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
+  RVVK_PROBE_DEBUG_STACK(16, 2283);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_convolution *conv, const float *x, const float *weights,
       const float *bias, float *y, const rvvk_postops *post, const rvvk_work *work);

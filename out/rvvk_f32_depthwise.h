@@ -4,8 +4,7 @@
 // The loop nest of f32 depthwise convolution.
 //
 // In either layout the output is a stack of dense matrices. Channels last, each is a row of an
-// image,
-// pixels by channels. Channels first, each is a channel of an image, rows by pixels.
+// image, pixels by channels. Channels first, each is a channel of an image, rows by pixels.
 
 #ifndef RVVK_F32_DEPTHWISE_H
 #define RVVK_F32_DEPTHWISE_H

@@ -97,6 +97,7 @@ static rvvk_status f32_kv_cache_append_first_call(void *cache, size_t position, 
 
 rvvk_status rvvk_f32_kv_cache_append(void *cache, size_t position, size_t tokens, const float *k,
     size_t k_stride, const float *v, size_t v_stride) {
+  RVVK_PROBE_DEBUG_STACK(16, 56);
 #if defined(RVVK_V)
   typedef rvvk_status function(void *cache, size_t position, size_t tokens, const float *k,
       size_t k_stride, const float *v, size_t v_stride);

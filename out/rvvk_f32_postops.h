@@ -11,8 +11,8 @@
 // Whether the chain is sound, and holds only what this bundle allows.
 RVVK_HIDDEN bool rvvk_f32_can_run(const rvvk_postops *post);
 
-// Applies the chain to a contiguous block that is still in cache, and stores it to `out`, whose
-// old content is what `sum` adds. Clobbers `values`, which may be `out` for a chain without one.
+// Applies the chain to a contiguous block that is still in cache, and stores it to `out`, whose old
+// content is what `sum` adds. Clobbers `values`, which may be `out` for a chain without one.
 RVVK_HIDDEN void rvvk_f32_finish(const rvvk_postops *post, float *values, size_t rows,
     size_t columns, float *out, size_t out_stride, const rvvk_place *place);
 

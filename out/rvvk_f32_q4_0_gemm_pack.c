@@ -200,6 +200,7 @@ static rvvk_status f32_q4_0_gemm_pack_first_call(size_t n, size_t k, const void 
 
 rvvk_status rvvk_f32_q4_0_gemm_pack(size_t n, size_t k, const void *blocks, const float *bias,
     void *packed) {
+  RVVK_PROBE_DEBUG_STACK(16, 74);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t n, size_t k, const void *blocks, const float *bias,
       void *packed);

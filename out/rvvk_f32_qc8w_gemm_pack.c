@@ -302,6 +302,7 @@ static rvvk_status f32_qc8w_gemm_pack_first_call(size_t n, size_t k, const int8_
 
 rvvk_status rvvk_f32_qc8w_gemm_pack(size_t n, size_t k, const int8_t *b, size_t b_k_stride,
     size_t b_n_stride, const float *scale, const float *bias, void *packed) {
+  RVVK_PROBE_DEBUG_STACK(16, 68);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t n, size_t k, const int8_t *b, size_t b_k_stride,
       size_t b_n_stride, const float *scale, const float *bias, void *packed);

@@ -24,7 +24,6 @@ static rvvk_status f32_resize_bilinear_portable(const rvvk_resizing *resizing, c
   }
   const rvvk_resizing r = *resizing;
   const size_t depth = rvvk_resize_depth(resizing), row_size = r.input_width * depth;
-  const size_t right = r.input_width > 1 ? depth : 0, below = r.input_height > 1 ? row_size : 0;
 
   const rvvk_range rows = rvvk_share(work, rvvk_resize_rows(resizing));
   for (size_t row = rows.begin; row < rows.end; row++) {
@@ -37,10 +36,13 @@ static rvvk_status f32_resize_bilinear_portable(const rvvk_resizing *resizing, c
       const rvvk_resize_point w = rvvk_resize_locate(&horizontal, column);
       const float *in = x + (image * r.input_height + h.first) * row_size + w.first * depth;
       const float across = w.weight, down = h.weight;
+      const size_t right = across > 0 ? depth : 0, below = down > 0 ? row_size : 0;
       for (size_t c = 0; c < depth; c++) {
-        const float top = (1 - across) * in[c] + across * in[right + c];
-        const float bottom = (1 - across) * in[below + c] + across * in[below + right + c];
-        const float value = (1 - down) * top + down * bottom;
+        const float top = across == 0 ? in[c] : across == 1 ? in[right + c] :
+        (1 - across) * in[c] + across * in[right + c];
+        const float bottom = across == 0 ? in[below + c] : across == 1 ? in[below + right + c] :
+        (1 - across) * in[below + c] + across * in[below + right + c];
+        const float value = down == 0 ? top : down == 1 ? bottom : (1 - down) * top + down * bottom;
         rvvk_f32_write(&writer, value);
       }
     }
@@ -55,9 +57,13 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    // With no weight on the right, the left is read twice, since 0 times an infinity there would be
+    // NaN.
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const float left_weight = tile.left_weight[column];
-    const float right_weight = tile.right_weight[column];
+    const float right_weight = has_right ? tile.right_weight[column] : 0x1p-149f;
     size_t c = 0;
     for (const size_t vl = __riscv_vsetvlmax_e32m2(); tile.channels - c >= 3 * vl; c += 3 * vl) {
       vfloat32m2_t even_0 = __riscv_vundefined_f32m2();
@@ -70,40 +76,59 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_channels(
       for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f32_resize_row now = *row;
-        if (now.even) {
-          vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.even + left + c, vl);
-          vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.even + left + c + vl, vl);
-          vfloat32m2_t a_2 = __riscv_vle32_v_f32m2(now.even + left + c + 2 * vl, vl);
-          vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.even + right + c, vl);
-          vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.even + right + c + vl, vl);
-          vfloat32m2_t b_2 = __riscv_vle32_v_f32m2(now.even + right + c + 2 * vl, vl);
-          even_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
-          even_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
-          even_2 = __riscv_vfmul_vf_f32m2(a_2, left_weight, vl);
-          even_0 = __riscv_vfmacc_vf_f32m2(even_0, right_weight, b_0, vl);
-          even_1 = __riscv_vfmacc_vf_f32m2(even_1, right_weight, b_1, vl);
-          even_2 = __riscv_vfmacc_vf_f32m2(even_2, right_weight, b_2, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.even + left + c, vl);
+            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.even + left + c + vl, vl);
+            vfloat32m2_t a_2 = __riscv_vle32_v_f32m2(now.even + left + c + 2 * vl, vl);
+            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.even + right + c, vl);
+            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.even + right + c + vl, vl);
+            vfloat32m2_t b_2 = __riscv_vle32_v_f32m2(now.even + right + c + 2 * vl, vl);
+            even_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
+            even_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
+            even_2 = __riscv_vfmul_vf_f32m2(a_2, left_weight, vl);
+            even_0 = __riscv_vfmacc_vf_f32m2(even_0, right_weight, b_0, vl);
+            even_1 = __riscv_vfmacc_vf_f32m2(even_1, right_weight, b_1, vl);
+            even_2 = __riscv_vfmacc_vf_f32m2(even_2, right_weight, b_2, vl);
+          }
+          if (now.odd) {
+            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
+            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.odd + left + c + vl, vl);
+            vfloat32m2_t a_2 = __riscv_vle32_v_f32m2(now.odd + left + c + 2 * vl, vl);
+            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
+            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.odd + right + c + vl, vl);
+            vfloat32m2_t b_2 = __riscv_vle32_v_f32m2(now.odd + right + c + 2 * vl, vl);
+            odd_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
+            odd_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
+            odd_2 = __riscv_vfmul_vf_f32m2(a_2, left_weight, vl);
+            odd_0 = __riscv_vfmacc_vf_f32m2(odd_0, right_weight, b_0, vl);
+            odd_1 = __riscv_vfmacc_vf_f32m2(odd_1, right_weight, b_1, vl);
+            odd_2 = __riscv_vfmacc_vf_f32m2(odd_2, right_weight, b_2, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
-          vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.odd + left + c + vl, vl);
-          vfloat32m2_t a_2 = __riscv_vle32_v_f32m2(now.odd + left + c + 2 * vl, vl);
-          vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
-          vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.odd + right + c + vl, vl);
-          vfloat32m2_t b_2 = __riscv_vle32_v_f32m2(now.odd + right + c + 2 * vl, vl);
-          odd_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
-          odd_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
-          odd_2 = __riscv_vfmul_vf_f32m2(a_2, left_weight, vl);
-          odd_0 = __riscv_vfmacc_vf_f32m2(odd_0, right_weight, b_0, vl);
-          odd_1 = __riscv_vfmacc_vf_f32m2(odd_1, right_weight, b_1, vl);
-          odd_2 = __riscv_vfmacc_vf_f32m2(odd_2, right_weight, b_2, vl);
+        vfloat32m2_t value_0;
+        vfloat32m2_t value_1;
+        vfloat32m2_t value_2;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value_0 = __riscv_vfmul_vf_f32m2(even_0, 1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f32m2(even_1, 1.0f, vl);
+            value_2 = __riscv_vfmul_vf_f32m2(even_2, 1.0f, vl);
+          } else {
+            value_0 = __riscv_vfmul_vf_f32m2(odd_0, 1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f32m2(odd_1, 1.0f, vl);
+            value_2 = __riscv_vfmul_vf_f32m2(odd_2, 1.0f, vl);
+          }
+        } else {
+          value_0 = __riscv_vfmul_vf_f32m2(even_0, now.even_weight, vl);
+          value_1 = __riscv_vfmul_vf_f32m2(even_1, now.even_weight, vl);
+          value_2 = __riscv_vfmul_vf_f32m2(even_2, now.even_weight, vl);
+          value_0 = __riscv_vfmacc_vf_f32m2(value_0, now.odd_weight, odd_0, vl);
+          value_1 = __riscv_vfmacc_vf_f32m2(value_1, now.odd_weight, odd_1, vl);
+          value_2 = __riscv_vfmacc_vf_f32m2(value_2, now.odd_weight, odd_2, vl);
         }
-        vfloat32m2_t value_0 = __riscv_vfmul_vf_f32m2(even_0, now.even_weight, vl);
-        vfloat32m2_t value_1 = __riscv_vfmul_vf_f32m2(even_1, now.even_weight, vl);
-        vfloat32m2_t value_2 = __riscv_vfmul_vf_f32m2(even_2, now.even_weight, vl);
-        value_0 = __riscv_vfmacc_vf_f32m2(value_0, now.odd_weight, odd_0, vl);
-        value_1 = __riscv_vfmacc_vf_f32m2(value_1, now.odd_weight, odd_1, vl);
-        value_2 = __riscv_vfmacc_vf_f32m2(value_2, now.odd_weight, odd_2, vl);
         __riscv_vse32_v_f32m2(tile.y + at, value_0, vl);
         __riscv_vse32_v_f32m2(tile.y + at + vl, value_1, vl);
         __riscv_vse32_v_f32m2(tile.y + at + 2 * vl, value_2, vl);
@@ -117,20 +142,33 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_channels(
       for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f32_resize_row now = *row;
-        if (now.even) {
-          vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + left + c, vl);
-          vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + right + c, vl);
-          even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + right + c, vl);
+            even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
+            odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
-          vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
-          odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
+        vfloat32m2_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f32m2(even, 1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f32m2(odd, 1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
+          value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
         }
-        vfloat32m2_t value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
-        value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
         __riscv_vse32_v_f32m2(tile.y + at, value, vl);
       }
     }
@@ -144,34 +182,48 @@ RVVK_V static void f32_resize_bilinear_lmul2_by_gathering(const rvvk_f32_resize_
     const vuint32m2_t left = __riscv_vle32_v_u32m2(tile.left + column, vl);
     const vfloat32m2_t left_weight = __riscv_vle32_v_f32m2(tile.left_weight + column, vl);
     const vfloat32m2_t right_weight = __riscv_vle32_v_f32m2(tile.right_weight + column, vl);
+    const vbool16_t has_right = __riscv_vmfne_vf_f32m2_b16(right_weight, 0.0f, vl);
     vfloat32m2_t even = __riscv_vundefined_f32m2();
     vfloat32m2_t odd = __riscv_vundefined_f32m2();
     size_t at = column;
     for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
       const rvvk_f32_resize_row now = *row;
-      if (now.even) {
-        const float *in = now.even;
-        vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
-        vfloat32m2_t b = __riscv_vluxei32_v_f32m2(in + tile.to_right, left, vl);
-        even = __riscv_vfmacc_vv_f32m2(__riscv_vfmul_vv_f32m2(a, left_weight, vl),
-            right_weight, b, vl);
+      rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+      if (now.differs) {
+        if (now.even) {
+          const float *in = now.even;
+          vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
+          vfloat32m2_t b = __riscv_vluxei32_v_f32m2_m(has_right, in + tile.depth, left, vl);
+          even = __riscv_vfmacc_vv_f32m2_mu(has_right, __riscv_vfmul_vv_f32m2(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        if (now.odd) {
+          const float *in = now.odd;
+          vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
+          vfloat32m2_t b = __riscv_vluxei32_v_f32m2_m(has_right, in + tile.depth, left, vl);
+          odd = __riscv_vfmacc_vv_f32m2_mu(has_right, __riscv_vfmul_vv_f32m2(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        takes = now.takes;
       }
-      if (now.odd) {
-        const float *in = now.odd;
-        vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
-        vfloat32m2_t b = __riscv_vluxei32_v_f32m2(in + tile.to_right, left, vl);
-        odd = __riscv_vfmacc_vv_f32m2(__riscv_vfmul_vv_f32m2(a, left_weight, vl),
-            right_weight, b, vl);
+      vfloat32m2_t value;
+      if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+        if (takes == RVVK_EVEN_ROW) {
+          value = __riscv_vfmul_vf_f32m2(even, 1.0f, vl);
+        } else {
+          value = __riscv_vfmul_vf_f32m2(odd, 1.0f, vl);
+        }
+      } else {
+        value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
       }
-      vfloat32m2_t value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
-      value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
       __riscv_vse32_v_f32m2(tile.y + at, value, vl);
     }
   }
 }
 
 // lmul=2, unroll=3
-// Worst error seen: 4.6e-07 at an output of -2.9, where the bound is 1.7e-06.
+// Worst error seen: 4.2e-07 at an output of 2.03, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll3(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -186,9 +238,11 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll2_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const float left_weight = tile.left_weight[column];
-    const float right_weight = tile.right_weight[column];
+    const float right_weight = has_right ? tile.right_weight[column] : 0x1p-149f;
     size_t c = 0;
     for (const size_t vl = __riscv_vsetvlmax_e32m4(); tile.channels - c >= 2 * vl; c += 2 * vl) {
       vfloat32m4_t even_0 = __riscv_vundefined_f32m4();
@@ -199,30 +253,46 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll2_by_channels(
       for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f32_resize_row now = *row;
-        if (now.even) {
-          vfloat32m4_t a_0 = __riscv_vle32_v_f32m4(now.even + left + c, vl);
-          vfloat32m4_t a_1 = __riscv_vle32_v_f32m4(now.even + left + c + vl, vl);
-          vfloat32m4_t b_0 = __riscv_vle32_v_f32m4(now.even + right + c, vl);
-          vfloat32m4_t b_1 = __riscv_vle32_v_f32m4(now.even + right + c + vl, vl);
-          even_0 = __riscv_vfmul_vf_f32m4(a_0, left_weight, vl);
-          even_1 = __riscv_vfmul_vf_f32m4(a_1, left_weight, vl);
-          even_0 = __riscv_vfmacc_vf_f32m4(even_0, right_weight, b_0, vl);
-          even_1 = __riscv_vfmacc_vf_f32m4(even_1, right_weight, b_1, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m4_t a_0 = __riscv_vle32_v_f32m4(now.even + left + c, vl);
+            vfloat32m4_t a_1 = __riscv_vle32_v_f32m4(now.even + left + c + vl, vl);
+            vfloat32m4_t b_0 = __riscv_vle32_v_f32m4(now.even + right + c, vl);
+            vfloat32m4_t b_1 = __riscv_vle32_v_f32m4(now.even + right + c + vl, vl);
+            even_0 = __riscv_vfmul_vf_f32m4(a_0, left_weight, vl);
+            even_1 = __riscv_vfmul_vf_f32m4(a_1, left_weight, vl);
+            even_0 = __riscv_vfmacc_vf_f32m4(even_0, right_weight, b_0, vl);
+            even_1 = __riscv_vfmacc_vf_f32m4(even_1, right_weight, b_1, vl);
+          }
+          if (now.odd) {
+            vfloat32m4_t a_0 = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
+            vfloat32m4_t a_1 = __riscv_vle32_v_f32m4(now.odd + left + c + vl, vl);
+            vfloat32m4_t b_0 = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
+            vfloat32m4_t b_1 = __riscv_vle32_v_f32m4(now.odd + right + c + vl, vl);
+            odd_0 = __riscv_vfmul_vf_f32m4(a_0, left_weight, vl);
+            odd_1 = __riscv_vfmul_vf_f32m4(a_1, left_weight, vl);
+            odd_0 = __riscv_vfmacc_vf_f32m4(odd_0, right_weight, b_0, vl);
+            odd_1 = __riscv_vfmacc_vf_f32m4(odd_1, right_weight, b_1, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat32m4_t a_0 = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
-          vfloat32m4_t a_1 = __riscv_vle32_v_f32m4(now.odd + left + c + vl, vl);
-          vfloat32m4_t b_0 = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
-          vfloat32m4_t b_1 = __riscv_vle32_v_f32m4(now.odd + right + c + vl, vl);
-          odd_0 = __riscv_vfmul_vf_f32m4(a_0, left_weight, vl);
-          odd_1 = __riscv_vfmul_vf_f32m4(a_1, left_weight, vl);
-          odd_0 = __riscv_vfmacc_vf_f32m4(odd_0, right_weight, b_0, vl);
-          odd_1 = __riscv_vfmacc_vf_f32m4(odd_1, right_weight, b_1, vl);
+        vfloat32m4_t value_0;
+        vfloat32m4_t value_1;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value_0 = __riscv_vfmul_vf_f32m4(even_0, 1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f32m4(even_1, 1.0f, vl);
+          } else {
+            value_0 = __riscv_vfmul_vf_f32m4(odd_0, 1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f32m4(odd_1, 1.0f, vl);
+          }
+        } else {
+          value_0 = __riscv_vfmul_vf_f32m4(even_0, now.even_weight, vl);
+          value_1 = __riscv_vfmul_vf_f32m4(even_1, now.even_weight, vl);
+          value_0 = __riscv_vfmacc_vf_f32m4(value_0, now.odd_weight, odd_0, vl);
+          value_1 = __riscv_vfmacc_vf_f32m4(value_1, now.odd_weight, odd_1, vl);
         }
-        vfloat32m4_t value_0 = __riscv_vfmul_vf_f32m4(even_0, now.even_weight, vl);
-        vfloat32m4_t value_1 = __riscv_vfmul_vf_f32m4(even_1, now.even_weight, vl);
-        value_0 = __riscv_vfmacc_vf_f32m4(value_0, now.odd_weight, odd_0, vl);
-        value_1 = __riscv_vfmacc_vf_f32m4(value_1, now.odd_weight, odd_1, vl);
         __riscv_vse32_v_f32m4(tile.y + at, value_0, vl);
         __riscv_vse32_v_f32m4(tile.y + at + vl, value_1, vl);
       }
@@ -235,20 +305,33 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll2_by_channels(
       for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f32_resize_row now = *row;
-        if (now.even) {
-          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + left + c, vl);
-          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + right + c, vl);
-          even = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f32m4(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + left + c, vl);
+            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + right + c, vl);
+            even = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f32m4(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
+            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
+            odd = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f32m4(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
-          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
-          odd = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f32m4(odd, right_weight, b, vl);
+        vfloat32m4_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f32m4(even, 1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f32m4(odd, 1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
+          value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
         }
-        vfloat32m4_t value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
-        value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
         __riscv_vse32_v_f32m4(tile.y + at, value, vl);
       }
     }
@@ -262,34 +345,48 @@ RVVK_V static void f32_resize_bilinear_vector_by_gathering(const rvvk_f32_resize
     const vuint32m4_t left = __riscv_vle32_v_u32m4(tile.left + column, vl);
     const vfloat32m4_t left_weight = __riscv_vle32_v_f32m4(tile.left_weight + column, vl);
     const vfloat32m4_t right_weight = __riscv_vle32_v_f32m4(tile.right_weight + column, vl);
+    const vbool8_t has_right = __riscv_vmfne_vf_f32m4_b8(right_weight, 0.0f, vl);
     vfloat32m4_t even = __riscv_vundefined_f32m4();
     vfloat32m4_t odd = __riscv_vundefined_f32m4();
     size_t at = column;
     for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
       const rvvk_f32_resize_row now = *row;
-      if (now.even) {
-        const float *in = now.even;
-        vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
-        vfloat32m4_t b = __riscv_vluxei32_v_f32m4(in + tile.to_right, left, vl);
-        even = __riscv_vfmacc_vv_f32m4(__riscv_vfmul_vv_f32m4(a, left_weight, vl),
-            right_weight, b, vl);
+      rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+      if (now.differs) {
+        if (now.even) {
+          const float *in = now.even;
+          vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
+          vfloat32m4_t b = __riscv_vluxei32_v_f32m4_m(has_right, in + tile.depth, left, vl);
+          even = __riscv_vfmacc_vv_f32m4_mu(has_right, __riscv_vfmul_vv_f32m4(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        if (now.odd) {
+          const float *in = now.odd;
+          vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
+          vfloat32m4_t b = __riscv_vluxei32_v_f32m4_m(has_right, in + tile.depth, left, vl);
+          odd = __riscv_vfmacc_vv_f32m4_mu(has_right, __riscv_vfmul_vv_f32m4(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        takes = now.takes;
       }
-      if (now.odd) {
-        const float *in = now.odd;
-        vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
-        vfloat32m4_t b = __riscv_vluxei32_v_f32m4(in + tile.to_right, left, vl);
-        odd = __riscv_vfmacc_vv_f32m4(__riscv_vfmul_vv_f32m4(a, left_weight, vl),
-            right_weight, b, vl);
+      vfloat32m4_t value;
+      if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+        if (takes == RVVK_EVEN_ROW) {
+          value = __riscv_vfmul_vf_f32m4(even, 1.0f, vl);
+        } else {
+          value = __riscv_vfmul_vf_f32m4(odd, 1.0f, vl);
+        }
+      } else {
+        value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
       }
-      vfloat32m4_t value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
-      value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
       __riscv_vse32_v_f32m4(tile.y + at, value, vl);
     }
   }
 }
 
 // lmul=4, unroll=2
-// Worst error seen: 4.8e-07 at an output of -3.36, where the bound is 1.7e-06.
+// Worst error seen: 5.6e-07 at an output of 3.69, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll2(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -304,9 +401,11 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll1_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const float left_weight = tile.left_weight[column];
-    const float right_weight = tile.right_weight[column];
+    const float right_weight = has_right ? tile.right_weight[column] : 0x1p-149f;
     size_t c = 0;
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e32m2(tile.channels - c);
@@ -316,20 +415,33 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll1_by_channels(
       for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f32_resize_row now = *row;
-        if (now.even) {
-          vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + left + c, vl);
-          vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + right + c, vl);
-          even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + right + c, vl);
+            even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
+            odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
-          vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
-          odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
+        vfloat32m2_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f32m2(even, 1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f32m2(odd, 1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
+          value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
         }
-        vfloat32m2_t value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
-        value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
         __riscv_vse32_v_f32m2(tile.y + at, value, vl);
       }
     }
@@ -337,7 +449,7 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll1_by_channels(
 }
 
 // lmul=2, unroll=1
-// Worst error seen: 2.2e-07 at an output of -1.58, where the bound is 8.3e-07.
+// Worst error seen: 4.3e-07 at an output of 3.23, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll1(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -352,9 +464,11 @@ RVVK_V static void f32_resize_bilinear_lmul8_unroll1_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const float left_weight = tile.left_weight[column];
-    const float right_weight = tile.right_weight[column];
+    const float right_weight = has_right ? tile.right_weight[column] : 0x1p-149f;
     size_t c = 0;
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e32m8(tile.channels - c);
@@ -364,20 +478,33 @@ RVVK_V static void f32_resize_bilinear_lmul8_unroll1_by_channels(
       for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f32_resize_row now = *row;
-        if (now.even) {
-          vfloat32m8_t a = __riscv_vle32_v_f32m8(now.even + left + c, vl);
-          vfloat32m8_t b = __riscv_vle32_v_f32m8(now.even + right + c, vl);
-          even = __riscv_vfmul_vf_f32m8(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f32m8(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m8_t a = __riscv_vle32_v_f32m8(now.even + left + c, vl);
+            vfloat32m8_t b = __riscv_vle32_v_f32m8(now.even + right + c, vl);
+            even = __riscv_vfmul_vf_f32m8(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f32m8(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat32m8_t a = __riscv_vle32_v_f32m8(now.odd + left + c, vl);
+            vfloat32m8_t b = __riscv_vle32_v_f32m8(now.odd + right + c, vl);
+            odd = __riscv_vfmul_vf_f32m8(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f32m8(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat32m8_t a = __riscv_vle32_v_f32m8(now.odd + left + c, vl);
-          vfloat32m8_t b = __riscv_vle32_v_f32m8(now.odd + right + c, vl);
-          odd = __riscv_vfmul_vf_f32m8(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f32m8(odd, right_weight, b, vl);
+        vfloat32m8_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f32m8(even, 1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f32m8(odd, 1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f32m8(even, now.even_weight, vl);
+          value = __riscv_vfmacc_vf_f32m8(value, now.odd_weight, odd, vl);
         }
-        vfloat32m8_t value = __riscv_vfmul_vf_f32m8(even, now.even_weight, vl);
-        value = __riscv_vfmacc_vf_f32m8(value, now.odd_weight, odd, vl);
         __riscv_vse32_v_f32m8(tile.y + at, value, vl);
       }
     }
@@ -385,7 +512,7 @@ RVVK_V static void f32_resize_bilinear_lmul8_unroll1_by_channels(
 }
 
 // lmul=8, unroll=1
-// Worst error seen: 4.6e-07 at an output of -2.44, where the bound is 1.7e-06.
+// Worst error seen: 4.7e-07 at an output of 2.04, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul8_unroll1(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -400,9 +527,11 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const float left_weight = tile.left_weight[column];
-    const float right_weight = tile.right_weight[column];
+    const float right_weight = has_right ? tile.right_weight[column] : 0x1p-149f;
     size_t c = 0;
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e32m4(tile.channels - c);
@@ -412,20 +541,33 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_channels(
       for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f32_resize_row now = *row;
-        if (now.even) {
-          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + left + c, vl);
-          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + right + c, vl);
-          even = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f32m4(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + left + c, vl);
+            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + right + c, vl);
+            even = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f32m4(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
+            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
+            odd = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f32m4(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
-          vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
-          odd = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f32m4(odd, right_weight, b, vl);
+        vfloat32m4_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f32m4(even, 1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f32m4(odd, 1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
+          value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
         }
-        vfloat32m4_t value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
-        value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
         __riscv_vse32_v_f32m4(tile.y + at, value, vl);
       }
     }
@@ -433,7 +575,7 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_channels(
 }
 
 // lmul=4, unroll=1
-// Worst error seen: 4.7e-07 at an output of 2.81, where the bound is 1.7e-06.
+// Worst error seen: 4.7e-07 at an output of 2.23, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll1(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -448,9 +590,11 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll2_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const float left_weight = tile.left_weight[column];
-    const float right_weight = tile.right_weight[column];
+    const float right_weight = has_right ? tile.right_weight[column] : 0x1p-149f;
     size_t c = 0;
     for (const size_t vl = __riscv_vsetvlmax_e32m2(); tile.channels - c >= 2 * vl; c += 2 * vl) {
       vfloat32m2_t even_0 = __riscv_vundefined_f32m2();
@@ -461,30 +605,46 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll2_by_channels(
       for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f32_resize_row now = *row;
-        if (now.even) {
-          vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.even + left + c, vl);
-          vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.even + left + c + vl, vl);
-          vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.even + right + c, vl);
-          vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.even + right + c + vl, vl);
-          even_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
-          even_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
-          even_0 = __riscv_vfmacc_vf_f32m2(even_0, right_weight, b_0, vl);
-          even_1 = __riscv_vfmacc_vf_f32m2(even_1, right_weight, b_1, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.even + left + c, vl);
+            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.even + left + c + vl, vl);
+            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.even + right + c, vl);
+            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.even + right + c + vl, vl);
+            even_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
+            even_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
+            even_0 = __riscv_vfmacc_vf_f32m2(even_0, right_weight, b_0, vl);
+            even_1 = __riscv_vfmacc_vf_f32m2(even_1, right_weight, b_1, vl);
+          }
+          if (now.odd) {
+            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
+            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.odd + left + c + vl, vl);
+            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
+            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.odd + right + c + vl, vl);
+            odd_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
+            odd_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
+            odd_0 = __riscv_vfmacc_vf_f32m2(odd_0, right_weight, b_0, vl);
+            odd_1 = __riscv_vfmacc_vf_f32m2(odd_1, right_weight, b_1, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
-          vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.odd + left + c + vl, vl);
-          vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
-          vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.odd + right + c + vl, vl);
-          odd_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
-          odd_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
-          odd_0 = __riscv_vfmacc_vf_f32m2(odd_0, right_weight, b_0, vl);
-          odd_1 = __riscv_vfmacc_vf_f32m2(odd_1, right_weight, b_1, vl);
+        vfloat32m2_t value_0;
+        vfloat32m2_t value_1;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value_0 = __riscv_vfmul_vf_f32m2(even_0, 1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f32m2(even_1, 1.0f, vl);
+          } else {
+            value_0 = __riscv_vfmul_vf_f32m2(odd_0, 1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f32m2(odd_1, 1.0f, vl);
+          }
+        } else {
+          value_0 = __riscv_vfmul_vf_f32m2(even_0, now.even_weight, vl);
+          value_1 = __riscv_vfmul_vf_f32m2(even_1, now.even_weight, vl);
+          value_0 = __riscv_vfmacc_vf_f32m2(value_0, now.odd_weight, odd_0, vl);
+          value_1 = __riscv_vfmacc_vf_f32m2(value_1, now.odd_weight, odd_1, vl);
         }
-        vfloat32m2_t value_0 = __riscv_vfmul_vf_f32m2(even_0, now.even_weight, vl);
-        vfloat32m2_t value_1 = __riscv_vfmul_vf_f32m2(even_1, now.even_weight, vl);
-        value_0 = __riscv_vfmacc_vf_f32m2(value_0, now.odd_weight, odd_0, vl);
-        value_1 = __riscv_vfmacc_vf_f32m2(value_1, now.odd_weight, odd_1, vl);
         __riscv_vse32_v_f32m2(tile.y + at, value_0, vl);
         __riscv_vse32_v_f32m2(tile.y + at + vl, value_1, vl);
       }
@@ -497,20 +657,33 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll2_by_channels(
       for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f32_resize_row now = *row;
-        if (now.even) {
-          vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + left + c, vl);
-          vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + right + c, vl);
-          even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + right + c, vl);
+            even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
+            odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
-          vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
-          odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
+        vfloat32m2_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f32m2(even, 1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f32m2(odd, 1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
+          value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
         }
-        vfloat32m2_t value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
-        value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
         __riscv_vse32_v_f32m2(tile.y + at, value, vl);
       }
     }
@@ -518,7 +691,7 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll2_by_channels(
 }
 
 // lmul=2, unroll=2
-// Worst error seen: 5.2e-07 at an output of -2.93, where the bound is 1.7e-06.
+// Worst error seen: 4.3e-07 at an output of -2.4, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll2(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -533,9 +706,11 @@ RVVK_V static void f32_resize_bilinear_lmul1_unroll1_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = left + tile.to_right;
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
     const float left_weight = tile.left_weight[column];
-    const float right_weight = tile.right_weight[column];
+    const float right_weight = has_right ? tile.right_weight[column] : 0x1p-149f;
     size_t c = 0;
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e32m1(tile.channels - c);
@@ -545,20 +720,33 @@ RVVK_V static void f32_resize_bilinear_lmul1_unroll1_by_channels(
       for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
         const rvvk_f32_resize_row now = *row;
-        if (now.even) {
-          vfloat32m1_t a = __riscv_vle32_v_f32m1(now.even + left + c, vl);
-          vfloat32m1_t b = __riscv_vle32_v_f32m1(now.even + right + c, vl);
-          even = __riscv_vfmul_vf_f32m1(a, left_weight, vl);
-          even = __riscv_vfmacc_vf_f32m1(even, right_weight, b, vl);
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m1_t a = __riscv_vle32_v_f32m1(now.even + left + c, vl);
+            vfloat32m1_t b = __riscv_vle32_v_f32m1(now.even + right + c, vl);
+            even = __riscv_vfmul_vf_f32m1(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f32m1(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat32m1_t a = __riscv_vle32_v_f32m1(now.odd + left + c, vl);
+            vfloat32m1_t b = __riscv_vle32_v_f32m1(now.odd + right + c, vl);
+            odd = __riscv_vfmul_vf_f32m1(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f32m1(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
         }
-        if (now.odd) {
-          vfloat32m1_t a = __riscv_vle32_v_f32m1(now.odd + left + c, vl);
-          vfloat32m1_t b = __riscv_vle32_v_f32m1(now.odd + right + c, vl);
-          odd = __riscv_vfmul_vf_f32m1(a, left_weight, vl);
-          odd = __riscv_vfmacc_vf_f32m1(odd, right_weight, b, vl);
+        vfloat32m1_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f32m1(even, 1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f32m1(odd, 1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f32m1(even, now.even_weight, vl);
+          value = __riscv_vfmacc_vf_f32m1(value, now.odd_weight, odd, vl);
         }
-        vfloat32m1_t value = __riscv_vfmul_vf_f32m1(even, now.even_weight, vl);
-        value = __riscv_vfmacc_vf_f32m1(value, now.odd_weight, odd, vl);
         __riscv_vse32_v_f32m1(tile.y + at, value, vl);
       }
     }
@@ -573,34 +761,48 @@ RVVK_V static void f32_resize_bilinear_lmul1_unroll1_by_gathering(
     const vuint32m1_t left = __riscv_vle32_v_u32m1(tile.left + column, vl);
     const vfloat32m1_t left_weight = __riscv_vle32_v_f32m1(tile.left_weight + column, vl);
     const vfloat32m1_t right_weight = __riscv_vle32_v_f32m1(tile.right_weight + column, vl);
+    const vbool32_t has_right = __riscv_vmfne_vf_f32m1_b32(right_weight, 0.0f, vl);
     vfloat32m1_t even = __riscv_vundefined_f32m1();
     vfloat32m1_t odd = __riscv_vundefined_f32m1();
     size_t at = column;
     for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
       const rvvk_f32_resize_row now = *row;
-      if (now.even) {
-        const float *in = now.even;
-        vfloat32m1_t a = __riscv_vluxei32_v_f32m1(in, left, vl);
-        vfloat32m1_t b = __riscv_vluxei32_v_f32m1(in + tile.to_right, left, vl);
-        even = __riscv_vfmacc_vv_f32m1(__riscv_vfmul_vv_f32m1(a, left_weight, vl),
-            right_weight, b, vl);
+      rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+      if (now.differs) {
+        if (now.even) {
+          const float *in = now.even;
+          vfloat32m1_t a = __riscv_vluxei32_v_f32m1(in, left, vl);
+          vfloat32m1_t b = __riscv_vluxei32_v_f32m1_m(has_right, in + tile.depth, left, vl);
+          even = __riscv_vfmacc_vv_f32m1_mu(has_right, __riscv_vfmul_vv_f32m1(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        if (now.odd) {
+          const float *in = now.odd;
+          vfloat32m1_t a = __riscv_vluxei32_v_f32m1(in, left, vl);
+          vfloat32m1_t b = __riscv_vluxei32_v_f32m1_m(has_right, in + tile.depth, left, vl);
+          odd = __riscv_vfmacc_vv_f32m1_mu(has_right, __riscv_vfmul_vv_f32m1(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        takes = now.takes;
       }
-      if (now.odd) {
-        const float *in = now.odd;
-        vfloat32m1_t a = __riscv_vluxei32_v_f32m1(in, left, vl);
-        vfloat32m1_t b = __riscv_vluxei32_v_f32m1(in + tile.to_right, left, vl);
-        odd = __riscv_vfmacc_vv_f32m1(__riscv_vfmul_vv_f32m1(a, left_weight, vl),
-            right_weight, b, vl);
+      vfloat32m1_t value;
+      if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+        if (takes == RVVK_EVEN_ROW) {
+          value = __riscv_vfmul_vf_f32m1(even, 1.0f, vl);
+        } else {
+          value = __riscv_vfmul_vf_f32m1(odd, 1.0f, vl);
+        }
+      } else {
+        value = __riscv_vfmul_vf_f32m1(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m1(value, now.odd_weight, odd, vl);
       }
-      vfloat32m1_t value = __riscv_vfmul_vf_f32m1(even, now.even_weight, vl);
-      value = __riscv_vfmacc_vf_f32m1(value, now.odd_weight, odd, vl);
       __riscv_vse32_v_f32m1(tile.y + at, value, vl);
     }
   }
 }
 
 // lmul=1, unroll=1
-// Worst error seen: 2.2e-07 at an output of -1.84, where the bound is 8.3e-07.
+// Worst error seen: 4e-07 at an output of -2.54, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul1_unroll1(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -694,6 +896,7 @@ static rvvk_status f32_resize_bilinear_first_call(const rvvk_resizing *resizing,
 
 rvvk_status rvvk_f32_resize_bilinear(const rvvk_resizing *resizing, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work) {
+  RVVK_PROBE_DEBUG_STACK(16, 272);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_resizing *resizing, const float *x, float *y,
       const rvvk_postops *post, const rvvk_work *work);

@@ -57,7 +57,7 @@ static void rvvk_f32_resize_plan_rows(const rvvk_resize_axis *down, const float 
   for (size_t i = 0; i < count; i++) {
     const rvvk_resize_point point = rvvk_resize_locate(down, first + i);
     const float *top = image + point.first * row_size;
-    const float *bottom = down->input > 1 ? top + row_size : top;
+    const float *bottom = point.weight > 0 ? top + row_size : NULL;
     const bool top_is_odd = point.first % 2;
     const float *even = top_is_odd ? bottom : top, *odd = top_is_odd ? top : bottom;
     const float above = 1 - point.weight, below = point.weight;
@@ -65,8 +65,10 @@ static void rvvk_f32_resize_plan_rows(const rvvk_resize_axis *down, const float 
     rows[i].odd = odd == held_odd ? NULL : odd;
     rows[i].even_weight = top_is_odd ? below : above;
     rows[i].odd_weight = top_is_odd ? above : below;
-    held_even = even;
-    held_odd = odd;
+    rows[i].takes = bottom ? RVVK_BOTH_ROWS : top_is_odd ? RVVK_ODD_ROW : RVVK_EVEN_ROW;
+    rows[i].differs = rows[i].even || rows[i].odd || !bottom;
+    held_even = even ? even : held_even;
+    held_odd = odd ? odd : held_odd;
   }
 }
 
@@ -165,7 +167,6 @@ rvvk_status rvvk_f32_resize_by_tiles(const rvvk_f32_resize_fillers *fillers,
   tile.left_weight = plan.left_weight;
   tile.right_weight = plan.right_weight;
   tile.spare = plan.right_weight + columns;
-  tile.to_right = resizing->input_width > 1 ? depth : 0;
   tile.steps = post ? post->steps : NULL;
 
   const rvvk_range rows = rvvk_share(work, rvvk_resize_rows(resizing));

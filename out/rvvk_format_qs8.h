@@ -10,10 +10,11 @@
 #include "rvvk_qs8_levels.h"
 
 // An int32_t from which the input's zero point has had its share taken, a float that takes a sum to
-// the
-// output's scale, and an rvvk_qs8_levels that is the same for every column.
+// the output's scale, and an rvvk_qs8_levels that is the same for every column.
 enum { RVVK_QS8_BIAS, RVVK_QS8_SCALE, RVVK_QS8_LEVELS, RVVK_QS8_SECTIONS };
 
+// Two products fit in 16 bits unless both weights are -128. Weights with such a pair are a kind of
+// their own.
 RVVK_DESCRIPTOR rvvk_packing RVVK_QS8_WEIGHTS = {
   .kind = 11,
   .sections = RVVK_QS8_SECTIONS, .section_bytes = sizeof(float),
@@ -26,16 +27,27 @@ RVVK_DESCRIPTOR rvvk_format RVVK_QS8_FORMAT = {
   .largest_k = SIZE_MAX,
 };
 
+RVVK_DESCRIPTOR rvvk_packing RVVK_QS8_LOWEST_PAIR_WEIGHTS = {
+  .kind = 13,
+  .sections = RVVK_QS8_SECTIONS, .section_bytes = sizeof(float),
+  .block_steps = 1, .block_bytes = sizeof(int8_t), .lane_bytes = sizeof(int8_t),
+};
+
+RVVK_DESCRIPTOR rvvk_format RVVK_QS8_LOWEST_PAIR_FORMAT = {
+  .weights = &RVVK_QS8_LOWEST_PAIR_WEIGHTS,
+  .activation_size = sizeof(int8_t), .output_size = sizeof(int8_t),
+  .largest_k = SIZE_MAX,
+};
+
 static inline float rvvk_qs8_sum_scale(rvvk_quantization input, float weight_scale,
     rvvk_qs8_output output) {
   const float product = input.scale * weight_scale;
   return product / output.scale;
 }
 
-// Of n columns of k weights. Two products fit in 16 bits unless a weight is -128.
+// Of n columns of k weights.
 static inline rvvk_status rvvk_qs8_check_weights(size_t n, size_t k, const int8_t *b,
-    size_t k_stride, size_t n_stride, const float *scale, rvvk_quantization input,
-    rvvk_qs8_output output) {
+    const float *scale, rvvk_quantization input, rvvk_qs8_output output) {
   if (rvvk_qs8_bad_levels(input, output) || (n > 0 && (scale == NULL || (k > 0 && b == NULL)))) {
     return RVVK_INVALID_ARGUMENT;
   }
@@ -44,18 +56,19 @@ static inline rvvk_status rvvk_qs8_check_weights(size_t n, size_t k, const int8_
       return RVVK_INVALID_ARGUMENT;
     }
   }
-  const bool along_k = k_stride == 1;
-  const size_t lines = along_k ? n : k, line_stride = along_k ? n_stride : k_stride;
-  const size_t length = along_k ? k : n, stride = along_k ? 1 : n_stride;
-  bool has_lowest = false;
-  for (size_t line = 0; line < lines && length > 0; line++) {
-    const int8_t *w = b + line * line_stride;
-    has_lowest |= stride == 1 && memchr(w, INT8_MIN, length) != NULL;
-    for (size_t i = 0; stride != 1 && i < length; i++) {
-      has_lowest |= w[i * stride] == INT8_MIN;
+  return RVVK_OK;
+}
+
+// Changes the header's kind if a column of this panel has -128 at two steps in a row.
+static inline void rvvk_qs8_mark_lowest_pair(void *packed, const int8_t *panel,
+    size_t width, size_t k) {
+  const int8_t *const last = panel + (k - 1) * width;
+  for (const int8_t *w = panel; (w = memchr(w, INT8_MIN, (size_t)(last - w))) != NULL; w++) {
+    if (w[width] == INT8_MIN) {
+      ((rvvk_packed_header *)packed)->matrix.kind = RVVK_QS8_LOWEST_PAIR_WEIGHTS.kind;
+      return;
     }
   }
-  return has_lowest ? RVVK_BAD_WEIGHTS : RVVK_OK;
 }
 
 // Returns the biases, which still hold the zero point's share.

@@ -127,8 +127,7 @@ static size_t narrowed_depth(const narrowed_rectangle *r, size_t width, size_t r
 }
 
 // Chooses the cache blocks that fit in `room`, and returns the bytes that they take. The sums and
-// the
-// outputs that await post-ops get up to half, and the widened weights up to half of the rest.
+// the outputs that await post-ops get up to half, and the widened weights up to half of the rest.
 static size_t narrowed_plan(narrowed_rectangle *r, size_t room) {
   const rvvk_product *p = r->item->product;
   const rvvk_narrowed_tiling *tiling = r->item->tiling;

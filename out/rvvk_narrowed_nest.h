@@ -22,8 +22,7 @@ typedef struct {
   size_t block_steps, block_bytes;  // of one narrowed row
   size_t together;  // rows whose blocks lie side by side; it divides the tile's
   // Widened weights lie a vector of the tile after another. Their bytes for RVVK_WIDENED_STEPS of
-  // one column,
-  // and a multiple of which columns they have room for.
+  // one column, and a multiple of which columns they have room for.
   size_t widened_bytes, widened_columns;
   size_t widest;  // the columns in a strip
   size_t scratch_size, stack_size;  // what the product's query asks for, and what to take without it

@@ -13,6 +13,7 @@
 #include "rvvk_packed.h"
 #include "rvvk_qs8_depthwise.h"
 #include "rvvk_qs8_levels.h"
+#include "rvvk_qs8_needs_exact.h"
 #include "rvvk_windows.h"
 
 static void qs8_conv_depthwise_portable_tile(const rvvk_qs8_windows *windows) {
@@ -30,9 +31,38 @@ static void qs8_conv_depthwise_portable_tile(const rvvk_qs8_windows *windows) {
   }
 }
 
+static void qs8_conv_depthwise_portable_exact_tile(const rvvk_qs8_windows *windows) {
+  const size_t taps = windows->taps, stride = windows->stride;
+  for (size_t pixel = 0; pixel < windows->pixels; pixel++) {
+    const int8_t *const *inputs = windows->inputs + pixel * windows->step;
+    for (size_t channel = 0; channel < windows->channels; channel++) {
+      int32_t sum = 0, share = 0;
+      for (size_t tap = 0; tap < taps; tap++) {
+        sum += inputs[tap][channel] * windows->weights[tap * stride + channel];
+        share += windows->levels.input_zero * windows->weights[tap * stride + channel];
+      }
+      const int64_t total = (int64_t)rvvk_qs8_given_bias(windows->bias[channel], share) -
+          share + sum;
+      windows->y[pixel * stride + channel] =
+          rvvk_qs8_round((float)total * windows->scale[channel], windows->levels);
+    }
+  }
+}
+
+static bool qs8_conv_depthwise_portable_any_beyond(const int32_t *values, size_t n,
+    uint32_t limit) {
+  bool found = false;
+  for (size_t i = 0; i < n; i++) {
+    found |= (uint32_t)values[i] + limit > 2 * limit;
+  }
+  return found;
+}
+
 static rvvk_status qs8_conv_depthwise_portable(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
-  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, qs8_conv_depthwise_portable_tile);
+  static const rvvk_qs8_depthwise variant = {qs8_conv_depthwise_portable_tile,
+    qs8_conv_depthwise_portable_exact_tile, qs8_conv_depthwise_portable_any_beyond};
+  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 #if defined(RVVK_V)
@@ -140,11 +170,62 @@ RVVK_V static void qs8_conv_depthwise_lmul4_slides1_slide(const rvvk_qs8_windows
   }
 }
 
+RVVK_V static void qs8_conv_depthwise_vector_exact_tile(const rvvk_qs8_windows *windows) {
+  const size_t taps = windows->taps, stride = windows->stride;
+  const rvvk_qs8_levels levels = windows->levels;
+  for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
+    vl = __riscv_vsetvl_e32m4(windows->channels - channel);
+    vint32m4_t share = __riscv_vmv_v_x_i32m4(0, vl);
+    for (size_t tap = 0; tap < taps; tap++) {
+      share = __riscv_vwadd_wv_i32m4(share, __riscv_vwmul_vx_i16m2(__riscv_vle8_v_i8m1(
+          windows->weights + tap * stride + channel, vl), levels.input_zero, vl), vl);
+    }
+    const vint32m4_t given_bias =
+        __riscv_vadd_vv_i32m4(__riscv_vle32_v_i32m4(windows->bias + channel, vl), share, vl);
+    for (size_t pixel = 0; pixel < windows->pixels; pixel++) {
+      const int8_t *const *inputs = windows->inputs + pixel * windows->step;
+      vint32m4_t sum = __riscv_vneg_v_i32m4(share, vl);
+      for (size_t tap = 0; tap < taps; tap++) {
+        sum = __riscv_vwadd_wv_i32m4(sum,
+            __riscv_vwmul_vv_i16m2(__riscv_vle8_v_i8m1(inputs[tap] + channel, vl),
+            __riscv_vle8_v_i8m1(windows->weights + tap * stride + channel, vl), vl), vl);
+      }
+      const vint64m8_t total = __riscv_vwadd_vv_i64m8(given_bias, sum, vl);
+      const vfloat32m4_t total_real = __riscv_vfmul_vv_f32m4(__riscv_vfncvt_f_x_w_f32m4(total, vl),
+          __riscv_vle32_v_f32m4(windows->scale + channel, vl), vl);
+      vint16m2_t total_half = __riscv_vfncvt_x_f_w_i16m2(total_real, vl);
+      total_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(total_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      const vint8m1_t total_out =
+          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(total_half, vl), levels.zero, vl);
+      __riscv_vse8_v_i8m1(windows->y + pixel * stride + channel, total_out, vl);
+    }
+  }
+}
+
+RVVK_V static bool qs8_conv_depthwise_vector_any_beyond(const int32_t *values, size_t n,
+    uint32_t limit) {
+  for (size_t vl; n > 0; n -= vl, values += vl) {
+    vl = __riscv_vsetvl_e32m4(n);
+    const vuint32m4_t from_lowest =
+        __riscv_vadd_vx_u32m4(__riscv_vle32_v_u32m4((const uint32_t *)values, vl), limit, vl);
+    if (__riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u32m4_b8(from_lowest, 2 * limit, vl), vl) >= 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // lmul=4, pixels=1, slides=1
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul4_pixels1(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, conv != NULL && rvvk_qs8_can_slide(
-      conv) ? qs8_conv_depthwise_lmul4_slides1_slide : qs8_conv_depthwise_lmul4_pixels1_tile);
+  const rvvk_qs8_depthwise variant = {
+    .tile = conv != NULL && rvvk_qs8_can_slide(conv) ? qs8_conv_depthwise_lmul4_slides1_slide :
+        qs8_conv_depthwise_lmul4_pixels1_tile,
+    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
+        qs8_conv_depthwise_vector_any_beyond,
+  };
+  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 RVVK_V static void qs8_conv_depthwise_lmul8_pixels2_tile(const rvvk_qs8_windows *windows) {
@@ -223,7 +304,12 @@ RVVK_V static void qs8_conv_depthwise_lmul8_pixels2_tile(const rvvk_qs8_windows 
 // lmul=8, pixels=2, slides=0
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul8_pixels2(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, qs8_conv_depthwise_lmul8_pixels2_tile);
+  const rvvk_qs8_depthwise variant = {
+    .tile = qs8_conv_depthwise_lmul8_pixels2_tile,
+    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
+        qs8_conv_depthwise_vector_any_beyond,
+  };
+  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 RVVK_V static void qs8_conv_depthwise_lmul4_pixels4_tile(const rvvk_qs8_windows *windows) {
@@ -328,8 +414,13 @@ RVVK_V static void qs8_conv_depthwise_lmul4_pixels4_tile(const rvvk_qs8_windows 
 // lmul=4, pixels=4, slides=1
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul4_pixels4(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, conv != NULL && rvvk_qs8_can_slide(
-      conv) ? qs8_conv_depthwise_lmul4_slides1_slide : qs8_conv_depthwise_lmul4_pixels4_tile);
+  const rvvk_qs8_depthwise variant = {
+    .tile = conv != NULL && rvvk_qs8_can_slide(conv) ? qs8_conv_depthwise_lmul4_slides1_slide :
+        qs8_conv_depthwise_lmul4_pixels4_tile,
+    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
+        qs8_conv_depthwise_vector_any_beyond,
+  };
+  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 RVVK_V static void qs8_conv_depthwise_lmul2_pixels1_tile(const rvvk_qs8_windows *windows) {
@@ -438,8 +529,13 @@ RVVK_V static void qs8_conv_depthwise_lmul2_pixels1_slide(const rvvk_qs8_windows
 // lmul=2, pixels=1, slides=1
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul2_pixels1(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, conv != NULL && rvvk_qs8_can_slide(
-      conv) ? qs8_conv_depthwise_lmul2_pixels1_slide : qs8_conv_depthwise_lmul2_pixels1_tile);
+  const rvvk_qs8_depthwise variant = {
+    .tile = conv != NULL && rvvk_qs8_can_slide(conv) ? qs8_conv_depthwise_lmul2_pixels1_slide :
+        qs8_conv_depthwise_lmul2_pixels1_tile,
+    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
+        qs8_conv_depthwise_vector_any_beyond,
+  };
+  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 RVVK_V static void qs8_conv_depthwise_lmul1_pixels1_tile(const rvvk_qs8_windows *windows) {
@@ -548,8 +644,13 @@ RVVK_V static void qs8_conv_depthwise_lmul1_pixels1_slide(const rvvk_qs8_windows
 // lmul=1, pixels=1, slides=1
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul1_pixels1(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, conv != NULL && rvvk_qs8_can_slide(
-      conv) ? qs8_conv_depthwise_lmul1_pixels1_slide : qs8_conv_depthwise_lmul1_pixels1_tile);
+  const rvvk_qs8_depthwise variant = {
+    .tile = conv != NULL && rvvk_qs8_can_slide(conv) ? qs8_conv_depthwise_lmul1_pixels1_slide :
+        qs8_conv_depthwise_lmul1_pixels1_tile,
+    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
+        qs8_conv_depthwise_vector_any_beyond,
+  };
+  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 RVVK_V static void qs8_conv_depthwise_lmul4_pixels2_tile(const rvvk_qs8_windows *windows) {
@@ -628,8 +729,13 @@ RVVK_V static void qs8_conv_depthwise_lmul4_pixels2_tile(const rvvk_qs8_windows 
 // lmul=4, pixels=2, slides=1
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul4_pixels2(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, conv != NULL && rvvk_qs8_can_slide(
-      conv) ? qs8_conv_depthwise_lmul4_slides1_slide : qs8_conv_depthwise_lmul4_pixels2_tile);
+  const rvvk_qs8_depthwise variant = {
+    .tile = conv != NULL && rvvk_qs8_can_slide(conv) ? qs8_conv_depthwise_lmul4_slides1_slide :
+        qs8_conv_depthwise_lmul4_pixels2_tile,
+    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
+        qs8_conv_depthwise_vector_any_beyond,
+  };
+  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 static rvvk_status qs8_conv_depthwise_for_spacemit_k1(const rvvk_convolution *conv,
@@ -720,6 +826,7 @@ static rvvk_status qs8_conv_depthwise_first_call(const rvvk_convolution *conv, c
 
 rvvk_status rvvk_qs8_conv_depthwise(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
+  RVVK_PROBE_DEBUG_STACK(16, 308);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_convolution *conv, const int8_t *x, const void *packed,
       int8_t *y, const rvvk_work *work);

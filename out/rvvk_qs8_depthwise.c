@@ -73,7 +73,7 @@ static void depthwise_find_inputs(const int8_t **table, const rvvk_qs8_windows *
 }
 
 rvvk_status rvvk_qs8_run_depthwise(const rvvk_convolution *conv, const int8_t *x,
-    const void *packed, int8_t *y, const rvvk_work *work, void (*tile)(const rvvk_qs8_windows *)) {
+    const void *packed, int8_t *y, const rvvk_work *work, const rvvk_qs8_depthwise *variant) {
   rvvk_status status = rvvk_bad_work(work) ? RVVK_INVALID_ARGUMENT : rvvk_qs8_check_depthwise(conv);
   status = status == RVVK_OK ? rvvk_check_call(conv, x, packed, y) : status;
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
@@ -82,11 +82,17 @@ rvvk_status rvvk_qs8_run_depthwise(const rvvk_convolution *conv, const int8_t *x
   const rvvk_axis *h = &conv->height, *w = &conv->width;
   const size_t channels = conv->groups, taps = h->kernel * w->kernel, image_size =
       h->input * w->input * channels;
-  const rvvk_packed_header header =
-      {.filter = rvvk_filter_header_of(&RVVK_QS8_TAPS, conv, channels)};
-  if (memcmp(packed, &header.filter, sizeof header.filter) != 0) {
+  const bool has_lowest_pair =
+      ((const rvvk_filter_header *)packed)->kind == RVVK_QS8_LOWEST_PAIR_TAPS;
+  rvvk_filter_header header = rvvk_filter_header_of(&RVVK_QS8_TAPS, conv, channels);
+  header.kind = has_lowest_pair ? RVVK_QS8_LOWEST_PAIR_TAPS : header.kind;
+  if (memcmp(packed, &header, sizeof header) != 0) {
     return RVVK_BAD_WEIGHTS;
   }
+  const rvvk_qs8_layer layer = {packed, channels, taps, channels};
+  const bool needs_exact = has_lowest_pair ||
+      rvvk_qs8_any_can_overflow(&layer, variant->any_beyond);
+  void (*const tile)(const rvvk_qs8_windows *) = needs_exact ? variant->exact_tile : variant->tile;
   const int32_t *bias = (const void *)((const char *)packed +
       rvvk_section_offset(&RVVK_QS8_TAPS, channels, RVVK_QS8_BIAS));
   const float *scale = (const void *)(bias + channels);

@@ -7,7 +7,7 @@
 #define RVVK_QS8_DEPTHWISE_H
 
 #include "rvvk_conv_filter.h"
-#include "rvvk_format_qs8.h"
+#include "rvvk_qs8_needs_exact.h"
 
 // The sections of RVVK_QS8_WEIGHTS, and one panel of all the channels, with the taps down each
 // column in turn.
@@ -16,6 +16,8 @@ RVVK_DESCRIPTOR rvvk_packing RVVK_QS8_TAPS = {
   .sections = RVVK_QS8_SECTIONS, .section_bytes = sizeof(float),
   .block_steps = 1, .block_bytes = sizeof(int8_t), .lane_bytes = sizeof(int8_t),
 };
+
+enum { RVVK_QS8_LOWEST_PAIR_TAPS = 14 };  // the kind, instead, if a channel has -128 twice
 
 // Some channels of some neighbouring outputs in a row.
 typedef struct {
@@ -29,6 +31,12 @@ typedef struct {
   rvvk_qs8_levels levels;
   int8_t *y;
 } rvvk_qs8_windows;
+
+// `exact_tile` adds products singly, and the bias in 64 bits.
+typedef struct {
+  void (*tile)(const rvvk_qs8_windows *), (*exact_tile)(const rvvk_qs8_windows *);
+  rvvk_qs8_scan *any_beyond;
+} rvvk_qs8_depthwise;
 
 static inline rvvk_status rvvk_qs8_check_depthwise(const rvvk_convolution *conv) {
   const rvvk_status status = rvvk_check_convolution(conv);
@@ -49,6 +57,6 @@ static inline bool rvvk_qs8_can_slide(const rvvk_convolution *conv) {
 }
 
 RVVK_HIDDEN rvvk_status rvvk_qs8_run_depthwise(const rvvk_convolution *conv, const int8_t *x,
-    const void *packed, int8_t *y, const rvvk_work *work, void (*tile)(const rvvk_qs8_windows *));
+    const void *packed, int8_t *y, const rvvk_work *work, const rvvk_qs8_depthwise *variant);
 
 #endif  // RVVK_QS8_DEPTHWISE_H

@@ -44,11 +44,15 @@ static inline int8_t rvvk_qs8_round(float value, rvvk_qs8_levels levels) {
   return (int8_t)(bits - 0x4b400000 + levels.zero);
 }
 
-// Sums are unsigned in portable C, so that they wrap as a vector's do.
-static inline int8_t rvvk_qs8_requantize(uint32_t sum, float scale, rvvk_qs8_levels levels) {
+// Sums are unsigned in portable C, so that they can wrap on the way, as a vector's do.
+static inline int32_t rvvk_qs8_signed(uint32_t sum) {
   int32_t value = 0;
   memcpy(&value, &sum, sizeof value);
-  return rvvk_qs8_round((float)value * scale, levels);
+  return value;
+}
+
+static inline int8_t rvvk_qs8_requantize(uint32_t sum, float scale, rvvk_qs8_levels levels) {
+  return rvvk_qs8_round((float)rvvk_qs8_signed(sum) * scale, levels);
 }
 
 #endif  // RVVK_QS8_LEVELS_H

@@ -16,12 +16,16 @@ typedef struct {
   double factor, centre;
 } rvvk_resize_axis;
 
-// Between inputs `first` and first + 1, of which the second has `weight`. Only an axis of one
-// pixel has no second, and there the first stands in for it.
+// Between inputs `first` and first + 1, of which the second has `weight`. That is below 1, and 0
+// only for a point right on the first. Then the second must not be read: it may be infinite, or
+// beyond the edge.
 typedef struct {
   size_t first;
   float weight;
 } rvvk_resize_point;
+
+// Which of two input rows have weight in an output row.
+typedef enum { RVVK_BOTH_ROWS, RVVK_EVEN_ROW, RVVK_ODD_ROW } rvvk_resize_takes;
 
 // The channels that lie side by side. With channels first, each is an image of its own.
 static inline size_t rvvk_resize_depth(const rvvk_resizing *resizing) {
@@ -88,8 +92,10 @@ static inline rvvk_status rvvk_resize_read(const rvvk_resizing *r, const void *x
   return !x || !y || r->input_height == 0 || r->input_width == 0 ? RVVK_INVALID_ARGUMENT : RVVK_OK;
 }
 
-static inline rvvk_resize_point rvvk_resize_last(const rvvk_resize_axis *axis) {
-  return axis->input > 1 ? (rvvk_resize_point){axis->input - 2, 1} : (rvvk_resize_point){0, 0};
+// No rounding takes all the weight from either input.
+static inline rvvk_resize_point rvvk_resize_between(size_t first, bool is_on_first, float weight) {
+  return (rvvk_resize_point){first, is_on_first ? 0 :
+      fminf(fmaxf(weight, FLT_MIN), 1 - FLT_EPSILON / 2)};
 }
 
 static inline rvvk_resize_point rvvk_resize_locate(const rvvk_resize_axis *axis, size_t output) {
@@ -97,18 +103,18 @@ static inline rvvk_resize_point rvvk_resize_locate(const rvvk_resize_axis *axis,
     const double place = ((double)output + axis->centre) / axis->factor - axis->centre;
     const double inside = RVVK_MAX(place, 0);
     if (inside >= (double)(axis->input - 1)) {
-      return rvvk_resize_last(axis);
+      return (rvvk_resize_point){axis->input - 1, 0};
     }
     const size_t before = (size_t)inside;
-    return (rvvk_resize_point){before, (float)(inside - (double)before)};
+    return rvvk_resize_between(before, inside == (double)before, (float)(inside - (double)before));
   }
   const int64_t position = RVVK_MAX((int64_t)output * axis->step + axis->start, 0);
   const size_t first = (size_t)(position / axis->unit);
   if (first + 1 >= axis->input) {
-    return rvvk_resize_last(axis);
+    return (rvvk_resize_point){axis->input - 1, 0};
   }
-  return (rvvk_resize_point){first,
-      (float)(position - (int64_t)first * axis->unit) / (float)axis->unit};
+  const int64_t beyond = position - (int64_t)first * axis->unit;
+  return rvvk_resize_between(first, beyond == 0, (float)beyond / (float)axis->unit);
 }
 
 #endif  // RVVK_RESIZE_GRID_H

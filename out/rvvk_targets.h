@@ -6,6 +6,10 @@
 #ifndef RVVK_TARGETS_H
 #define RVVK_TARGETS_H
 
+// Every file of the bundle comes by here, before its first vector function.
+#include "rvvk_compilers.h"
+#include "rvvk_stack.h"
+
 enum {
   RVVK_TARGET_UNSET,
   RVVK_TARGET_PORTABLE,

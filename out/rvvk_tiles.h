@@ -23,8 +23,7 @@ typedef struct {
   size_t a_stride;  // from row to row; if packed, from step to step; if indirect, from run to run
   const void *parameters;
   // The strip is `width`, or `vectors` times `vl` columns, from `lane` of a panel of `w_stride`.
-  // The
-  // weights of each vector are `w_gap` lanes further on.
+  // The weights of each vector are `w_gap` lanes further on.
   const void *w;
   size_t lane, lane_bytes, w_stride, w_gap, vectors, vl, width;
   const void *sections[RVVK_MAX_SECTIONS];

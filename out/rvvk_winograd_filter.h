@@ -4,8 +4,7 @@
 // The packed weights of Winograd's convolution, and the blocks that it is cut into.
 //
 // A tile of t by t outputs comes from t + 2 by t + 2 positions. After the header, each position has
-// a matrix
-// of input by output channels, packed as a GEMM's weights.
+// a matrix of input by output channels, packed as a GEMM's weights.
 
 #ifndef RVVK_WINOGRAD_FILTER_H
 #define RVVK_WINOGRAD_FILTER_H

@@ -5,10 +5,9 @@
 // output channels.
 //
 // The inputs of a block of tiles are transformed once, and serve one strip of weights after
-// another. A strip's
-// products are transformed back while they are still in cache. Where the scratch holds only some of
-// the input
-// channels, each strip transforms them anew. The sums are the same either way.
+// another. A strip's products are transformed back while they are still in cache. Where the scratch
+// holds only some of the input channels, each strip transforms them anew. The sums are the same
+// either way.
 
 #include "rvvk_scratch.h"
 #include "rvvk_winograd_nest.h"

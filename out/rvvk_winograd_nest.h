@@ -10,8 +10,7 @@
 #include "rvvk_winograd_filter.h"
 
 // Transforms n channels of one row or column of a tile, whose positions lie so many floats apart.
-// It may work
-// in place.
+// It may work in place.
 typedef void rvvk_line_transform(size_t n, const float *in, size_t in_step, float *out,
     size_t out_step);
 

@@ -4,6 +4,8 @@
 
 #include "rvvk_internal.h"
 
+// NOLINTBEGIN(bugprone-reserved-identifier): clang declares each intrinsic where it is first used.
+
 enum { COUNT = 64, STRIP = 4 };
 
 static int32_t x[COUNT], y[COUNT];
@@ -42,6 +44,8 @@ RVVK_NOINLINE static bool keeps_width(size_t vl, size_t other) {
   }
   return narrow[COUNT - 2] == COUNT - 2 && narrow[COUNT - 1] == COUNT - 1;
 }
+
+// NOLINTEND(bugprone-reserved-identifier)
 
 int main(int argc, char **argv) {
   for (int i = 0; i < COUNT; i++) {

@@ -73,7 +73,7 @@ static bool is_right(double got, double a, struct step_inputs in) {
 static void check_length(any_function *kernel, size_t n, const float *scalar) {
   element *a = mixed_elements(n);
   const element *b = mixed_elements(UNIFORM ? 1 : n);
-  struct problem p = {n, guarded(n), a, (element *)b, guarded_elements(n)};
+  struct problem p = {n, guarded(n), a, (element *)b, guarded_elements(n), 0};
   p.scalar = scalar ? *scalar : UNIFORM ? (float)value_of(*b) : 0;
   // Some inputs cancel the scalar, or lie on either side of it.
   for (size_t i = 0; scalar && i < n; i += 3) {
@@ -126,9 +126,12 @@ static struct problem workload;
 
 void prepare(void) {
   const size_t n = job_size("n");
-  workload = (struct problem){n, guarded(n), workload_elements(n, -4, 4),
-                              workload_elements(n, 1, 4), workload_elements(n, 0, 0)};
-  workload.scalar = 2.5F;
+  workload = (struct problem){n,
+                              guarded(n),
+                              workload_elements(n, -4, 4),
+                              workload_elements(n, 1, 4),
+                              workload_elements(n, 0, 0),
+                              2.5F};
 }
 
 void call(any_function *kernel) { run(kernel, &workload); }

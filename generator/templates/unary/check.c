@@ -202,9 +202,7 @@ static void check_float_scalars(any_function *kernel, element *x, element *y) {
   }
 }
 
-static void check_sweeps(any_function *kernel) {
-  element *x = guarded_elements(BLOCK);
-  element *y = guarded_elements(BLOCK);
+static void check_specials(any_function *kernel, element *x, element *y) {
   for (uint64_t round = 0; round < (SCALARS ? 15 : 1); round++) {
     vary_scalars(round);
     for (size_t i = 0; i < SPECIALS; i++) {
@@ -221,6 +219,12 @@ static void check_sweeps(any_function *kernel) {
   if (SCALARS && conventions_apply() && (ELEMENT_BITS == 16 || SCALARS == 2)) {
     check_float_scalars(kernel, x, y);
   }
+}
+
+static void check_sweeps(any_function *kernel) {
+  element *x = guarded_elements(BLOCK);
+  element *y = guarded_elements(BLOCK);
+  check_specials(kernel, x, y);
   const enum effort effort = job_effort();
   const bool every_input = effort == EXHAUSTIVE || (ELEMENT_BITS == 16 && effort == THOROUGH);
   const uint64_t inputs = every_input          ? 1ULL << ELEMENT_BITS
