@@ -106,7 +106,7 @@ size_t rvvk_f32_attention_scratch_size(const rvvk_attention *attention);
 // has no effect, whatever it holds, and a query that sees none gives zeros. y must not overlap q.
 // Bound: (3 tokens + 512) 2^-24 of the weighted mean of abs(v), from the result for scores that are
 // each off by (head_size + 4) 2^-24 (abs(scale) sum(abs(q k)) + abs(mask)). Weights below 2^-125
-// may count as 0. Worst seen: 0.062 of the bound.
+// may count as 0. Worst seen: 0.086 of the bound.
 rvvk_status rvvk_f32_attention(const rvvk_attention *attention, const float *q, size_t q_stride,
     const void *cache, float *y, size_t y_stride, const rvvk_work *work);
 

@@ -56,6 +56,19 @@ RVVK_V RVVK_INLINE float f32_argmax_lmul2_unroll4_largest(size_t n, const float 
   return f32_argmax_lmul2_max(largest);
 }
 
+// It is n if there is none.
+RVVK_V static size_t f32_argmax_lmul2_first_nan(size_t n, const float *x) {
+  for (size_t i = 0, vl; i < n; i += vl) {
+    vl = __riscv_vsetvl_e32m2(n - i);
+    const vfloat32m2_t vx = __riscv_vle32_v_f32m2(x + i, vl);
+    const long lane = __riscv_vfirst_m_b16(__riscv_vmfne_vv_f32m2_b16(vx, vx, vl), vl);
+    if (lane >= 0) {
+      return i + (size_t)lane;
+    }
+  }
+  return n;
+}
+
 // lmul=2, unroll=4
 // Maxima are cheaper than indices, so only the first chunk that holds the largest is searched.
 RVVK_V static size_t f32_argmax_lmul2_unroll4(size_t n, const float *x) {
@@ -71,15 +84,12 @@ RVVK_V static size_t f32_argmax_lmul2_unroll4(size_t n, const float *x) {
       start = i;
     }
   }
-  if (__riscv_vfirst_m_b16(__riscv_vmfne_vv_f32m2_b16(witness, witness, __riscv_vsetvlmax_e32m2()), __riscv_vsetvlmax_e32m2()) >= 0) {  // or else infinities have met
-    for (size_t i = 0, vl; i < n; i += vl) {
-      vl = __riscv_vsetvl_e32m2(n - i);
-      const vfloat32m2_t vx = __riscv_vle32_v_f32m2(x + i, vl);
-      const long lane = __riscv_vfirst_m_b16(__riscv_vmfne_vv_f32m2_b16(vx, vx, vl), vl);
-      if (lane >= 0) {
-        return i + (size_t)lane;
-      }
-    }
+  // Infinities that meet make a NaN of the witness too.
+  const size_t nan = __riscv_vfirst_m_b16(
+      __riscv_vmfne_vv_f32m2_b16(witness, witness, __riscv_vsetvlmax_e32m2()),
+      __riscv_vsetvlmax_e32m2()) >= 0 ? f32_argmax_lmul2_first_nan(n, x) : n;
+  if (nan < n) {
+    return nan;
   }
   for (size_t i = start, vl; i < n; i += vl) {
     vl = __riscv_vsetvl_e32m2(n - i);
@@ -127,6 +137,19 @@ RVVK_V RVVK_INLINE float f32_argmax_lmul4_unroll2_largest(size_t n, const float 
   return f32_argmax_lmul4_unroll2_max(largest);
 }
 
+// It is n if there is none.
+RVVK_V static size_t f32_argmax_lmul4_unroll2_first_nan(size_t n, const float *x) {
+  for (size_t i = 0, vl; i < n; i += vl) {
+    vl = __riscv_vsetvl_e32m4(n - i);
+    const vfloat32m4_t vx = __riscv_vle32_v_f32m4(x + i, vl);
+    const long lane = __riscv_vfirst_m_b8(__riscv_vmfne_vv_f32m4_b8(vx, vx, vl), vl);
+    if (lane >= 0) {
+      return i + (size_t)lane;
+    }
+  }
+  return n;
+}
+
 // lmul=4, unroll=2
 // Maxima are cheaper than indices, so only the first chunk that holds the largest is searched.
 RVVK_V static size_t f32_argmax_lmul4_unroll2(size_t n, const float *x) {
@@ -142,15 +165,11 @@ RVVK_V static size_t f32_argmax_lmul4_unroll2(size_t n, const float *x) {
       start = i;
     }
   }
-  if (__riscv_vfirst_m_b8(__riscv_vmfne_vv_f32m4_b8(witness, witness, __riscv_vsetvlmax_e32m4()), __riscv_vsetvlmax_e32m4()) >= 0) {  // or else infinities have met
-    for (size_t i = 0, vl; i < n; i += vl) {
-      vl = __riscv_vsetvl_e32m4(n - i);
-      const vfloat32m4_t vx = __riscv_vle32_v_f32m4(x + i, vl);
-      const long lane = __riscv_vfirst_m_b8(__riscv_vmfne_vv_f32m4_b8(vx, vx, vl), vl);
-      if (lane >= 0) {
-        return i + (size_t)lane;
-      }
-    }
+  const size_t nan = __riscv_vfirst_m_b8(
+      __riscv_vmfne_vv_f32m4_b8(witness, witness, __riscv_vsetvlmax_e32m4()),
+      __riscv_vsetvlmax_e32m4()) >= 0 ? f32_argmax_lmul4_unroll2_first_nan(n, x) : n;
+  if (nan < n) {
+    return nan;
   }
   for (size_t i = start, vl; i < n; i += vl) {
     vl = __riscv_vsetvl_e32m4(n - i);
@@ -204,15 +223,11 @@ RVVK_V static size_t f32_argmax_lmul2_unroll2(size_t n, const float *x) {
       start = i;
     }
   }
-  if (__riscv_vfirst_m_b16(__riscv_vmfne_vv_f32m2_b16(witness, witness, __riscv_vsetvlmax_e32m2()), __riscv_vsetvlmax_e32m2()) >= 0) {  // or else infinities have met
-    for (size_t i = 0, vl; i < n; i += vl) {
-      vl = __riscv_vsetvl_e32m2(n - i);
-      const vfloat32m2_t vx = __riscv_vle32_v_f32m2(x + i, vl);
-      const long lane = __riscv_vfirst_m_b16(__riscv_vmfne_vv_f32m2_b16(vx, vx, vl), vl);
-      if (lane >= 0) {
-        return i + (size_t)lane;
-      }
-    }
+  const size_t nan = __riscv_vfirst_m_b16(
+      __riscv_vmfne_vv_f32m2_b16(witness, witness, __riscv_vsetvlmax_e32m2()),
+      __riscv_vsetvlmax_e32m2()) >= 0 ? f32_argmax_lmul2_first_nan(n, x) : n;
+  if (nan < n) {
+    return nan;
   }
   for (size_t i = start, vl; i < n; i += vl) {
     vl = __riscv_vsetvl_e32m2(n - i);

@@ -410,7 +410,7 @@ RVVK_V static void f32_attention_lmul4_rows6_multiply(const rvvk_attention_tile 
 }
 
 // lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=intrinsics
-// Worst error seen: 0.062 of the bound.
+// Worst error seen: 0.086 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul4_rows6_softmax_lmul4(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
@@ -542,7 +542,7 @@ RVVK_V static void f32_attention_lmul2_rows7_unroll1_multiply(const rvvk_attenti
 }
 
 // lmul=2, rows=7, unroll=1, softmax_lmul=4, steps_in=intrinsics
-// Worst error seen: 0.062 of the bound.
+// Worst error seen: 0.086 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul2_rows7_unroll1(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
@@ -627,7 +627,7 @@ RVVK_V static void f32_attention_lmul2_rows8_multiply(const rvvk_attention_tile 
 }
 
 // lmul=2, rows=8, unroll=1, softmax_lmul=4, steps_in=intrinsics
-// Worst error seen: 0.062 of the bound.
+// Worst error seen: 0.086 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul2_rows8(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {

@@ -33,7 +33,7 @@ def names(folder):
 
 def test_the_committed_bundle_is_what_emit_writes_without_any_tool():
     assert rvvtune("emit", "--check", cwd=ROOT, env={"PATH": ""}).stderr == ""
-    assert sum(path.stat().st_size for path in (ROOT / "out").iterdir()) < 5_000_000
+    assert sum(path.stat().st_size for path in (ROOT / "out").iterdir()) < 6_000_000
 
 
 def test_the_bytes_do_not_depend_on_path_locale_or_hash_seed(tmp_path):
@@ -62,7 +62,9 @@ def test_drift_names_the_file_shows_a_diff_and_says_the_cure(tmp_path):
         "`rvvtune emit`",
     ):
         assert part in message
+    assert "has been edited" in refusal("emit", cwd=tmp_path)
     assert snapshot(tmp_path) == before
+    (tmp_path / "out/rvvk_f32_exp.c").unlink()
     rvvtune("emit", cwd=tmp_path)
     rvvtune("emit", "--check", cwd=tmp_path)
 

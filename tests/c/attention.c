@@ -143,7 +143,7 @@ int main(int argc, char **argv) {
   check_rope(RVVK_ROPE_ADJACENT);
   check_rope(RVVK_ROPE_HALVES);
   yardstick_mark();
-  EXPECT(rvvk_f32_argmax(5, (float[]){NAN, 1, 4, 4, -2}) == 2);
+  EXPECT(rvvk_f32_argmax(5, (float[]){-INFINITY, 1, 4, 4, -2}) == 2);
   yardstick_mark();
   fill_unevenly((float *)qkv, (argc > 2 ? TOKENS : 1) * QKV);
   for (type = types; type < types + 2; type++) {

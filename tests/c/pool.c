@@ -94,13 +94,13 @@ static void check_long_half_average(void) {
 static void check_nan(void) {
   const float x[] = {NAN, -3, -3, __builtin_nansf(""), NAN, NAN, 0, -0.0f, -0.0f, 0};
   const rvvk_pool_axis pairs = {10, 5, 2, 2, 1, 0};
-  EXPECT(gives(RVVK_POOL_MAX, one, pairs, x, (float[]){-3, -3, NAN, 0, 0}));
-  EXPECT(gives(RVVK_POOL_MAX, pairs, one, x, (float[]){-3, -3, NAN, 0, 0}));
+  EXPECT(gives(RVVK_POOL_MAX, one, pairs, x, (float[]){NAN, NAN, NAN, 0, 0}));
+  EXPECT(gives(RVVK_POOL_MAX, pairs, one, x, (float[]){NAN, NAN, NAN, 0, 0}));
   EXPECT(gives(RVVK_POOL_AVERAGE, one, pairs, x, (float[]){NAN, NAN, NAN, 0, 0}));
   const rvvk_pool_axis sliding = {6, 5, 2, 1, 1, 0};
-  EXPECT(gives(RVVK_POOL_MAX, one, sliding, x, (float[]){-3, -3, -3, NAN, NAN}));
+  EXPECT(gives(RVVK_POOL_MAX, one, sliding, x, (float[]){NAN, -3, NAN, NAN, NAN}));
   const rvvk_pool_axis global = {6, 1, 6, 1, 1, 0};
-  EXPECT(gives(RVVK_POOL_MAX, one, global, x, (float[]){-3}));
+  EXPECT(gives(RVVK_POOL_MAX, one, global, x, (float[]){NAN}));
 }
 
 // A sum of halves would overflow at the second tap.

@@ -18,7 +18,7 @@ static void check_quantiser(void) {
 static void check_special_values(void) {
   float y[2];
   rvvk_f32_max_scalar(2, (float[]){1, -INFINITY}, NAN, y);
-  EXPECT(y[0] == 1 && y[1] == -INFINITY);
+  EXPECT(isnan(y[0]) && isnan(y[1]));
   rvvk_f32_div_scalar(2, (float[]){5, -0.0f}, 3, y);
   EXPECT(y[0] == 0x1.aaaaaap0f && signbit(y[1]));
   // The mean, 2^23 + 1/2, is lost if the two parts of it are added first.

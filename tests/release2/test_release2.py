@@ -76,7 +76,7 @@ def emitted_again(folder, name, *options):
     rvvtune("emit", *options, cwd=out if not options else folder)
     record = json.loads((out / "rvvtune.json").read_text())
     present = {str(x.relative_to(out)) for x in out.rglob("*") if x.is_file()}
-    assert present - {"rvvtune.json", "rvvtune.toml"} == {*record["files"]}
+    assert present - {"rvvtune.json", "rvvtune.toml", "replaced1.zip"} == {*record["files"]}
     return record["bundle"], {Path(x).name for x in present}
 
 

@@ -98,7 +98,7 @@ def test_a_few_variants_are_all_tried():
     assert explore(space, judging(bowl(space, 1)), USUAL) == list(space.variants)
 
 
-@pytest.mark.parametrize("name", ["f32_gemm", "f16_gemm", "f32_conv", "f32_conv_winograd"])
+@pytest.mark.parametrize("name", ["f32_gemm", "f16_gemm_fast", "f32_conv", "f32_conv_winograd"])
 def test_every_tile_that_fits_is_in_the_space(name):
     variants = enumerate_variants(SPECS[name], find_target("spacemit-k1").machine)[0]
     assert {tuple(x.params[axis] for axis in ("rows", "lmul", "vectors")) for x in variants} == {

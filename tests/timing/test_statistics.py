@@ -24,23 +24,17 @@ def noisy_race(truth, seed, has_time=lambda: True):
     return Ranking(times, tuple(tied)), taken
 
 
-def winners(truth, earlier=""):
-    return Counter(noisy_race(truth, seed)[0].finalists((), earlier)[0] for seed in range(100))
-
-
 FIELD = {"best": 100, "second": 103, "third": 104, "slow": 120, "hopeless": 300}
 
 
 def test_a_variant_3_percent_ahead_wins():
-    assert winners(FIELD)["best"] >= 95
+    winners = Counter(noisy_race(FIELD, seed)[0].finalists()[0] for seed in range(100))
+    assert winners["best"] >= 95
 
 
-def test_it_also_unseats_the_earlier_winner():
-    assert winners(FIELD, earlier="second")["best"] >= 95
-
-
-def test_1_percent_apart_is_a_tie_and_the_earlier_winner_stays():
-    assert winners({"new": 100, "old": 101}, earlier="old")["old"] >= 95
+def test_1_percent_apart_is_a_tie():
+    ties = [len(noisy_race({"new": 100, "old": 101}, seed)[0].tied) for seed in range(100)]
+    assert ties.count(2) >= 95
 
 
 def test_clear_losers_are_dropped_early():

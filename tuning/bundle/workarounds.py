@@ -6,8 +6,9 @@ from collections.abc import Collection, Iterable, Mapping
 from rvvtune.generator.definitions import code_of
 from rvvtune.generator.render import Renderer
 from rvvtune.tuning.records.winners import Serving
-from rvvtune.tuning.run.tools import describe
 
+# As its --version begins: NAME (VENDOR) 13.3.0
+_GCC_13 = re.compile(r"\) 13\.\d")
 _UNDISTURBED = re.compile(r"\b__riscv_\w+_(?:mu|tu|tum|tumu)\b")
 _WITHOUT_VL = "setvl|set_|get_|reinterpret|lmul_|undefined|create|f?mv_[xf]_s|read_csr|write_csr"
 _WITH_VL = re.compile(rf"\b__riscv_v(?!{_WITHOUT_VL})[a-z]\w*_\w+")
@@ -20,8 +21,7 @@ def has_passed_gcc_13(chosen: Serving, built_in: Collection[str]) -> bool:
     tuned = {
         name
         for x in chosen.outcomes
-        if "clang" not in x.timing.compiler and describe(x.timing.compiler)[0] == 13
-        if not x.timing.carried_from
+        if _GCC_13.search(x.timing.compiler) and not x.timing.carried_from
         for name in x.winners
     }
     return all(x in tuned or chosen.result.winners[x].source in built_in for x in chosen.variants)
