@@ -229,7 +229,7 @@ void rvvk_f32_clip(size_t n, const float *x, float *y, float alpha, float beta);
 void rvvk_f32_hardsigmoid(size_t n, const float *x, float *y, float alpha, float beta);
 
 // y = x times hardsigmoid(x)
-// Bound: abs(x) times hardsigmoid's bound, and 1 ULP. Worst seen: 594.97 ULP at 0x1.2af09cp+9.
+// Bound: abs(x) times hardsigmoid's bound, and 1 ULP. Worst of all x: 594.97 ULP at 0x1.2af09cp+9.
 void rvvk_f32_hardswish(size_t n, const float *x, float *y, float alpha, float beta);
 
 // y = e^x
