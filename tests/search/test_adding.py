@@ -77,7 +77,7 @@ def test_the_workloads_of_two_folders_are_joined(tmp_path):
 
 @pytest.mark.slow
 def test_all_workloads_keep_one_algorithm(tmp_path):
-    exp = ("--kernel", "f16_exp", "--target", "generic", "--where", "lmul=4,unroll=1", *SHARED_WORK)
+    exp = ("--kernel", "f32_exp", "--target", "generic", "--where", "lmul=4,unroll=1", *SHARED_WORK)
     rvvtune("tune", *exp, "--forget", "all", "--where", "constants=0", cwd=tmp_path)
 
     def algorithms(workload):
@@ -88,7 +88,7 @@ def test_all_workloads_keep_one_algorithm(tmp_path):
 
     # The first workload settles it: when that finds a better one, the others follow.
     assert algorithms("n=9000") == {"constants=0"}
-    assert algorithms("n=7680") == {"constants=1"}
+    assert algorithms("n=3840") == {"constants=3"}
 
 
 def test_saving_the_built_in_results_again_changes_no_byte(tmp_path):

@@ -50,7 +50,8 @@ class KernelTuning:
         while is_repeatable and _winners(found) not in seen:
             seen.append(_winners(found))
             found = self._extended(found, given)
-        return found
+        # A stored workload that is forgotten must go, even if it has just been tuned anew.
+        return replace(found, forgotten=tuple(sorted({*found.forgotten, *self.task.forgotten})))
 
     def _extended(self, known: KernelResult | None, given: Sequence[Workload]) -> KernelResult:
         if known is None:

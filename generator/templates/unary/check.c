@@ -73,6 +73,9 @@ static void describe(double value, double exact, double error) {
   }
 }
 
+// The worst error is stated without its scalars, so those that are chosen to cancel stay out of it.
+static bool has_usual_scalars = true;
+
 // A baseline is judged to the end, so that its worst error can be shown.
 static bool is_tolerant;
 static struct {
@@ -116,7 +119,7 @@ static void judge(double value, double got, double worst_before) {
       return;
     }
   }
-  if (!underflows && isfinite(value) && error > worst_share() * allowed) {
+  if (!underflows && has_usual_scalars && isfinite(value) && error > worst_share() * allowed) {
     describe(value, exact, error);
   }
 }
@@ -217,7 +220,9 @@ static void check_specials(any_function *kernel, element *x, element *y) {
     check_block(kernel, SPECIALS, x, y);
   }
   if (SCALARS && conventions_apply() && (ELEMENT_BITS == 16 || SCALARS == 2)) {
+    has_usual_scalars = false;
     check_float_scalars(kernel, x, y);
+    has_usual_scalars = true;
   }
 }
 
