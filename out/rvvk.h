@@ -914,7 +914,7 @@ rvvk_status rvvk_f32_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, co
 // follows the one before, at its packed size. Outputs may lie side by side, but must not overlap.
 // Post-ops index a dense batch x m x n output.
 // Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, and one rounding to f16. Worst seen:
-// 0.00049 at an output of 1.19, where the bound is 0.00049.
+// 0.00024 at an output of -0.56, where the bound is 0.00024.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,

@@ -93,7 +93,6 @@ __attribute__((always_inline, unused)) static inline size_t rvvk_own_vl(size_t v
 #define __riscv_vfmin_vf_f32m2_mu(...) __riscv_vfmin_vf_f32m2_mu(RVVK_OWN_VL(__VA_ARGS__))
 #define __riscv_vfmin_vf_f32m4_mu(...) __riscv_vfmin_vf_f32m4_mu(RVVK_OWN_VL(__VA_ARGS__))
 #define __riscv_vfmin_vf_f32m8_mu(...) __riscv_vfmin_vf_f32m8_mu(RVVK_OWN_VL(__VA_ARGS__))
-#define __riscv_vfmul_vf_f16m1_mu(...) __riscv_vfmul_vf_f16m1_mu(RVVK_OWN_VL(__VA_ARGS__))
 #define __riscv_vfmul_vf_f16m2_mu(...) __riscv_vfmul_vf_f16m2_mu(RVVK_OWN_VL(__VA_ARGS__))
 #define __riscv_vfmul_vf_f16m4_mu(...) __riscv_vfmul_vf_f16m4_mu(RVVK_OWN_VL(__VA_ARGS__))
 #define __riscv_vfmul_vf_f16m8_mu(...) __riscv_vfmul_vf_f16m8_mu(RVVK_OWN_VL(__VA_ARGS__))

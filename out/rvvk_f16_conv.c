@@ -349,7 +349,7 @@ RVVK_ZVFH static void f16_conv_vectors1_pad(void *to, size_t length, size_t firs
 static const struct {
   size_t block_bytes, block_rows;
 } f16_conv_rows7_lmul4_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3

@@ -1661,8 +1661,8 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw(const rvvk_f16_slab *s
       f16_conv_depthwise_rows2_lmul8_nchw_any)(s);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride1(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -1671,7 +1671,693 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride1(
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest, older\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "j 2f\n"
+        "1:\n"
+        "add t0, %[in], %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v6, v31\n"
+        "vfwmacc.vv \\older, v4, v31\n"
+        "vfwmacc.vv \\oldest, v12, v28\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "vfwmacc.vv \\newest, v2, v31\n"
+        "vfwmacc.vv \\older, v10, v28\n"
+        "vfwmacc.vv \\newest, v8, v28\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v31, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v31, v31\n"
+        "vfmax.vf v31, v31, %[low], v0.t\n"
+        "vfmin.vf v31, v31, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v31, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "mv t0, %[weights]\n"
+        "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
+        "add t0, t0, %[in_step]\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
+        "bnez %[bias], 1f\n"
+        "vmv.v.i v20, 0\n"
+        "j 9f\n"
+        "1:\n"
+        "vle16.v v20, (%[bias])\n"
+        "9:\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v22, v26, v24\n"
+        "rvvk_step 1, v24, v22, v26\n"
+        "rvvk_step 1, v26, v24, v22\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v22, v26, v24\n"
+        "rvvk_step 0, v24, v22, v26\n"
+        "rvvk_step 0, v26, v24, v22\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
+        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
+        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
+        : RVVK_WALK_CLOBBERS);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest, older\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "j 2f\n"
+        "1:\n"
+        "add t0, %[in], %[line_step]\n"
+        "add t1, t0, %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v6, v31\n"
+        "vfwmacc.vv \\older, v4, v31\n"
+        "vle16.v v30, (t1)\n"
+        "vfwmacc.vv \\oldest, v12, v28\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "vfwmacc.vv \\newest, v2, v31\n"
+        "vfwmacc.vv \\older, v10, v28\n"
+        "vfwmacc.vv \\oldest, v18, v30\n"
+        "vfwmacc.vv \\newest, v8, v28\n"
+        "vfwmacc.vv \\older, v16, v30\n"
+        "vfwmacc.vv \\newest, v14, v30\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v31, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v31, v31\n"
+        "vfmax.vf v31, v31, %[low], v0.t\n"
+        "vfmin.vf v31, v31, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v31, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "mv t0, %[weights]\n"
+        "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
+        "add t0, t0, %[in_step]\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
+        "bnez %[bias], 1f\n"
+        "vmv.v.i v20, 0\n"
+        "j 9f\n"
+        "1:\n"
+        "vle16.v v20, (%[bias])\n"
+        "9:\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v22, v26, v24\n"
+        "rvvk_step 1, v24, v22, v26\n"
+        "rvvk_step 1, v26, v24, v22\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v22, v26, v24\n"
+        "rvvk_step 0, v24, v22, v26\n"
+        "rvvk_step 0, v26, v24, v22\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
+        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
+        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
+        : RVVK_WALK_CLOBBERS);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest\n"
+        "bgeu %[at], %[length], 5f\n"
+        "add t0, %[in], %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v4, v31\n"
+        "vfwmacc.vv \\oldest, v10, v28\n"
+        "5:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "j 2f\n"
+        "1:\n"
+        "add t0, %[in], %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v6, v31\n"
+        "vfwmacc.vv \\oldest, v12, v28\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "vfwmacc.vv \\newest, v2, v31\n"
+        "vfwmacc.vv \\newest, v8, v28\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v31, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v31, v31\n"
+        "vfmax.vf v31, v31, %[low], v0.t\n"
+        "vfmin.vf v31, v31, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v31, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "mv t0, %[weights]\n"
+        "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12\n"
+        "add t0, t0, %[in_step]\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
+        "bnez %[bias], 1f\n"
+        "vmv.v.i v20, 0\n"
+        "j 9f\n"
+        "1:\n"
+        "vle16.v v20, (%[bias])\n"
+        "9:\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v22, v24\n"
+        "rvvk_step 1, v24, v22\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v22, v24\n"
+        "rvvk_step 0, v24, v22\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
+        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
+        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
+        : RVVK_WALK_CLOBBERS);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0) - 1, length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 3, end = start + 2 + 2 * (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest\n"
+        "bgeu %[at], %[length], 5f\n"
+        "add t0, %[in], %[line_step]\n"
+        "add t1, t0, %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v4, v31\n"
+        "vle16.v v30, (t1)\n"
+        "vfwmacc.vv \\oldest, v10, v28\n"
+        "vfwmacc.vv \\oldest, v16, v30\n"
+        "5:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "j 2f\n"
+        "1:\n"
+        "add t0, %[in], %[line_step]\n"
+        "add t1, t0, %[line_step]\n"
+        "vle16.v v31, (%[in])\n"
+        "vle16.v v28, (t0)\n"
+        "vfwmacc.vv \\oldest, v6, v31\n"
+        "vle16.v v30, (t1)\n"
+        "vfwmacc.vv \\oldest, v12, v28\n"
+        "vfwcvt.f.f.v \\newest, v20\n"
+        "vfwmacc.vv \\newest, v2, v31\n"
+        "vfwmacc.vv \\oldest, v18, v30\n"
+        "vfwmacc.vv \\newest, v8, v28\n"
+        "vfwmacc.vv \\newest, v14, v30\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v31, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v31, v31\n"
+        "vfmax.vf v31, v31, %[low], v0.t\n"
+        "vfmin.vf v31, v31, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v31, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "mv t0, %[weights]\n"
+        "vle16.v v2, (t0)\n"
+        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
+        "add t0, t0, %[in_step]\n"
+        "vle16.v \\weight, (t0)\n"
+        ".endr\n"
+        "bnez %[bias], 1f\n"
+        "vmv.v.i v20, 0\n"
+        "j 9f\n"
+        "1:\n"
+        "vle16.v v20, (%[bias])\n"
+        "9:\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v22, v24\n"
+        "rvvk_step 1, v24, v22\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v22, v24\n"
+        "rvvk_step 0, v24, v22\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out), [top] "+&r"(top)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [line_step] "r"(line_step),
+        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom), [weights] "r"(weights),
+        [bias] "r"(bias), [low] "f"(low), [high] "f"(high)
+        : RVVK_WALK_CLOBBERS);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead0_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_rows2_lmul8_across_2_stride1 :
+        f16_conv_depthwise_rows2_lmul8_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_rows2_lmul8_across_2_stride2 :
+        f16_conv_depthwise_rows2_lmul8_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_asm_down_m4(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0), high =
+        (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t first_stored = start + 2, end = start + 2 + (size_t)outputs;
+    size_t in, at;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
+        ".macro rvvk_step clips, oldest, newest, older\n"
+        "bltu %[at], %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t0, %[in], -2\n"
+        "addi t1, %[in], 2\n"
+        "vle16.v v28, (%[in])\n"
+        ".if \\clips\n"
+        "vmmv.m v0, v1\n"
+        ".endif\n"
+        "vfwmacc.vf \\oldest, %[w12], v28\n"
+        "vfwmacc.vf \\older, %[w11], v28\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "vfwmacc.vf \\newest, %[w10], v28\n"
+        "vle16.v v20, (t0), v0.t\n"
+        "vfwmacc.vf \\oldest, %[w02], v20, v0.t\n"
+        "vfwmacc.vf \\older, %[w01], v20, v0.t\n"
+        "vfwmacc.vf \\newest, %[w00], v20, v0.t\n"
+        "vsetvli zero, %[past_with_right], e16, m2, tu, mu\n"
+        "vle16.v v24, (t1)\n"
+        "vfwmacc.vf \\oldest, %[w22], v24\n"
+        "vfwmacc.vf \\older, %[w21], v24\n"
+        "vfwmacc.vf \\newest, %[w20], v24\n"
+        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
+        "2:\n"
+        "blt %[at], %[first_stored], 3f\n"
+        "vfncvt.f.f.w v28, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v28, v28\n"
+        "vfmax.vf v28, v28, %[low], v0.t\n"
+        "vfmin.vf v28, v28, %[high], v0.t\n"
+        ".endif\n"
+        "vse16.v v28, (%[out])\n"
+        "add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi %[at], %[at], 1\n"
+        "add %[in], %[in], %[in_step]\n"
+        "beq %[at], %[end], 8f\n"
+        ".endm\n"
+        "vid.v v20\n"
+        "vmsltu.vx v1, v20, %[first_with_left]\n"
+        "vfmv.v.f v4, %[base]\n"
+        "vmnot.m v1, v1\n"
+        "vmmv.m v0, v1\n"
+        "mv %[in], %[top]\n"
+        "mv %[at], %[start]\n"
+        "beqz %[steps], 7f\n"
+        "6:\n"
+        "rvvk_step 1, v8, v16, v12\n"
+        "rvvk_step 1, v12, v8, v16\n"
+        "rvvk_step 1, v16, v12, v8\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v8, v16, v12\n"
+        "rvvk_step 0, v12, v8, v16\n"
+        "rvvk_step 0, v16, v12, v8\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [in] "=&r"(in), [at] "=&r"(at), [out] "+&r"(out)
+        : [out_step] "r"(s.out_stride * sizeof *out), [steps] "r"(s.steps), [start] "r"(start),
+        [length] "r"(length), [first_stored] "r"(first_stored), [end] "r"(end),
+        [in_step] "r"(in_step), [vl] "r"(vl), [top] "r"(top),
+        [first_with_left] "r"(first_with_left), [past_with_right] "r"(past_with_right),
+        [low] "f"(low), [high] "f"(high), [base] "f"(base), [w00] "f"(w00), [w01] "f"(w01),
+        [w02] "f"(w02), [w10] "f"(w10), [w11] "f"(w11), [w12] "f"(w12), [w20] "f"(w20),
+        [w21] "f"(w21), [w22] "f"(w22)
+        : RVVK_WALK_CLOBBERS);
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead0_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_rows2_lmul8_asm_down_m4(s, column);
+  }
+}
+
+// rows=2, lmul=8, code=asm, ahead=0, warms=0, tail=short
+// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_ahead0(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul8_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_asm_ahead0_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul8_asm_ahead0_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t channels = s.conv->groups;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+          (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
+      for (size_t i = 0; i < h.kernel; i++) {
+        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
+        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
+          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
+          const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
+          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
+          size_t at = rvvk_f16_input_under(&w, row, j);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vv_f32m8_tu(sum, weight, x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < w.input) { \
+    const vfloat16m4_t x = \
+        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, column, true, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc(const rvvk_f16_slab *s) {
+  f16_conv_depthwise_rows1_lmul8_nhwc_any(s);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_any(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(
+          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m4_t inside_lane =
+            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
+        const vbool4_t inside =
+            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < h.kernel; i++) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_5(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
+  const size_t line = w.input * sizeof *s.x;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(
+          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
+      for (size_t j = 0; j < w.kernel; j++) {
+        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
+        const size_t inside_past =
+            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
+        const vuint16m4_t inside_lane =
+            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
+        const vbool4_t inside =
+            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
+        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
+            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
+        for (size_t i = 0; i < 5; i += 5) {
+          const rvvk_f16 w0 = weights[i * w.kernel + j];
+          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
+          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
+          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
+          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
+          size_t at = rvvk_f16_input_under(&h, row, i);
+#define RVVK_TAP(sum, weight) \
+  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
+#define RVVK_INPUT(place, ...) \
+  if ((place) < h.input) { \
+    const vfloat16m4_t x = \
+        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl); \
+    __VA_ARGS__; \
+  }
+          RVVK_INPUT(at, RVVK_TAP(c0, w0));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
+          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
+#undef RVVK_INPUT
+#undef RVVK_TAP
+        }
+      }
+      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
+      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
+          (column - s.columns.begin);
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
+        index + i * s.index_stride, s.matrix, false, vl); \
+  }
+      RVVK_STORE(0);
+#undef RVVK_STORE
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw(const rvvk_f16_slab *s) {
+  const rvvk_conv_axis *h = &s->conv->height;
+  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
+  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows1_lmul8_nchw_5 :
+      f16_conv_depthwise_rows1_lmul8_nchw_any)(s);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&w, s.rows.begin, 0), length = w.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -1722,8 +2408,8 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride1(
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride1(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -1732,7 +2418,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride1(
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -1795,8 +2481,8 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride1(
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride2(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -1805,7 +2491,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride2(
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -1865,8 +2551,8 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride2(
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride2(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -1875,7 +2561,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride2(
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -1950,25 +2636,24 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride2(
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_across(
-    const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_intrinsics_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
   if (lines.count < 2) {
-    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
+    f16_conv_depthwise_rows1_lmul8_nhwc_any(s);
     return;
   }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
   if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f16_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_lmul8_ahead2_across_2_stride1 :
+        f16_conv_depthwise_lmul8_ahead2_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f16_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_lmul8_ahead2_across_2_stride2 :
+        f16_conv_depthwise_lmul8_ahead2_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m4(const rvvk_f16_slab *slab,
+RVVK_ZVFH static size_t f16_conv_depthwise_lmul8_ahead2_down_m4(const rvvk_f16_slab *slab,
     size_t column) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
@@ -1978,7 +2663,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m4(const rvvk_f16_sl
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
   const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
@@ -2029,27 +2714,26 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m4(const rvvk_f16_sl
   return vl;
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_down(
-    const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_intrinsics_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows2_lmul8_down_m4(s, column);
+    column += f16_conv_depthwise_lmul8_ahead2_down_m4(s, column);
   }
 }
 
-// rows=2, lmul=8, code=intrinsics, ahead=1, warms=0, tail=short
+// rows=1, lmul=8, code=intrinsics, ahead=2, warms=0, tail=short
 // Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1(
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_intrinsics(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_down,
-        [RVVK_NHWC] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_across},
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul8_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_intrinsics_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul8_intrinsics_across},
     .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
@@ -2361,8 +3045,8 @@ RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nchw(const rvvk_f16_slab *s
       f16_conv_depthwise_rows3_lmul2_nchw_any)(s);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride1(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -2371,7 +3055,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride1(const rvvk_f16_
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -2422,8 +3106,8 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride1(const rvvk_f16_
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride1(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -2432,7 +3116,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride1(const rvvk_f16_
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -2495,8 +3179,8 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride1(const rvvk_f16_
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride2(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -2505,7 +3189,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride2(const rvvk_f16_
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
         1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -2565,8 +3249,8 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_2_stride2(const rvvk_f16_
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride2(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
@@ -2575,7 +3259,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride2(const rvvk_f16_
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
     const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
         2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
@@ -2650,7 +3334,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead2_across_3_stride2(const rvvk_f16_
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_ahead2_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
   if (lines.count < 2) {
     f16_conv_depthwise_rows3_lmul2_nhwc_any(s);
@@ -2658,16 +3342,16 @@ RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_ahead2_across(const rvvk_f1
   }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
   if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride1 :
-        f16_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
+        f16_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride2 :
-        f16_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
+        f16_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m2(const rvvk_f16_slab *slab,
+RVVK_ZVFH static size_t f16_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f16_slab *slab,
     size_t column) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
@@ -2677,7 +3361,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m2(const rvvk_f16_
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
+  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
   const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
@@ -2728,16 +3412,16 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m2(const rvvk_f16_
   return vl;
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_down(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead1_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead2_warms0_down_m2(s, column);
+    column += f16_conv_depthwise_lmul2_ahead1_down_m2(s, column);
   }
 }
 
-// rows=3, lmul=2, code=intrinsics, ahead=2, warms=0, tail=short
+// rows=3, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short
 // Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows3_lmul2_ahead2(const rvvk_convolution *conv,
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows3_lmul2(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -2746,14 +3430,14 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows3_lmul2_ahead2(const rvvk_co
   static const rvvk_f16_depthwise variant = {
     .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows3_lmul2_nchw, [RVVK_NHWC] =
         f16_conv_depthwise_rows3_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows3_lmul2_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows3_lmul2_ahead2_across},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead1_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows3_lmul2_across},
     .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead1_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
   if (lines.count < 2) {
     f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
@@ -2771,7 +3455,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_across(const rvvk_f16_s
 
 // rows=2, lmul=8, code=asm, ahead=1, warms=1, tail=short
 // Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_warms1(
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms1(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -2781,7 +3465,7 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_warms1(
     .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
         f16_conv_depthwise_rows2_lmul8_nhwc},
     .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_asm_across},
+        f16_conv_depthwise_rows2_lmul8_asm_ahead1_across},
     .applies = RVVK_APPLIES_CLIP, .warms = true,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
@@ -2987,305 +3671,6 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw(const rvvk_f16_slab *s
       f16_conv_depthwise_rows6_lmul4_nchw_any)(s);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_intrinsics_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows6_lmul4_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride1 :
-        f16_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride2 :
-        f16_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_down_m4(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat32m4_t bias = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(base, vl), vl);
-    const vuint16m2_t lane = __riscv_vid_v_u16m2(vl);
-    const vbool8_t left = __riscv_vmsgeu_vx_u16m2_b8(lane, (uint16_t)first_with_left, vl);
-    const vbool8_t right = __riscv_vmsltu_vx_u16m2_b8(lane, (uint16_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat32m4_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat32m4_t newest = bias;
-      if (at++ < length) {
-        const vfloat16m2_t x1 = __riscv_vle16_v_f16m2((const _Float16 *)in, vl);
-        oldest = __riscv_vfwmacc_vf_f32m4(oldest, w12, x1, vl);
-        older = __riscv_vfwmacc_vf_f32m4(older, w11, x1, vl);
-        newest = __riscv_vfwmacc_vf_f32m4(newest, w10, x1, vl);
-        const vfloat16m2_t x0 =
-            __riscv_vle16_v_f16m2_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m4_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfwmacc_vf_f32m4_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfwmacc_vf_f32m4_mu(left, newest, w00, x0, vl);
-        const vfloat16m2_t x2 =
-            __riscv_vle16_v_f16m2_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m4_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfwmacc_vf_f32m4_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfwmacc_vf_f32m4_mu(right, newest, w20, x2, vl);
-        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-      }
-      in += in_step;
-      if (output >= 0) {
-        f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
-            channel, false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead2_down_m4(s, column);
-  }
-}
-
-// rows=6, lmul=4, code=intrinsics, ahead=2, warms=1, tail=short
-// Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows6_lmul4_intrinsics(
-    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
-    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows6_lmul4_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows6_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead2_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows6_lmul4_intrinsics_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
-          (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input && j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m8_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m4_t x = \
-        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc(const rvvk_f16_slab *s) {
-  f16_conv_depthwise_rows1_lmul8_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(
-          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(
-          rvvk_half(s.bias[s.matrix]), vl), vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows1_lmul8_nchw_5 :
-      f16_conv_depthwise_rows1_lmul8_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_intrinsics_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows1_lmul8_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride1 :
-        f16_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride2 :
-        f16_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=1, lmul=8, code=intrinsics, ahead=2, warms=0, tail=short
-// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_intrinsics(
-    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
-    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead2_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul8_intrinsics_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
 RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_2_stride1(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
   f16_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 4);
@@ -3306,7 +3691,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_3_stride2(const rvvk_f16_
   f16_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 4);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_asm_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
   if (lines.count < 2) {
     f16_conv_depthwise_rows6_lmul4_nhwc_any(s);
@@ -3439,7 +3824,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_down(const rvvk_f16_slab *s
 
 // rows=6, lmul=4, code=asm, ahead=4, warms=1, tail=short
 // Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows6_lmul4_asm(const rvvk_convolution *conv,
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows6_lmul4(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -3449,31 +3834,45 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows6_lmul4_asm(const rvvk_convo
     .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows6_lmul4_nchw, [RVVK_NHWC] =
         f16_conv_depthwise_rows6_lmul4_nhwc},
     .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows6_lmul4_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows6_lmul4_asm_across},
+        f16_conv_depthwise_rows6_lmul4_across},
     .applies = RVVK_APPLIES_CLIP, .warms = true,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_ahead1_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_mf2(rvvk_f16 *out, vfloat32m1_t sum,
+    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  vfloat16mf2_t x = __riscv_vfncvt_f_f_w_f16mf2(sum, vl);
+  (void)index, (void)channel, (void)lanes_are_channels;
+  if (steps != NULL) {
+    vbool32_t y_is_number = __riscv_vmfeq_vv_f16mf2_b32(x, x, vl);
+    vfloat16mf2_t y = __riscv_vfmax_vf_f16mf2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
+    y = __riscv_vfmin_vf_f16mf2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16mf2((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_across(
+    const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
   if (lines.count < 2) {
-    f16_conv_depthwise_rows3_lmul2_nhwc_any(s);
+    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
     return;
   }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
   if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f16_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_lmul8_ahead2_across_2_stride1 :
+        f16_conv_depthwise_lmul8_ahead2_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f16_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_lmul8_ahead2_across_2_stride2 :
+        f16_conv_depthwise_lmul8_ahead2_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f16_slab *slab,
-    size_t column) {
+RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_intrinsics_down_m2(
+    const rvvk_f16_slab *slab, size_t column) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
@@ -3482,7 +3881,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f16_s
   const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
   const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
   const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
@@ -3531,61 +3930,6 @@ RVVK_ZVFH static size_t f16_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f16_s
     }
   }
   return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead1_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_lmul2_ahead1_down_m2(s, column);
-  }
-}
-
-// rows=3, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short
-// Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows3_lmul2_ahead1(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows3_lmul2_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows3_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows3_lmul2_ahead1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_mf2(rvvk_f16 *out, vfloat32m1_t sum,
-    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
-  vfloat16mf2_t x = __riscv_vfncvt_f_f_w_f16mf2(sum, vl);
-  (void)index, (void)channel, (void)lanes_are_channels;
-  if (steps != NULL) {
-    vbool32_t y_is_number = __riscv_vmfeq_vv_f16mf2_b32(x, x, vl);
-    vfloat16mf2_t y = __riscv_vfmax_vf_f16mf2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16mf2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse16_v_f16mf2((_Float16 *)out, x, vl);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_across(
-    const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride1 :
-        f16_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_across_2_stride2 :
-        f16_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
-  }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
@@ -3654,10 +3998,10 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_down(
     const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
   while (s->columns.end - column > 3 * __riscv_vsetvlmax_e32m1()) {
-    column += f16_conv_depthwise_ahead2_down_m4(s, column);
+    column += f16_conv_depthwise_lmul8_ahead2_down_m4(s, column);
   }
   while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
-    column += f16_conv_depthwise_ahead2_warms0_down_m2(s, column);
+    column += f16_conv_depthwise_rows2_lmul8_intrinsics_down_m2(s, column);
   }
   while (column < s->columns.end) {
     column += f16_conv_depthwise_rows2_ahead2_down_m1(s, column);
@@ -4207,7 +4551,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul8_down_m1(const rvvk_f16_sl
   return vl;
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_down(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_asm_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
   while (s->columns.end - column > 3 * __riscv_vsetvlmax_e32m1()) {
     column += f16_conv_depthwise_ahead4_down_m4(s, column);
@@ -4231,15 +4575,120 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_asm(const rvvk_convo
   static const rvvk_f16_depthwise variant = {
     .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
         f16_conv_depthwise_rows1_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_down, [RVVK_NHWC] =
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_asm_down, [RVVK_NHWC] =
         f16_conv_depthwise_rows1_lmul8_asm_across},
     .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_across(
+    const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  if (lines.count < 2) {
+    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
+    return;
+  }
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->conv->width.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
+        f16_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
+        f16_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m2(const rvvk_f16_slab *slab,
+RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_intrinsics_down_m4(
+    const rvvk_f16_slab *slab, size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
+  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&h, s.rows.begin, 0), length = h.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]), w01 =
+        rvvk_half(s.weights[9 * channel + 3]), w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]), w11 =
+        rvvk_half(s.weights[9 * channel + 4]), w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]), w21 =
+        rvvk_half(s.weights[9 * channel + 5]), w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m4_t bias = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(base, vl), vl);
+    const vuint16m2_t lane = __riscv_vid_v_u16m2(vl);
+    const vbool8_t left = __riscv_vmsgeu_vx_u16m2_b8(lane, (uint16_t)first_with_left, vl);
+    const vbool8_t right = __riscv_vmsltu_vx_u16m2_b8(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m4_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m4_t newest = bias;
+      if (at++ < length) {
+        const vfloat16m2_t x1 = __riscv_vle16_v_f16m2((const _Float16 *)in, vl);
+        oldest = __riscv_vfwmacc_vf_f32m4(oldest, w12, x1, vl);
+        older = __riscv_vfwmacc_vf_f32m4(older, w11, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m4(newest, w10, x1, vl);
+        const vfloat16m2_t x0 =
+            __riscv_vle16_v_f16m2_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m4_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfwmacc_vf_f32m4_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m4_mu(left, newest, w00, x0, vl);
+        const vfloat16m2_t x2 =
+            __riscv_vle16_v_f16m2_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m4_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfwmacc_vf_f32m4_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m4_mu(right, newest, w20, x2, vl);
+        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index,
+            channel, false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_down(
+    const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_rows2_lmul8_intrinsics_down_m4(s, column);
+  }
+}
+
+// rows=2, lmul=8, code=intrinsics, ahead=1, warms=0, tail=short
+// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul8_nhwc},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_down,
+        [RVVK_NHWC] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_across},
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_asm_down_m2(const rvvk_f16_slab *slab,
     size_t column) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
@@ -4454,13 +4903,13 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m1(const rvvk_f16_sl
   return vl;
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_down(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead1_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
   while (s->columns.end - column > 3 * __riscv_vsetvlmax_e32m1()) {
     column += f16_conv_depthwise_ahead1_down_m4(s, column);
   }
   while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
-    column += f16_conv_depthwise_rows2_lmul8_down_m2(s, column);
+    column += f16_conv_depthwise_rows2_lmul8_asm_down_m2(s, column);
   }
   while (column < s->columns.end) {
     column += f16_conv_depthwise_rows2_lmul8_down_m1(s, column);
@@ -4469,7 +4918,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_down(const rvvk_f16_sla
 
 // rows=2, lmul=8, code=asm, ahead=1, warms=0, tail=narrow
 // Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_warms0(
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms0(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -4478,8 +4927,8 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_warms0(
   static const rvvk_f16_depthwise variant = {
     .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
         f16_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_asm_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_asm_across},
+    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_asm_ahead1_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul8_asm_ahead1_across},
     .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
@@ -6564,8 +7013,7 @@ static rvvk_status f16_conv_depthwise_for_spacemit_k1(const rvvk_convolution *co
       return f16_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y, post, work);
     } else {
       if ((conv && rvvk_can_slide(conv)) <= 0) {
-        return f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1(conv, x, weights, bias, y,
-            post, work);
+        return f16_conv_depthwise_rows2_lmul8_asm_ahead0(conv, x, weights, bias, y, post, work);
       } else {
         return f16_conv_depthwise_rows4_lmul4_ahead1(conv, x, weights, bias, y, post, work);
       }
@@ -6578,19 +7026,29 @@ static rvvk_status f16_conv_depthwise_for_spacemit_k3(const rvvk_convolution *co
     const rvvk_postops *post, const rvvk_work *work) {
   if ((conv && rvvk_can_slide(conv)) <= 0) {
     if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-      return f16_conv_depthwise_rows6_lmul4_intrinsics(conv, x, weights, bias, y, post, work);
+      return f16_conv_depthwise_rows6_lmul4(conv, x, weights, bias, y, post, work);
     } else {
-      return f16_conv_depthwise_rows2_lmul8_asm_warms1(conv, x, weights, bias, y, post, work);
+      return f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms1(conv, x, weights, bias, y,
+          post, work);
     }
   } else {
-    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-      if (rvvk_depthwise_lanes(conv) <= 28) {
-        return f16_conv_depthwise_rows3_lmul2_ahead2(conv, x, weights, bias, y, post, work);
-      } else {
-        return f16_conv_depthwise_rows2_lmul8_asm_warms1(conv, x, weights, bias, y, post, work);
-      }
+    if (rvvk_depthwise_lanes(conv) <= 23) {
+      return f16_conv_depthwise_rows3_lmul2(conv, x, weights, bias, y, post, work);
     } else {
-      return f16_conv_depthwise_rows3_lmul2_ahead2(conv, x, weights, bias, y, post, work);
+      if (rvvk_depthwise_lanes(conv) <= 112) {
+        if ((conv && conv->layout == RVVK_NHWC) <= 0) {
+          if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 50176) {
+            return f16_conv_depthwise_rows1_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
+          } else {
+            return f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms1(conv, x, weights, bias, y,
+                post, work);
+          }
+        } else {
+          return f16_conv_depthwise_rows1_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
+        }
+      } else {
+        return f16_conv_depthwise_rows3_lmul2(conv, x, weights, bias, y, post, work);
+      }
     }
   }
 }
@@ -6602,7 +7060,7 @@ static rvvk_status f16_conv_depthwise_for_sifive_x280(const rvvk_convolution *co
     if ((conv && rvvk_can_slide(conv)) <= 0) {
       return f16_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
     } else {
-      return f16_conv_depthwise_rows6_lmul4_asm(conv, x, weights, bias, y, post, work);
+      return f16_conv_depthwise_rows6_lmul4(conv, x, weights, bias, y, post, work);
     }
   } else {
     if ((conv && rvvk_can_slide(conv)) <= 0) {
@@ -6612,7 +7070,7 @@ static rvvk_status f16_conv_depthwise_for_sifive_x280(const rvvk_convolution *co
       if (rvvk_depthwise_lanes(conv) <= 256) {
         return f16_conv_depthwise_rows1_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
       } else {
-        return f16_conv_depthwise_rows3_lmul2_ahead1(conv, x, weights, bias, y, post, work);
+        return f16_conv_depthwise_rows3_lmul2(conv, x, weights, bias, y, post, work);
       }
     }
   }
@@ -6635,7 +7093,7 @@ static rvvk_status f16_conv_depthwise_for_generic(const rvvk_convolution *conv, 
       if (rvvk_depthwise_lanes(conv) <= 256) {
         return f16_conv_depthwise_rows1_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
       } else {
-        return f16_conv_depthwise_rows3_lmul2_ahead1(conv, x, weights, bias, y, post, work);
+        return f16_conv_depthwise_rows3_lmul2(conv, x, weights, bias, y, post, work);
       }
     }
   }
@@ -6645,7 +7103,7 @@ static rvvk_status f16_conv_depthwise_for_k230(const rvvk_convolution *conv, con
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work) {
   if ((conv && rvvk_can_slide(conv)) <= 0) {
-    return f16_conv_depthwise_rows2_lmul8_asm_warms0(conv, x, weights, bias, y, post, work);
+    return f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms0(conv, x, weights, bias, y, post, work);
   } else {
     if (rvvk_depthwise_lanes(conv) <= 23) {
       return f16_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y, post, work);
@@ -6653,7 +7111,8 @@ static rvvk_status f16_conv_depthwise_for_k230(const rvvk_convolution *conv, con
       if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 21952) {
         return f16_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y, post, work);
       } else {
-        return f16_conv_depthwise_rows2_lmul8_asm_warms0(conv, x, weights, bias, y, post, work);
+        return f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms0(conv, x, weights, bias, y,
+            post, work);
       }
     }
   }
@@ -6685,7 +7144,7 @@ static rvvk_status f16_conv_depthwise_for_spacemit_k3_a100(const rvvk_convolutio
         }
       }
     } else {
-      return f16_conv_depthwise_rows3_lmul2_ahead1(conv, x, weights, bias, y, post, work);
+      return f16_conv_depthwise_rows3_lmul2(conv, x, weights, bias, y, post, work);
     }
   }
 }

@@ -140,47 +140,6 @@ RVVK_ZVFH static void f16_elu_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *x
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3 Worst error
-// seen: 2.65 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul2_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha) {
-  const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
-
-  int is_alpha_near = fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
-  if (RVVK_UNLIKELY(!is_alpha_near)) {
-    f16_elu_unroll1_constants0_in_floats(n, x, y, alpha);
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t z = __riscv_vfmin_vf_f16m2(vx, (_Float16)0.0f, vl);
-    vfloat16m2_t positive = __riscv_vreinterpret_v_i16m2_f16m2(__riscv_vsub_vv_i16m2(
-        __riscv_vreinterpret_v_f16m2_i16m2(vx), __riscv_vreinterpret_v_f16m2_i16m2(z), vl));
-    z = __riscv_vfmax_vf_f16m2(z, saturated, vl);
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, r, vl), r, r, vl);
-    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
-    vfloat16m2_t e =
-        __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m2_t vy = __riscv_vfmacc_vf_f16m2(positive, (_Float16)alpha, e, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=3 Worst
 // error seen: 2.65 ULP at -0x1.bf4p-2.
 RVVK_ZVFH static void f16_elu_lmul2_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
@@ -340,6 +299,47 @@ RVVK_ZVFH static void f16_elu_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, r
   }
 }
 
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3 Worst error
+// seen: 2.65 ULP at -0x1.bf4p-2.
+RVVK_ZVFH static void f16_elu_lmul2_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha) {
+  const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
+  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
+  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
+  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
+  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
+  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
+
+  int is_alpha_near = fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
+  if (RVVK_UNLIKELY(!is_alpha_near)) {
+    f16_elu_unroll1_constants0_in_floats(n, x, y, alpha);
+    return;
+  }
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t z = __riscv_vfmin_vf_f16m2(vx, (_Float16)0.0f, vl);
+    vfloat16m2_t positive = __riscv_vreinterpret_v_i16m2_f16m2(__riscv_vsub_vv_i16m2(
+        __riscv_vreinterpret_v_f16m2_i16m2(vx), __riscv_vreinterpret_v_f16m2_i16m2(z), vl));
+    z = __riscv_vfmax_vf_f16m2(z, saturated, vl);
+    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
+    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
+    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p1, vl), p0, vl);
+    p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, r, vl), r, r, vl);
+    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
+    vfloat16m2_t e =
+        __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
+    vfloat16m2_t vy = __riscv_vfmacc_vf_f16m2(positive, (_Float16)alpha, e, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=3 Worst
 // error seen: 2.65 ULP at -0x1.bf4p-2.
 RVVK_ZVFH static void f16_elu_lmul4_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
@@ -424,14 +424,6 @@ RVVK_ZVFH static void f16_elu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
 
 static void f16_elu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 48) {
-    f16_elu_lmul2_unroll1_shift(n, x, y, alpha);
-  } else {
-    f16_elu_lmul8_unroll1_multiply(n, x, y, alpha);
-  }
-}
-
-static void f16_elu_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
-  if (n <= 48) {
     f16_elu_lmul2_unroll1_multiply(n, x, y, alpha);
   } else {
     f16_elu_lmul8_unroll1_multiply(n, x, y, alpha);
@@ -443,6 +435,14 @@ static void f16_elu_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, fl
     f16_elu_lmul4_unroll1_shift(n, x, y, alpha);
   } else {
     f16_elu_lmul8_unroll1_shift(n, x, y, alpha);
+  }
+}
+
+static void f16_elu_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
+  if (n <= 48) {
+    f16_elu_lmul2_unroll1_shift(n, x, y, alpha);
+  } else {
+    f16_elu_lmul8_unroll1_multiply(n, x, y, alpha);
   }
 }
 
@@ -477,9 +477,9 @@ void rvvk_f16_elu(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
     f16_elu_first_call,
     f16_elu_portable,
     f16_elu_for_spacemit_k1,  // spacemit-k1
-    f16_elu_for_spacemit_k3,  // spacemit-k3
+    f16_elu_for_spacemit_k1,  // spacemit-k3
     f16_elu_for_sifive_x280,  // sifive-x280
-    f16_elu_for_spacemit_k1,  // generic
+    f16_elu_for_generic,  // generic
     f16_elu_for_k230,  // k230
     f16_elu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -173,6 +173,65 @@ RVVK_ZVFH static void f16_hardswish_lmul8_unroll1(size_t n, const rvvk_f16 *x, r
   }
 }
 
+// lmul=2, unroll=2
+// Worst error seen: 0.51 ULP at 0x1p-24.
+RVVK_ZVFH static void f16_hardswish_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+    float alpha, float beta) {
+  if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e16m1(n);
+      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vfmv_v_f_f16m1((_Float16)NAN, vl), vl);
+
+      n -= vl;
+      y += vl;
+    }
+    return;
+  }
+  int is_alpha_near = fabsf((float)(_Float16)alpha - alpha) <= 0x1.405p-12f * fabsf(alpha);
+  int is_beta_near = (float)(_Float16)beta == beta;
+  __asm__("" : "+r"(is_alpha_near), "+r"(is_beta_near));
+  if (RVVK_UNLIKELY(!is_alpha_near || !is_beta_near)) {
+    f16_hardswish_vector_in_floats(n, x, y, alpha, beta);
+    return;
+  }
+  size_t vl = __riscv_vsetvlmax_e16m2();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vfloat16m2_t gate_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx_0, (_Float16)alpha, vl),
+        (_Float16)beta, vl);
+    vfloat16m2_t gate_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx_1, (_Float16)alpha, vl),
+        (_Float16)beta, vl);
+    gate_0 = __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(gate_0, (_Float16)0.0f, vl),
+        (_Float16)1.0f, vl);
+    gate_1 = __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(gate_1, (_Float16)0.0f, vl),
+        (_Float16)1.0f, vl);
+    vfloat16m2_t vy_0 = __riscv_vfmul_vv_f16m2(vx_0, gate_0, vl);
+    vfloat16m2_t vy_1 = __riscv_vfmul_vv_f16m2(vx_1, gate_1, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t gate =
+        __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx, (_Float16)alpha, vl), (_Float16)beta, vl);
+    gate = __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(gate, (_Float16)0.0f, vl),
+        (_Float16)1.0f, vl);
+    vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(vx, gate, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=4, unroll=1
 // Worst error seen: 0.51 ULP at 0x1p-24.
 RVVK_ZVFH static void f16_hardswish_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
@@ -331,12 +390,12 @@ static void f16_hardswish_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 
   }
 }
 
-static void f16_hardswish_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
+static void f16_hardswish_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
-    f16_hardswish_lmul4_unroll1(n, x, y, alpha, beta);
+    f16_hardswish_lmul2_unroll2(n, x, y, alpha, beta);
   } else {
-    f16_hardswish_lmul8_unroll1(n, x, y, alpha, beta);
+    f16_hardswish_lmul8_unroll2(n, x, y, alpha, beta);
   }
 }
 
@@ -375,8 +434,8 @@ void rvvk_f16_hardswish(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, f
     f16_hardswish_portable,
     f16_hardswish_for_spacemit_k1,  // spacemit-k1
     f16_hardswish_for_spacemit_k3,  // spacemit-k3
-    f16_hardswish_for_sifive_x280,  // sifive-x280
-    f16_hardswish_for_spacemit_k1,  // generic
+    f16_hardswish_lmul8_unroll1,  // sifive-x280
+    f16_hardswish_for_generic,  // generic
     f16_hardswish_for_k230,  // k230
     f16_hardswish_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -172,9 +172,9 @@ RVVK_ZVFH static void f16_linear_lmul8_unroll3(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=4, unroll=1
-// Worst error seen: 0.90 ULP at -0x1.3ep+1.
-RVVK_ZVFH static void f16_linear_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+// lmul=4, unroll=2
+// Worst error seen: 0.50 ULP at 0x1p-12.
+RVVK_ZVFH static void f16_linear_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
   int is_alpha_near = fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
   int is_beta_near = fabsf((float)(_Float16)beta - beta) <= 0x1.004p-12f * fabsf(beta);
@@ -185,6 +185,18 @@ RVVK_ZVFH static void f16_linear_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk
   }
   size_t vl = __riscv_vsetvlmax_e16m4();
   const vfloat16m4_t c0 = __riscv_vfmv_v_f_f16m4((_Float16)beta, vl);
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t vy_0 = __riscv_vfmadd_vf_f16m4(vx_0, (_Float16)alpha, c0, vl);
+    vfloat16m4_t vy_1 = __riscv_vfmadd_vf_f16m4(vx_1, (_Float16)alpha, c0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+
+    x += step;
+    y += step;
+  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m4(n);
@@ -239,32 +251,6 @@ RVVK_ZVFH static void f16_linear_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=1, unroll=1
-// Worst error seen: 0.90 ULP at -0x1.3ep+1.
-RVVK_ZVFH static void f16_linear_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha, float beta) {
-  int is_alpha_near = fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
-  int is_beta_near = fabsf((float)(_Float16)beta - beta) <= 0x1.004p-12f * fabsf(beta);
-  __asm__("" : "+r"(is_alpha_near), "+r"(is_beta_near));
-  if (RVVK_UNLIKELY(!is_alpha_near || !is_beta_near)) {
-    f16_linear_vector_in_floats(n, x, y, alpha, beta);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m1();
-  const vfloat16m1_t c0 = __riscv_vfmv_v_f_f16m1((_Float16)beta, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vfloat16m1_t vy = __riscv_vfmadd_vf_f16m1(vx, (_Float16)alpha, c0, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 static void f16_linear_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
@@ -286,18 +272,9 @@ static void f16_linear_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
 static void f16_linear_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
-    f16_linear_lmul4_unroll1(n, x, y, alpha, beta);
+    f16_linear_lmul4_unroll2(n, x, y, alpha, beta);
   } else {
     f16_linear_lmul8_unroll3(n, x, y, alpha, beta);
-  }
-}
-
-static void f16_linear_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
-    float beta) {
-  if (n <= 64) {
-    f16_linear_lmul1_unroll1(n, x, y, alpha, beta);
-  } else {
-    f16_linear_lmul4_unroll3(n, x, y, alpha, beta);
   }
 }
 
@@ -318,10 +295,10 @@ void rvvk_f16_linear(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, floa
     f16_linear_portable,
     f16_linear_for_spacemit_k1,  // spacemit-k1
     f16_linear_for_spacemit_k3,  // spacemit-k3
-    f16_linear_for_spacemit_k3,  // sifive-x280
+    f16_linear_lmul8_unroll1,  // sifive-x280
     f16_linear_for_generic,  // generic
-    f16_linear_for_generic,  // k230
-    f16_linear_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f16_linear_lmul8_unroll3,  // k230
+    f16_linear_lmul4_unroll3,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha, beta);
 #else

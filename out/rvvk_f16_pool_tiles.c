@@ -234,17 +234,29 @@ static void rvvk_f16_pool_rows(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_til
   }
 }
 
-static void rvvk_f16_pool_columns(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
-    rvvk_range rows) {
+// Not inlined, so that the fillers which have no line may spill into its room.
+RVVK_NOINLINE static void rvvk_f16_pool_columns_with_line(const rvvk_f16_pool_plan *plan,
+    rvvk_f16_pool_tile tile, rvvk_range rows) {
   const rvvk_axis *width = &plan->shape.width;
+  rvvk_f16_pool_line line;
+  tile.line = &line;
   const size_t span = plan->by_lines ? RVVK_MIN((size_t)(RVVK_F16_POOL_ROOM -
       rvvk_window_reach(width)) / width->stride + 1, RVVK_F16_POOL_COLUMNS) : width->output;
   for (size_t column = 0; column < width->output; column += span) {
     const rvvk_range columns = {column, RVVK_MIN(column + span, width->output)};
     if (plan->by_lines) {
-      rvvk_f16_pool_lay_line(tile, tile->line, column, columns.end - column);
+      rvvk_f16_pool_lay_line(&tile, &line, column, columns.end - column);
     }
-    rvvk_f16_pool_rows(plan, tile, rows, columns);
+    rvvk_f16_pool_rows(plan, &tile, rows, columns);
+  }
+}
+
+static void rvvk_f16_pool_columns(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
+    rvvk_range rows) {
+  if (plan->by_lines || plan->by_windows) {
+    rvvk_f16_pool_columns_with_line(plan, *tile, rows);
+  } else {
+    rvvk_f16_pool_rows(plan, tile, rows, (rvvk_range){0, plan->shape.width.output});
   }
 }
 
@@ -303,8 +315,7 @@ rvvk_status rvvk_f16_pool_by_tiles(const rvvk_f16_pool_fillers *fillers,
     plan.fill = plan.by_lines ? fillers->by_lines[average] : fillers->by_windows[average];
   }
 
-  rvvk_f16_pool_line line;
-  rvvk_f16_pool_tile tile = {.mode = pooling->mode, .width = width, .line = &line};
+  rvvk_f16_pool_tile tile = {.mode = pooling->mode, .width = width};
   tile.steps = post ? post->steps : NULL;
   tile.channel_step = channels_last ? 1 : volume;
   tile.column_step = channels_last ? plan.channels : 1;

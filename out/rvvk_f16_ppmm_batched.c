@@ -77,12 +77,12 @@ static rvvk_status f16_ppmm_batched_portable(size_t batch, size_t m, size_t n, s
 static const struct {
   size_t block_bytes, block_rows;
 } f16_ppmm_batched_rows6_lmul4_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {12288, 64},
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_K230] = {24576, 128},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3
-// Worst error seen: 0.00024 at an output of 0.525, where the bound is 0.00024.
+// Worst error seen: 0.00024 at an output of -0.56, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4_unroll16(size_t batch, size_t m,
     size_t n, size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {

@@ -130,74 +130,6 @@ RVVK_ZVFH static void f16_relu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=2
-// Worst error seen: 0.50 ULP at -0x1p-14.
-RVVK_ZVFH static void f16_relu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha) {
-  int is_alpha_near = fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
-  if (RVVK_UNLIKELY(!is_alpha_near)) {
-    f16_relu_vector_in_floats(n, x, y, alpha);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    vbool8_t negative_0 = __riscv_vmflt_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl);
-    vbool8_t negative_1 = __riscv_vmflt_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl);
-    vfloat16m2_t vy_0 = __riscv_vfmax_vf_f16m2_mu(negative_0, vx_0, vx_0, (_Float16)alpha == 0 ?
-        (_Float16)0.0f : (_Float16)-INFINITY, vl);
-    vfloat16m2_t vy_1 = __riscv_vfmax_vf_f16m2_mu(negative_1, vx_1, vx_1, (_Float16)alpha == 0 ?
-        (_Float16)0.0f : (_Float16)-INFINITY, vl);
-    vy_0 = __riscv_vfmul_vf_f16m2_mu(negative_0, vy_0, vy_0, (_Float16)alpha, vl);
-    vy_1 = __riscv_vfmul_vf_f16m2_mu(negative_1, vy_1, vy_1, (_Float16)alpha, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vbool8_t negative = __riscv_vmflt_vf_f16m2_b8(vx, (_Float16)0.0f, vl);
-    vfloat16m2_t vy = __riscv_vfmax_vf_f16m2_mu(negative, vx, vx, (_Float16)alpha == 0 ?
-        (_Float16)0.0f : (_Float16)-INFINITY, vl);
-    vy = __riscv_vfmul_vf_f16m2_mu(negative, vy, vy, (_Float16)alpha, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1
-// Worst error seen: 0.50 ULP at -0x1p-14.
-RVVK_ZVFH static void f16_relu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha) {
-  int is_alpha_near = fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
-  if (RVVK_UNLIKELY(!is_alpha_near)) {
-    f16_relu_vector_in_floats(n, x, y, alpha);
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vbool16_t negative = __riscv_vmflt_vf_f16m1_b16(vx, (_Float16)0.0f, vl);
-    vfloat16m1_t vy = __riscv_vfmax_vf_f16m1_mu(negative, vx, vx, (_Float16)alpha == 0 ?
-        (_Float16)0.0f : (_Float16)-INFINITY, vl);
-    vy = __riscv_vfmul_vf_f16m1_mu(negative, vy, vy, (_Float16)alpha, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 // Worst error seen: 0.50 ULP at -0x1p-14.
 RVVK_ZVFH static void f16_relu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
@@ -222,9 +154,9 @@ RVVK_ZVFH static void f16_relu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=4
 // Worst error seen: 0.50 ULP at -0x1p-14.
-RVVK_ZVFH static void f16_relu_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
+RVVK_ZVFH static void f16_relu_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha) {
   int is_alpha_near = fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
   if (RVVK_UNLIKELY(!is_alpha_near)) {
@@ -233,25 +165,31 @@ RVVK_ZVFH static void f16_relu_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
   }
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
     vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
+    vfloat16m4_t vx_3 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 3 * vl), vl);
     vbool4_t negative_0 = __riscv_vmflt_vf_f16m4_b4(vx_0, (_Float16)0.0f, vl);
     vbool4_t negative_1 = __riscv_vmflt_vf_f16m4_b4(vx_1, (_Float16)0.0f, vl);
     vbool4_t negative_2 = __riscv_vmflt_vf_f16m4_b4(vx_2, (_Float16)0.0f, vl);
+    vbool4_t negative_3 = __riscv_vmflt_vf_f16m4_b4(vx_3, (_Float16)0.0f, vl);
     vfloat16m4_t vy_0 = __riscv_vfmax_vf_f16m4_mu(negative_0, vx_0, vx_0, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vfloat16m4_t vy_1 = __riscv_vfmax_vf_f16m4_mu(negative_1, vx_1, vx_1, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vfloat16m4_t vy_2 = __riscv_vfmax_vf_f16m4_mu(negative_2, vx_2, vx_2, (_Float16)alpha == 0 ?
         (_Float16)0.0f : (_Float16)-INFINITY, vl);
+    vfloat16m4_t vy_3 = __riscv_vfmax_vf_f16m4_mu(negative_3, vx_3, vx_3, (_Float16)alpha == 0 ?
+        (_Float16)0.0f : (_Float16)-INFINITY, vl);
     vy_0 = __riscv_vfmul_vf_f16m4_mu(negative_0, vy_0, vy_0, (_Float16)alpha, vl);
     vy_1 = __riscv_vfmul_vf_f16m4_mu(negative_1, vy_1, vy_1, (_Float16)alpha, vl);
     vy_2 = __riscv_vfmul_vf_f16m4_mu(negative_2, vy_2, vy_2, (_Float16)alpha, vl);
+    vy_3 = __riscv_vfmul_vf_f16m4_mu(negative_3, vy_3, vy_3, (_Float16)alpha, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), vy_3, vl);
 
     x += step;
     y += step;
@@ -282,22 +220,6 @@ static void f16_relu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, f
 
 static void f16_relu_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 64) {
-    f16_relu_lmul2_unroll2(n, x, y, alpha);
-  } else {
-    f16_relu_lmul8_unroll1(n, x, y, alpha);
-  }
-}
-
-static void f16_relu_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
-  if (n <= 64) {
-    f16_relu_lmul1_unroll1(n, x, y, alpha);
-  } else {
-    f16_relu_lmul8_unroll1(n, x, y, alpha);
-  }
-}
-
-static void f16_relu_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
-  if (n <= 64) {
     f16_relu_lmul2_unroll1(n, x, y, alpha);
   } else {
     f16_relu_lmul8_unroll1(n, x, y, alpha);
@@ -314,9 +236,9 @@ static void f16_relu_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float al
 
 static void f16_relu_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 64) {
-    f16_relu_lmul1_unroll1(n, x, y, alpha);
+    f16_relu_lmul4_unroll1(n, x, y, alpha);
   } else {
-    f16_relu_lmul4_unroll3(n, x, y, alpha);
+    f16_relu_lmul4_unroll4(n, x, y, alpha);
   }
 }
 
@@ -336,8 +258,8 @@ void rvvk_f16_relu(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
     f16_relu_portable,
     f16_relu_for_spacemit_k1,  // spacemit-k1
     f16_relu_for_spacemit_k3,  // spacemit-k3
-    f16_relu_for_sifive_x280,  // sifive-x280
-    f16_relu_for_generic,  // generic
+    f16_relu_lmul8_unroll1,  // sifive-x280
+    f16_relu_for_spacemit_k3,  // generic
     f16_relu_for_k230,  // k230
     f16_relu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

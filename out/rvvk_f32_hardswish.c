@@ -118,9 +118,9 @@ RVVK_V static void f32_hardswish_lmul8_unroll1(size_t n, const float *x, float *
   }
 }
 
-// lmul=2, unroll=2
-// Worst error seen: 594.97 ULP at 0x1.2af09cp+9.
-RVVK_V static void f32_hardswish_lmul2_unroll2(size_t n, const float *x, float *y, float alpha,
+// lmul=2, unroll=1
+// Worst error seen: 0.89 ULP at 0x1.2b6f42p-2.
+RVVK_V static void f32_hardswish_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
     while (n > 0) {
@@ -132,26 +132,8 @@ RVVK_V static void f32_hardswish_lmul2_unroll2(size_t n, const float *x, float *
     }
     return;
   }
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    vfloat32m2_t gate_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, alpha, vl), beta, vl);
-    vfloat32m2_t gate_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_1, alpha, vl), beta, vl);
-    gate_0 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate_0, 0.0f, vl), 1.0f, vl);
-    gate_1 = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate_1, 0.0f, vl), 1.0f, vl);
-    vfloat32m2_t vy_0 = __riscv_vfmul_vv_f32m2(vx_0, gate_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfmul_vv_f32m2(vx_1, gate_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
+    const size_t vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vfloat32m2_t gate = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, alpha, vl), beta, vl);
     gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
@@ -268,7 +250,7 @@ static void f32_hardswish_for_spacemit_k3(size_t n, const float *x, float *y, fl
 
 static void f32_hardswish_for_generic(size_t n, const float *x, float *y, float alpha, float beta) {
   if (n <= 64) {
-    f32_hardswish_lmul2_unroll2(n, x, y, alpha, beta);
+    f32_hardswish_lmul2_unroll1(n, x, y, alpha, beta);
   } else {
     f32_hardswish_lmul8_unroll2(n, x, y, alpha, beta);
   }

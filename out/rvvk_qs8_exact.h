@@ -54,7 +54,7 @@ static inline rvvk_qs8_layer rvvk_qs8_open_layer(const void *packed, size_t n, s
   return (rvvk_qs8_layer){packed, n, k, rvvk_panel_width(packed, packing, n, k)};
 }
 
-RVVK_INLINE bool rvvk_qs8_needs_exact(rvvk_qs8_layer layer, const rvvk_qs8_exact *exact) {
+static inline bool rvvk_qs8_needs_exact(rvvk_qs8_layer layer, const rvvk_qs8_exact *exact) {
   return layer.panel != 0 && (rvvk_qs8_has_lowest_pair(layer.packed) ||
       rvvk_qs8_any_can_overflow(&layer, exact->any_beyond));
 }
