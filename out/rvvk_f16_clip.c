@@ -147,62 +147,6 @@ RVVK_ZVFH static void f16_clip_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=4
-// Worst error seen: 0.50 ULP at 0x0p+0.
-RVVK_ZVFH static void f16_clip_lmul2_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
-    float beta) {
-  if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m1(n);
-      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vfmv_v_f_f16m1((_Float16)NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    vfloat16m2_t vx_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
-    vfloat16m2_t vx_3 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 3 * vl), vl);
-    vbool8_t vy_is_number_0 = __riscv_vmfeq_vv_f16m2_b8(vx_0, vx_0, vl);
-    vbool8_t vy_is_number_1 = __riscv_vmfeq_vv_f16m2_b8(vx_1, vx_1, vl);
-    vbool8_t vy_is_number_2 = __riscv_vmfeq_vv_f16m2_b8(vx_2, vx_2, vl);
-    vbool8_t vy_is_number_3 = __riscv_vmfeq_vv_f16m2_b8(vx_3, vx_3, vl);
-    vfloat16m2_t vy_0 = __riscv_vfmax_vf_f16m2_mu(vy_is_number_0, vx_0, vx_0, (_Float16)alpha, vl);
-    vfloat16m2_t vy_1 = __riscv_vfmax_vf_f16m2_mu(vy_is_number_1, vx_1, vx_1, (_Float16)alpha, vl);
-    vfloat16m2_t vy_2 = __riscv_vfmax_vf_f16m2_mu(vy_is_number_2, vx_2, vx_2, (_Float16)alpha, vl);
-    vfloat16m2_t vy_3 = __riscv_vfmax_vf_f16m2_mu(vy_is_number_3, vx_3, vx_3, (_Float16)alpha, vl);
-    vy_0 = __riscv_vfmin_vf_f16m2_mu(vy_is_number_0, vy_0, vy_0, (_Float16)beta, vl);
-    vy_1 = __riscv_vfmin_vf_f16m2_mu(vy_is_number_1, vy_1, vy_1, (_Float16)beta, vl);
-    vy_2 = __riscv_vfmin_vf_f16m2_mu(vy_is_number_2, vy_2, vy_2, (_Float16)beta, vl);
-    vy_3 = __riscv_vfmin_vf_f16m2_mu(vy_is_number_3, vy_3, vy_3, (_Float16)beta, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + 3 * vl), vy_3, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vbool8_t vy_is_number = __riscv_vmfeq_vv_f16m2_b8(vx, vx, vl);
-    vfloat16m2_t vy = __riscv_vfmax_vf_f16m2_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
-    vy = __riscv_vfmin_vf_f16m2_mu(vy_is_number, vy, vy, (_Float16)beta, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=3
 // Worst error seen: 0.50 ULP at 0x0p+0.
 RVVK_ZVFH static void f16_clip_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
@@ -300,19 +244,9 @@ static void f16_clip_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, f
   }
 }
 
-static void f16_clip_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
-    float beta) {
+static void f16_clip_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float beta) {
   if (n <= 64) {
     f16_clip_lmul4_unroll1(n, x, y, alpha, beta);
-  } else {
-    f16_clip_lmul8_unroll1(n, x, y, alpha, beta);
-  }
-}
-
-static void f16_clip_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
-    float beta) {
-  if (n <= 64) {
-    f16_clip_lmul2_unroll4(n, x, y, alpha, beta);
   } else {
     f16_clip_lmul8_unroll1(n, x, y, alpha, beta);
   }
@@ -343,9 +277,9 @@ void rvvk_f16_clip(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha, float 
     f16_clip_portable,
     f16_clip_for_spacemit_k1,  // spacemit-k1
     f16_clip_for_spacemit_k3,  // spacemit-k3
-    f16_clip_for_sifive_x280,  // sifive-x280
-    f16_clip_for_generic,  // generic
-    f16_clip_for_sifive_x280,  // k230
+    f16_clip_for_spacemit_k3,  // sifive-x280
+    f16_clip_for_spacemit_k3,  // generic
+    f16_clip_for_k230,  // k230
     f16_clip_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha, beta);

@@ -115,8 +115,8 @@ RVVK_V static void f32_clip_lmul8_unroll1(size_t n, const float *x, float *y, fl
   }
 }
 
-// lmul=2, unroll=3
-RVVK_V static void f32_clip_lmul2_unroll3(size_t n, const float *x, float *y, float alpha,
+// lmul=2, unroll=1
+RVVK_V static void f32_clip_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
     while (n > 0) {
@@ -128,31 +128,8 @@ RVVK_V static void f32_clip_lmul2_unroll3(size_t n, const float *x, float *y, fl
     }
     return;
   }
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    vfloat32m2_t vx_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
-    vbool16_t vy_is_number_0 = __riscv_vmfeq_vv_f32m2_b16(vx_0, vx_0, vl);
-    vbool16_t vy_is_number_1 = __riscv_vmfeq_vv_f32m2_b16(vx_1, vx_1, vl);
-    vbool16_t vy_is_number_2 = __riscv_vmfeq_vv_f32m2_b16(vx_2, vx_2, vl);
-    vfloat32m2_t vy_0 = __riscv_vfmax_vf_f32m2_mu(vy_is_number_0, vx_0, vx_0, alpha, vl);
-    vfloat32m2_t vy_1 = __riscv_vfmax_vf_f32m2_mu(vy_is_number_1, vx_1, vx_1, alpha, vl);
-    vfloat32m2_t vy_2 = __riscv_vfmax_vf_f32m2_mu(vy_is_number_2, vx_2, vx_2, alpha, vl);
-    vy_0 = __riscv_vfmin_vf_f32m2_mu(vy_is_number_0, vy_0, vy_0, beta, vl);
-    vy_1 = __riscv_vfmin_vf_f32m2_mu(vy_is_number_1, vy_1, vy_1, beta, vl);
-    vy_2 = __riscv_vfmin_vf_f32m2_mu(vy_is_number_2, vy_2, vy_2, beta, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-    __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
-
-    x += step;
-    y += step;
-  }
-
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
+    const size_t vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     vbool16_t vy_is_number = __riscv_vmfeq_vv_f32m2_b16(vx, vx, vl);
     vfloat32m2_t vy = __riscv_vfmax_vf_f32m2_mu(vy_is_number, vx, vx, alpha, vl);
@@ -210,7 +187,7 @@ static void f32_clip_for_spacemit_k3(size_t n, const float *x, float *y, float a
 
 static void f32_clip_for_generic(size_t n, const float *x, float *y, float alpha, float beta) {
   if (n <= 64) {
-    f32_clip_lmul2_unroll3(n, x, y, alpha, beta);
+    f32_clip_lmul2_unroll1(n, x, y, alpha, beta);
   } else {
     f32_clip_lmul8_unroll1(n, x, y, alpha, beta);
   }
