@@ -53,6 +53,39 @@ RVVK_ZVFH static void f16_ne_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, f
   }
 }
 
+// lmul=2, unroll=2
+RVVK_ZVFH static void f16_ne_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
+  size_t vl = __riscv_vsetvlmax_e16m2();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
+    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
+    va_0 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfne_vf_f16m2_b8(va_0, (_Float16)b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfne_vf_f16m2_b8(va_1, (_Float16)b, vl), vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
+    va = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfne_vf_f16m2_b8(va, (_Float16)b, vl), vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=1
 RVVK_ZVFH static void f16_ne_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -80,39 +113,6 @@ RVVK_ZVFH static void f16_ne_scalar_lmul1_unroll1(size_t n, const rvvk_f16 *a, f
     va = __riscv_vfmerge_vfm_f16m1(__riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), (_Float16)1.0f,
         __riscv_vmfne_vf_f16m1_b16(va, (_Float16)b, vl), vl);
     __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_ne_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfne_vf_f16m2_b8(va_0, (_Float16)b, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfne_vf_f16m2_b8(va_1, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfne_vf_f16m2_b8(va, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -180,6 +180,14 @@ RVVK_ZVFH static void f16_ne_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, f
 
 static void f16_ne_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
+    f16_ne_scalar_lmul2_unroll2(n, a, b, y);
+  } else {
+    f16_ne_scalar_lmul4_unroll3(n, a, b, y);
+  }
+}
+
+static void f16_ne_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  if (n <= 64) {
     f16_ne_scalar_lmul2_unroll1(n, a, b, y);
   } else {
     f16_ne_scalar_lmul4_unroll3(n, a, b, y);
@@ -189,14 +197,6 @@ static void f16_ne_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, 
 static void f16_ne_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_ne_scalar_lmul1_unroll1(n, a, b, y);
-  } else {
-    f16_ne_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_ne_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_ne_scalar_lmul2_unroll2(n, a, b, y);
   } else {
     f16_ne_scalar_lmul4_unroll3(n, a, b, y);
   }
@@ -225,9 +225,9 @@ void rvvk_f16_ne_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_ne_scalar_first_call,
     f16_ne_scalar_portable,
     f16_ne_scalar_for_spacemit_k1,  // spacemit-k1
-    f16_ne_scalar_for_spacemit_k1,  // spacemit-k3
+    f16_ne_scalar_for_spacemit_k3,  // spacemit-k3
     f16_ne_scalar_for_sifive_x280,  // sifive-x280
-    f16_ne_scalar_for_generic,  // generic
+    f16_ne_scalar_for_spacemit_k1,  // generic
     f16_ne_scalar_for_k230,  // k230
     f16_ne_scalar_for_sifive_x280,  // spacemit-k3-a100
   };
