@@ -27,26 +27,38 @@ RVVK_ZVFH static void f16_min_lmul4_unroll4(size_t n, const rvvk_f16 *a, const r
     vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)b, vl);
     vfloat16m4_t loser_0 = __riscv_vfmax_vv_f16m4(va_0, vb_0, vl);
     vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmax_vv_f16m4_mu(__riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(
-        loser_0), __riscv_vreinterpret_v_f16m4_i16m4(va_0), vl), va_0, vb_0, vb_0, vl);
+    va_0 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_0),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_0), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_0),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_0), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_0));
     vfloat16m4_t vb_1 = __riscv_vle16_v_f16m4((const _Float16 *)(b + vl), vl);
     vfloat16m4_t loser_1 = __riscv_vfmax_vv_f16m4(va_1, vb_1, vl);
     vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    va_1 = __riscv_vfmax_vv_f16m4_mu(__riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(
-        loser_1), __riscv_vreinterpret_v_f16m4_i16m4(va_1), vl), va_1, vb_1, vb_1, vl);
+    va_1 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_1),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_1), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_1),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_1), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_1));
     vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
     vfloat16m4_t loser_2 = __riscv_vfmax_vv_f16m4(va_2, vb_2, vl);
     vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
-    va_2 = __riscv_vfmax_vv_f16m4_mu(__riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(
-        loser_2), __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), va_2, vb_2, vb_2, vl);
+    va_2 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_2),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_2),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_2), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
     vfloat16m4_t vb_3 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 3 * vl), vl);
     vfloat16m4_t loser_3 = __riscv_vfmax_vv_f16m4(va_3, vb_3, vl);
     __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
-    va_3 = __riscv_vfmax_vv_f16m4_mu(__riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(
-        loser_3), __riscv_vreinterpret_v_f16m4_i16m4(va_3), vl), va_3, vb_3, vb_3, vl);
+    va_3 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_3),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_3), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_3),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_3), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_3));
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
 
@@ -61,9 +73,12 @@ RVVK_ZVFH static void f16_min_lmul4_unroll4(size_t n, const rvvk_f16 *a, const r
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
     vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
-    va = __riscv_vfmax_vv_f16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmax_vv_f16m4(va, vb,
-        vl)), __riscv_vreinterpret_v_f16m4_i16m4(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(
+        __riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmax_vv_f16m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f16m4_i16m4(va), vl), __riscv_vreinterpret_v_f16m4_i16m4(va),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb), (int16_t)(vl >> 31), vl));
     __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
 
     n -= vl;
@@ -80,9 +95,12 @@ RVVK_ZVFH static void f16_min_lmul2_unroll1(size_t n, const rvvk_f16 *a, const r
     const size_t vl = __riscv_vsetvl_e16m2(n);
     vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
     vfloat16m2_t vb = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
-    va = __riscv_vfmax_vv_f16m2_mu(
-        __riscv_vmseq_vv_i16m2_b8(__riscv_vreinterpret_v_f16m2_i16m2(__riscv_vfmax_vv_f16m2(va, vb,
-        vl)), __riscv_vreinterpret_v_f16m2_i16m2(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i16m2_f16m2(
+        __riscv_vadd_vx_i16m2_mu(
+        __riscv_vmseq_vv_i16m2_b8(
+        __riscv_vreinterpret_v_f16m2_i16m2(__riscv_vfmax_vv_f16m2(va, vb, vl)),
+        __riscv_vreinterpret_v_f16m2_i16m2(va), vl), __riscv_vreinterpret_v_f16m2_i16m2(va),
+        __riscv_vreinterpret_v_f16m2_i16m2(vb), (int16_t)(vl >> 31), vl));
     __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
 
     n -= vl;
@@ -103,14 +121,20 @@ RVVK_ZVFH static void f16_min_lmul4_unroll2(size_t n, const rvvk_f16 *a, const r
     vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)b, vl);
     vfloat16m4_t loser_0 = __riscv_vfmax_vv_f16m4(va_0, vb_0, vl);
     vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmax_vv_f16m4_mu(__riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(
-        loser_0), __riscv_vreinterpret_v_f16m4_i16m4(va_0), vl), va_0, vb_0, vb_0, vl);
+    va_0 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_0),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_0), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_0),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_0), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_0));
     vfloat16m4_t vb_1 = __riscv_vle16_v_f16m4((const _Float16 *)(b + vl), vl);
     vfloat16m4_t loser_1 = __riscv_vfmax_vv_f16m4(va_1, vb_1, vl);
     __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
-    va_1 = __riscv_vfmax_vv_f16m4_mu(__riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(
-        loser_1), __riscv_vreinterpret_v_f16m4_i16m4(va_1), vl), va_1, vb_1, vb_1, vl);
+    va_1 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_1),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_1), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_1),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_1), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_1));
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
 
@@ -121,9 +145,12 @@ RVVK_ZVFH static void f16_min_lmul4_unroll2(size_t n, const rvvk_f16 *a, const r
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
     vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
-    va = __riscv_vfmax_vv_f16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmax_vv_f16m4(va, vb,
-        vl)), __riscv_vreinterpret_v_f16m4_i16m4(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(
+        __riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmax_vv_f16m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f16m4_i16m4(va), vl), __riscv_vreinterpret_v_f16m4_i16m4(va),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb), (int16_t)(vl >> 31), vl));
     __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
 
     n -= vl;
@@ -144,20 +171,29 @@ RVVK_ZVFH static void f16_min_lmul4_unroll3(size_t n, const rvvk_f16 *a, const r
     vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)b, vl);
     vfloat16m4_t loser_0 = __riscv_vfmax_vv_f16m4(va_0, vb_0, vl);
     vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmax_vv_f16m4_mu(__riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(
-        loser_0), __riscv_vreinterpret_v_f16m4_i16m4(va_0), vl), va_0, vb_0, vb_0, vl);
+    va_0 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_0),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_0), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_0),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_0), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_0));
     vfloat16m4_t vb_1 = __riscv_vle16_v_f16m4((const _Float16 *)(b + vl), vl);
     vfloat16m4_t loser_1 = __riscv_vfmax_vv_f16m4(va_1, vb_1, vl);
     vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    va_1 = __riscv_vfmax_vv_f16m4_mu(__riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(
-        loser_1), __riscv_vreinterpret_v_f16m4_i16m4(va_1), vl), va_1, vb_1, vb_1, vl);
+    va_1 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_1),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_1), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_1),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_1), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_1));
     vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
     vfloat16m4_t loser_2 = __riscv_vfmax_vv_f16m4(va_2, vb_2, vl);
     __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
-    va_2 = __riscv_vfmax_vv_f16m4_mu(__riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(
-        loser_2), __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), va_2, vb_2, vb_2, vl);
+    va_2 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_2),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_2),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_2), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
 
@@ -170,9 +206,12 @@ RVVK_ZVFH static void f16_min_lmul4_unroll3(size_t n, const rvvk_f16 *a, const r
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
     vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
-    va = __riscv_vfmax_vv_f16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmax_vv_f16m4(va, vb,
-        vl)), __riscv_vreinterpret_v_f16m4_i16m4(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(
+        __riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmax_vv_f16m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f16m4_i16m4(va), vl), __riscv_vreinterpret_v_f16m4_i16m4(va),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb), (int16_t)(vl >> 31), vl));
     __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
 
     n -= vl;
@@ -189,67 +228,13 @@ RVVK_ZVFH static void f16_min_lmul4_unroll1(size_t n, const rvvk_f16 *a, const r
     const size_t vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
     vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
-    va = __riscv_vfmax_vv_f16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmax_vv_f16m4(va, vb,
-        vl)), __riscv_vreinterpret_v_f16m4_i16m4(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(
+        __riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmax_vv_f16m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f16m4_i16m4(va), vl), __riscv_vreinterpret_v_f16m4_i16m4(va),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb), (int16_t)(vl >> 31), vl));
     __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=4
-RVVK_ZVFH static void f16_min_lmul2_unroll4(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)a, vl);
-
-    vfloat16m2_t vb_0 = __riscv_vle16_v_f16m2((const _Float16 *)b, vl);
-    vfloat16m2_t loser_0 = __riscv_vfmax_vv_f16m2(va_0, vb_0, vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmax_vv_f16m2_mu(__riscv_vmseq_vv_i16m2_b8(__riscv_vreinterpret_v_f16m2_i16m2(
-        loser_0), __riscv_vreinterpret_v_f16m2_i16m2(va_0), vl), va_0, vb_0, vb_0, vl);
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat16m2_t vb_1 = __riscv_vle16_v_f16m2((const _Float16 *)(b + vl), vl);
-    vfloat16m2_t loser_1 = __riscv_vfmax_vv_f16m2(va_1, vb_1, vl);
-    vfloat16m2_t va_2 = __riscv_vle16_v_f16m2((const _Float16 *)(a + 2 * vl), vl);
-    va_1 = __riscv_vfmax_vv_f16m2_mu(__riscv_vmseq_vv_i16m2_b8(__riscv_vreinterpret_v_f16m2_i16m2(
-        loser_1), __riscv_vreinterpret_v_f16m2_i16m2(va_1), vl), va_1, vb_1, vb_1, vl);
-    __asm__ volatile("" : "+vr"(va_1));
-    vfloat16m2_t vb_2 = __riscv_vle16_v_f16m2((const _Float16 *)(b + 2 * vl), vl);
-    vfloat16m2_t loser_2 = __riscv_vfmax_vv_f16m2(va_2, vb_2, vl);
-    vfloat16m2_t va_3 = __riscv_vle16_v_f16m2((const _Float16 *)(a + 3 * vl), vl);
-    va_2 = __riscv_vfmax_vv_f16m2_mu(__riscv_vmseq_vv_i16m2_b8(__riscv_vreinterpret_v_f16m2_i16m2(
-        loser_2), __riscv_vreinterpret_v_f16m2_i16m2(va_2), vl), va_2, vb_2, vb_2, vl);
-    __asm__ volatile("" : "+vr"(va_2));
-    vfloat16m2_t vb_3 = __riscv_vle16_v_f16m2((const _Float16 *)(b + 3 * vl), vl);
-    vfloat16m2_t loser_3 = __riscv_vfmax_vv_f16m2(va_3, vb_3, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)y, va_0, vl);
-    va_3 = __riscv_vfmax_vv_f16m2_mu(__riscv_vmseq_vv_i16m2_b8(__riscv_vreinterpret_v_f16m2_i16m2(
-        loser_3), __riscv_vreinterpret_v_f16m2_i16m2(va_3), vl), va_3, vb_3, vb_3, vl);
-    __asm__ volatile("" : "+vr"(va_3));
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-
-    __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), va_2, vl);
-
-    __riscv_vse16_v_f16m2((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step, b += step, y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t vb = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
-    va = __riscv_vfmax_vv_f16m2_mu(
-        __riscv_vmseq_vv_i16m2_b8(__riscv_vreinterpret_v_f16m2_i16m2(__riscv_vfmax_vv_f16m2(va, vb,
-        vl)), __riscv_vreinterpret_v_f16m2_i16m2(va), vl), va, vb, vb, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -265,9 +250,12 @@ RVVK_ZVFH static void f16_min_lmul1_unroll1(size_t n, const rvvk_f16 *a, const r
     const size_t vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
     vfloat16m1_t vb = __riscv_vle16_v_f16m1((const _Float16 *)(b), vl);
-    va = __riscv_vfmax_vv_f16m1_mu(
-        __riscv_vmseq_vv_i16m1_b16(__riscv_vreinterpret_v_f16m1_i16m1(__riscv_vfmax_vv_f16m1(va,
-        vb, vl)), __riscv_vreinterpret_v_f16m1_i16m1(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i16m1_f16m1(
+        __riscv_vadd_vx_i16m1_mu(
+        __riscv_vmseq_vv_i16m1_b16(
+        __riscv_vreinterpret_v_f16m1_i16m1(__riscv_vfmax_vv_f16m1(va, vb, vl)),
+        __riscv_vreinterpret_v_f16m1_i16m1(va), vl), __riscv_vreinterpret_v_f16m1_i16m1(va),
+        __riscv_vreinterpret_v_f16m1_i16m1(vb), (int16_t)(vl >> 31), vl));
     __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
 
     n -= vl;
@@ -303,7 +291,7 @@ static void f16_min_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 
 
 static void f16_min_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_min_lmul2_unroll4(n, a, b, y);
+    f16_min_lmul2_unroll1(n, a, b, y);
   } else {
     f16_min_lmul4_unroll3(n, a, b, y);
   }
@@ -334,7 +322,7 @@ static void f16_min_first_call(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, r
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_min(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 224);
+  RVVK_PROBE_DEBUG_STACK(16, 284);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {

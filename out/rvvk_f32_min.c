@@ -26,26 +26,38 @@ RVVK_V static void f32_min_lmul4_unroll4(size_t n, const float *a, const float *
     vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
     vfloat32m4_t loser_0 = __riscv_vfmax_vv_f32m4(va_0, vb_0, vl);
     vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    va_0 = __riscv_vfmax_vv_f32m4_mu(__riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(
-        loser_0), __riscv_vreinterpret_v_f32m4_i32m4(va_0), vl), va_0, vb_0, vb_0, vl);
+    va_0 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_0),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_0), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_0),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_0), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_0));
     vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
     vfloat32m4_t loser_1 = __riscv_vfmax_vv_f32m4(va_1, vb_1, vl);
     vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    va_1 = __riscv_vfmax_vv_f32m4_mu(__riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(
-        loser_1), __riscv_vreinterpret_v_f32m4_i32m4(va_1), vl), va_1, vb_1, vb_1, vl);
+    va_1 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_1),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_1), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_1),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_1), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_1));
     vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
     vfloat32m4_t loser_2 = __riscv_vfmax_vv_f32m4(va_2, vb_2, vl);
     vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    va_2 = __riscv_vfmax_vv_f32m4_mu(__riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(
-        loser_2), __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), va_2, vb_2, vb_2, vl);
+    va_2 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_2),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_2),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_2), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
     vfloat32m4_t vb_3 = __riscv_vle32_v_f32m4(b + 3 * vl, vl);
     vfloat32m4_t loser_3 = __riscv_vfmax_vv_f32m4(va_3, vb_3, vl);
     __riscv_vse32_v_f32m4(y, va_0, vl);
-    va_3 = __riscv_vfmax_vv_f32m4_mu(__riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(
-        loser_3), __riscv_vreinterpret_v_f32m4_i32m4(va_3), vl), va_3, vb_3, vb_3, vl);
+    va_3 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_3),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_3), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_3),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_3), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_3));
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
 
@@ -60,9 +72,12 @@ RVVK_V static void f32_min_lmul4_unroll4(size_t n, const float *a, const float *
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
     vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vfmax_vv_f32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmax_vv_f32m4(va, vb,
-        vl)), __riscv_vreinterpret_v_f32m4_i32m4(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(
+        __riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmax_vv_f32m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f32m4_i32m4(va), vl), __riscv_vreinterpret_v_f32m4_i32m4(va),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb), (int32_t)(vl >> 31), vl));
     __riscv_vse32_v_f32m4(y, va, vl);
 
     n -= vl;
@@ -78,9 +93,12 @@ RVVK_V static void f32_min_lmul4_unroll1(size_t n, const float *a, const float *
     const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
     vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vfmax_vv_f32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmax_vv_f32m4(va, vb,
-        vl)), __riscv_vreinterpret_v_f32m4_i32m4(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(
+        __riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmax_vv_f32m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f32m4_i32m4(va), vl), __riscv_vreinterpret_v_f32m4_i32m4(va),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb), (int32_t)(vl >> 31), vl));
     __riscv_vse32_v_f32m4(y, va, vl);
 
     n -= vl;
@@ -100,14 +118,20 @@ RVVK_V static void f32_min_lmul4_unroll2(size_t n, const float *a, const float *
     vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
     vfloat32m4_t loser_0 = __riscv_vfmax_vv_f32m4(va_0, vb_0, vl);
     vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    va_0 = __riscv_vfmax_vv_f32m4_mu(__riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(
-        loser_0), __riscv_vreinterpret_v_f32m4_i32m4(va_0), vl), va_0, vb_0, vb_0, vl);
+    va_0 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_0),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_0), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_0),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_0), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_0));
     vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
     vfloat32m4_t loser_1 = __riscv_vfmax_vv_f32m4(va_1, vb_1, vl);
     __riscv_vse32_v_f32m4(y, va_0, vl);
-    va_1 = __riscv_vfmax_vv_f32m4_mu(__riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(
-        loser_1), __riscv_vreinterpret_v_f32m4_i32m4(va_1), vl), va_1, vb_1, vb_1, vl);
+    va_1 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_1),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_1), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_1),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_1), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_1));
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
 
@@ -118,9 +142,12 @@ RVVK_V static void f32_min_lmul4_unroll2(size_t n, const float *a, const float *
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
     vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vfmax_vv_f32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmax_vv_f32m4(va, vb,
-        vl)), __riscv_vreinterpret_v_f32m4_i32m4(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(
+        __riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmax_vv_f32m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f32m4_i32m4(va), vl), __riscv_vreinterpret_v_f32m4_i32m4(va),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb), (int32_t)(vl >> 31), vl));
     __riscv_vse32_v_f32m4(y, va, vl);
 
     n -= vl;
@@ -140,20 +167,29 @@ RVVK_V static void f32_min_lmul4_unroll3(size_t n, const float *a, const float *
     vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
     vfloat32m4_t loser_0 = __riscv_vfmax_vv_f32m4(va_0, vb_0, vl);
     vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    va_0 = __riscv_vfmax_vv_f32m4_mu(__riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(
-        loser_0), __riscv_vreinterpret_v_f32m4_i32m4(va_0), vl), va_0, vb_0, vb_0, vl);
+    va_0 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_0),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_0), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_0),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_0), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_0));
     vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
     vfloat32m4_t loser_1 = __riscv_vfmax_vv_f32m4(va_1, vb_1, vl);
     vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    va_1 = __riscv_vfmax_vv_f32m4_mu(__riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(
-        loser_1), __riscv_vreinterpret_v_f32m4_i32m4(va_1), vl), va_1, vb_1, vb_1, vl);
+    va_1 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_1),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_1), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_1),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_1), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_1));
     vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
     vfloat32m4_t loser_2 = __riscv_vfmax_vv_f32m4(va_2, vb_2, vl);
     __riscv_vse32_v_f32m4(y, va_0, vl);
-    va_2 = __riscv_vfmax_vv_f32m4_mu(__riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(
-        loser_2), __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), va_2, vb_2, vb_2, vl);
+    va_2 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_2),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_2),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_2), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
 
@@ -166,9 +202,12 @@ RVVK_V static void f32_min_lmul4_unroll3(size_t n, const float *a, const float *
     vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
     vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vfmax_vv_f32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmax_vv_f32m4(va, vb,
-        vl)), __riscv_vreinterpret_v_f32m4_i32m4(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(
+        __riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmax_vv_f32m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f32m4_i32m4(va), vl), __riscv_vreinterpret_v_f32m4_i32m4(va),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb), (int32_t)(vl >> 31), vl));
     __riscv_vse32_v_f32m4(y, va, vl);
 
     n -= vl;
@@ -178,37 +217,18 @@ RVVK_V static void f32_min_lmul4_unroll3(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=2
-RVVK_V static void f32_min_lmul2_unroll2(size_t n, const float *a, const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
-
-    vfloat32m2_t vb_0 = __riscv_vle32_v_f32m2(b, vl);
-    vfloat32m2_t loser_0 = __riscv_vfmax_vv_f32m2(va_0, vb_0, vl);
-    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
-    va_0 = __riscv_vfmax_vv_f32m2_mu(__riscv_vmseq_vv_i32m2_b16(__riscv_vreinterpret_v_f32m2_i32m2(
-        loser_0), __riscv_vreinterpret_v_f32m2_i32m2(va_0), vl), va_0, vb_0, vb_0, vl);
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat32m2_t vb_1 = __riscv_vle32_v_f32m2(b + vl, vl);
-    vfloat32m2_t loser_1 = __riscv_vfmax_vv_f32m2(va_1, vb_1, vl);
-    __riscv_vse32_v_f32m2(y, va_0, vl);
-    va_1 = __riscv_vfmax_vv_f32m2_mu(__riscv_vmseq_vv_i32m2_b16(__riscv_vreinterpret_v_f32m2_i32m2(
-        loser_1), __riscv_vreinterpret_v_f32m2_i32m2(va_1), vl), va_1, vb_1, vb_1, vl);
-    __asm__ volatile("" : "+vr"(va_1));
-    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
-
-    a += step, b += step, y += step;
-  }
-
+// lmul=2, unroll=1
+RVVK_V static void f32_min_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
+    const size_t vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
     vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
-    va = __riscv_vfmax_vv_f32m2_mu(
-        __riscv_vmseq_vv_i32m2_b16(__riscv_vreinterpret_v_f32m2_i32m2(__riscv_vfmax_vv_f32m2(va,
-        vb, vl)), __riscv_vreinterpret_v_f32m2_i32m2(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i32m2_f32m2(
+        __riscv_vadd_vx_i32m2_mu(
+        __riscv_vmseq_vv_i32m2_b16(
+        __riscv_vreinterpret_v_f32m2_i32m2(__riscv_vfmax_vv_f32m2(va, vb, vl)),
+        __riscv_vreinterpret_v_f32m2_i32m2(va), vl), __riscv_vreinterpret_v_f32m2_i32m2(va),
+        __riscv_vreinterpret_v_f32m2_i32m2(vb), (int32_t)(vl >> 31), vl));
     __riscv_vse32_v_f32m2(y, va, vl);
 
     n -= vl;
@@ -218,16 +238,58 @@ RVVK_V static void f32_min_lmul2_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=8, unroll=1
-RVVK_V static void f32_min_lmul8_unroll1(size_t n, const float *a, const float *b, float *y) {
+// lmul=2, unroll=3
+RVVK_V static void f32_min_lmul2_unroll3(size_t n, const float *a, const float *b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
+
+    vfloat32m2_t vb_0 = __riscv_vle32_v_f32m2(b, vl);
+    vfloat32m2_t loser_0 = __riscv_vfmax_vv_f32m2(va_0, vb_0, vl);
+    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
+    va_0 = __riscv_vreinterpret_v_i32m2_f32m2(
+        __riscv_vadd_vx_i32m2_mu(
+        __riscv_vmseq_vv_i32m2_b16(__riscv_vreinterpret_v_f32m2_i32m2(loser_0),
+        __riscv_vreinterpret_v_f32m2_i32m2(va_0), vl), __riscv_vreinterpret_v_f32m2_i32m2(va_0),
+        __riscv_vreinterpret_v_f32m2_i32m2(vb_0), (int32_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_0));
+    vfloat32m2_t vb_1 = __riscv_vle32_v_f32m2(b + vl, vl);
+    vfloat32m2_t loser_1 = __riscv_vfmax_vv_f32m2(va_1, vb_1, vl);
+    vfloat32m2_t va_2 = __riscv_vle32_v_f32m2(a + 2 * vl, vl);
+    va_1 = __riscv_vreinterpret_v_i32m2_f32m2(
+        __riscv_vadd_vx_i32m2_mu(
+        __riscv_vmseq_vv_i32m2_b16(__riscv_vreinterpret_v_f32m2_i32m2(loser_1),
+        __riscv_vreinterpret_v_f32m2_i32m2(va_1), vl), __riscv_vreinterpret_v_f32m2_i32m2(va_1),
+        __riscv_vreinterpret_v_f32m2_i32m2(vb_1), (int32_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_1));
+    vfloat32m2_t vb_2 = __riscv_vle32_v_f32m2(b + 2 * vl, vl);
+    vfloat32m2_t loser_2 = __riscv_vfmax_vv_f32m2(va_2, vb_2, vl);
+    __riscv_vse32_v_f32m2(y, va_0, vl);
+    va_2 = __riscv_vreinterpret_v_i32m2_f32m2(
+        __riscv_vadd_vx_i32m2_mu(
+        __riscv_vmseq_vv_i32m2_b16(__riscv_vreinterpret_v_f32m2_i32m2(loser_2),
+        __riscv_vreinterpret_v_f32m2_i32m2(va_2), vl), __riscv_vreinterpret_v_f32m2_i32m2(va_2),
+        __riscv_vreinterpret_v_f32m2_i32m2(vb_2), (int32_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_2));
+    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
+
+    __riscv_vse32_v_f32m2(y + 2 * vl, va_2, vl);
+
+    a += step, b += step, y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    vfloat32m8_t vb = __riscv_vle32_v_f32m8(b, vl);
-    va = __riscv_vfmax_vv_f32m8_mu(
-        __riscv_vmseq_vv_i32m8_b4(__riscv_vreinterpret_v_f32m8_i32m8(__riscv_vfmax_vv_f32m8(va, vb,
-        vl)), __riscv_vreinterpret_v_f32m8_i32m8(va), vl), va, vb, vb, vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
+    vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
+    va = __riscv_vreinterpret_v_i32m2_f32m2(
+        __riscv_vadd_vx_i32m2_mu(
+        __riscv_vmseq_vv_i32m2_b16(
+        __riscv_vreinterpret_v_f32m2_i32m2(__riscv_vfmax_vv_f32m2(va, vb, vl)),
+        __riscv_vreinterpret_v_f32m2_i32m2(va), vl), __riscv_vreinterpret_v_f32m2_i32m2(va),
+        __riscv_vreinterpret_v_f32m2_i32m2(vb), (int32_t)(vl >> 31), vl));
+    __riscv_vse32_v_f32m2(y, va, vl);
 
     n -= vl;
     a += vl;
@@ -242,9 +304,12 @@ RVVK_V static void f32_min_lmul1_unroll1(size_t n, const float *a, const float *
     const size_t vl = __riscv_vsetvl_e32m1(n);
     vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
     vfloat32m1_t vb = __riscv_vle32_v_f32m1(b, vl);
-    va = __riscv_vfmax_vv_f32m1_mu(
-        __riscv_vmseq_vv_i32m1_b32(__riscv_vreinterpret_v_f32m1_i32m1(__riscv_vfmax_vv_f32m1(va,
-        vb, vl)), __riscv_vreinterpret_v_f32m1_i32m1(va), vl), va, vb, vb, vl);
+    va = __riscv_vreinterpret_v_i32m1_f32m1(
+        __riscv_vadd_vx_i32m1_mu(
+        __riscv_vmseq_vv_i32m1_b32(
+        __riscv_vreinterpret_v_f32m1_i32m1(__riscv_vfmax_vv_f32m1(va, vb, vl)),
+        __riscv_vreinterpret_v_f32m1_i32m1(va), vl), __riscv_vreinterpret_v_f32m1_i32m1(va),
+        __riscv_vreinterpret_v_f32m1_i32m1(vb), (int32_t)(vl >> 31), vl));
     __riscv_vse32_v_f32m1(y, va, vl);
 
     n -= vl;
@@ -264,7 +329,7 @@ static void f32_min_for_spacemit_k1(size_t n, const float *a, const float *b, fl
 
 static void f32_min_for_generic(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
-    f32_min_lmul2_unroll2(n, a, b, y);
+    f32_min_lmul2_unroll1(n, a, b, y);
   } else {
     f32_min_lmul4_unroll3(n, a, b, y);
   }
@@ -272,7 +337,7 @@ static void f32_min_for_generic(size_t n, const float *a, const float *b, float 
 
 static void f32_min_for_k230(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
-    f32_min_lmul8_unroll1(n, a, b, y);
+    f32_min_lmul2_unroll3(n, a, b, y);
   } else {
     f32_min_lmul4_unroll4(n, a, b, y);
   }
@@ -282,7 +347,7 @@ static void f32_min_for_spacemit_k3_a100(size_t n, const float *a, const float *
   if (n <= 64) {
     f32_min_lmul1_unroll1(n, a, b, y);
   } else {
-    f32_min_lmul4_unroll3(n, a, b, y);
+    f32_min_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -294,7 +359,7 @@ static void f32_min_first_call(size_t n, const float *a, const float *b, float *
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_min(size_t n, const float *a, const float *b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 224);
+  RVVK_PROBE_DEBUG_STACK(16, 284);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, const float *b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {

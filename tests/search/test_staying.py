@@ -54,6 +54,15 @@ def test_a_built_in_winner_stays_and_a_second_tune_changes_nothing(tmp_path, ker
 
 
 @pytest.mark.slow
+def test_a_tune_in_a_clone_changes_no_file(tmp_path):
+    for folder in ("tuning/results", "out"):
+        shutil.copytree(ROOT / folder, tmp_path / folder)
+    before = snapshot(tmp_path)
+    rvvtune("tune", "--kernel", "f32_gelu_precise", cwd=tmp_path)
+    assert snapshot(tmp_path) == before
+
+
+@pytest.mark.slow
 def test_a_new_winner_leaves_the_next_tune_nothing_to_add(tmp_path):
     tune = ("tune", "--kernel", "f16_exp", *SHARED_WORK)
     rvvtune(*tune, "--forget", "all", "--where", "lmul=1,unroll=1", cwd=tmp_path)

@@ -59,8 +59,9 @@ def emit_tuned(project: Project, tuned: Sequence[Results], check: SourceCheck) -
     out = Path(project.config.out)
     with locked(out):
         # Another tuner may have added to both since this one started.
+        selection = _grown(project, tuned)
         project.reload_results()
-        files = _render(project, _grown(project, tuned), check)
+        files = _render(project, selection, check)
         install(out, files)
     return len(files)
 
@@ -79,6 +80,9 @@ def _grown(project: Project, tuned: Sequence[Results]) -> Selection:
     grown = with_models(project, Selection(tuple(sorted(kernels)), tuple(sorted(targets))))
     if old := _recorded(project):
         kernels = set(grown.kernels)
+        if not old.kernels and not project.models:
+            # A bundle of all that is default has done without these since they were first tuned.
+            kernels -= {x for x in kernels & project.library.stored if specs[x].optional}
         held = {spec.name for spec in _specs(project, old)}
         # A kernel that had all its winners keeps them, and one tuned for itself gets them.
         whole = held - workloads_by_kernel(old).keys() if project.models else kernels

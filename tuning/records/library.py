@@ -25,6 +25,7 @@ class ResultsLibrary:
         self._built_in: dict[str, Results] = {}
         self._checked: set[str] = set()
         self._unsaved: dict[str, Results] = {}
+        self.stored: set[str] = set()  # the kernels in the folder that is written, as it was read
         # A file that is named twice counts where it comes last.
         paths = [path for place in places for path in results_files(place)]
         for path in reversed({x.resolve(): x for x in reversed(paths)}.values()):
@@ -32,6 +33,8 @@ class ResultsLibrary:
                 read_built_in(path, displaced) if path.parent == BUILT_IN else read_results(path)
             )
             self._checked.update(results.checked.values())
+            if path.parent.resolve() == self._folder.resolve():
+                self.stored.update(results.kernels)
             if path.parent == BUILT_IN:
                 self._built_in[results.target.name] = results
             else:
