@@ -12,6 +12,9 @@ _LAID_OUT = re.compile(r"^[ |#]|\S  +\S|[{}\\]$|\);$|^NOLINT|^clang-format")
 _OPENING = re.compile(r"(?:[-*]|\d+[.)]) |[A-Z][\w-]*: |[\w\[\]]+ [-+*]?= ")
 # A line that ends further than this from the margin was ended on purpose.
 _SLACK = 20
+# So many words end a paragraph together, lest one stand alone on its line.
+_LAST_WORDS = 3
+_GLUE = "\0"
 
 
 def with_wrapped_comments(lines: Iterable[str], width: int) -> Iterator[str]:
@@ -22,14 +25,16 @@ def with_wrapped_comments(lines: Iterable[str], width: int) -> Iterator[str]:
             continue
         lead, text = f"{comment[1]} ", comment[2]
         hanging = " " * (len(text) - len(_BULLET.sub("", text, count=1)))
-        yield from textwrap.wrap(
-            " ".join([text, *(line.removeprefix(lead) for line in others)]),
+        whole = " ".join([text, *(line.removeprefix(lead) for line in others)])
+        wrapped = textwrap.wrap(
+            _GLUE.join(whole.rsplit(" ", _LAST_WORDS - 1)),
             width,
             initial_indent=lead,
             subsequent_indent=lead + hanging,
             break_long_words=False,
             break_on_hyphens=False,
         )
+        yield from (line.replace(_GLUE, " ") for line in wrapped)
 
 
 def _paragraphs(lines: Iterable[str], width: int) -> list[list[str]]:

@@ -9,9 +9,9 @@
 // thread may make the first call. Error bounds hold against the exact result, in round-to-nearest,
 // over all finite inputs; an f32 result below 2^-126 may be off by that number.
 //
-// Built with -O2, a call takes under 8 KiB of stack, unless its comment says otherwise or the kernel
-// is your own. Without optimisation, RISC-V's vector code may need 512 KiB at VLEN 1024. It then
-// faults on the guard page of a stack that is too small, and touches nothing beyond.
+// Built with -O2, a call takes under 8 KiB of stack, unless its comment says otherwise or the
+// kernel is your own. Without optimisation, RISC-V's vector code may need 512 KiB at VLEN 1024. It
+// then faults on the guard page of a stack that is too small, and touches nothing beyond.
 
 #ifndef RVVK_H
 #define RVVK_H
@@ -76,8 +76,8 @@ typedef struct {
 } rvvk_work;
 #define RVVK_HAS_WORK 1  // only a bundle that needs the type has it
 
-// For a function that takes no `work`: how many of `count` rows are this part's, from row `*first`
-// on.
+// For a function that takes no `work`: how many of `count` rows are this part's, from
+// row `*first` on.
 static inline size_t rvvk_rows_of_part(const rvvk_work *work, size_t count, size_t *first) {
   const size_t parts = work && work->parts ? work->parts : 1, part = work ? work->part : 0;
   const size_t each = count / parts, extra = count % parts;
@@ -415,8 +415,8 @@ void rvvk_f32_sum(size_t n, const float *a, const float *b, float *y, float alph
 void rvvk_f32_silu(size_t n, const float *x, float *y);
 
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f32_conv_pack. y must not
-// overlap x. The padding is zeros that are multiplied, so an infinite or NaN weight over it gives
-// NaN.
+// overlap x. The padding is zeros that are multiplied, so an infinite or NaN weight over
+// it gives NaN.
 // Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 1.1e-07 at an output of
 // -1.09, where the bound is 1.9e-07.
 // Stack: under 8 KiB given scratch, and at most 80 KiB without.
@@ -485,13 +485,13 @@ void rvvk_f16_sigmoid(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 void rvvk_f16_elu(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha);
 
 // y = x (1 + erf(x / sqrt 2)) / 2
-// Bound: both max(2^-8, 2^-9 abs(y)) and max(2^-14, 2% of abs(y)). Worst seen: 1.7e-02 relative at
-// -0x1.5ccp+1.
+// Bound: both max(2^-8, 2^-9 abs(y)) and max(2^-14, 2% of abs(y)). Worst seen: 1.7e-02
+// relative at -0x1.5ccp+1.
 void rvvk_f16_gelu(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2
-// Bound: both max(2^-8, 2^-9 abs(y)) and max(2^-14, 2% of abs(y)). Worst seen: 1.4e-02 relative at
-// -0x1.428p+1.
+// Bound: both max(2^-8, 2^-9 abs(y)) and max(2^-14, 2% of abs(y)). Worst seen: 1.4e-02
+// relative at -0x1.428p+1.
 void rvvk_f16_approxgelu(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = a + b
@@ -587,8 +587,8 @@ void rvvk_f16_sum(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y, f
 void rvvk_f16_silu(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f16_conv_pack. y must not
-// overlap x. The padding is zeros that are multiplied, so an infinite or NaN weight over it gives
-// NaN.
+// overlap x. The padding is zeros that are multiplied, so an infinite or NaN weight over
+// it gives NaN.
 // Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.00012 at an output of
 // 0.326, where the bound is 0.00012.
 // Stack: under 8 KiB given scratch, and at most 58 KiB without.
@@ -627,8 +627,8 @@ size_t rvvk_f32_q4_0_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
 // any block type.
 size_t rvvk_f32_q4_0_gemm_scratch_size(size_t m, size_t n, size_t k);
-// Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
-// say.
+// Reads the k weights of one of the n rows back from the packed weights, exactly:
+// an embedding, say.
 rvvk_status rvvk_f32_q4_0_gemm_row(size_t n, size_t k, const void *packed, size_t row,
     float *weights);
 
@@ -657,16 +657,16 @@ typedef struct {
 
 // Lets the calling thread use SpacemiT's matrix instructions (IME) where they are faster, or with 0
 // stops it. Only some cores have them, and on another the thread would die. So pin it first: this
-// gives RVVK_UNSUPPORTED unless every CPU that it may run on has them, and it must then stay on
-// such CPUs.
+// gives RVVK_UNSUPPORTED unless every CPU that it may run on has them, and it must then stay
+// on such CPUs.
 rvvk_status rvvk_use_ime(int wanted);
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q4_0_gemm_pack. It narrows
 // A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 32 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
-// and must be under 2^127. Worst seen: 6.4e-05 at an output of -0.00818, where the bound is
-// 0.00013.
+// and must be under 2^127. Worst seen: 6.4e-05 at an output of -0.00818, where the
+// bound is 0.00013.
 // Stack: under 8 KiB given scratch, and at most 96 KiB without.
 rvvk_status rvvk_f32_q4_0_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
@@ -676,8 +676,8 @@ size_t rvvk_f32_q5_0_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
 // any block type.
 size_t rvvk_f32_q5_0_gemm_scratch_size(size_t m, size_t n, size_t k);
-// Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
-// say.
+// Reads the k weights of one of the n rows back from the packed weights, exactly:
+// an embedding, say.
 rvvk_status rvvk_f32_q5_0_gemm_row(size_t n, size_t k, const void *packed, size_t row,
     float *weights);
 
@@ -705,8 +705,8 @@ size_t rvvk_f32_q8_0_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
 // any block type.
 size_t rvvk_f32_q8_0_gemm_scratch_size(size_t m, size_t n, size_t k);
-// Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
-// say.
+// Reads the k weights of one of the n rows back from the packed weights, exactly:
+// an embedding, say.
 rvvk_status rvvk_f32_q8_0_gemm_row(size_t n, size_t k, const void *packed, size_t row,
     float *weights);
 
@@ -734,8 +734,8 @@ size_t rvvk_f32_q4_k_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
 // any block type.
 size_t rvvk_f32_q4_k_gemm_scratch_size(size_t m, size_t n, size_t k);
-// Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
-// say.
+// Reads the k weights of one of the n rows back from the packed weights, exactly:
+// an embedding, say.
 rvvk_status rvvk_f32_q4_k_gemm_row(size_t n, size_t k, const void *packed, size_t row,
     float *weights);
 
@@ -763,8 +763,8 @@ size_t rvvk_f32_q6_k_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
 // any block type.
 size_t rvvk_f32_q6_k_gemm_scratch_size(size_t m, size_t n, size_t k);
-// Reads the k weights of one of the n rows back from the packed weights, exactly: an embedding,
-// say.
+// Reads the k weights of one of the n rows back from the packed weights, exactly:
+// an embedding, say.
 rvvk_status rvvk_f32_q6_k_gemm_row(size_t n, size_t k, const void *packed, size_t row,
     float *weights);
 
@@ -874,11 +874,11 @@ rvvk_status rvvk_f16_gemm(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_
 rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
-// As rvvk_f32_qc8w_gemm, with activations from rvvk_qd8_f32_quantize and sums in int32. k is at
-// most RVVK_QD8_MAX_K.
+// As rvvk_f32_qc8w_gemm, with activations from rvvk_qd8_f32_quantize and sums in int32. k is
+// at most RVVK_QD8_MAX_K.
 // Bound: exact sums, then four roundings, while a sum times its row's scale, and that times its
-// column's, stay in f32's range. Worst seen: 2.6e-06 at an output of 16.5, where the bound is
-// 4.1e-06.
+// column's, stay in f32's range. Worst seen: 2.6e-06 at an output of 16.5, where the
+// bound is 4.1e-06.
 // Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_qd8_f32_qc8w_gemm(size_t m, size_t n, size_t k, const int8_t *a, size_t a_stride,
     const rvvk_quantization *quantization, const void *packed, float *c, size_t c_stride,
@@ -1108,8 +1108,8 @@ rvvk_status rvvk_f16_resize_bilinear(const rvvk_resizing *resizing, const rvvk_f
 
 // y = e^x / sum(e^x), along each of `rows` rows of n elements. y may be x, with the same stride.
 // -inf gives 0. A row that holds NaN or +inf, or nothing but -inf, gives NaN throughout.
-// Bound: (64 + max(x) - x + n / 8) 2^-24, relative. Worst seen: 3e-08, relative, where the bound is
-// 4.5e-08.
+// Bound: (64 + max(x) - x + n / 8) 2^-24, relative. Worst seen: 3e-08, relative, where the
+// bound is 4.5e-08.
 void rvvk_f32_softmax(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
     size_t y_stride);
 
@@ -1121,34 +1121,34 @@ void rvvk_f16_softmax(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
     size_t y_stride);
 
 // y = gamma z + beta, with z = (x - mean(x)) / sqrt(variance(x) + epsilon), along each of `rows`
-// rows of n elements. gamma and beta have n elements, and either may be null. y may be x, with the
-// same stride.
-// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) (1 + abs(z)). Worst seen: 1.5e-08, where the bound
-// is 3.1e-08.
+// rows of n elements. gamma and beta have n elements, and either may be null. y may be x, with
+// the same stride.
+// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) (1 + abs(z)). Worst seen: 1.5e-08, where the
+// bound is 3.1e-08.
 void rvvk_f32_layernorm(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
     size_t y_stride, const float *gamma, const float *beta, float epsilon);
 
 // y = gamma z + beta, with z = (x - mean(x)) / sqrt(variance(x) + epsilon), along each of `rows`
-// rows of n elements. gamma and beta have n elements, and either may be null. y may be x, with the
-// same stride.
-// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) (1 + abs(z)). Worst seen: 0.00049, where the bound
-// is 0.00098.
+// rows of n elements. gamma and beta have n elements, and either may be null. y may be x, with
+// the same stride.
+// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) (1 + abs(z)). Worst seen: 0.00049, where the
+// bound is 0.00098.
 void rvvk_f16_layernorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
     size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon);
 
 // y = gamma z + beta, with z = x / sqrt(mean(x^2) + epsilon),
 // along each of `rows` rows of n elements. gamma and beta have n elements, and either may be null.
 // y may be x, with the same stride.
-// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) abs(z). Worst seen: 1.5e-08, where the bound is
-// 3e-08.
+// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) abs(z). Worst seen: 1.5e-08, where the
+// bound is 3e-08.
 void rvvk_f32_rmsnorm(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
     size_t y_stride, const float *gamma, const float *beta, float epsilon);
 
 // y = gamma z + beta, with z = x / sqrt(mean(x^2) + epsilon),
 // along each of `rows` rows of n elements. gamma and beta have n elements, and either may be null.
 // y may be x, with the same stride.
-// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) abs(z). Worst seen: 0.00049, where the bound is
-// 0.00098.
+// Bound: 1 ULP + (32 + n / 8) 2^-24 abs(gamma) abs(z). Worst seen: 0.00049, where the
+// bound is 0.00098.
 void rvvk_f16_rmsnorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
     size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon);
 

@@ -27,8 +27,8 @@ typedef struct {
   void (*multiply)(const rvvk_attention_tile *tile);
   // Where the mask is -inf, so is the result, whatever the score.
   void (*add_mask)(size_t n, float *scores, const float *mask);
-  // Raises *largest to the largest score, turns each into e^(score - *largest), and returns their
-  // sum.
+  // Raises *largest to the largest score, turns each into e^(score - *largest), and
+  // returns their sum.
   float (*weigh)(size_t n, float *scores, float *largest);
   // Multiplies y, leaves no -0, and returns whether all of it is finite.
   bool (*rescale)(size_t n, float *y, float factor);

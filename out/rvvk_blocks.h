@@ -48,8 +48,8 @@ static inline size_t rvvk_blocks_scratch_size(size_t m, size_t k) {
 // inverse is finite.
 #define RVVK_LEAST_MAGNITUDE 0x4000000U
 
-// A finite half, as a signed integer, becomes a float's bits with a multiply and a mask, but for
-// its bias.
+// A finite half, as a signed integer, becomes a float's bits with a multiply and a mask, but
+// for its bias.
 enum { RVVK_HALF_SHIFT = 1 << 13, RVVK_HALF_BITS = ~0x70000000 };
 #define RVVK_HALF_REBIAS 0x1p112f
 

@@ -9,8 +9,8 @@
 #include "rvvk_conv_filter.h"
 #include "rvvk_tiles.h"
 
-// Some channels of some pixels of the input, bound for the patches. With `from` NULL they are
-// padding.
+// Some channels of some pixels of the input, bound for the patches. With `from` NULL
+// they are padding.
 typedef struct {
   void *to;
   size_t to_stride;  // from pixel to pixel
@@ -36,8 +36,8 @@ typedef struct {
   void (*store_channel)(size_t n, const void *values, size_t stride, void *run,
       const rvvk_postop *steps, size_t index, size_t channel);
   // Unless NULL, points the block at a copy of its patches that is one run, and the tiling widens
-  // the weights. Both are bytes. Those and the sums are padded to multiples of RVVK_CONV_SIDE by
-  // RVVK_CONV_STEPS.
+  // the weights. Both are bytes. Those and the sums are padded to multiples of
+  // RVVK_CONV_SIDE by RVVK_CONV_STEPS.
   void (*narrow)(rvvk_block *block, size_t pixels, void *narrowed);
 } rvvk_conv_call;
 

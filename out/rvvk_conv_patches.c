@@ -105,8 +105,8 @@ typedef struct {
   rvvk_range inside;
 } patches_run;
 
-// Notes where the run starts for `count` pixels from `row` and `column` on. Each has room for it in
-// `copies`.
+// Notes where the run starts for `count` pixels from `row` and `column` on. Each has room for
+// it in `copies`.
 static void patches_locate(const rvvk_patches *p, const patches_run *run, size_t row,
     size_t column, size_t count, const void **starts, char *copies) {
   const rvvk_convolution *conv = p->call->conv;

@@ -21,8 +21,8 @@ typedef struct {
   size_t depth;  // the most steps in a block
 } rvvk_patches;
 
-// Fills in `taps`, `run`, and a `depth` near that wanted. Returns the steps of scratch for each
-// pixel.
+// Fills in `taps`, `run`, and a `depth` near that wanted. Returns the steps of scratch
+// for each pixel.
 RVVK_HIDDEN size_t rvvk_plan_patches(rvvk_patches *patches, size_t wanted_depth);
 
 // Points the block at those of `pixels`, from its `step` on, and sets its `depth` and `runs`.

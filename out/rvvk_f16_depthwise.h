@@ -15,8 +15,8 @@
 #include "rvvk_scratch.h"
 #include "rvvk_tiles.h"
 
-// Part of one of those matrices or, for sliding, several whole ones. `out` and `index` are of its
-// first value.
+// Part of one of those matrices or, for sliding, several whole ones. `out` and `index` are of
+// its first value.
 typedef struct {
   const rvvk_convolution *conv;
   const rvvk_f16 *x;  // the image

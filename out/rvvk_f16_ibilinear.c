@@ -72,8 +72,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t ch
       const rvvk_f16 *bottom_left = corners[2] + offset;
       const rvvk_f16 *bottom_right = corners[3] + offset;
       // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-      // It is enough that top + bottom is at most 1, and each side's two weights at most that
-      // side's.
+      // It is enough that top + bottom is at most 1, and each side's two weights at
+      // most that side's.
       _Float16 top;
       __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
       const float left = 1 - right;
@@ -86,8 +86,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t ch
       _Float16 bottom_right_weight;
       __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
       rvvk_f16 *out = y + pixel * y_stride;
-      // A corner may have no weight. The bits are tested while the corners' weights are being
-      // worked out.
+      // A corner may have no weight. The bits are tested while the corners' weights are
+      // being worked out.
       uint16_t bits[2];
       memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
       const uint32_t beyond = (bits[0] - 0x1c00U) | (bits[1] - 0x1c00U);

@@ -137,8 +137,8 @@ RVVK_ZVFH RVVK_INLINE float f16_pool_lmul4_unroll1_sum_of_lanes(vfloat32m8_t m8)
       __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
 }
 
-// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if that is
-// NULL.
+// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if
+// that is NULL.
 RVVK_ZVFH RVVK_INLINE vfloat16m4_t f16_pool_lmul4_unroll1_watched_down_m4(
     const rvvk_f16_pool_tile tile, const rvvk_f16 *x, vfloat16m4_t *witness, size_t vl) {
   vfloat16m4_t total = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
@@ -585,8 +585,8 @@ RVVK_ZVFH RVVK_INLINE float f16_pool_lmul1_sum_of_lanes(vfloat32m2_t m2) {
       __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
 }
 
-// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if that is
-// NULL.
+// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if
+// that is NULL.
 RVVK_ZVFH RVVK_INLINE vfloat16m1_t f16_pool_lmul1_watched_down_m1(const rvvk_f16_pool_tile tile,
     const rvvk_f16 *x, vfloat16m1_t *witness, size_t vl) {
   vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)x, vl);
@@ -1032,8 +1032,8 @@ RVVK_ZVFH RVVK_INLINE float f16_pool_lmul2_sum_of_lanes(vfloat32m4_t m4) {
       __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
 }
 
-// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if that is
-// NULL.
+// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if
+// that is NULL.
 RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_watched_down_m2(const rvvk_f16_pool_tile tile,
     const rvvk_f16 *x, vfloat16m2_t *witness, size_t vl) {
   vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);

@@ -41,8 +41,8 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
     for (;;) {
       vfloat16m2_t vx_0 = loaded_0;
       vfloat16m2_t vx_1 = loaded_1;
-      // Multiplying by 1 makes a NaN positive, so the lower clamp keeps it. The gate can then do
-      // without.
+      // Multiplying by 1 makes a NaN positive, so the lower clamp keeps it. The gate can
+      // then do without.
       vfloat16m2_t finite_0 = __riscv_vreinterpret_v_u16m2_f16m2(
           __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(
           __riscv_vfmul_vf_f16m2(vx_0, (_Float16)1.0f, vl)), lowest_bits, vl));

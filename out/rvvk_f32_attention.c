@@ -10,8 +10,8 @@
 #include "rvvk_kv_cache.h"
 #include "rvvk_strided_rows.h"
 
-// Adds the products with the patch of b from row k and column j, which is read once for all the
-// rows.
+// Adds the products with the patch of b from row k and column j, which is read once for
+// all the rows.
 static void f32_attention_portable_add_patch(const rvvk_attention_tile *tile, size_t k, size_t j) {
   const size_t depth = RVVK_MIN(tile->depth - k, 32), last = RVVK_MIN(tile->columns - j, 4) - 1;
   // A narrow patch repeats its last column.

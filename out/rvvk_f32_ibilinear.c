@@ -68,8 +68,8 @@ RVVK_V static void f32_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t chann
       const float *bottom_left = corners[2] + offset;
       const float *bottom_right = corners[3] + offset;
       // Some round down, since weights that sum to over 1 would make the largest inputs overflow.
-      // It is enough that top + bottom is at most 1, and each side's two weights at most that
-      // side's.
+      // It is enough that top + bottom is at most 1, and each side's two weights at
+      // most that side's.
       float top;
       __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
       float bottom_right_weight = bottom * right;
@@ -82,8 +82,8 @@ RVVK_V static void f32_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t chann
       __asm__("fsub.s %0, %1, %2, rtz" : "=f"(bottom_left_weight) : "f"(bottom),
           "f"(bottom_right_weight));
       float *out = y + pixel * y_stride;
-      // A corner may have no weight. The bits are tested while the corners' weights are being
-      // worked out.
+      // A corner may have no weight. The bits are tested while the corners' weights are
+      // being worked out.
       uint32_t bits[2];
       memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
       const uint32_t beyond = (bits[0] - 0x3b800000U) | (bits[1] - 0x3b800000U);

@@ -138,8 +138,8 @@ RVVK_V RVVK_INLINE float f32_pool_lmul8_unroll1_sum_of_lanes(vfloat32m8_t m8) {
       __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
 }
 
-// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if that is
-// NULL.
+// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if
+// that is NULL.
 RVVK_V RVVK_INLINE vfloat32m8_t f32_pool_lmul8_unroll1_watched_down_m8(
     const rvvk_f32_pool_tile tile, const float *x, vfloat32m8_t *witness, size_t vl) {
   vfloat32m8_t total = __riscv_vle32_v_f32m8(x, vl);
@@ -575,8 +575,8 @@ RVVK_V RVVK_INLINE float f32_pool_lmul2_sum_of_lanes(vfloat32m2_t m2) {
       __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
 }
 
-// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if that is
-// NULL.
+// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if
+// that is NULL.
 RVVK_V RVVK_INLINE vfloat32m2_t f32_pool_vector_watched_down_m2(const rvvk_f32_pool_tile tile,
     const float *x, vfloat32m2_t *witness, size_t vl) {
   vfloat32m2_t total = __riscv_vle32_v_f32m2(x, vl);
@@ -1011,8 +1011,8 @@ RVVK_V RVVK_INLINE float f32_pool_lmul4_sum_of_lanes(vfloat32m4_t m4) {
       __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
 }
 
-// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if that is
-// NULL.
+// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if
+// that is NULL.
 RVVK_V RVVK_INLINE vfloat32m4_t f32_pool_lmul4_watched_down_m4(const rvvk_f32_pool_tile tile,
     const float *x, vfloat32m4_t *witness, size_t vl) {
   vfloat32m4_t total = __riscv_vle32_v_f32m4(x, vl);
@@ -1467,8 +1467,8 @@ RVVK_V RVVK_INLINE float f32_pool_lmul1_unroll2_sum_of_lanes(vfloat32m1_t m1) {
       __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
 }
 
-// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if that is
-// NULL.
+// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if
+// that is NULL.
 RVVK_V RVVK_INLINE vfloat32m1_t f32_pool_lmul1_unroll2_watched_down_m1(
     const rvvk_f32_pool_tile tile, const float *x, vfloat32m1_t *witness, size_t vl) {
   vfloat32m1_t total = __riscv_vle32_v_f32m1(x, vl);

@@ -16,8 +16,8 @@ typedef struct {
   size_t column, columns;  // of the output
   size_t channel, channels;
 
-  // The input rows under the windows: `rows` in each of `planes`. With no planes, there are no
-  // rows.
+  // The input rows under the windows: `rows` in each of `planes`. With no planes, there
+  // are no rows.
   const float *x;
   size_t planes, rows;
   size_t plane_step, row_step, column_step, channel_step;

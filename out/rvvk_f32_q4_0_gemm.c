@@ -204,8 +204,8 @@ static const struct {
 };
 
 // rows=8, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1
-// Worst error seen: 0.00038 at an output of 0.596, where the bound is 0.00076. Checked with vmadot
-// emulated.
+// Worst error seen: 0.00038 at an output of 0.596, where the bound is 0.00076. Checked
+// with vmadot emulated.
 RVVK_V static rvvk_status f32_q4_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {

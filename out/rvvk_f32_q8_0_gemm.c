@@ -200,8 +200,8 @@ static const struct {
 };
 
 // rows=8, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1
-// Worst error seen: 0.0054 at an output of 0.458, where the bound is 0.011. Checked with vmadot
-// emulated.
+// Worst error seen: 0.0054 at an output of 0.458, where the bound is 0.011. Checked
+// with vmadot emulated.
 RVVK_V static rvvk_status f32_q8_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {

@@ -57,8 +57,8 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
-    // With no weight on the right, the left is read twice, since 0 times an infinity there would be
-    // NaN.
+    // With no weight on the right, the left is read twice, since 0 times an infinity there
+    // would be NaN.
     const bool has_right = tile.right_weight[column] > 0;
     const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
         tile.depth : left;

@@ -13,8 +13,8 @@
 // the output's scale, and an rvvk_qs8_levels that is the same for every column.
 enum { RVVK_QS8_BIAS, RVVK_QS8_SCALE, RVVK_QS8_LEVELS, RVVK_QS8_SECTIONS };
 
-// Two products fit in 16 bits unless both weights are -128. Weights with such a pair are a kind of
-// their own.
+// Two products fit in 16 bits unless both weights are -128. Weights with such a pair are a kind
+// of their own.
 RVVK_DESCRIPTOR rvvk_packing RVVK_QS8_WEIGHTS = {
   .kind = 11,
   .sections = RVVK_QS8_SECTIONS, .section_bytes = sizeof(float),

@@ -28,8 +28,8 @@ typedef struct {
   size_t index;
 } narrowed_product_item;
 
-// Some of its outputs, their cache blocks, and where each array lies in scratch. The sums come
-// first.
+// Some of its outputs, their cache blocks, and where each array lies in scratch. The
+// sums come first.
 typedef struct {
   const narrowed_product_item *item;
   rvvk_range rows, columns;

@@ -61,8 +61,8 @@ static inline bool rvvk_can_run(const rvvk_postops *post, const bool *allowed, s
   return true;
 }
 
-// For an output, not empty, of `rows` that lie `stride` apart. `lacks_tensor` is whether any is
-// null.
+// For an output, not empty, of `rows` that lie `stride` apart. `lacks_tensor` is whether
+// any is null.
 static inline rvvk_status rvvk_check_rows(size_t rows, size_t columns, size_t stride,
     bool lacks_tensor) {
   if (rvvk_too_many(rows, RVVK_MAX(columns, stride))) {

@@ -234,8 +234,8 @@ static const struct {
 };
 
 // rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime
-// Worst error seen: 3e-07 at an output of 2.31, where the bound is 5.5e-07. Checked with vmadot
-// emulated.
+// Worst error seen: 3e-07 at an output of 2.31, where the bound is 5.5e-07. Checked
+// with vmadot emulated.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows8_lmul1(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {

@@ -20,8 +20,8 @@ RVVK_INLINE depthwise_line depthwise_line_under(const rvvk_convolution *conv, co
       conv->groups : 0};
 }
 
-// The usual case of what follows: `count` neighbouring columns of three taps, from `column` of the
-// input.
+// The usual case of what follows: `count` neighbouring columns of three taps, from `column`
+// of the input.
 static void depthwise_find_threes(const int8_t **table, size_t count, size_t column,
     const rvvk_convolution *conv, const int8_t *image, size_t row, const int8_t *padding) {
   depthwise_line line0 = depthwise_line_under(conv, image, row, 0, padding);
@@ -45,8 +45,8 @@ static void depthwise_find_threes(const int8_t **table, size_t count, size_t col
   }
 }
 
-// Fills in the inputs of windows->pixels outputs, from `first` of a row. Windows that overlap share
-// their columns.
+// Fills in the inputs of windows->pixels outputs, from `first` of a row. Windows that overlap
+// share their columns.
 static void depthwise_find_inputs(const int8_t **table, const rvvk_qs8_windows *windows,
     const rvvk_convolution *conv, const int8_t *image, size_t row, size_t first,
     const int8_t *padding) {

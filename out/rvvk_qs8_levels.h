@@ -32,8 +32,8 @@ static inline rvvk_qs8_levels rvvk_qs8_levels_of(rvvk_quantization input, rvvk_q
       (int8_t)output.max};
 }
 
-// Rounds ties to even, adds the zero point and clamps. A NaN gives the highest level, as vfncvt has
-// it.
+// Rounds ties to even, adds the zero point and clamps. A NaN gives the highest level, as
+// vfncvt has it.
 static inline int8_t rvvk_qs8_round(float value, rvvk_qs8_levels levels) {
   const float low = (float)(levels.min - levels.zero), high = (float)(levels.max - levels.zero);
   const float clamped = value < high ? RVVK_MAX(value, low) : high;

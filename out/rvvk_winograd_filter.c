@@ -21,8 +21,8 @@ size_t rvvk_f32_conv_winograd_scratch_size(const rvvk_convolution *conv) {
 }
 
 // Three weights are a polynomial. These are its values at 0, 1 and -1, for a tile of 4 at 2 and -2
-// too, and at infinity. Each is divided by the product of its point's distances from the other
-// finite ones.
+// too, and at infinity. Each is divided by the product of its point's distances from the
+// other finite ones.
 RVVK_INLINE void winograd_evaluate(size_t tile, double g0, double g1, double g2, double *values) {
   const double at_one = tile == 2 ? 1.0 / 2 : -1.0 / 6;
   values[0] = tile == 2 ? -g0 : g0 / 4;

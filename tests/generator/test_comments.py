@@ -32,4 +32,8 @@ def test_lists_tables_and_code_keep_their_lines(text):
 
 
 def test_a_long_item_hangs():
-    assert tidy(FULL.replace("//", "// -") + " more").endswith("last\n//   more\n")
+    assert tidy(FULL.replace("//", "// -") + " more").endswith("word\n//   word last more\n")
+
+
+def test_no_word_is_left_alone():
+    assert tidy(f"{FULL} say.").endswith("word\n// word last say.\n")
