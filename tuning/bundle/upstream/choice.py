@@ -117,7 +117,12 @@ class _Chooser:
         """The winner, and then the others from the fastest on."""
         spec = self.spec
 
+        # A tile of one row is timed on many only because it has won elsewhere.
+        wants_rows = "rows" not in axes and outcome.features.get("m", 1) != 1
+
         def fits(variant: Variant) -> bool:
+            if wants_rows and variant.params.get("rows") == 1:
+                return False
             return axes.items() <= variant.params.items() and self._can_go(variant)
 
         winner = self.serving.variants[outcome.winner]
