@@ -12,7 +12,7 @@ from pathlib import Path
 from rvvtune.generator.chains import POSTOPS, parse_chain
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError, unknown
-from rvvtune.generator.retired import drop_retired_keys, with_present_names
+from rvvtune.generator.retired import drop_retired_keys, present_file, with_present_names
 from rvvtune.generator.spec import (
     BUILT_IN,
     DISPLACED,
@@ -79,7 +79,8 @@ class Catalog:
         family, _, file = name.partition("/")
         if family not in self.folders:
             raise unknown("family", family, self.folders)
-        return self.folders[family] / file
+        folder = self.folders[family]
+        return BUILT_IN / present_file(name) if folder.parent == BUILT_IN else folder / file
 
     def is_built_in(self, name: str) -> bool:
         return self.file(name).is_relative_to(BUILT_IN)

@@ -111,7 +111,7 @@ class Renderer:
         return self.render("bundle/check_header.h.j2", template_names(spec) | names) + "\n"
 
     def declarations(self, spec: Spec) -> list[str]:
-        return [tidy(self.render(template, template_names(spec))) for template in spec.declarations]
+        return [self._support_text(name, template_names(spec)) for name in spec.declarations]
 
     def sources(self, spec: Spec, postops: Iterable[str] = POSTOPS) -> dict[str, str]:
         """The support files that ship with the kernel, by file name.
@@ -124,7 +124,7 @@ class Renderer:
             key = (template, file, spec.type, allowed)
             if key not in self._sources:
                 names = {"file": file, "allowed": [POSTOPS[op] for op in allowed]}
-                self._sources[key] = tidy(self.render(template, _type_names(spec) | names))
+                self._sources[key] = self._support_text(template, _type_names(spec) | names)
             files[f"rvvk_{file}"] = self._sources[key]
         return files
 
@@ -142,6 +142,13 @@ class Renderer:
         """Of all the C that ships with a kernel whichever variants win."""
         texts = [self.portable(spec, "f"), *self.declarations(spec), spec.returns, spec.parameters]
         return digest([*map(code_of, texts)], self._support_hash(spec), self._dispatch_hash)
+
+    def _support_text(self, file: str, names: dict[str, Any]) -> str:
+        """Our plain C is copied. A user's file may hold Jinja whatever its name."""
+        path = self.catalog.file(file)
+        if path.suffix != ".j2" and self.catalog.is_built_in(file):
+            return read_text(path)
+        return tidy(self.render(file, names))
 
     def _uses_halves(self, spec: Spec) -> bool:
         included = ('#include "rvvk_half.h"' in text for text in self.sources(spec).values())

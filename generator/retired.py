@@ -1,9 +1,9 @@
-"""The keys and kernel names of earlier releases, and what they mean in a stored file."""
+"""The keys, kernels and files of earlier releases, and what their names mean in a stored file."""
 
 from collections.abc import Callable, Iterable
 from typing import Literal, TypeVar, cast
 
-from rvvtune.generator.spec import matching
+from rvvtune.generator.spec import BUILT_IN, matching
 
 T = TypeVar("T")
 Kind = Literal["spec", "bundle"]
@@ -13,6 +13,15 @@ _DROPPED_KEYS: dict[Kind, set[str]] = {
     "bundle": {"upstream"},
 }
 _RENAMED_KERNELS = {"f16_gemm_f32acc": "f16_gemm"}
+# Built-in files that were moved or joined to another. Neither name has its .j2.
+_MOVED_FILES: dict[str, str] = {}
+
+
+def present_file(name: str) -> str:
+    """Today's name of a built-in `family/file`, which may have gained or lost its Jinja too."""
+    bare = name.removesuffix(".j2")
+    moved = _MOVED_FILES.get(bare, bare)
+    return next((x for x in (name, moved, f"{moved}.j2") if (BUILT_IN / x).is_file()), name)
 
 
 def drop_retired_keys(table: object, kind: Kind) -> None:
