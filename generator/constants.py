@@ -1,13 +1,13 @@
 """Numbers that have names in the emitted C.
 
-A template uses one like any other number. It renders as a mark, and the marks in each function
-then become declarations at its top, so that no macro has to know where that is.
+A template uses one like any other number. It renders as a mark, and the marks in each declared
+function then become constants at its top, so that no macro has to know where that is.
 """
 
 import re
 from typing import Self
 
-from rvvtune.generator.definitions import split_functions, without_comments
+from rvvtune.generator.definitions import without_comments
 
 # The underscore keeps unrolling from taking the name for that of a variable.
 _MARK = re.compile("\1_(\\w+)\1([^\1]*)\1([^\1]*)\1([^\1]*)\1")
@@ -29,16 +29,15 @@ class Named(float):
         return f"\1_{self.name}\1{c_type}\1{literal}\1{self.meaning:.8g}\1"
 
 
-def declare_named(text: str) -> str:
-    if "\1" not in text:
-        return text
-    functions = split_functions(text)
-    if functions is None:
-        return _MARK.sub(r"\3", text)
-    return "".join(_declare_in(head, body) for head, body in functions) + "\n"
+def as_literals(text: str) -> str:
+    """For those outside any declared function."""
+    return _MARK.sub(r"\3", text)
 
 
-def _declare_in(head: str, body: str) -> str:
+def declare_named(head: str, body: str) -> str:
+    """A function's body, with its numbers declared first."""
+    if "\1" not in body:
+        return body
     taken = set(re.findall(r"\w+", without_comments(head + _MARK.sub("", body))))
     names: dict[tuple[str, ...], str] = {}
     lines: dict[str, str] = {}
@@ -51,8 +50,8 @@ def _declare_in(head: str, body: str) -> str:
             taken.add(name)
             names[wanted, c_type, literal] = name
             lines[name] = f"const {c_type} {name} = {literal};  // {meaning}\n"
-    declarations = "\n" + "".join(lines[x] for x in sorted(lines, key=_place)) if lines else ""
-    return head + declarations + _MARK.sub(lambda match: names[match.groups()[:3]], body)
+    declarations = "".join(lines[x] for x in sorted(lines, key=_place)) + "\n"
+    return declarations + _MARK.sub(lambda match: names[match.groups()[:3]], body)
 
 
 def _place(name: str) -> tuple[str, int]:

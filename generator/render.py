@@ -13,12 +13,19 @@ import jinja2
 
 from rvvtune.generator.catalog import Catalog
 from rvvtune.generator.chains import ALIASES, MAX_STEPS, POSTOPS, parse_chain
-from rvvtune.generator.constants import Named, declare_named
+from rvvtune.generator.constants import Named, as_literals
 from rvvtune.generator.definitions import code_of, without_comments
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.extensions import EXTENSIONS, IME, V, attribute, detected
+from rvvtune.generator.functions import (
+    VARIANT_NAME,
+    Definition,
+    FunctionTag,
+    declared_in,
+    without_marks,
+)
 from rvvtune.generator.interleave import interleave
 from rvvtune.generator.layout import NOTHING, tidy, without_nothing
 from rvvtune.generator.spec import DISPLACED, Spec
@@ -26,8 +33,6 @@ from rvvtune.generator.variants import Variant, requirements
 from rvvtune.generator.vector import Scalar, is_scalar, vector
 
 RUNTIME = Path(__file__).resolve().parents[1] / "runtime"
-# A variant is rendered once, under this name, and renamed wherever it is used.
-VARIANT_NAME = "rvvtune_variant"
 BLOCKS_TABLE = f"{VARIANT_NAME}_cache_blocks"
 # These hold no kernel code, so a change to them leaves winners and their times as they are.
 _COMMON_FILES = ("rvvk_cpu.h", "rvvk_select.c", "rvvk_stack.h")
@@ -59,7 +64,7 @@ class Renderer:
             trim_blocks=True,
             lstrip_blocks=True,
             finalize=_without_own_line_end,
-            extensions=["jinja2.ext.do"],
+            extensions=["jinja2.ext.do", FunctionTag],
         )
         self._jinja.catalog = catalog
         self._jinja.filters.update(
@@ -87,7 +92,16 @@ class Renderer:
 
     def variant(self, spec: Spec, variant: Variant, template: str = "") -> str:
         """A static function VARIANT_NAME with the kernel's signature, and its helpers."""
-        template = template or spec.template
+        return without_marks(self._marked_variant(spec, variant, template or spec.template))
+
+    def functions(self, spec: Spec, variant: Variant) -> list[Definition]:
+        """Each after those that it calls. None unless the template declares all that it holds."""
+        functions = declared_in(self._marked_variant(spec, variant, spec.template))
+        names = [function.name for function in functions]
+        is_own = VARIANT_NAME in names and all(x.startswith(VARIANT_NAME) for x in names)
+        return functions if is_own else []
+
+    def _marked_variant(self, spec: Spec, variant: Variant, template: str) -> str:
         key = (template, spec.name, variant)
         if key not in self._variants:
             marked = attribute(requirements(spec, variant))
@@ -97,7 +111,8 @@ class Renderer:
                 "signature": f"{marked} {signature(spec, VARIANT_NAME)}",
                 "options": spec.vars | variant.params,
             }
-            self._variants[key] = self.render(template, template_names(spec) | variant.params | own)
+            names = template_names(spec) | variant.params | own
+            self._variants[key] = self._marked(template, names)
         return self._variants[key]
 
     def portable(self, spec: Spec, name: str) -> str:
@@ -180,8 +195,11 @@ class Renderer:
         return digest([file.read_bytes() for file in sorted(files) if file.is_file()])
 
     def render(self, template: str, names: dict[str, Any]) -> str:
+        return without_marks(self._marked(template, names))
+
+    def _marked(self, template: str, names: dict[str, Any]) -> str:
         try:
-            text = declare_named(without_nothing(self._compiled(template).render(names)))
+            text = as_literals(without_nothing(self._compiled(template).render(names)))
         except jinja2.TemplateSyntaxError as error:
             raise UserError(f"{error.filename}:{error.lineno}: {error.message}") from None
         except Exception as error:
@@ -192,7 +210,7 @@ class Renderer:
                 raise
             callers = "".join(f"\n  from {place}" for place in reversed(places[:-1]))
             raise UserError(f"{places[-1]}: {error}{callers}") from None
-        if stray := _CONTROL.search(text):
+        if stray := _CONTROL.search(without_marks(text)):
             raise UserError(
                 f"{self.catalog.file(template)}: it renders a control character, in "
                 f"{stray[0].strip()[:80]!r}; take that out, or pass a named number on whole"

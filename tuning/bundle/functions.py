@@ -3,18 +3,17 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 
-from rvvtune.generator.definitions import code_of, split_functions
+from rvvtune.generator.definitions import code_of
 from rvvtune.generator.extensions import guard
-from rvvtune.generator.render import BLOCKS_TABLE, VARIANT_NAME, Renderer, digest
+from rvvtune.generator.functions import VARIANT_NAME
+from rvvtune.generator.render import BLOCKS_TABLE, Renderer, digest
 from rvvtune.generator.spec import Spec, Value
 from rvvtune.generator.variants import Variant, requirements
 
 # A shorter function is not worth a trip to another file.
 _SHARED_FROM_STATEMENTS = 20
 _OWN_NAME = re.compile(rf"{VARIANT_NAME}\w*")
-_DEFINED_NAME = re.compile(rf"({VARIANT_NAME}\w*) ?\(")
 
 
 @dataclass(eq=False)
@@ -60,7 +59,8 @@ class FunctionSet:
         functions = self._by_kernel.setdefault(spec.name, {})
         needs = guard(requirements(spec, variant))
         earlier: dict[str, Function] = {}
-        for name, source in _named_sources(self._renderer.variant(spec, variant)):
+        declared = [(x.name, x.comment + x.code) for x in self._renderer.functions(spec, variant)]
+        for name, source in declared or [(VARIANT_NAME, self._renderer.variant(spec, variant))]:
             callees = {x: earlier[x] for x in _OWN_NAME.findall(source) if x in earlier}
             code = code_of(source).replace(f"{name}(", "(", 1)
             blocks = [variant.params[x] for x in spec.blocks if BLOCKS_TABLE in source]
@@ -94,16 +94,6 @@ class FunctionSet:
                 for callee in first.callees.values():
                     copies[callee.identity][0].is_shared = True
         return [same for same in copies.values() if same[0].is_shared]
-
-
-@lru_cache(maxsize=64)
-def _named_sources(text: str) -> list[tuple[str, str]]:
-    """A text that is not simply a row of functions with the variant's name stays in one piece."""
-    functions = split_functions(text) or []
-    names = [match[1] for head, _ in functions if (match := _DEFINED_NAME.search(code_of(head)))]
-    if len(names) != len(functions) or VARIANT_NAME not in names:
-        return [(VARIANT_NAME, text)]
-    return [(name, head + body) for name, (head, body) in zip(names, functions, strict=True)]
 
 
 def common_values(variants: Sequence[Variant]) -> dict[str, Value]:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.extensions import Extensions
+from rvvtune.generator.functions import VARIANT_NAME
 from rvvtune.generator.includes import Source, from_folders, inline, joined
 from rvvtune.generator.layout import tidy
-from rvvtune.generator.render import BLOCKS_TABLE, VARIANT_NAME, Renderer, digest
+from rvvtune.generator.render import BLOCKS_TABLE, Renderer, digest
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, requirements
 from rvvtune.tuning.bundle.contents import Bundle, headers_of
