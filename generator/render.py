@@ -13,8 +13,8 @@ import jinja2
 
 from rvvtune.generator.catalog import Catalog
 from rvvtune.generator.chains import ALIASES, MAX_STEPS, POSTOPS, parse_chain
-from rvvtune.generator.constants import Named, as_literals
-from rvvtune.generator.definitions import code_of, without_comments
+from rvvtune.generator.constants import as_literals
+from rvvtune.generator.definitions import code_of
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
@@ -22,15 +22,13 @@ from rvvtune.generator.extensions import EXTENSIONS, IME, V, attribute, detected
 from rvvtune.generator.functions import (
     VARIANT_NAME,
     Definition,
-    FunctionTag,
     declared_in,
     without_marks,
 )
-from rvvtune.generator.interleave import interleave
-from rvvtune.generator.layout import NOTHING, tidy, without_nothing
+from rvvtune.generator.layout import tidy, without_nothing
 from rvvtune.generator.spec import DISPLACED, Spec
+from rvvtune.generator.templating import Environment
 from rvvtune.generator.variants import Variant, requirements
-from rvvtune.generator.vector import Scalar, is_scalar, vector
 
 RUNTIME = Path(__file__).resolve().parents[1] / "runtime"
 BLOCKS_TABLE = f"{VARIANT_NAME}_cache_blocks"
@@ -44,7 +42,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:20]
 
 
-class _Environment(jinja2.Environment):
+class _Environment(Environment):
     catalog: Catalog
 
     def join_path(self, template: str, parent: str) -> str:
@@ -57,37 +55,17 @@ class Renderer:
         self._sources: dict[tuple[str, str, str, tuple[str, ...]], str] = {}
         self._variants: dict[tuple[str, str, Variant], str] = {}
         self.has_read_elsewhere = False  # a file that the fingerprint does not cover
-        self._jinja = _Environment(
-            loader=jinja2.FunctionLoader(self._load),
-            undefined=jinja2.StrictUndefined,
-            optimized=False,  # folding constants takes longer than it saves
-            trim_blocks=True,
-            lstrip_blocks=True,
-            finalize=_without_own_line_end,
-            extensions=["jinja2.ext.do", FunctionTag],
-        )
+        self._jinja = _Environment(jinja2.FunctionLoader(self._load))
         self._jinja.catalog = catalog
-        self._jinja.filters.update(
-            interleave=interleave,
-            scalar=lambda text, v: v.narrowed(text),
-            without_comments=without_comments,
-        )
-        self._jinja.tests.update(scalar=is_scalar)
         self._jinja.globals.update(
-            vector=vector,
-            scalar=Scalar,
-            named=Named,
             cache_block=_cache_block,
             EXTENSIONS={x.name: x for x in detected(EXTENSIONS.values())},
             IME=IME,
-            elements=ELEMENTS,
             first_options=self._first_options,
             built_in_function=lambda kernel: f"rvvk_{catalog.built_in[kernel].name}",
             POSTOPS=POSTOPS,
             POSTOP_ALIASES=ALIASES,
             MAX_POSTOPS=MAX_STEPS,
-            min=min,
-            max=max,
         )
 
     def variant(self, spec: Spec, variant: Variant, template: str = "") -> str:
@@ -259,8 +237,3 @@ def template_names(spec: Spec) -> dict[str, Any]:
     # What ships with a kernel, such as its size queries, is named after it.
     kernel = spec if spec.name == spec.given_name else replace(spec, name=spec.given_name)
     return _type_names(spec) | spec.names | {"kernel": kernel, "chain": parse_chain(spec.chain)}
-
-
-def _without_own_line_end(value: object) -> object:
-    """A macro's text takes the place of its call, and adds no blank line."""
-    return (value.rstrip("\n") or NOTHING) if isinstance(value, str) else value

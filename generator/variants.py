@@ -5,15 +5,17 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.expressions import evaluate, expand
 from rvvtune.generator.extensions import Extensions, extensions_for, find_extensions
+from rvvtune.generator.fitting import allocated
+from rvvtune.generator.registers import VECTOR_REGISTERS
 from rvvtune.generator.spec import Spec, Value
 
-VECTOR_REGISTERS = 32
 MAX_VARIANTS = 20_000
 
 
@@ -138,10 +140,11 @@ def _formula(
     spec: Spec, expression: str, machine: tuple[tuple[str, int], ...] = ()
 ) -> Callable[[Variant], float]:
     """Evaluates it only once for all the variants that agree on the axes that it names."""
+    names = {"allocated": partial(allocated, Path(spec.path).parent.parent)} | spec.names
 
     @cache
     def value(named: tuple[tuple[str, Value], ...]) -> float:
-        return evaluate(expression, spec.names | dict(named) | dict(machine))
+        return evaluate(expression, names | dict(named) | dict(machine))
 
     return lambda variant: value(named_in(expression, variant.values))
 
