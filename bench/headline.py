@@ -8,11 +8,11 @@ from rvvtune.bench.figures.functions import NINE
 from rvvtune.bench.figures.meter import peer_costs
 from rvvtune.bench.rounding import modestly
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.console import say, show_table, warn
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import DEFAULT_TARGET
-from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.tuner import tune
 
 _WORKLOAD, _RESULTS = "n=3840", "build/headline"

@@ -20,7 +20,7 @@ void yardstick_mark(void);
 // From the generated table: what is to be checked or timed.
 extern any_function *const *const subjects[];
 
-// What a bundle keeps in a table by target. search/sources.py declares it for the variants.
+// What a bundle keeps in a table by target. checking/sources.py declares it for the variants.
 enum { MAX_CACHE_BLOCKS = 8 };
 extern size_t harness_cache_blocks[MAX_CACHE_BLOCKS];
 

@@ -8,13 +8,13 @@ import click
 
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.variants import enumerate_variants
+from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.console import say, show_table, warn
 from rvvtune.tuning.problems.workloads import own_workloads
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import KernelResult
 from rvvtune.tuning.records.targets import GENERIC, Target, find_target
-from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.exploring import Thoroughness
 from rvvtune.tuning.search.kernel import Earlier, KernelSearch, Question
 from rvvtune.tuning.search.trials import Judges

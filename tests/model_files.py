@@ -8,8 +8,8 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from rvvtune.generator.catalog import load_catalog
-from rvvtune.tuning.problems.calls import mapped
-from rvvtune.tuning.problems.models import read_models
+from rvvtune.tuning.models.calls import mapped
+from rvvtune.tuning.models.reading import read_models
 
 catalog = cache(load_catalog)
 

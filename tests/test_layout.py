@@ -1,6 +1,7 @@
 """The packages import one another in one direction."""
 
 import re
+import tomllib
 
 import pytest
 from support import ROOT
@@ -14,8 +15,11 @@ MAY_IMPORT = {
     "timing": {"records", "problems", "run", "toolchain"},
     "bundle": {"records"},
     "report": {"records"},
-    "search": {"records", "problems", "run", "toolchain", "timing", "bundle"},
+    "models": {"records", "problems", "bundle", "report"},
+    "checking": {"records", "problems", "run", "toolchain", "timing", "bundle"},
 }
+MAY_IMPORT["search"] = MAY_IMPORT["checking"] | {"checking", "models"}
+MAY_IMPORT["explaining"] = MAY_IMPORT["checking"] | {"checking", "report"}
 
 
 def imports(folder):
@@ -29,6 +33,13 @@ def imports(folder):
 def test_a_package_imports_only_those_before_it(package):
     used = imports(f"tuning/{package}") & {*MAY_IMPORT, "commands"}
     assert used - {package} <= MAY_IMPORT[package]
+
+
+def test_every_package_has_its_place_in_the_order_and_is_installed():
+    packages = {path.parent.relative_to(ROOT) for path in ROOT.glob("tuning/**/__init__.py")}
+    assert {x.parts[1] for x in packages if x.parts[1:]} == {*MAY_IMPORT, "commands"}
+    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
+    assert {".".join(("rvvtune", *x.parts)) for x in packages} <= set(listed)
 
 
 def test_the_generator_and_the_tuner_stand_on_their_own():

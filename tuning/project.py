@@ -11,9 +11,9 @@ from rvvtune.generator.render import Renderer
 from rvvtune.generator.retired import with_present_names
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.config import Config
+from rvvtune.tuning.models.calls import Call, MappedModel, calls_by_kernel, mapped
+from rvvtune.tuning.models.reading import is_saved_model, read_models
 from rvvtune.tuning.problems.batches import read_batch
-from rvvtune.tuning.problems.calls import Call, MappedModel, calls_by_kernel, mapped
-from rvvtune.tuning.problems.models import is_saved_model, read_models
 from rvvtune.tuning.problems.workloads import matching_workloads
 from rvvtune.tuning.records.library import BUILT_IN, ResultsLibrary
 from rvvtune.tuning.records.models import Model

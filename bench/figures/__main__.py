@@ -15,10 +15,10 @@ import click
 from rvvtune.bench.figures.meter import Figure, Meter, has_yardstick
 from rvvtune.bench.rounding import modestly
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.console import say, show_table, warn
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.tuner import tune
 
 _TUNED_HERE = "build/bench/results"

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.checking.backends import Backends
+from rvvtune.tuning.checking.checks import Checker
 from rvvtune.tuning.problems.workloads import parse_workload
 from rvvtune.tuning.records.results import Outcome
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, find_target
 from rvvtune.tuning.run.runners import job_text
-from rvvtune.tuning.search.backends import Backends
-from rvvtune.tuning.search.checks import Checker
 from rvvtune.tuning.toolchain.harness import Action
 from rvvtune.tuning.toolchain.subjects import Subject
 

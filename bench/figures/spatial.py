@@ -7,8 +7,8 @@ from rvvtune.bench.figures.meter import Cost, Figure, Meter, geometric_mean
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.includes import joined
 from rvvtune.tuning.bundle.contents import Bundle
+from rvvtune.tuning.checking.checks import Checker
 from rvvtune.tuning.problems.workloads import parse_workload
-from rvvtune.tuning.search.checks import Checker
 from rvvtune.tuning.toolchain.builder import Unit
 from rvvtune.tuning.toolchain.harness import Effort
 from rvvtune.tuning.toolchain.subjects import Subject

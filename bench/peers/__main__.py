@@ -11,13 +11,13 @@ import click
 from rvvtune.bench.peers.entrants import HERE, KERNELS, PRODUCT, Entrants
 from rvvtune.bench.rounding import modestly
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.checking.backends import Backends
+from rvvtune.tuning.checking.checks import Verdict
 from rvvtune.tuning.config import load_config
 from rvvtune.tuning.console import Progress, show_table, warn
 from rvvtune.tuning.problems.workloads import own_workloads
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, Target
-from rvvtune.tuning.search.backends import Backends
-from rvvtune.tuning.search.checks import Verdict
 from rvvtune.tuning.timing.ranking import Timer
 from rvvtune.tuning.toolchain.harness import Effort
 from rvvtune.tuning.toolchain.subjects import Subject

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rvvtune.generator.documents import read_text
+from rvvtune.tuning.checking.backends import Backends
+from rvvtune.tuning.checking.checks import Checker
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.run.hosts import Host
-from rvvtune.tuning.search.backends import Backends
-from rvvtune.tuning.search.checks import Checker
 from rvvtune.tuning.toolchain.builder import Builder, Unit
 from rvvtune.tuning.toolchain.compilers import find_compiler
 from rvvtune.tuning.toolchain.subjects import Subject

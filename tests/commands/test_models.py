@@ -9,7 +9,7 @@ from model_files import Net, llama_tensors, small_cnn, write_gguf
 from support import SHARED_WORK, on_emulator, refusal, report_rows, run, rvvtune, snapshot
 
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.problems.models import read_models
+from rvvtune.tuning.models.reading import read_models
 from rvvtune.tuning.records.models import Layer, Model, saved_text
 
 LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 46744950\n"

@@ -3,11 +3,11 @@
 import pytest
 from support import FUSSY, WORK_DIR, compile_bundle, qemu, run, rvvtune
 
+from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import find_target
 from rvvtune.tuning.run.parallel import in_parallel
-from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.toolchain.builder import Unit
 from rvvtune.tuning.toolchain.units import require_built
 

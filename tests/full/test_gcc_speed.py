@@ -4,12 +4,12 @@ import re
 
 from support import ROOT, WORK_DIR
 
+from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.problems.workloads import own_workloads
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.winners import present_winners
 from rvvtune.tuning.run.parallel import in_parallel
-from rvvtune.tuning.search.backends import Backends
 
 
 def slowdowns(backends, spec, timers):

@@ -4,13 +4,13 @@ import pytest
 from support import refusal, rvvtune, stored
 
 from rvvtune.generator.variants import enumerate_variants
+from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.problems.workloads import parse_workload
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.cores import core_files
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.run.tools import MCA, find_tool
-from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.space import Space
 from rvvtune.tuning.timing.estimate import Estimator
 from rvvtune.tuning.timing.mca import Mca
@@ -30,9 +30,9 @@ def short_workloads(vlen):
 def test_the_calibrated_core_picks_winners_near_llvm_mcas_best(project, monkeypatch, cpu, vlen):
     if cpu not in core_files():
         assert_is_calibrated_by_tune(project, cpu)
-        monkeypatch.delattr("rvvtune.tuning.search.modelling.calibrate_on_mca")  # It is kept.
+        monkeypatch.delattr("rvvtune.tuning.timing.modelling.calibrate_on_mca")  # It is kept.
     # Or else our own file for the X280 would be found.
-    monkeypatch.setattr("rvvtune.tuning.search.modelling.find_core", lambda _: None)
+    monkeypatch.setattr("rvvtune.tuning.timing.modelling.find_core", lambda _: None)
     target = Target("simulated", vlen, model=cpu)
     with Backends(Project(Config(work_dir=str(project / "build/rvvtune")), print)) as backends:
         core = backends.models.core(target)

@@ -7,12 +7,12 @@ import pytest
 from support import SHARED_WORK, WORK_DIR, edit, on_mock_k1, refusal, report_rows, rvvtune, stored
 
 from rvvtune.generator.variants import enumerate_variants
+from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
 from rvvtune.tuning.problems.workloads import parse_workload
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.cores import BUILT_IN
 from rvvtune.tuning.records.targets import find_target
-from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.timing import traces
 from rvvtune.tuning.timing.ranking import Ranking
 

@@ -9,10 +9,10 @@ import click
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.bundle.emit import emit, find_drift
+from rvvtune.tuning.checking.xnnpack import check_on_request
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.config import Selection
 from rvvtune.tuning.console import say
-from rvvtune.tuning.search.xnnpack import check_on_request
 
 
 @click.command("emit")

@@ -8,18 +8,18 @@ from typing import Any
 
 import click
 
+from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.config import Config, load_config
 from rvvtune.tuning.console import Progress, warn
+from rvvtune.tuning.explaining.cases import Case, find_case
+from rvvtune.tuning.explaining.explanation import Breakdown, Explanation, Heading, show_explanation
+from rvvtune.tuning.explaining.locating import emitted_function, rendered_copy, templates_of
+from rvvtune.tuning.explaining.loops import Instruction, regions_of
+from rvvtune.tuning.explaining.profiling import Profile, Profiler
+from rvvtune.tuning.explaining.standings import standings_of
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.report.explanation import Breakdown, Explanation, Heading, show_explanation
-from rvvtune.tuning.report.loops import Instruction, regions_of
-from rvvtune.tuning.report.standings import standings_of
 from rvvtune.tuning.run.tools import OBJDUMP
-from rvvtune.tuning.search.backends import Backends
-from rvvtune.tuning.search.cases import Case, find_case
-from rvvtune.tuning.search.locating import emitted_function, rendered_copy, templates_of
-from rvvtune.tuning.search.profiling import Profile, Profiler
 from rvvtune.tuning.toolchain.compilers import Compiler
 from rvvtune.tuning.toolchain.disassembly import Disassembly
 

@@ -10,11 +10,11 @@ from rvvtune.generator.variants import enumerate_variants
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say, show_table
 from rvvtune.tuning.files import write_output
+from rvvtune.tuning.models.tables import show_layers
 from rvvtune.tuning.problems.workloads import named_workloads
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.models import HEADING, saved_text
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, find_target, target_files
-from rvvtune.tuning.report.models import show_layers
 
 
 @click.command("list")

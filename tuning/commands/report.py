@@ -9,10 +9,11 @@ from rvvtune.generator.errors import UserError
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say, show_table, warn
 from rvvtune.tuning.files import write_output
-from rvvtune.tuning.problems.layer_times import model_times
+from rvvtune.tuning.models import tables
+from rvvtune.tuning.models.layer_times import model_times
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.library import ResultsLibrary
-from rvvtune.tuning.report import comparison, models
+from rvvtune.tuning.report import comparison
 from rvvtune.tuning.report.comparison import Change
 from rvvtune.tuning.report.document import json_report
 from rvvtune.tuning.report.page import html_page, is_page
@@ -94,12 +95,12 @@ def _report_models(project: Project, as_json: bool, markdown: bool) -> None:
             f"the model has not been tuned for{where}; run `rvvtune tune` with these options"
         )
     if as_json:
-        print(models.times_json(shown))
+        print(tables.times_json(shown))
     elif markdown:
-        print("\n".join(map(models.times_markdown, shown)))
+        print("\n".join(map(tables.times_markdown, shown)))
     else:
         for timed in shown:
-            models.show_times(timed)
+            tables.show_times(timed)
 
 
 def _require_no_regression(changes: list[Change], limit: float) -> None:

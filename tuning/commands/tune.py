@@ -8,16 +8,16 @@ import click
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import BUDGET_SPENT
 from rvvtune.tuning.bundle.emit import check_before_tuning, emit_tuned, kernels_after_tuning
+from rvvtune.tuning.checking.backends import Backends
+from rvvtune.tuning.checking.verifier import check_untuned
+from rvvtune.tuning.checking.xnnpack import check_on_request
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say, warn
-from rvvtune.tuning.problems.layer_times import model_times
-from rvvtune.tuning.report.models import show_times
+from rvvtune.tuning.models.layer_times import model_times
+from rvvtune.tuning.models.tables import show_times
 from rvvtune.tuning.report.rows import show_results
-from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.model_tuner import tune_models
 from rvvtune.tuning.search.tuner import tune
-from rvvtune.tuning.search.verifier import check_untuned
-from rvvtune.tuning.search.xnnpack import check_on_request
 
 
 @click.command("tune")

@@ -5,10 +5,10 @@ from typing import Any
 import click
 
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.checking.backends import Backends
+from rvvtune.tuning.checking.verifier import verify
 from rvvtune.tuning.commands import options
 from rvvtune.tuning.console import say, show_table
-from rvvtune.tuning.search.backends import Backends
-from rvvtune.tuning.search.verifier import verify
 
 
 @click.command("verify")

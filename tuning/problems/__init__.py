@@ -1,1 +1,1 @@
-"""Workloads, and the files that list them: batches and models."""
+"""Workloads, and the batch files that list them."""

@@ -1,1 +1,1 @@
-"""Checks variants, orders their trials, and chooses the winners."""
+"""Orders the trials of variants, and chooses the winners."""

@@ -10,11 +10,11 @@ from rvvtune.generator.errors import UserError
 from rvvtune.generator.extensions import find_extensions
 from rvvtune.generator.includes import from_folders, inline
 from rvvtune.generator.render import digest
+from rvvtune.tuning.checking.backends import Backends
+from rvvtune.tuning.checking.checks import Checker
+from rvvtune.tuning.checking.xnnpack import caller, has_elementwise_signature
 from rvvtune.tuning.run.isa import march
-from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.candidates import NoWinnerError
-from rvvtune.tuning.search.checks import Checker
-from rvvtune.tuning.search.xnnpack import caller, has_elementwise_signature
 from rvvtune.tuning.toolchain.builder import Failure, Unit
 from rvvtune.tuning.toolchain.harness import Effort
 from rvvtune.tuning.toolchain.headers import OutsideHeaders, included_names

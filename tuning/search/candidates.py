@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.variants import Variant
+from rvvtune.tuning.checking.checks import Checker, Verdict
 from rvvtune.tuning.records.results import Trial
-from rvvtune.tuning.search.checks import Checker, Verdict
 from rvvtune.tuning.toolchain.subjects import Subject
 
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, conform, requirements, with_blocks
+from rvvtune.tuning.checking.checks import Checker
 from rvvtune.tuning.problems.workloads import Workload, parse_workload
 from rvvtune.tuning.records.merging import merge_kernel
 from rvvtune.tuning.records.results import KernelResult, Outcome
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import compatibility, own_winners, present_winners
-from rvvtune.tuning.search.checks import Checker
 from rvvtune.tuning.search.kernel import Earlier, KernelSearch, Question
 from rvvtune.tuning.search.plan import Task
 from rvvtune.tuning.search.trials import Judges

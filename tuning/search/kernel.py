@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 from rvvtune.generator.extensions import EXTENSIONS
 from rvvtune.generator.variants import Variant, algorithm, requirements
+from rvvtune.tuning.checking.checks import Checker
 from rvvtune.tuning.problems.workloads import Workload, own_workloads
 from rvvtune.tuning.records.results import KernelResult, Outcome, Timing, Winner
 from rvvtune.tuning.search.baseline import baseline_error
 from rvvtune.tuning.search.candidates import Candidates, NoWinnerError, rounded
-from rvvtune.tuning.search.checks import Checker
 from rvvtune.tuning.search.space import Space
 from rvvtune.tuning.search.trials import Judges, Trials
 from rvvtune.tuning.timing.ranking import PAYS, Ranking

@@ -9,12 +9,12 @@ from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, algorithm
 from rvvtune.tuning.budget import BUDGET_ERRORS
 from rvvtune.tuning.bundle.choice import decide, follow
+from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.console import Progress, warn
-from rvvtune.tuning.problems.calls import Call
+from rvvtune.tuning.models.calls import Call
 from rvvtune.tuning.problems.workloads import matching_workloads
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.winners import Serving, find_winners
-from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.kernel import Focus
 from rvvtune.tuning.search.plan import Task, plan_tasks
 from rvvtune.tuning.search.tuner import TargetTuner, Tuned, targets_to_tune

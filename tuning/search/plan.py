@@ -8,6 +8,7 @@ from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.extensions import Extensions
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, enumerate_variants, requirements
+from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.problems.workloads import (
     Workload,
     assign_workloads,
@@ -16,7 +17,6 @@ from rvvtune.tuning.problems.workloads import (
 )
 from rvvtune.tuning.records.results import KernelResult
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.kernel import Focus
 
 EVERYTHING = "all"

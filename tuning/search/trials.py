@@ -7,10 +7,10 @@ from functools import partial
 
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, block_neighbours, named_in
+from rvvtune.tuning.checking.other_compiler import OtherCompiler
 from rvvtune.tuning.problems.workloads import Workload, own_workloads
 from rvvtune.tuning.search.candidates import Candidates
 from rvvtune.tuning.search.exploring import Thoroughness, explore
-from rvvtune.tuning.search.other_compiler import OtherCompiler
 from rvvtune.tuning.search.space import Scores, Space
 from rvvtune.tuning.timing.estimate import Estimator
 from rvvtune.tuning.timing.ranking import Ranking, Timer

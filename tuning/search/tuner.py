@@ -9,20 +9,20 @@ from functools import partial
 from rvvtune.generator.catalog import Catalog
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import BUDGET_ERRORS
+from rvvtune.tuning.checking.backends import Backends
+from rvvtune.tuning.checking.verifier import check_common
+from rvvtune.tuning.checking.xnnpack import check_xnnpack
 from rvvtune.tuning.console import Progress
 from rvvtune.tuning.problems.workloads import assign_workloads
 from rvvtune.tuning.records.results import KernelResult, Results
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, Target
 from rvvtune.tuning.run.parallel import CORES, in_parallel
-from rvvtune.tuning.search.backends import Backends
 from rvvtune.tuning.search.baseline import build_baseline
 from rvvtune.tuning.search.candidates import NoWinnerError
 from rvvtune.tuning.search.exploring import Thoroughness
 from rvvtune.tuning.search.extending import KernelTuning
 from rvvtune.tuning.search.plan import Task, plan_tasks
 from rvvtune.tuning.search.trials import Judges
-from rvvtune.tuning.search.verifier import check_common
-from rvvtune.tuning.search.xnnpack import check_xnnpack
 from rvvtune.tuning.timing.measure import Measurer
 
 

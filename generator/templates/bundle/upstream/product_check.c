@@ -6,7 +6,7 @@
 
 #include "harness.h"
 
-enum kind { GEMM, IGEMM, PPMM };  // as in tuning/search/xnnpack.py
+enum kind { GEMM, IGEMM, PPMM };  // as in tuning/checking/xnnpack.py
 enum { MOST_ROWS = 16, MOST_RUNS = 3, DEEPEST = 40, WIDEST = 3 * 512 };
 enum { GAP = 3, A_OFFSET = 64, UNTOUCHED = 999 };
 

@@ -1,0 +1,1 @@
+"""Checks variants and stored winners, on the machines at hand."""

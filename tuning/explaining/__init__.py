@@ -1,0 +1,1 @@
+"""Finds where one variant's cycles go, for `rvvtune explain`."""

@@ -1,0 +1,76 @@
+"""What the results say of the time of a model's layers, in the bundle that is emitted for it."""
+
+from collections.abc import Mapping, Sequence
+
+from rvvtune.generator.spec import Spec
+from rvvtune.generator.variants import Variant
+from rvvtune.tuning.models.calls import Call, MappedLayer, MappedModel, calls_by_kernel
+from rvvtune.tuning.records.library import ResultsLibrary
+from rvvtune.tuning.records.model_times import LayerTime, ModelTime, Times
+from rvvtune.tuning.records.results import Clock, Outcome
+from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.records.winners import Serving, own_winners
+
+
+def model_times(
+    models: Sequence[MappedModel], target: Target, library: ResultsLibrary
+) -> list[ModelTime]:
+    serving = {
+        spec: own.narrowed({x.workload.problem for x in calls})
+        for spec, calls in calls_by_kernel(models).items()
+        if (own := own_winners(spec, target.name, library.result(target.name, spec.name)))
+    }
+    outcomes = (x for each in serving.values() for x in each.outcomes)
+    has_ns = target.ghz or any(x.ghz or x.timing.clock == "ns" for x in outcomes)
+    clock: Clock = "ns" if has_ns else "cycles"
+    reader = _Reader(serving, target, clock)
+    return [ModelTime(x.model, target, clock, (*map(reader.layer, x.layers),)) for x in models]
+
+
+class _Reader:
+    def __init__(self, serving: Mapping[Spec, Serving], target: Target, clock: Clock) -> None:
+        self._serving, self._target, self._clock = serving, target, clock
+
+    def layer(self, mapped: MappedLayer) -> LayerTime:
+        if not mapped.calls:
+            return LayerTime(mapped.layer)
+        call = self._taken(mapped.calls)
+        if not (call and (outcome := self._outcome(call))):
+            return LayerTime(mapped.layer)
+        after = self._as_called(call, outcome, with_opt_in=True)
+        ghz = outcome.clock_rate(self._target)
+        if after is None or not (ghz or outcome.timing.clock == self._clock):
+            return LayerTime(mapped.layer)
+        factor = call.runs / (1 if outcome.timing.clock == self._clock else ghz or 1)
+        plain = self._as_called(call, outcome, with_opt_in=False)
+        times = (outcome.portable, outcome.before or after, after, plain)
+        scaled = Times(*(x and x * factor for x in times))
+        return LayerTime(mapped.layer, scaled, outcome.timing, outcome.before is not None)
+
+    def _taken(self, calls: Sequence[Call]) -> Call | None:
+        """The first may only choose among the others."""
+        first, *others = calls
+        if not others:
+            return first
+        outcome = self._outcome(first)
+        chosen = Variant.parse(outcome.winner).params if outcome else None
+        return next(
+            (x for x in others if chosen and chosen.items() <= x.workload.values.items()), None
+        )
+
+    def _outcome(self, call: Call) -> Outcome | None:
+        serving = self._serving.get(call.spec)
+        return serving.outcome_of(call.workload.problem) if serving else None
+
+    def _as_called(self, call: Call, outcome: Outcome, with_opt_in: bool) -> float | None:
+        """Of workloads that the bundle cannot tell apart, the first's winner serves them all."""
+        serving = self._serving[call.spec]
+        for required, won in serving.by_requirements(call.spec).items():
+            if with_opt_in or not any(x.opt_in for x in required):
+                variant = next((y for x, y in won if x.features == outcome.features), None)
+                name = next((k for k, v in serving.variants.items() if v == variant), "")
+                trial = serving.result.variants.get(name)
+                if name == outcome.winner:
+                    return outcome.time
+                return trial.times.get(outcome.name) if trial else None
+        return None
