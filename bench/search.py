@@ -16,8 +16,8 @@ from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import KernelResult
 from rvvtune.tuning.records.targets import GENERIC, Target, find_target
 from rvvtune.tuning.search.exploring import Thoroughness
-from rvvtune.tuning.search.kernel import Earlier, KernelSearch, Question
-from rvvtune.tuning.search.trials import Judges
+from rvvtune.tuning.search.kernel import Incumbent, KernelSearch, SearchRequest
+from rvvtune.tuning.search.trials import SearchSettings
 from rvvtune.tuning.timing.estimate import Estimator
 
 _WORKLOADS = {
@@ -32,12 +32,14 @@ _WORKLOADS = {
 _GOALS = (1.02, 1.03, 1 / 3)
 
 
-def _search(backends: Backends, target: Target, kernel: str, judges: Judges) -> KernelResult:
+def _search(
+    backends: Backends, target: Target, kernel: str, settings: SearchSettings
+) -> KernelResult:
     spec = backends.project.catalog.specs[kernel]
     workloads = own_workloads(spec, _WORKLOADS[kernel])
     variants, _ = enumerate_variants(spec, target.machine)
-    question = Question(variants, workloads, [Earlier() for _ in workloads])
-    return KernelSearch(backends.checker(spec, target), judges, question).run(None)
+    request = SearchRequest(variants, workloads, [Incumbent() for _ in workloads])
+    return KernelSearch(backends.checker(spec, target), settings, request).run(None)
 
 
 def _trials(result: KernelResult) -> int:
@@ -49,11 +51,11 @@ def _row(backends: Backends, target: Target, believed: Target, kernel: str) -> l
     own = models.estimator(target)
     wrong = Estimator([models.modelled(target, models.core(believed))], "")
     full, *usual = (
-        _search(backends, target, kernel, judges)
-        for judges in (
-            Judges(own, own, Thoroughness(tries_all=True)),
-            Judges(own, own),
-            Judges(own, wrong),
+        _search(backends, target, kernel, settings)
+        for settings in (
+            SearchSettings(own, own, Thoroughness(tries_all=True)),
+            SearchSettings(own, own),
+            SearchSettings(own, wrong),
         )
     )
     cells, is_met = [target.name, kernel, str(_trials(full))], True

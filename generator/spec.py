@@ -85,7 +85,7 @@ class Spec:
         return ELEMENTS[self.type].is_half or not Path(self.path).is_relative_to(BUILT_IN)
 
     @property
-    def family_axes(self) -> tuple[str, ...]:
+    def group_axes(self) -> tuple[str, ...]:
         """Each combination of their values is tried, however little it promises."""
         return tuple({"lmul"} & self.axes.keys()) if self.families is None else self.families
 
@@ -190,6 +190,6 @@ def _validate(spec: Spec) -> None:
     for axis in spec.schedule:
         if axis not in spec.axes:
             raise unknown("axis in schedule", axis, spec.axes)
-    for axis in spec.family_axes:
+    for axis in spec.group_axes:
         if axis not in spec.axes:
             raise unknown("axis in families", axis, spec.axes)

@@ -12,7 +12,7 @@ from rvvtune.generator.variants import enumerate_variants
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.records.targets import find_target
 from rvvtune.tuning.search.exploring import Thoroughness, explore
-from rvvtune.tuning.search.space import FEW, Space
+from rvvtune.tuning.search.space import BATCH_SIZE, Space
 
 SPECS = load_catalog().specs
 SPACES = {
@@ -41,24 +41,24 @@ def bowl(space, seed):
     return cost
 
 
-def judging(cost, order=None):
-    def judge(variants):
+def scoring(cost, order=None):
+    def scorer(variants):
         if order is not None:
             order.extend(x for x in variants if x not in order)
         return {variant: cost(variant) for variant in variants}
 
-    return judge
+    return scorer
 
 
-def family(space, variant):
-    return tuple(variant.params[axis] for axis in space.spec.family_axes)
+def group(space, variant):
+    return tuple(variant.params[axis] for axis in space.spec.group_axes)
 
 
 @settings(max_examples=30)
 @given(LARGE, SEEDS)
 def test_a_third_of_the_trials_finds_the_lowest_point(name, seed):
     space = SPACES[name]
-    tried = explore(space, judging(cost := bowl(space, seed)), USUAL)
+    tried = explore(space, scoring(cost := bowl(space, seed)), USUAL)
     assert min(map(cost, tried)) == 1
     assert len(set(tried)) == len(tried) < len(space.variants) / 3
 
@@ -68,34 +68,34 @@ def test_a_third_of_the_trials_finds_the_lowest_point(name, seed):
 def test_a_wrong_model_hides_no_family_and_no_winner(name, seed):
     space, measured = SPACES[name], []
     truth, belief = bowl(space, seed), bowl(space, seed + 1)
-    explore(space, judging(truth, measured), USUAL, guide=judging(belief))
+    explore(space, scoring(truth, measured), USUAL, guide=scoring(belief))
     first = measured[: len(space.seeds())]
     assert belief(first[0]) == 1
-    assert {family(space, x) for x in measured} == {family(space, x) for x in space.variants}
+    assert {group(space, x) for x in measured} == {group(space, x) for x in space.variants}
     assert first == sorted(first, key=belief)
     assert min(map(truth, measured)) == 1
 
 
 def test_a_budget_or_the_option_finds_what_no_slope_leads_to():
     space = SPACES["f32_tanh"]
-    usual = explore(space, judging(lambda _: 1), USUAL)
+    usual = explore(space, scoring(lambda _: 1), USUAL)
     hidden = next(x for x in reversed(space.variants) if x not in usual)
-    judge = judging(lambda x: 0.5 if x == hidden else 1)
-    assert hidden not in explore(space, judge, Thoroughness(spare=Budget(0)))
+    scorer = scoring(lambda x: 0.5 if x == hidden else 1)
+    assert hidden not in explore(space, scorer, Thoroughness(spare=Budget(0)))
     for thorough in (Thoroughness(tries_all=True), Thoroughness(spare=Budget(600))):
-        assert set(explore(space, judge, thorough)) == set(space.variants)
+        assert set(explore(space, scorer, thorough)) == set(space.variants)
 
 
 def test_the_one_variant_that_passes_is_found():
     space = SPACES["f32_tanh"]
     sound = next(x for x in space.variants if x not in space.seeds())
-    assert sound in explore(space, judging(lambda x: 1 if x == sound else math.inf), USUAL)
+    assert sound in explore(space, scoring(lambda x: 1 if x == sound else math.inf), USUAL)
 
 
 def test_a_few_variants_are_all_tried():
     space = SPACES["f32_abs"]
-    assert len(space.variants) <= FEW
-    assert explore(space, judging(bowl(space, 1)), USUAL) == list(space.variants)
+    assert len(space.variants) <= BATCH_SIZE
+    assert explore(space, scoring(bowl(space, 1)), USUAL) == list(space.variants)
 
 
 @pytest.mark.parametrize("name", ["f32_gemm", "f16_gemm_fast", "f32_conv", "f32_conv_winograd"])

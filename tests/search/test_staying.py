@@ -8,20 +8,20 @@ from support import ROOT, SHARED_WORK, edit, report_rows, rvvtune, snapshot, sto
 
 from rvvtune.tuning.records.files import read_built_in
 from rvvtune.tuning.records.merging import merge_kernel
-from rvvtune.tuning.search.kernel import Earlier
-from rvvtune.tuning.timing.ranking import CLEARLY, FINALIST, PAYS, Ranking
+from rvvtune.tuning.search.kernel import Incumbent
+from rvvtune.tuning.timing.ranking import MIN_GAIN_TO_ADD, MIN_GAIN_TO_REPLACE, NEAR_TIE, Ranking
 
 
 def test_what_a_choice_gives_away_does_not_undo_it():
-    ranking = Ranking({"best": 100, "near": 100 * FINALIST * PAYS, "far": 109})
-    assert Earlier(("near",), CLEARLY).holding(ranking) == "near"
-    assert Earlier(("far",), CLEARLY).holding(ranking) is None
-    assert Earlier(("untried", "near"), CLEARLY).holding(ranking) == "near"
+    ranking = Ranking({"best": 100, "near": 100 * NEAR_TIE * MIN_GAIN_TO_ADD, "far": 109})
+    assert Incumbent(("near",), MIN_GAIN_TO_REPLACE).unbeaten(ranking) == "near"
+    assert Incumbent(("far",), MIN_GAIN_TO_REPLACE).unbeaten(ranking) is None
+    assert Incumbent(("untried", "near"), MIN_GAIN_TO_REPLACE).unbeaten(ranking) == "near"
 
 
 def test_on_weaker_evidence_a_winner_stays_only_in_a_tie():
     ranking = Ranking({"best": 100, "tied": 100.4, "near": 102}, tied=("best", "tied"))
-    assert [Earlier((x,)).holding(ranking) for x in ("tied", "near")] == ["tied", None]
+    assert [Incumbent((x,)).unbeaten(ranking) for x in ("tied", "near")] == ["tied", None]
 
 
 def test_times_whose_ties_went_by_llvm_mca_still_compare():

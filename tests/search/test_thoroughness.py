@@ -37,7 +37,7 @@ def test_the_search_builds_few_variants_unless_it_is_given_time_or_told_to_try_a
 
 
 @pytest.mark.slow
-def test_a_board_measures_each_family(wide):
+def test_a_board_measures_each_group(wide):
     assert tuned(wide, *on_mock_k1())[0] < 48
     trials = stored(wide)["u32_total"]["variants"]
     assert {name[:6] for name, x in trials.items() if x.get("times")} == {"lmul=1", "lmul=4"}

@@ -30,9 +30,9 @@ def short_workloads(vlen):
 def test_the_calibrated_core_picks_winners_near_llvm_mcas_best(project, monkeypatch, cpu, vlen):
     if cpu not in core_files():
         assert_is_calibrated_by_tune(project, cpu)
-        monkeypatch.delattr("rvvtune.tuning.timing.modelling.calibrate_on_mca")  # It is kept.
+        monkeypatch.delattr("rvvtune.tuning.timing.core_models.calibrate_on_mca")  # It is kept.
     # Or else our own file for the X280 would be found.
-    monkeypatch.setattr("rvvtune.tuning.timing.modelling.find_core", lambda _: None)
+    monkeypatch.setattr("rvvtune.tuning.timing.core_models.find_core", lambda _: None)
     target = Target("simulated", vlen, model=cpu)
     with Backends(Project(Config(work_dir=str(project / "build/rvvtune")), print)) as backends:
         core = backends.models.core(target)

@@ -75,9 +75,9 @@ def test_generic_has_the_least_worst_loss(backends):
 
 
 def test_a_near_tie_goes_by_the_cores_own_work():
-    times, opinions = {"a": 100, "b": 102, "c": 104}, {"a": 90, "b": 80, "c": 70}
-    assert Ranking(times, opinions=opinions).finalists() == ["b", "a"]
-    assert Ranking(times, merits=times | {"a": 110, "b": 110}).finalists() == ["c"]
+    times, in_core_times = {"a": 100, "b": 102, "c": 104}, {"a": 90, "b": 80, "c": 70}
+    assert Ranking(times, in_core_times=in_core_times).finalists() == ["b", "a"]
+    assert Ranking(times, worst_case_times=times | {"a": 110, "b": 110}).finalists() == ["c"]
 
 
 @pytest.mark.slow

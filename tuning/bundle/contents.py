@@ -14,7 +14,7 @@ from rvvtune.tuning.bundle.dispatch import Dispatch, enumerator, shared_header, 
 from rvvtune.tuning.bundle.functions import FunctionSet
 from rvvtune.tuning.bundle.workarounds import has_passed_gcc_13, with_workarounds
 from rvvtune.tuning.records.targets import GENERIC, Target, built_in_targets
-from rvvtune.tuning.records.winners import Serving
+from rvvtune.tuning.records.winners import WinnerSet
 
 
 class Bundle:
@@ -23,14 +23,14 @@ class Bundle:
         renderer: Renderer,
         specs: Sequence[Spec],  # with all that they need
         targets: Sequence[Target] = (),  # in the selector's order
-        find_winners: Callable[[Spec, Target], Serving | None] = lambda *_: None,
+        find_winners: Callable[[Spec, Target], WinnerSet | None] = lambda *_: None,
         postops: Sequence[str] = tuple(POSTOPS),
     ) -> None:
         self.renderer, self.specs, self.targets, self.postops = renderer, specs, targets, postops
         self._find_winners = find_winners
 
     @cached_property
-    def serving(self) -> dict[Spec, dict[Target, Serving | None]]:
+    def serving(self) -> dict[Spec, dict[Target, WinnerSet | None]]:
         return {x: {y: self._find_winners(x, y) for y in self.targets} for x in self.specs}
 
     def files(self, built_in: Collection[str]) -> dict[str, str]:

@@ -14,7 +14,7 @@ from rvvtune.tuning.bundle.debug_stack import debug_stack
 from rvvtune.tuning.bundle.functions import Function, FunctionSet, common_values
 from rvvtune.tuning.records.results import Winner
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.records.winners import Serving
+from rvvtune.tuning.records.winners import WinnerSet
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class _Chooser:
 
 class Dispatch:
     def __init__(
-        self, spec: Spec, serving: Mapping[Target, Serving | None], functions: FunctionSet
+        self, spec: Spec, serving: Mapping[Target, WinnerSet | None], functions: FunctionSet
     ) -> None:
         self._spec, self._serving, self._functions = spec, serving, functions
         self._entries: dict[tuple[Target, Variant], Function] = {}
@@ -77,7 +77,7 @@ class Dispatch:
         sets = [y for x in self._serving.values() if x for y in x.by_requirements(spec)]
         return [x for x in detected(sets[0]) if all(x in each for each in sets)][-1] if sets else V
 
-    def _chooser(self, target: Target, chosen: Serving | None, gate: Extension) -> _Chooser:
+    def _chooser(self, target: Target, chosen: WinnerSet | None, gate: Extension) -> _Chooser:
         options: list[_Option] = []
         for required, won in (chosen.by_requirements(self._spec) if chosen else {}).items():
             samples = [(x.features, self._entries[target, variant].name) for x, variant in won]
@@ -133,7 +133,7 @@ def _explained_once(text: str) -> str:
     return re.sub(r"(?m)(^ +//.*\n)+", unless_seen, text)
 
 
-def _evidence(target: Target, chosen: Serving | None) -> str:
+def _evidence(target: Target, chosen: WinnerSet | None) -> str:
     if chosen is None:
         return ""
     if chosen.origin != target.name:

@@ -29,7 +29,7 @@ from rvvtune.tuning.files import locked
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import Results
 from rvvtune.tuning.records.targets import GENERIC, Target, in_selector_order
-from rvvtune.tuning.records.winners import Serving, find_winners
+from rvvtune.tuning.records.winners import WinnerSet, find_winners
 
 
 def emit(project: Project, asked: Selection, check: SourceCheck) -> int:
@@ -140,7 +140,7 @@ def _render(project: Project, selection: Selection, check: SourceCheck) -> dict[
     targets = in_selector_order(project.tuned_targets(names), preferred)
     wanted = workloads_by_kernel(selection)
 
-    def winners(spec: Spec, target: Target) -> Serving | None:
+    def winners(spec: Spec, target: Target) -> WinnerSet | None:
         serving = find_winners(spec, target, project.library)
         return serving and serving.narrowed(wanted.get(spec.name, ()))
 

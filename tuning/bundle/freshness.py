@@ -7,7 +7,7 @@ from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import VLENS
 from rvvtune.tuning.records.targets import GENERIC, Target
-from rvvtune.tuning.records.winners import Serving
+from rvvtune.tuning.records.winners import WinnerSet
 
 
 def require_checked(project: Project, bundle: Bundle) -> None:
@@ -66,7 +66,7 @@ def not_checked(names: list[str]) -> UserError:
     )
 
 
-def _warn_of_unused(project: Project, spec: Spec, target: Target, chosen: Serving | None) -> None:
+def _warn_of_unused(project: Project, spec: Spec, target: Target, chosen: WinnerSet | None) -> None:
     result = project.library.result(target.name, spec.name)
     if result and (chosen is None or chosen.origin != target.name):
         project.warn(
@@ -80,7 +80,7 @@ def _warn_of_unused(project: Project, spec: Spec, target: Target, chosen: Servin
         )
 
 
-def _unused(chosen: Serving) -> list[str]:
+def _unused(chosen: WinnerSet) -> list[str]:
     return [x.name for x in chosen.result.workloads if x not in chosen.outcomes]
 
 

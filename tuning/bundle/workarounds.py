@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 
 from rvvtune.generator.definitions import code_of
 from rvvtune.generator.render import Renderer
-from rvvtune.tuning.records.winners import Serving
+from rvvtune.tuning.records.winners import WinnerSet
 
 # As its --version begins: NAME (VENDOR) 13.3.0
 _GCC_13 = re.compile(r"\) 13\.\d")
@@ -16,7 +16,7 @@ _WITH_VL = re.compile(rf"\b__riscv_v(?!{_WITHOUT_VL})[a-z]\w*_\w+")
 _PASTED = re.compile(r"\b__riscv_\w* ?##")
 
 
-def has_passed_gcc_13(chosen: Serving, built_in: Collection[str]) -> bool:
+def has_passed_gcc_13(chosen: WinnerSet, built_in: Collection[str]) -> bool:
     """Whether each winner was tuned with it, or is among the `built_in` hashes, which CI checks."""
     tuned = {
         name

@@ -17,9 +17,9 @@ from rvvtune.tuning.records.results import VLENS
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import find_winners
 from rvvtune.tuning.run.probe import Core, core_for
+from rvvtune.tuning.timing.core_models import CoreModels
 from rvvtune.tuning.timing.estimate import Estimator
 from rvvtune.tuning.timing.measure import Measurer
-from rvvtune.tuning.timing.modelling import Models
 from rvvtune.tuning.timing.ranking import Timer
 from rvvtune.tuning.toolchain.builder import Failure, Unit
 from rvvtune.tuning.toolchain.harness import Harness
@@ -31,7 +31,7 @@ class Backends(Machines):
     def __init__(self, project: Project) -> None:
         super().__init__(project.config)
         self.project = project
-        self.models = Models(project, self)
+        self.models = CoreModels(project, self)
         self._sources: dict[Target, TargetSources] = {}
 
     def board_targets(self) -> list[Target]:

@@ -8,7 +8,7 @@ from rvvtune.tuning.problems.workloads import Workload
 from rvvtune.tuning.timing.estimate import Estimator
 from rvvtune.tuning.toolchain.subjects import Subject
 
-MOST_LOSS = 1.15
+MAX_SLOWDOWN = 1.15
 _MOST_TRIED = 6
 
 
@@ -17,10 +17,10 @@ class OtherCompiler:
     checker: Checker  # which builds with it
     estimator: Estimator
 
-    def first_that_holds(
+    def first_not_slowed(
         self, finalists: Sequence[Subject], times: Sequence[float], workload: Workload
     ) -> Subject:
-        """The first whose estimate loses no more than MOST_LOSS against its time, or the first."""
+        """The first whose estimate is within MAX_SLOWDOWN of its time, or else the first."""
         pairs = list(zip(finalists, times, strict=True))
         # The first mostly holds, and then no other is built.
         for some in (pairs[:1], pairs[1:_MOST_TRIED]) if pairs[1:] else ():
@@ -29,6 +29,6 @@ class OtherCompiler:
             passed = [subject for subject, verdict in verdicts if not verdict.cause]
             cycles = self.estimator.cycles(self.checker.harness, passed, workload)
             for subject, time in some:
-                if subject.name in cycles and cycles[subject.name] <= MOST_LOSS * time:
+                if subject.name in cycles and cycles[subject.name] <= MAX_SLOWDOWN * time:
                     return subject
         return finalists[0]

@@ -16,7 +16,7 @@ from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, requirements
 from rvvtune.tuning.bundle.contents import Bundle, headers_of
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.records.winners import Serving
+from rvvtune.tuning.records.winners import WinnerSet
 from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.toolchain.builder import Unit
 from rvvtune.tuning.toolchain.headers import OutsideHeaders, included_names
@@ -43,7 +43,7 @@ class TargetSources:
         store: Store,
         outside: OutsideHeaders,
         extensions: Extensions,  # that can run there, even if Linux or qemu does not say so
-        find_winners: Callable[[Spec], Serving | None],  # so far
+        find_winners: Callable[[Spec], WinnerSet | None],  # so far
     ) -> None:
         self.renderer, self.outside, self.find_winners = renderer, outside, find_winners
         # Not the real target, so that targets share their objects.
@@ -53,7 +53,7 @@ class TargetSources:
         self._hashes: dict[str, tuple[str, str, str]] = {}
 
     def bundle(self, spec: Spec, with_winners: bool = False) -> Bundle:
-        def find(kernel: Spec, _: Target) -> Serving | None:
+        def find(kernel: Spec, _: Target) -> WinnerSet | None:
             return self.find_winners(kernel) if with_winners else None
 
         return Bundle(self.renderer, self.renderer.catalog.with_needs([spec]), [self.target], find)

@@ -100,8 +100,8 @@ def _runnable(backends: Backends, specs: Sequence[Spec], target: Target) -> list
     """Those of which some winner, if they have any, can be built and run."""
     obstacles = {}
     for spec in specs:
-        serving = find_winners(spec, target, backends.project.library)
-        sets: list[Extensions] = [*serving.by_requirements(spec)] if serving else [(V,)]
+        winner_set = find_winners(spec, target, backends.project.library)
+        sets: list[Extensions] = [*winner_set.by_requirements(spec)] if winner_set else [(V,)]
         if all(causes := [backends.obstacle(required, target) for required in sets]):
             obstacles[spec] = causes[0]
     backends.report_skipped(list(obstacles.values()), len(specs))

@@ -32,11 +32,11 @@ _PRODUCTS = ("gemm", "igemm", "ppmm")  # as in product_check.c
 def check_xnnpack(backends: Backends, spec: Spec, target: Target, again: bool = False) -> Verdict:
     """Records a pass of a kernel's files, if it has any. Unless `again`, an earlier one will do."""
     project, library = backends.project, backends.project.library
-    serving = find_winners(spec, target, library)
-    if not serving or kernel_for_xnnpack(project.catalog, spec) is not spec:
+    winner_set = find_winners(spec, target, library)
+    if not winner_set or kernel_for_xnnpack(project.catalog, spec) is not spec:
         return Verdict()
     try:
-        sources = sources_of(project.renderer, spec, target, serving)
+        sources = sources_of(project.renderer, spec, target, winner_set)
         if backends.obstacle(requirements(spec, sources[0].kernel.variant), target):
             return Verdict()
         name, passed = f"{spec.name} for XNNPACK", sources_hash(sources)
@@ -45,7 +45,7 @@ def check_xnnpack(backends: Backends, spec: Spec, target: Target, again: bool = 
     except UserError as error:
         return Verdict(f"for XNNPACK: {error}")
     # A target keeps its own record, since another that shares the files may be tuned again.
-    is_own = is_due or serving.origin == target.name
+    is_own = is_due or winner_set.origin == target.name
     if not verdict.cause and is_own and project.results[target.name].checked.get(name) != passed:
         library.add_pass(target, name, passed)
     return verdict

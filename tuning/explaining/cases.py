@@ -19,7 +19,7 @@ from rvvtune.tuning.problems.workloads import (
 )
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, Target
-from rvvtune.tuning.records.winners import Serving, find_winners
+from rvvtune.tuning.records.winners import WinnerSet, find_winners
 
 
 @dataclass(frozen=True)
@@ -36,19 +36,23 @@ class Case:
 def find_case(project: Project, variant_text: str, is_workload_named: bool) -> Case:
     spec = _one_kernel(project)
     target = _one_target(project, spec)
-    serving = find_winners(spec, target, project.library)
-    workload = _one_workload(project, spec, serving, is_workload_named)
-    winner = winner_for(spec, target, serving, workload) if serving else None
+    winner_set = find_winners(spec, target, project.library)
+    workload = _one_workload(project, spec, winner_set, is_workload_named)
+    winner = winner_for(spec, target, winner_set, workload) if winner_set else None
     wanted = _wanted(spec, variant_text)
     variant = winner if winner and not wanted else _nearest(spec, target, wanted, winner)
     others = (x for x in spec.axes if x not in wanted)
     forced = tuple(x for x in others if winner and variant.params[x] != winner.params[x])
-    return Case(spec, target, workload, variant, winner, serving.origin if serving else "", forced)
+    return Case(
+        spec, target, workload, variant, winner, winner_set.origin if winner_set else "", forced
+    )
 
 
-def winner_for(spec: Spec, target: Target, serving: Serving, workload: Workload) -> Variant | None:
+def winner_for(
+    spec: Spec, target: Target, winner_set: WinnerSet, workload: Workload
+) -> Variant | None:
     """That of the stored workload, or else the one that the bundle chooses for these sizes."""
-    for required, won in serving.by_requirements(spec).items():
+    for required, won in winner_set.by_requirements(spec).items():
         if all(extension.name in target.extensions for extension in required):
             for outcome, variant in won:
                 if outcome.names & {workload.name, workload.problem}:
@@ -82,7 +86,7 @@ def _one_target(project: Project, spec: Spec) -> Target:
 
 
 def _one_workload(
-    project: Project, spec: Spec, serving: Serving | None, is_named: bool
+    project: Project, spec: Spec, winner_set: WinnerSet | None, is_named: bool
 ) -> Workload:
     """Unless it is named: the first of rvvtune.toml, of the results, or of the spec."""
     shares, refusals = assign_workloads([spec], project.workload_texts())
@@ -94,7 +98,7 @@ def _one_workload(
         raise UserError(f"explain takes one workload, and these are {len(given)}; give {names}")
     if given:
         return given[0]
-    for outcome in serving.outcomes if serving else ():
+    for outcome in winner_set.outcomes if winner_set else ():
         with suppress(UserError):  # The spec may no longer take it.
             return replace(parse_workload(spec, outcome.problem or outcome.name), name=outcome.name)
     return own_workloads(spec, spec.workloads)[0]

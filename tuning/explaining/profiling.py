@@ -12,7 +12,7 @@ from rvvtune.tuning.explaining.what_ifs import Loss, losses, what_ifs
 from rvvtune.tuning.records.winners import own_winners
 from rvvtune.tuning.timing.costs import Cost
 from rvvtune.tuning.timing.cycle_model import CycleModel
-from rvvtune.tuning.timing.estimate import Modelled
+from rvvtune.tuning.timing.estimate import ModelledCore
 from rvvtune.tuning.toolchain.subjects import Subject
 
 _MOST_RIVALS = 4
@@ -90,13 +90,13 @@ class Profiler:
                 ratios[core.target] = max(cycles, 1) / max(best, 1)
         return ratios
 
-    def _rivals(self, core: Modelled) -> list[Subject]:
+    def _rivals(self, core: ModelledCore) -> list[Subject]:
         """The core's own winner, or else the best of the variants that were tried for them all."""
         case, project = self._case, self._backends.project
-        serving = own_winners(
+        winner_set = own_winners(
             case.spec, core.target, project.library.result(core.target, case.spec.name)
         )
-        own = serving and winner_for(case.spec, case.target, serving, case.workload)
+        own = winner_set and winner_for(case.spec, case.target, winner_set, case.workload)
         variants = [own] if own else self._best_tried()
         able = (
             x

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from rvvtune.tuning.records.cores import KEYS, LMULS
-from rvvtune.tuning.timing.costs import Cost, Step
+from rvvtune.tuning.timing.costs import Cost, InstructionCost
 from rvvtune.tuning.timing.cycle_model import CycleModel, Figures
 
 _VLENB = 0xC22
@@ -51,13 +51,18 @@ def losses(costs: Sequence[Cost]) -> dict[str, Loss]:
     }
 
 
-def _reads_csrs_to_spill(steps: Sequence[Step]) -> bool:
+def _reads_csrs_to_spill(instructions: Sequence[InstructionCost]) -> bool:
     """The address of a spill's slot is computed from vlenb, which some cores are slow to read."""
-    csrs = [step for step in steps if step.kind == "scalar.csr"]
-    vlenb_reads = sum(step.runs for step in csrs if step.word >> 20 == _VLENB)
-    return any(step.spills for step in steps) and 2 * vlenb_reads > sum(x.runs for x in csrs)
+    csrs = [instruction for instruction in instructions if instruction.kind == "scalar.csr"]
+    vlenb_reads = sum(instruction.runs for instruction in csrs if instruction.word >> 20 == _VLENB)
+    return any(instruction.spills for instruction in instructions) and 2 * vlenb_reads > sum(
+        x.runs for x in csrs
+    )
 
 
 def _gains(before: Cost, after: Cost) -> dict[int, float]:
-    left = {step.address: step.cycles for step in after.profile}
-    return {step.address: step.cycles - left.get(step.address, 0) for step in before.profile}
+    left = {instruction.address: instruction.cycles for instruction in after.profile}
+    return {
+        instruction.address: instruction.cycles - left.get(instruction.address, 0)
+        for instruction in before.profile
+    }

@@ -9,27 +9,27 @@ from rvvtune.tuning.records.library import ResultsLibrary
 from rvvtune.tuning.records.model_times import LayerTime, ModelTime, Times
 from rvvtune.tuning.records.results import Clock, Outcome
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.records.winners import Serving, own_winners
+from rvvtune.tuning.records.winners import WinnerSet, own_winners
 
 
 def model_times(
     models: Sequence[MappedModel], target: Target, library: ResultsLibrary
 ) -> list[ModelTime]:
-    serving = {
+    winner_set = {
         spec: own.narrowed({x.workload.problem for x in calls})
         for spec, calls in calls_by_kernel(models).items()
         if (own := own_winners(spec, target.name, library.result(target.name, spec.name)))
     }
-    outcomes = (x for each in serving.values() for x in each.outcomes)
+    outcomes = (x for each in winner_set.values() for x in each.outcomes)
     has_ns = target.ghz or any(x.ghz or x.timing.clock == "ns" for x in outcomes)
     clock: Clock = "ns" if has_ns else "cycles"
-    reader = _Reader(serving, target, clock)
+    reader = _Reader(winner_set, target, clock)
     return [ModelTime(x.model, target, clock, (*map(reader.layer, x.layers),)) for x in models]
 
 
 class _Reader:
-    def __init__(self, serving: Mapping[Spec, Serving], target: Target, clock: Clock) -> None:
-        self._serving, self._target, self._clock = serving, target, clock
+    def __init__(self, winner_set: Mapping[Spec, WinnerSet], target: Target, clock: Clock) -> None:
+        self._serving, self._target, self._clock = winner_set, target, clock
 
     def layer(self, mapped: MappedLayer) -> LayerTime:
         if not mapped.calls:
@@ -59,17 +59,17 @@ class _Reader:
         )
 
     def _outcome(self, call: Call) -> Outcome | None:
-        serving = self._serving.get(call.spec)
-        return serving.outcome_of(call.workload.problem) if serving else None
+        winner_set = self._serving.get(call.spec)
+        return winner_set.outcome_of(call.workload.problem) if winner_set else None
 
     def _as_called(self, call: Call, outcome: Outcome, with_opt_in: bool) -> float | None:
         """Of workloads that the bundle cannot tell apart, the first's winner serves them all."""
-        serving = self._serving[call.spec]
-        for required, won in serving.by_requirements(call.spec).items():
+        winner_set = self._serving[call.spec]
+        for required, won in winner_set.by_requirements(call.spec).items():
             if with_opt_in or not any(x.opt_in for x in required):
                 variant = next((y for x, y in won if x.features == outcome.features), None)
-                name = next((k for k, v in serving.variants.items() if v == variant), "")
-                trial = serving.result.variants.get(name)
+                name = next((k for k, v in winner_set.variants.items() if v == variant), "")
+                trial = winner_set.result.variants.get(name)
                 if name == outcome.winner:
                     return outcome.time
                 return trial.times.get(outcome.name) if trial else None

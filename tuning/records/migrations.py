@@ -10,8 +10,8 @@ Document = dict[str, Any]
 def migrate(document: Document) -> None:
     """A file of winners or of trials, in place."""
     try:
-        for step in _STEPS[document.get("format", FORMAT) - 1 :]:
-            step(document)
+        for migrate_once in _MIGRATIONS[document.get("format", FORMAT) - 1 :]:
+            migrate_once(document)
     except (AttributeError, KeyError, TypeError, ValueError):
         raise UserError("not a results file; restore it, or delete it and tune again") from None
 
@@ -41,5 +41,5 @@ def _from_format_2(document: Document) -> None:
             kernels[f"{old}_in_f16" if new in kernels else new] = kernels.pop(old)
 
 
-_STEPS = (_from_format_1, _from_format_2)
-FORMAT = len(_STEPS) + 1
+_MIGRATIONS = (_from_format_1, _from_format_2)
+FORMAT = len(_MIGRATIONS) + 1

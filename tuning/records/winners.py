@@ -12,7 +12,9 @@ from rvvtune.tuning.records.targets import GENERIC, Target, in_selector_order
 
 
 @dataclass(frozen=True)
-class Serving:
+class WinnerSet:
+    """The stored winners that one kernel uses on one target."""
+
     origin: str  # the target whose results these are
     result: KernelResult
     outcomes: tuple[Outcome, ...]  # those that can serve, with the one that leads first
@@ -21,13 +23,13 @@ class Serving:
     def outcome_of(self, problem: str) -> Outcome | None:
         return next((x for x in self.outcomes if problem in x.names), None)
 
-    def narrowed(self, problems: Collection[str]) -> "Serving":
+    def narrowed(self, problems: Collection[str]) -> "WinnerSet":
         """To the winners of just these workloads, if each has one."""
         if not (problems and all(map(self.outcome_of, problems))):
             return self
         outcomes = tuple(x for x in self.outcomes if not x.names.isdisjoint(problems))
         variants = {name: self.variants[name] for x in outcomes for name in x.winners}
-        return Serving(self.origin, replace(self.result, workloads=outcomes), outcomes, variants)
+        return WinnerSet(self.origin, replace(self.result, workloads=outcomes), outcomes, variants)
 
     def by_requirements(self, spec: Spec) -> dict[Extensions, list[tuple[Outcome, Variant]]]:
         """Each workload's first winner that needs no more than a set of extensions. The first set
@@ -61,7 +63,7 @@ def compatibility(spec: Spec, variant: Variant) -> object:
     return algorithm(spec, variant) if spec.choose_by else variant
 
 
-def own_winners(spec: Spec, target: str, result: KernelResult | None) -> Serving | None:
+def own_winners(spec: Spec, target: str, result: KernelResult | None) -> WinnerSet | None:
     if result is None:
         return None
     present = present_winners(spec, result)
@@ -73,14 +75,14 @@ def own_winners(spec: Spec, target: str, result: KernelResult | None) -> Serving
     leading = {compatibility(spec, present[name]) for name in outcomes[0].winners}
     agreeing = [x for x in outcomes if compatibility(spec, present[x.winner]) in leading]
     variants = {name: present[name] for outcome in agreeing for name in outcome.winners}
-    return Serving(target, result, tuple(agreeing), variants)
+    return WinnerSet(target, result, tuple(agreeing), variants)
 
 
-def find_winners(spec: Spec, target: Target, library: ResultsLibrary) -> Serving | None:
+def find_winners(spec: Spec, target: Target, library: ResultsLibrary) -> WinnerSet | None:
     """The target's own, or else generic's, or else another target's: all are right at any VLEN."""
     others = in_selector_order(results.target for results in library.by_target.values())
     others.sort(key=lambda other: other.vlen != target.vlen)
     for name in (target.name, GENERIC, *(other.name for other in others)):
-        if serving := own_winners(spec, name, library.result(name, spec.name)):
-            return serving
+        if winner_set := own_winners(spec, name, library.result(name, spec.name)):
+            return winner_set
     return None

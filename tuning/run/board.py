@@ -9,7 +9,7 @@ from pathlib import Path
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.run.answers import Answer
-from rvvtune.tuning.run.conversation import Conversation, Patience
+from rvvtune.tuning.run.conversation import Conversation, Timeouts
 from rvvtune.tuning.run.hosts import LINK_LOST, NO_SCRATCH, Host
 from rvvtune.tuning.run.isa import explained, illegal_instruction_cause
 from rvvtune.tuning.run.runners import Job, job_text
@@ -54,8 +54,8 @@ class Board:
             run = self.command.replace("{elf}", shlex.join([str(program), *arguments]))
             argv, stdin = self.host.command(run, self.budget)
         usual = min(seconds, _USUAL_JOB_SECONDS) + _NOTICE_SECONDS
-        patience = Patience(self.route, usual, seconds + self.queue_wait)
-        return Conversation(argv, self.budget, len(arguments), stdin, patience)
+        timeouts = Timeouts(self.route, usual, seconds + self.queue_wait)
+        return Conversation(argv, self.budget, len(arguments), stdin, timeouts)
 
     def run(self, program: Path, jobs: Sequence[Job], receive: Callable[[Answer], None]) -> None:
         _Run(self, program, [{"cpu": self.cpu, **job} for job in jobs], receive).finish()

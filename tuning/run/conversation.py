@@ -16,7 +16,7 @@ _FAREWELL_SECONDS = 5  # for a wrapper to end, once all is answered
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     """For each answer."""
 
     awaited: str = ""
@@ -33,10 +33,10 @@ class Conversation:
         budget: Budget,
         jobs: int = 0,
         stdin: bytes = b"",
-        patience: Patience | None = None,
+        timeouts: Timeouts | None = None,
     ) -> None:
         self._argv, self._budget, self._jobs, self._stdin = argv, budget, jobs, stdin
-        self.patience = patience or Patience()
+        self.timeouts = timeouts or Timeouts()
         self.status = 0
         self.errors = ""
         self.fell_silent = False
@@ -47,7 +47,7 @@ class Conversation:
         """Why answers are missing."""
         said = last_line(self.errors) if self.errors.strip() else ""
         if self.fell_silent:
-            return f"no answer in {self.patience.most:g} s" + (said and f", after {said!r}")
+            return f"no answer in {self.timeouts.most:g} s" + (said and f", after {said!r}")
         if self.garbled:
             return f"noise spoilt the line {self.garbled!r}"
         if self.status < 0:
@@ -82,13 +82,13 @@ class Conversation:
                 if silence > _FAREWELL_SECONDS or is_spent:
                     return
             elif is_spent:
-                if self.patience.awaited and not answered and not has_told:
-                    note(f"The budget ended while waiting for {self.patience.awaited}.")
+                if self.timeouts.awaited and not answered and not has_told:
+                    note(f"The budget ended while waiting for {self.timeouts.awaited}.")
                 raise BudgetSpentError
-            elif silence > self.patience.most:
+            elif silence > self.timeouts.most:
                 self.fell_silent = True
                 return
-            elif silence > self.patience.usual and not has_told:
+            elif silence > self.timeouts.usual and not has_told:
                 has_told = True
                 self._tell(child.errors.decode(errors="replace"))
 
@@ -100,4 +100,4 @@ class Conversation:
 
     def _tell(self, errors: str) -> None:
         said = f" It says: {last_line(errors)}" if errors.strip() else ""
-        note(f"Waiting up to {self.patience.most:g} s for {self.patience.awaited}.{said}")
+        note(f"Waiting up to {self.timeouts.most:g} s for {self.timeouts.awaited}.{said}")

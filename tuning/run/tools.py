@@ -14,7 +14,7 @@ _ANSWER_SECONDS = 20
 
 
 @dataclass(frozen=True)
-class Need:
+class ToolRequirement:
     names: tuple[str, ...]
     oldest: int
     package: str  # Debian's
@@ -28,17 +28,17 @@ class Tool:
     banner: str
 
 
-CLANG = Need(
+CLANG = ToolRequirement(
     ("clang",), 19, "clang-22 lld-22 gcc-riscv64-linux-gnu libc6-dev-riscv64-cross", "--cc"
 )
-HOST_CC = Need(("clang", "cc", "gcc"), 9, "gcc libc6-dev", "RVVTUNE_HOST_CC")
-LLD = Need(("ld.lld",), 19, "lld-22", "--cflags --ld-path=PATH")
-MCA = Need(("llvm-mca",), 22, "llvm-22", "--llvm-mca")
-NINJA = Need(("ninja", "ninja-build"), 1, "ninja-build", "--ninja")
-OBJDUMP = Need(
+HOST_CC = ToolRequirement(("clang", "cc", "gcc"), 9, "gcc libc6-dev", "RVVTUNE_HOST_CC")
+LLD = ToolRequirement(("ld.lld",), 19, "lld-22", "--cflags --ld-path=PATH")
+MCA = ToolRequirement(("llvm-mca",), 22, "llvm-22", "--llvm-mca")
+NINJA = ToolRequirement(("ninja", "ninja-build"), 1, "ninja-build", "--ninja")
+OBJDUMP = ToolRequirement(
     ("llvm-objdump", "riscv64-linux-gnu-objdump", "objdump"), 2, "binutils-riscv64-linux-gnu", ""
 )
-QEMU = Need(("qemu-riscv64", "qemu-riscv64-static"), 7, "qemu-user", "--qemu")
+QEMU = ToolRequirement(("qemu-riscv64", "qemu-riscv64-static"), 7, "qemu-user", "--qemu")
 
 
 def describe(banner: str) -> tuple[int, str]:
@@ -49,7 +49,7 @@ def describe(banner: str) -> tuple[int, str]:
     return 0, ""
 
 
-def find_tool(need: Need, given: str = "") -> Tool:
+def find_tool(need: ToolRequirement, given: str = "") -> Tool:
     cure = f"install it (Debian: apt install {need.package}), or name it with {need.option}"
     causes = []
     for path in filter(None, map(shutil.which, [given] if given else _names_on_path(need))):
@@ -65,7 +65,7 @@ def find_tool(need: Need, given: str = "") -> Tool:
     raise UserError(f"{(causes or [f'{given or need.names[0]} was not found'])[0]}; {cure}")
 
 
-def tools_on_path(need: Need) -> list[str]:
+def tools_on_path(need: ToolRequirement) -> list[str]:
     """The preferred first, for a job that only trying shows which of them can do."""
     return list(filter(None, map(shutil.which, _names_on_path(need))))
 
@@ -86,7 +86,7 @@ def output_of(argv: list[str]) -> str:
     return done.stdout.decode(errors="replace")
 
 
-def sibling(tool: Tool, need: Need, name: str) -> str:
+def sibling(tool: Tool, need: ToolRequirement, name: str) -> str:
     """Another program of the same LLVM."""
     for path in (Path(tool.path), Path(tool.path).resolve()):
         other = path.with_name(path.name.replace(need.names[0], name))
@@ -95,7 +95,7 @@ def sibling(tool: Tool, need: Need, name: str) -> str:
     raise UserError(f"{name} was not found beside {tool.path} (Debian: apt install {need.package})")
 
 
-def _names_on_path(need: Need) -> list[str]:
+def _names_on_path(need: ToolRequirement) -> list[str]:
     """The newest of Debian's versioned names, then the plain ones."""
     pattern = f"{need.names[0]}-[0-9][0-9]"
     versioned = {path.name for folder in os.get_exec_path() for path in Path(folder).glob(pattern)}

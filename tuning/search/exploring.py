@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from rvvtune.generator.variants import Variant
 from rvvtune.tuning.budget import Budget
-from rvvtune.tuning.search.space import FEW, Scores, Space
+from rvvtune.tuning.search.space import BATCH_SIZE, Scores, Space
 
-# Besides the best, so many families are refined, if they are within this of it.
-_OTHER_FAMILIES, _PROMISING = 2, 1.1
+# Besides the best, so many groups are refined, if they are within this of it.
+_OTHER_GROUPS, _PROMISING = 2, 1.1
 
 # Tries those that are new to it, in this order, and scores them all.
-Judge = Callable[[Sequence[Variant]], Scores]
+Scorer = Callable[[Sequence[Variant]], Scores]
 
 
 @dataclass(frozen=True)
@@ -27,43 +27,41 @@ class Thoroughness:
 
 def explore(
     space: Space,
-    judge: Judge,
+    scorer: Scorer,
     thoroughness: Thoroughness,
     known: Sequence[Variant] = (),
-    guide: Judge | None = None,
+    guide: Scorer | None = None,
 ) -> list[Variant]:
-    """All that the judge has tried. `known` have done well elsewhere, and are tried first.
+    """All that were scored. `known` have done well elsewhere, and are tried first.
 
-    A `guide` is a model beside a board. It adds its best of each family to the seeds, however
+    A `guide` is a model beside a board. It adds its best of each group to the seeds, however
     poor it thinks them, and orders the trials. It drops none.
     """
-    if thoroughness.tries_all or len(space.variants) <= FEW:
-        return [*judge(space.variants)]
+    if thoroughness.tries_all or len(space.variants) <= BATCH_SIZE:
+        return [*scorer(space.variants)]
     start = [*dict.fromkeys([*known, *space.seeds()])]
     if guide:
-        start = [
-            *dict.fromkeys([*space.best_of_each_family(_refined(space, guide, start)), *start])
-        ]
-        judge = _in_order_of(guide, judge)
-    scores = _refined(space, judge, start)
+        start = [*dict.fromkeys([*space.best_of_each_group(_refined(space, guide, start)), *start])]
+        scorer = _in_order_of(guide, scorer)
+    scores = _refined(space, scorer, start)
     while thoroughness.has_time and (
         more := space.refinements(scores, len(scores), math.inf) or space.untried(scores)
     ):
-        scores = judge([*scores, *more[:FEW]])
+        scores = scorer([*scores, *more[:BATCH_SIZE]])
     return [*scores]
 
 
-def _refined(space: Space, judge: Judge, start: Sequence[Variant]) -> Scores:
-    scores = judge(start)
-    while more := space.refinements(scores, _OTHER_FAMILIES, _PROMISING):
-        scores = judge([*scores, *more])
+def _refined(space: Space, scorer: Scorer, start: Sequence[Variant]) -> Scores:
+    scores = scorer(start)
+    while more := space.refinements(scores, _OTHER_GROUPS, _PROMISING):
+        scores = scorer([*scores, *more])
     # That all of a few have failed says little of the rest.
-    return scores if space.best_of_each_family(scores) else judge(space.variants)
+    return scores if space.best_of_each_group(scores) else scorer(space.variants)
 
 
-def _in_order_of(guide: Judge, judge: Judge) -> Judge:
+def _in_order_of(guide: Scorer, scorer: Scorer) -> Scorer:
     def ordered(variants: Sequence[Variant]) -> Scores:
-        scores = judge(sorted(variants, key=guide(variants).__getitem__))
+        scores = scorer(sorted(variants, key=guide(variants).__getitem__))
         return {variant: scores[variant] for variant in variants}
 
     return ordered

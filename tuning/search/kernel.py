@@ -13,71 +13,71 @@ from rvvtune.tuning.records.results import KernelResult, Outcome, Timing, Winner
 from rvvtune.tuning.search.baseline import baseline_error
 from rvvtune.tuning.search.candidates import Candidates, NoWinnerError, rounded
 from rvvtune.tuning.search.space import Space
-from rvvtune.tuning.search.trials import Judges, Trials
-from rvvtune.tuning.timing.ranking import PAYS, Ranking
+from rvvtune.tuning.search.trials import SearchSettings, Trials
+from rvvtune.tuning.timing.ranking import MIN_GAIN_TO_ADD, Ranking
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
-# What was chosen for other shapes gives way to one that saves a model more than this.
-_WORTH_A_CHANGE = 1.005
+# A variant chosen for other shapes is replaced only by one that is this much faster on the model.
+_MIN_GAIN_FOR_A_MODEL = 1.005
 
 
 @dataclass(frozen=True)
-class Focus:
-    """For workloads of a model, which get one winner between them."""
+class ModelShapes:
+    """The workloads of a model that share one winner."""
 
     runs: Mapping[str, float]  # by problem
     present: Sequence[Variant]  # their winners so far, with the one that is called first
 
 
 @dataclass(frozen=True)
-class Earlier:
-    """What has won a workload before."""
+class Incumbent:
+    """The stored winner of a workload, which stays until another is clearly faster."""
 
     winners: tuple[str, ...] = ()  # and then its fallbacks
     margin: float = 1  # by which another must be faster to replace one
 
-    def holding(self, ranking: Ranking) -> str | None:
-        return next((x for x in self.winners if ranking.holds(x, self.margin)), None)
+    def unbeaten(self, ranking: Ranking) -> str | None:
+        return next((x for x in self.winners if ranking.is_within(x, self.margin)), None)
 
 
 @dataclass(frozen=True)
-class Question:
-    """What one search is to find out."""
+class SearchRequest:
+    """The inputs of one search."""
 
     variants: Sequence[Variant]  # to search among
     workloads: Sequence[Workload]
-    earlier: Sequence[Earlier]  # for each workload
+    incumbents: Sequence[Incumbent]  # for each workload
     in_bundle: Collection[str] = ()  # the winners of the workloads that are not timed again
     always: Sequence[Variant] = ()  # those of both that may win again. They are always timed.
-    focus: Focus | None = None
+    model_shapes: ModelShapes | None = None
     # For a winner, the variant from which other cache blocks are tried, if that is not itself.
     centres: Mapping[str, Variant] = field(default_factory=dict)
 
 
 class KernelSearch:
-    def __init__(self, checker: Checker, judges: Judges, question: Question) -> None:
-        self._checker, self._judges, self._question = checker, judges, question
+    def __init__(self, checker: Checker, settings: SearchSettings, request: SearchRequest) -> None:
+        self._checker, self._settings, self._request = checker, settings, request
         self._spec = checker.spec
         self._candidates = Candidates(checker)
-        self._trials = Trials(checker.harness, self._candidates, judges, question.centres)
+        self._trials = Trials(checker.harness, self._candidates, settings, request.centres)
         self._winners: dict[str, Winner] = {}
 
     def run(self, baseline: Subject | None) -> KernelResult:
-        question, candidates = self._question, self._candidates
-        space, always = Space(self._spec, question.variants), question.always
+        request, candidates = self._request, self._candidates
+        space, always = Space(self._spec, request.variants), request.always
         portable = self._checker.sources.portable()
         its_error = baseline_error(self._checker, baseline) if baseline else ""
         first = map(candidates.subject, [*always, *space.seeds()])
         candidates.admit([*dict.fromkeys(first), portable])
         if cause := candidates.rejected.get(portable.name):
             raise NoWinnerError(f"{self._spec.name}: the portable C fails: {cause}")
-        chosen, rankings = self._find_winners(space, always, range(len(question.workloads)), ())
+        chosen, rankings = self._find_winners(space, always, range(len(request.workloads)), ())
         won = [[name] for name in chosen]
         self._add_fallbacks(space, always, won)
         outcomes = [
             self._outcome(workload, ranking, names, baseline)
-            for workload, ranking, names in zip(question.workloads, rankings, won, strict=True)
+            for workload, ranking, names in zip(request.workloads, rankings, won, strict=True)
         ]
         screens = [x.name for x in own_workloads(self._spec, self._spec.screens)]
         return KernelResult(
@@ -120,8 +120,8 @@ class KernelSearch:
         """For the workloads at those places. `taken` are in the bundle already."""
         rejected = self._candidates.rejected
         while True:
-            if focus := self._question.focus:
-                chosen, rankings = self._choose_one(space, always, places, focus)
+            if model_shapes := self._request.model_shapes:
+                chosen, rankings = self._choose_one(space, always, places, model_shapes)
             else:
                 chosen, rankings = self._choose(space, always, places, taken)
             # One that won an early workload may have crashed on a later one.
@@ -142,16 +142,16 @@ class KernelSearch:
         self, space: Space, always: Sequence[Variant], places: Sequence[int], taken: Sequence[str]
     ) -> tuple[list[str], list[Ranking]]:
         """A winner for each workload. The first workload settles the algorithm for them all."""
-        spec, question, trials = self._spec, self._question, self._trials
+        spec, request, trials = self._spec, self._request, self._trials
         rankings: list[Ranking] = []
         chosen: list[str] = []
-        workloads = [question.workloads[place] for place in places]
+        workloads = [request.workloads[place] for place in places]
         for workload, place in zip(workloads, places, strict=True):
             variants = [*trials.leaders(space, workload), *always, *map(Variant.parse, chosen)]
             ranking = trials.rank_with_blocks(variants, workload)
             rankings.append(ranking)
-            present = [*chosen, *taken, *question.in_bundle]
-            held = question.earlier[place].holding(ranking)
+            present = [*chosen, *taken, *request.in_bundle]
+            held = request.incumbents[place].unbeaten(ranking)
             chosen.append(held or self._new_winner(ranking, workload, present))
 
             def is_alike(variant: Variant) -> bool:
@@ -160,41 +160,45 @@ class KernelSearch:
             if not chosen[1:]:
                 space, always = space.where(is_alike), [*filter(is_alike, always)]
         if not spec.choose_by:
-            return self._one_for_all(chosen, rankings, workloads, question.earlier[places[0]])
+            return self._one_for_all(chosen, rankings, workloads, request.incumbents[places[0]])
         return chosen, rankings
 
     def _new_winner(self, ranking: Ranking, workload: Workload, in_bundle: Sequence[str]) -> str:
         best, scores = self._trials.best(ranking, workload), ranking.scores
         kept = min((x for x in in_bundle if x in scores), key=scores.__getitem__, default=best)
-        views = (x for x in (scores, ranking.opinions) if kept in x and best in x)
-        return best if any(view[kept] > PAYS * view[best] for view in views) else kept
+        views = (x for x in (scores, ranking.in_core_times) if kept in x and best in x)
+        return best if any(view[kept] > MIN_GAIN_TO_ADD * view[best] for view in views) else kept
 
     def _one_for_all(
         self,
         chosen: Sequence[str],
         rankings: list[Ranking],
         workloads: Sequence[Workload],
-        earlier: Earlier,
+        incumbent: Incumbent,
     ) -> tuple[list[str], list[Ranking]]:
         """For a kernel that does not choose by size: the best by the geometric mean."""
-        held = [x for x in earlier.winners if x in rankings[0].scores][:1]
+        held = [x for x in incumbent.winners if x in rankings[0].scores][:1]
         finalists = [*dict.fromkeys([*held, *chosen])]
         if finalists[1:]:
             rankings = [self._trials.rank(map(Variant.parse, finalists), x) for x in workloads]
 
         def mean(name: str) -> float:
             logs = [math.log(ranking.scores.get(name, math.inf)) for ranking in rankings]
-            return sum(logs) / len(logs) - math.log(earlier.margin) * (name in held)
+            return sum(logs) / len(logs) - math.log(incumbent.margin) * (name in held)
 
         return [min(finalists, key=mean)] * len(workloads), rankings
 
     def _choose_one(
-        self, space: Space, always: Sequence[Variant], places: Sequence[int], focus: Focus
+        self,
+        space: Space,
+        always: Sequence[Variant],
+        places: Sequence[int],
+        model_shapes: ModelShapes,
     ) -> tuple[list[str], list[Ranking]]:
         """Searches on the heaviest workload, and takes the finalist that is fastest over all."""
         trials, finalists = self._trials, list(always)
-        workloads = [self._question.workloads[place] for place in places]
-        runs = {x.problem: focus.runs.get(x.problem, 0) for x in workloads}
+        workloads = [self._request.workloads[place] for place in places]
+        runs = {x.problem: model_shapes.runs.get(x.problem, 0) for x in workloads}
         if space.variants:
             heaviest = max(workloads, key=lambda x: runs[x.problem] * x.work(self._spec))
             # With the usual cache blocks, so that a second run tries no others than the first.
@@ -203,7 +207,7 @@ class KernelSearch:
             variants = [*known, *trials.leaders(space, heaviest)]
             ranking = trials.rank_with_blocks(variants, heaviest, tiles=1)
             names = [trials.best(ranking, heaviest)]
-            if not self._judges.other_compiler:
+            if not self._settings.other_compiler:
                 names += sorted(ranking.scores, key=ranking.scores.__getitem__)[:2]
             finalists += map(Variant.parse, names)
         rankings = [trials.rank(finalists, workload) for workload in workloads]
@@ -217,8 +221,8 @@ class KernelSearch:
         if not totals:
             raise NoWinnerError(f"{self._spec.name}: no variant ran all of the model's shapes")
         held = next((x.name for x in always if x.name in totals), "")
-        earlier = [self._question.earlier[place] for place in places]
-        margin = max([_WORTH_A_CHANGE, *(x.margin for x in earlier if held in x.winners)])
+        incumbents = [self._request.incumbents[place] for place in places]
+        margin = max([_MIN_GAIN_FOR_A_MODEL, *(x.margin for x in incumbents if held in x.winners)])
         best = min(totals, key=lambda x: totals[x] * (1 if x == held else margin))
         is_tie = all(held in ranking.tied for ranking in rankings)
         return [held if is_tie else best] * len(workloads), rankings
@@ -226,7 +230,7 @@ class KernelSearch:
     def _outcome(
         self, workload: Workload, ranking: Ranking, winners: Sequence[str], baseline: Subject | None
     ) -> Outcome:
-        spec, timer, estimator = self._spec, self._judges.timer, self._judges.estimator
+        spec, timer, estimator = self._spec, self._settings.timer, self._settings.estimator
         harness, winner = self._checker.harness, self._candidates[winners[0]]
 
         def time(subject: Subject, within: Harness) -> float | None:
@@ -234,8 +238,8 @@ class KernelSearch:
             return rounded(times[subject.name]) if times else None
 
         portable = time(self._checker.sources.portable(), harness.scalar)
-        compiler, focus = harness.compiler, self._question.focus
-        served = [*(x.name for x in focus.present), winners[0]] if focus else []
+        compiler, model_shapes = harness.compiler, self._request.model_shapes
+        served = [*(x.name for x in model_shapes.present), winners[0]] if model_shapes else []
         return Outcome(
             name=workload.name,
             work=workload.work(spec),

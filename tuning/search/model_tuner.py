@@ -14,8 +14,8 @@ from rvvtune.tuning.console import Progress, warn
 from rvvtune.tuning.models.calls import Call
 from rvvtune.tuning.problems.workloads import matching_workloads
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.records.winners import Serving, find_winners
-from rvvtune.tuning.search.kernel import Focus
+from rvvtune.tuning.records.winners import WinnerSet, find_winners
+from rvvtune.tuning.search.kernel import ModelShapes
 from rvvtune.tuning.search.plan import Task, plan_tasks
 from rvvtune.tuning.search.tuner import TargetTuner, Tuned, targets_to_tune
 
@@ -95,11 +95,11 @@ class _ModelTuning:
     def _time(self, task: Task, progress: Progress) -> None:
         """With the winners that a bundle would now call, unless there are none."""
         progress.start(f"{self._target.name} {task.spec.name}: timing the model's shapes")
-        serving = self._serving(task)
+        winner_set = self._serving(task)
         for group in self._groups(task):
-            own = self._task(group, serving or self._serving(task))
-            assert own.focus
-            own = replace(own, wanted=()) if own.focus.present else own
+            own = self._task(group, winner_set or self._serving(task))
+            assert own.model_shapes
+            own = replace(own, wanted=()) if own.model_shapes.present else own
             if not self._tuner.tune(own, len(self._calls), progress):
                 break
         self._tuner.tuned.unfinished -= 1
@@ -110,13 +110,15 @@ class _ModelTuning:
             alike.setdefault((*call.workload.features(task.spec).values(),), []).append(call)
         return [_Group(task, calls) for calls in alike.values()]
 
-    def _serving(self, task: Task) -> Serving | None:
-        serving = find_winners(task.spec, self._target, self._library)
-        return serving and serving.narrowed({x.workload.problem for x in self._calls[task.spec]})
+    def _serving(self, task: Task) -> WinnerSet | None:
+        winner_set = find_winners(task.spec, self._target, self._library)
+        return winner_set and winner_set.narrowed(
+            {x.workload.problem for x in self._calls[task.spec]}
+        )
 
-    def _task(self, group: _Group, serving: Serving | None) -> Task:
+    def _task(self, group: _Group, winner_set: WinnerSet | None) -> Task:
         task, spec = group.task, group.task.spec
-        present = _present(group, serving) if serving else []
+        present = _present(group, winner_set) if winner_set else []
         # Another algorithm would change the results of every other shape.
         kept = {algorithm(spec, variant) for variant in present}
         return replace(
@@ -124,25 +126,25 @@ class _ModelTuning:
             wanted=[x for x in task.wanted if not kept or algorithm(spec, x) in kept],
             workloads=[x.workload for x in group.calls],
             known=self._library.result(self._target.name, spec.name),
-            focus=Focus({x.workload.problem: x.runs for x in group.calls}, present),
+            model_shapes=ModelShapes({x.workload.problem: x.runs for x in group.calls}, present),
         )
 
     def _cycles(self, group: _Group) -> float:
         """Of one run of the model, roughly if they come from nanoseconds."""
-        serving, total = self._serving(group.task), 0.0
-        for call in group.calls if serving and serving.origin == self._target.name else ():
-            if serving and (outcome := serving.outcome_of(call.workload.problem)):
+        winner_set, total = self._serving(group.task), 0.0
+        for call in group.calls if winner_set and winner_set.origin == self._target.name else ():
+            if winner_set and (outcome := winner_set.outcome_of(call.workload.problem)):
                 per_tick = outcome.cycles_per_tick(self._target) or 1
                 total += call.runs * outcome.time * per_tick
         return total
 
 
-def _present(group: _Group, serving: Serving) -> list[Variant]:
+def _present(group: _Group, winner_set: WinnerSet) -> list[Variant]:
     """What the bundle calls, for each set of extensions; then what has won any of the calls."""
     spec, can_try = group.task.spec, group.task.can_try
     features, called, won_before = group.calls[0].workload.features(spec), [], []
     problems = {call.workload.problem for call in group.calls}
-    for required, won in serving.by_requirements(spec).items():
+    for required, won in winner_set.by_requirements(spec).items():
         if can_try(required):
             choice = decide([(x.features, y.name) for x, y in won], {x: x for x in features})
             called.append(Variant.parse(follow(choice, features)))

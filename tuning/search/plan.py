@@ -17,7 +17,7 @@ from rvvtune.tuning.problems.workloads import (
 )
 from rvvtune.tuning.records.results import KernelResult
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.search.kernel import Focus
+from rvvtune.tuning.search.kernel import ModelShapes
 
 EVERYTHING = "all"
 
@@ -32,7 +32,7 @@ class Task:
     forgotten: tuple[str, ...]
     baseline: str
     can_try: Callable[[Extensions], bool]
-    focus: Focus | None = None
+    model_shapes: ModelShapes | None = None
 
 
 def plan_tasks(

@@ -1,4 +1,4 @@
-"""Which variants to try next: a few of each family, and then steps from the best."""
+"""Which variants to try next: a few of each group, and then the neighbours of the best."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -7,8 +7,8 @@ from functools import cached_property
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, register_counter
 
-# So few are tried at once, which takes less time than several rounds of building.
-FEW = 16
+# Up to this many are built together, which is quicker than several rounds of building.
+BATCH_SIZE = 16
 _LONG_AXIS = 8
 _REAL_GAIN = 1.005
 _CLEAR_LOSS = 1.15
@@ -18,95 +18,104 @@ Scores = Mapping[Variant, float]  # in the order of trial; infinite for one that
 
 
 class Space:
-    """Numbers that are side by side in the spec are neighbours, and so are any two words."""
+    """The variants as points. A group is those that agree on the spec's `group_axes`, such as LMUL.
+
+    On a numeric axis, values that are side by side in the spec are neighbours. On a categorical
+    axis, any two values are.
+    """
 
     def __init__(self, spec: Spec, variants: Sequence[Variant]) -> None:
         self.spec, self.variants = spec, variants
         self._values = list(spec.axes.values())
-        self._family_axes = [i for i, axis in enumerate(spec.axes) if axis in spec.family_axes]
-        words = (i for i, values in enumerate(self._values) if isinstance(values[0], str))
-        self._words = [axis for axis in words if axis not in self._family_axes]
+        self._group_axes = [i for i, axis in enumerate(spec.axes) if axis in spec.group_axes]
+        categorical = (i for i, values in enumerate(self._values) if isinstance(values[0], str))
+        self._categorical = [axis for axis in categorical if axis not in self._group_axes]
         self._registers = register_counter(spec)
 
     def where(self, condition: Callable[[Variant], bool]) -> "Space":
         return Space(self.spec, [x for x in self.variants if condition(x)])
 
     def seeds(self) -> list[Variant]:
-        """In each family, the variants that take the fewest registers and the most. They have the
-        first words, and numbers from the middle. One more has the longest axis's last word."""
-        if len(self.variants) <= FEW:
+        """In each group, the variants that take the fewest registers and the most. They have the
+        first value of each categorical axis, and the middle value of each numeric one. One more
+        has the last value of the longest categorical axis."""
+        if len(self.variants) <= BATCH_SIZE:
             return list(self.variants)
-        plain = tuple(0 if i in self._words else len(x) // 2 for i, x in enumerate(self._values))
-        longest = sorted(self._words, key=lambda axis: -len(self._values[axis]))[:1]
+        plain = tuple(
+            0 if i in self._categorical else len(x) // 2 for i, x in enumerate(self._values)
+        )
+        longest = sorted(self._categorical, key=lambda axis: -len(self._values[axis]))[:1]
         other = [_with(plain, axis, len(self._values[axis]) - 1) for axis in longest]
         return self._variants_at(
             self._seed(points, like, sign)
-            for points in self._families.values()
+            for points in self._groups.values()
             for like, sign in ((plain, 1), (plain, -1), *((x, -1) for x in other))
         )
 
-    def refinements(self, scores: Scores, families: int, within: float) -> list[Variant]:
+    def refinements(self, scores: Scores, groups: int, within: float) -> list[Variant]:
         """Untried variants that may beat the best: the first kind of which there are any. So many
-        other `families` are refined too, if they are `within` that factor of the best."""
+        other `groups` are refined too, if they are `within` that factor of the best."""
         tried = {self._point(variant): score for variant, score in scores.items()}
-        for points in self._kinds_of_step(tried, families, within):
+        for points in self._kinds_of_move(tried, groups, within):
             if untried := [x for x in points if x not in tried]:
                 return self._variants_at(untried)
         return []
 
-    def best_of_each_family(self, scores: Scores) -> list[Variant]:
+    def best_of_each_group(self, scores: Scores) -> list[Variant]:
         """The best first."""
         return self._variants_at(self._bests({self._point(x): y for x, y in scores.items()}))
 
     def untried(self, scores: Scores) -> list[Variant]:
         """Those nearest to the best first."""
         rest = [x for x in self.variants if x not in scores]
-        best = [self._point(x) for x in self.best_of_each_family(scores)[:1]]
+        best = [self._point(x) for x in self.best_of_each_group(scores)[:1]]
         return sorted(rest, key=lambda x: sum(self._distance(self._point(x), y) for y in best))
 
-    def _kinds_of_step(
-        self, tried: Mapping[Point, float], families: int, within: float
+    def _kinds_of_move(
+        self, tried: Mapping[Point, float], groups: int, within: float
     ) -> Iterator[list[Point]]:
         if not (bests := self._bests(tried)):
             return
         best, *others = bests
         yield self._joined(best, tried)
-        yield self._steps(best, tried, range(len(best)))
+        yield self._neighbours(best, tried, range(len(best)))
         yield self._leaps(best)
-        # What has won in one family may be what another has lacked.
-        yield [self._nearest(_taking(x, best, self._words), self._words) for x in others]
-        inside = [axis for axis in range(len(best)) if axis not in self._family_axes]
-        for other in (x for x in others[:families] if tried[x] <= within * tried[best]):
+        # What has won in one group may be what another has lacked.
+        yield [
+            self._nearest(_taking(x, best, self._categorical), self._categorical) for x in others
+        ]
+        inside = [axis for axis in range(len(best)) if axis not in self._group_axes]
+        for other in (x for x in others[:groups] if tried[x] <= within * tried[best]):
             yield self._joined(other, tried)
-            yield self._steps(other, tried, inside)
+            yield self._neighbours(other, tried, inside)
             yield self._leaps(other)
 
     def _bests(self, tried: Mapping[Point, float]) -> list[Point]:
         """A later one must be really better, or the search would wander along an idle axis."""
         bests: dict[Point, Point] = {}
         for point, score in tried.items():
-            held = bests.get(self._family(point))
+            held = bests.get(self._group(point))
             if score * _REAL_GAIN < (math.inf if held is None else tried[held]):
-                bests[self._family(point)] = point
+                bests[self._group(point)] = point
         return sorted(bests.values(), key=tried.__getitem__)
 
-    def _steps(
+    def _neighbours(
         self, centre: Point, tried: Mapping[Point, float], axes: Iterable[int]
     ) -> list[Point]:
-        steps: list[Point] = []
+        neighbours: list[Point] = []
         for axis in axes:
-            points = self._at if axis in self._family_axes else self._families[self._family(centre)]
+            points = self._at if axis in self._group_axes else self._groups[self._group(centre)]
             places = sorted({point[axis] for point in points})
             here = places.index(centre[axis])
-            if axis in self._words:
+            if axis in self._categorical:
                 places = [x for x in places if not self._has_lost(tried, axis, x, centre[axis])]
             else:
                 places = places[max(here - 1, 0) : here + 2]
             moved = [self._nearest(_with(centre, axis, place), [axis]) for place in places]
-            if axis in self._family_axes:
+            if axis in self._group_axes:
                 moved += [self._as_full_as(centre, point) for point in moved]
-            steps += moved
-        return steps
+            neighbours += moved
+        return neighbours
 
     def _leaps(self, centre: Point) -> list[Point]:
         """Along a long axis, where the numbers that divide the problem make ripples."""
@@ -115,14 +124,14 @@ class Space:
         return [point for point in leaps if point in self._at]
 
     def _joined(self, best: Point, tried: Mapping[Point, float]) -> list[Point]:
-        """The best, with every other step that has gained from the point that it is a step from."""
+        """The best, combined with every other move that gained from the same starting point."""
         origin = next((x for x in tried if len(_differences(x, best)) == 1), best)
         joined = best
         for point in sorted(tried, key=tried.__getitem__, reverse=True):
             axes = _differences(point, origin)
             if len(axes) == 1 and tried[point] * _REAL_GAIN < tried[origin]:
                 joined = _taking(joined, point, axes)
-        return [joined] if joined in self._at and self._family(joined) == self._family(best) else []
+        return [joined] if joined in self._at and self._group(joined) == self._group(best) else []
 
     def _has_lost(self, tried: Mapping[Point, float], axis: int, word: int, rival: int) -> bool:
         """Clearly, each time that the two have met, and more than once."""
@@ -131,11 +140,11 @@ class Space:
         return len(losses) > 1 and all(losses)
 
     def _nearest(self, wanted: Point, axes: Sequence[int]) -> Point:
-        """A variant of that family, with those axes' values if it can. Of two, the fuller."""
+        """A variant of that group, with those axes' values if it can. Of two, the fuller."""
         if wanted in self._at:
             return wanted
         return min(
-            self._families.get(self._family(wanted)) or self._at,
+            self._groups.get(self._group(wanted)) or self._at,
             key=lambda x: (
                 sum(x[axis] != wanted[axis] for axis in axes),
                 self._distance(x, wanted),
@@ -149,8 +158,8 @@ class Space:
         return min(
             (
                 x
-                for x in self._families[self._family(point)]
-                if len(axes := _differences(x, point)) < 2 and not {*axes} & {*self._words}
+                for x in self._groups[self._group(point)]
+                if len(axes := _differences(x, point)) < 2 and not {*axes} & {*self._categorical}
             ),
             key=lambda x: (abs(self._registers(self._at[x]) - wanted), self._distance(x, point)),
         )
@@ -159,18 +168,18 @@ class Space:
         return min(
             points,
             key=lambda x: (
-                sum(abs(x[axis] - like[axis]) for axis in self._words),
+                sum(abs(x[axis] - like[axis]) for axis in self._categorical),
                 sign * self._registers(self._at[x]),
                 self._distance(x, like),
             ),
         )
 
     def _distance(self, a: Point, b: Point) -> int:
-        """Another word is a long way."""
-        return sum(3 if x in self._words else abs(a[x] - b[x]) for x in _differences(a, b))
+        """Two values of a categorical axis count as far apart."""
+        return sum(3 if x in self._categorical else abs(a[x] - b[x]) for x in _differences(a, b))
 
-    def _family(self, point: Point) -> Point:
-        return tuple(point[axis] for axis in self._family_axes)
+    def _group(self, point: Point) -> Point:
+        return tuple(point[axis] for axis in self._group_axes)
 
     def _point(self, variant: Variant) -> Point:
         return tuple(x.index(y) for x, (_, y) in zip(self._values, variant.values, strict=False))
@@ -183,11 +192,11 @@ class Space:
         return {self._point(variant): variant for variant in self.variants}
 
     @cached_property
-    def _families(self) -> dict[Point, list[Point]]:
-        families: dict[Point, list[Point]] = {}
+    def _groups(self) -> dict[Point, list[Point]]:
+        groups: dict[Point, list[Point]] = {}
         for point in self._at:
-            families.setdefault(self._family(point), []).append(point)
-        return families
+            groups.setdefault(self._group(point), []).append(point)
+        return groups
 
 
 def _with(point: Point, axis: int, place: int) -> Point:

@@ -19,7 +19,9 @@ from rvvtune.tuning.toolchain.subjects import Subject
 
 
 @dataclass(frozen=True)
-class Judges:
+class SearchSettings:
+    """How variants are timed, and how many are tried."""
+
     timer: Timer
     estimator: Estimator | None  # the timer itself, or the model beside a board
     thoroughness: Thoroughness = field(default_factory=Thoroughness)
@@ -35,25 +37,25 @@ class Trials:
         self,
         harness: Harness,
         candidates: Candidates,
-        judges: Judges,
+        settings: SearchSettings,
         centres: Mapping[str, Variant],
     ) -> None:
-        self._harness, self._candidates, self._judges = harness, candidates, judges
+        self._harness, self._candidates, self._settings = harness, candidates, settings
         self._spec = harness.spec
         self._promising: list[Variant] = []
         self._centres = dict(centres)  # whose cache blocks each has come from
 
     def _explore(self, space: Space, workload: Workload) -> list[Variant]:
-        judges, inside = self._judges, set(space.variants)
-        model = judges.model_beside_board
+        settings, inside = self._settings, set(space.variants)
+        model = settings.model_beside_board
         tried = explore(
             space,
-            partial(self._scores, judges.timer, workload),
-            judges.thoroughness,
+            partial(self._scores, settings.timer, workload),
+            settings.thoroughness,
             [x for x in self._promising if x in inside],
             partial(self._scores, model, workload) if model else None,
         )
-        self._promising += space.best_of_each_family(self._scores(judges.timer, workload, tried))[
+        self._promising += space.best_of_each_group(self._scores(settings.timer, workload, tried))[
             :2
         ]
         # The spec's order settles exact ties.
@@ -70,21 +72,21 @@ class Trials:
     def _screen(self, space: Space, screen: Workload) -> list[Variant]:
         """No two of the best have the same shape: the numbers that its registers depend on."""
         subjects = self._alive(self._explore(space, screen))
-        ranking = self._ranking(self._judges.timer, subjects, screen, is_rough=True)
+        ranking = self._ranking(self._settings.timer, subjects, screen, is_rough=True)
         self._candidates.note_screen(screen.name, ranking.times)
         by_shape: dict[object, str] = {}
         for name in sorted(ranking.scores, key=ranking.scores.__getitem__):
             counts = (x for x in Variant.parse(name).values if isinstance(x[1], int))
             by_shape.setdefault(named_in(self._spec.registers, counts) or name, name)
-        names = [*[*by_shape.values()][: self._spec.leaders], *ranking.favourites]
+        names = [*[*by_shape.values()][: self._spec.leaders], *ranking.best_by_model]
         return [*map(Variant.parse, dict.fromkeys(names))]
 
     def rank(self, variants: Iterable[Variant], workload: Workload) -> Ranking:
         subjects = self._alive(variants)
-        ranking = self._ranking(self._judges.timer, subjects, workload)
+        ranking = self._ranking(self._settings.timer, subjects, workload)
         subjects = self._candidates.require_some(subjects)
         self._candidates.note_times(workload.name, ranking.times)
-        if model := self._judges.model_beside_board:
+        if model := self._settings.model_beside_board:
             cycles = model.cycles(self._harness, subjects, workload)
             self._candidates.note_estimates(workload.name, cycles)
         return ranking
@@ -108,13 +110,13 @@ class Trials:
 
     def best(self, ranking: Ranking, workload: Workload) -> str:
         names = ranking.finalists(self._candidates.spilling)
-        if not (other := self._judges.other_compiler):
+        if not (other := self._settings.other_compiler):
             return names[0]
         # Cache blocks are data, and a compiler makes the same of any.
         tiles = {self._centres.get(x, Variant.parse(x)): x for x in reversed(names)}
         names = [name for name in names if name in tiles.values()]
         finalists = [self._candidates[name] for name in names]
-        return other.first_that_holds(finalists, [ranking.times[x] for x in names], workload).name
+        return other.first_not_slowed(finalists, [ranking.times[x] for x in names], workload).name
 
     def _scores(self, timer: Timer, workload: Workload, variants: Sequence[Variant]) -> Scores:
         subjects = self._candidates.build(variants)
@@ -126,7 +128,7 @@ class Trials:
     ) -> Ranking:
         ranking = timer.rank(self._harness, subjects, workload, is_rough)
         # What a model cannot price may yet run well on the board.
-        if timer is self._judges.timer:
+        if timer is self._settings.timer:
             self._candidates.rejected |= ranking.failures
         return ranking
 

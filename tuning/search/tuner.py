@@ -20,9 +20,9 @@ from rvvtune.tuning.run.parallel import CORES, in_parallel
 from rvvtune.tuning.search.baseline import build_baseline
 from rvvtune.tuning.search.candidates import NoWinnerError
 from rvvtune.tuning.search.exploring import Thoroughness
-from rvvtune.tuning.search.extending import KernelTuning
+from rvvtune.tuning.search.incremental import KernelTuning
 from rvvtune.tuning.search.plan import Task, plan_tasks
-from rvvtune.tuning.search.trials import Judges
+from rvvtune.tuning.search.trials import SearchSettings
 from rvvtune.tuning.timing.measure import Measurer
 
 
@@ -103,13 +103,15 @@ class TargetTuner:
         # apart. The rest is for checking them.
         spare = backends.budget.share(3 * parts) if config.budget else None
         if isinstance(timer, Measurer):
-            timer.patience = backends.budget.share(2 * parts)
+            timer.timeouts = backends.budget.share(2 * parts)
         checker = backends.checker(task.spec, target, progress.tick)
         other = backends.other_compiler(checker, timer)
-        judges = Judges(timer, self._estimator, Thoroughness(config.try_all, spare), other)
+        settings = SearchSettings(
+            timer, self._estimator, Thoroughness(config.try_all, spare), other
+        )
         baseline = build_baseline(backends, checker) if config.baseline else None
         try:
-            tuning = KernelTuning(task, target, checker, judges, baseline, project.warn)
+            tuning = KernelTuning(task, target, checker, settings, baseline, project.warn)
             found = tuning.run() or task.known
             assert found
             self._kernels[name] = project.library.add(target, name, found)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 
 @dataclass(frozen=True)
-class Step:
+class InstructionCost:
     """One instruction of the program."""
 
     address: int
@@ -26,7 +26,7 @@ class Cost:
     l2_bytes: float = 0
     dram_bytes: float = 0
     busy: Mapping[str, float] = field(default_factory=dict)  # cycles, by unit or level of memory
-    profile: Sequence[Step] = ()
+    profile: Sequence[InstructionCost] = ()
 
     @property
     def least_in_core(self) -> float:

@@ -13,7 +13,7 @@ from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.records.cores import KEYS, LMULS, WIDTHS, CoreFile, Reading, Value
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.run.processes import output_within
-from rvvtune.tuning.timing.costs import Cost, Step
+from rvvtune.tuning.timing.costs import Cost, InstructionCost
 from rvvtune.tuning.toolchain.native import NativeProgram
 from rvvtune.tuning.toolchain.units import HARNESS
 
@@ -63,8 +63,8 @@ class CycleModel:
                 return f"no price: {self.name} has none for {answer['unpriced']}, of {instruction}"
             return f"no price: the cycle model does not know {instruction}"
         # A jump into the middle of a block makes a second copy of the rest.
-        steps: dict[int, Step] = {}
-        for step in (Step(*row) for row in answer.pop("profile", ())):
+        steps: dict[int, InstructionCost] = {}
+        for step in (InstructionCost(*row) for row in answer.pop("profile", ())):
             other = steps.get(step.address, replace(step, runs=0, cycles=0))
             steps[step.address] = replace(
                 step, runs=step.runs + other.runs, cycles=step.cycles + other.cycles

@@ -9,7 +9,7 @@ from typing import Literal
 from rvvtune.tuning.problems.workloads import Workload
 from rvvtune.tuning.records.results import WIDE_RANGE, Estimate
 from rvvtune.tuning.timing.costs import Cost, Pricer
-from rvvtune.tuning.timing.ranking import PAYS, Ranking
+from rvvtune.tuning.timing.ranking import MIN_GAIN_TO_ADD, Ranking
 from rvvtune.tuning.timing.traces import Tracer
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
@@ -19,19 +19,19 @@ _REAL_DIFFERENCE = 1.25
 
 
 @dataclass(frozen=True)
-class Modelled:
+class ModelledCore:
     """One target's core."""
 
     target: str
     tracer: Tracer
     model: Pricer
-    doubt: Pricer | None = None  # with the other answer to each open question
+    alternative: Pricer | None = None  # with the other plausible value of each uncertain figure
     extremes: Sequence[Pricer] = ()  # with the fastest and the slowest memory seen on such boards
 
 
 @dataclass(frozen=True)
 class Estimator:
-    cores: Sequence[Modelled]
+    cores: Sequence[ModelledCore]
     method: str
     evidence: Literal["estimated"] = "estimated"
     clock: Literal["cycles"] = "cycles"
@@ -44,28 +44,30 @@ class Estimator:
         workload: Workload,
         is_rough: bool = False,
     ) -> Ranking:
-        """The best variant is the one whose worst loss is least, over cores or over doubts."""
+        """The best variant is the one whose worst loss is least, over cores or alternatives."""
         is_choice = len(self.cores) == 1 and any(subject.variant for subject in subjects)
-        views, failures = self._views(harness, subjects, workload, with_doubts=is_choice)
+        views, failures = self._views(harness, subjects, workload, with_alternatives=is_choice)
         names = [x.name for x in subjects if x.name not in failures]
         if not names:
             return Ranking({}, failures=failures)
         times = {x: _mean([view[x] for view in views[: len(self.cores)]]) for x in names}
         bests = [min(view[x] for x in names) for view in views]
         scale = _mean(bests[: len(self.cores)])
-        merits = {
+        worst_case_times = {
             x: scale * max(view[x] / best for view, best in zip(views, bests, strict=True))
             for x in names
         }
-        close = PAYS * min(merits.values())
-        near = [x for x in subjects if x.variant and merits.get(x.name, math.inf) <= close]
-        near.sort(key=lambda x: merits[x.name])
+        close = MIN_GAIN_TO_ADD * min(worst_case_times.values())
+        near = [
+            x for x in subjects if x.variant and worst_case_times.get(x.name, math.inf) <= close
+        ]
+        near.sort(key=lambda x: worst_case_times[x.name])
         return Ranking(
             times,
             failures=failures,
-            merits=merits,
-            opinions={} if is_rough else self._opinions(harness, near, workload),
-            favourites=tuple(min(names, key=view.__getitem__) for view in views),
+            worst_case_times=worst_case_times,
+            in_core_times={} if is_rough else self._in_core_times(harness, near, workload),
+            best_by_model=tuple(min(names, key=view.__getitem__) for view in views),
         )
 
     def cycles(
@@ -101,13 +103,16 @@ class Estimator:
         harness: Harness,
         subjects: Sequence[Subject],
         workload: Workload,
-        with_doubts: bool = False,
+        with_alternatives: bool = False,
     ) -> tuple[list[dict[str, float]], dict[str, str]]:
         """The cycles by each pricer, and why some variants have none."""
         views = []
         failures: dict[str, str] = {}
         for core in self.cores:
-            pricers = [core.model, *([core.doubt] if core.doubt and with_doubts else [])]
+            pricers = [
+                core.model,
+                *([core.alternative] if core.alternative and with_alternatives else []),
+            ]
             costs = core.tracer.costs(harness, subjects, workload, pricers)
             for index in range(len(pricers)):
                 own = {subject.name: each[index] for subject, each in costs.items()}
@@ -115,7 +120,7 @@ class Estimator:
                 failures |= {k: v for k, v in own.items() if isinstance(v, str)}
         return views, failures
 
-    def _opinions(
+    def _in_core_times(
         self, harness: Harness, subjects: Sequence[Subject], workload: Workload
     ) -> Mapping[str, float]:
         """Of near ties, by the core's own work, on which cache blocks have no bearing."""

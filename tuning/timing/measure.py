@@ -55,7 +55,7 @@ class Measurer:
     runner: str  # the way there, without the host's name
     store: Store
     warn: Callable[[str], None]
-    patience: Budget = field(default_factory=Budget)  # for telling close variants apart
+    timeouts: Budget = field(default_factory=Budget)  # for telling close variants apart
     clock: Clock = "ns"
     _clock_is_known: bool = False
 
@@ -119,7 +119,7 @@ class Measurer:
                 if x not in failures
             }
 
-        times, tied = race(list(by_name), sample, lambda: not is_rough and self.patience.left > 0)
+        times, tied = race(list(by_name), sample, lambda: not is_rough and self.timeouts.left > 0)
         taken = [each for samples in kept.values() for each in samples]
         for warning in disturbances(taken):
             self.warn(f"{self.board.host.name}: {warning}")

@@ -10,12 +10,13 @@ from rvvtune.tuning.records.results import BoardSeen, Clock, Evidence
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
-FINALIST = 1.03
+# Variants within this factor of the best are finalists.
+NEAR_TIE = 1.03
 # A further variant earns its place in the bundle by beating those already there by this much.
-PAYS = 1.04
-# A winner gives way only to one that is faster by this much. That is more than FINALIST and PAYS
+MIN_GAIN_TO_ADD = 1.04
+# A winner gives way only to one that is faster by this much. That is more than the two above
 # together can give away, so no choice is undone by a run that would have broken a tie otherwise.
-CLEARLY = 1.08
+MIN_GAIN_TO_REPLACE = 1.08
 
 
 @dataclass(frozen=True)
@@ -23,29 +24,32 @@ class Ranking:
     times: Mapping[str, float]  # by subject name
     tied: tuple[str, ...] = ()  # the fastest and those that noise cannot tell from it
     failures: Mapping[str, str] = field(default_factory=dict)
-    # From a model with several views of the matter: each time as the least kind of them has it,
-    merits: Mapping[str, float] = field(default_factory=dict)
-    favourites: tuple[str, ...] = ()  # and the fastest in each.
-    opinions: Mapping[str, float] = field(default_factory=dict)  # finalists' times if cached
+    # Where several cycle models rank them: each time by the model on which it does worst,
+    worst_case_times: Mapping[str, float] = field(default_factory=dict)
+    best_by_model: tuple[str, ...] = ()  # and the fastest by each model.
+    in_core_times: Mapping[str, float] = field(
+        default_factory=dict
+    )  # of finalists, if all were cached
     ghz: float = 0  # the clock of the board meanwhile
 
     @property
     def scores(self) -> Mapping[str, float]:
         """What to choose by."""
-        return self.merits or self.times
+        return self.worst_case_times or self.times
 
-    def holds(self, name: str, margin: float) -> bool:
+    def is_within(self, name: str, margin: float) -> bool:
         """Whether none is faster by more than noise and that factor."""
         best = min(self.scores.values())
         return name in self.tied or self.scores.get(name, math.inf) < margin * best
 
     def finalists(self, spilling: Collection[str] = ()) -> list[str]:
         """The best and those near it: by the core's own work, and then those that do not spill."""
-        scores, opinions = self.scores, self.opinions
+        scores, in_core_times = self.scores, self.in_core_times
         best = min(self.tied or scores, key=scores.__getitem__)
-        near = (name for name, score in scores.items() if score <= FINALIST * scores[best])
+        near = (name for name, score in scores.items() if score <= NEAR_TIE * scores[best])
         return sorted(
-            near, key=lambda x: (opinions.get(x, math.inf), x in spilling, x != best, scores[x])
+            near,
+            key=lambda x: (in_core_times.get(x, math.inf), x in spilling, x != best, scores[x]),
         )
 
 

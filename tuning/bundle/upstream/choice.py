@@ -11,7 +11,7 @@ from rvvtune.generator.variants import Variant, conform, most_like, requirements
 from rvvtune.tuning.bundle.upstream.operators import OPERATORS, Microkernel
 from rvvtune.tuning.records.results import Outcome
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.records.winners import Serving
+from rvvtune.tuning.records.winners import WinnerSet
 
 # The panels, in registers, for which XNNPACK has fast packers.
 _WIDTHS = (1, 2, 4, 8)
@@ -21,7 +21,7 @@ _ONE_ROW = {"rows": 1}
 
 
 def microkernels(
-    spec: Spec, target: Target, serving: Serving, wanted: str, tag: str
+    spec: Spec, target: Target, serving: WinnerSet, wanted: str, tag: str
 ) -> Iterator[Microkernel]:
     chooser, changes = _Chooser(spec, target, serving), _asked_axes(spec, wanted)
     by_rows = {x.features.get("m") == 1: x for x in reversed(serving.outcomes)}
@@ -36,7 +36,7 @@ def microkernels(
             yield Microkernel(operator, spec, variant, outcome.name, tag)
 
 
-def time_of(spec: Spec, serving: Serving, variant: Variant, workload: str) -> float | None:
+def time_of(spec: Spec, serving: WinnerSet, variant: Variant, workload: str) -> float | None:
     outcome = serving.outcome_of(workload)
     if outcome and serving.variants[outcome.winner] == variant:
         return outcome.time
@@ -67,7 +67,7 @@ def _width(variant: Variant) -> int:
 class _Chooser:
     spec: Spec
     target: Target
-    serving: Serving
+    serving: WinnerSet
 
     def best_pair(
         self, tall: Outcome, one_row: Outcome, axes: Mapping[str, Value]

@@ -15,7 +15,7 @@ from rvvtune.tuning.bundle.upstream.operators import Microkernel
 from rvvtune.tuning.bundle.vendoring import with_banners
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.records.winners import Serving
+from rvvtune.tuning.records.winners import WinnerSet
 
 TAG = "tuned"
 NOTES = "PULL_REQUEST.md"
@@ -46,7 +46,7 @@ def sources_of(
     renderer: Renderer,
     spec: Spec,
     target: Target,
-    serving: Serving,
+    serving: WinnerSet,
     wanted: str = "",
     tag: str = TAG,
 ) -> list[Source]:

@@ -1,6 +1,6 @@
 """What a branch costs when it is taken, and when it was not foreseen."""
 
-from rvvtune.tuning.timing.calibration.findings import DISTINCT, Findings
+from rvvtune.tuning.timing.calibration.findings import MIN_DISTINCT_RATIO, Findings
 from rvvtune.tuning.timing.calibration.loops import LONG, Loop
 from rvvtune.tuning.timing.calibration.timer import FINE, Timer
 
@@ -23,7 +23,10 @@ LOOPS = (_TAKEN, _RANDOM, _REGULAR)
 def find_taken_branch(timer: Timer, found: Findings) -> None:
     cycles = timer.instructions([_TAKEN], FINE)[_TAKEN]
     issuing = 2 / found.number("pipeline.issue_width")
-    if cycles > DISTINCT * found.number("scalar.branch") or cycles < DISTINCT * issuing:
+    if (
+        cycles > MIN_DISTINCT_RATIO * found.number("scalar.branch")
+        or cycles < MIN_DISTINCT_RATIO * issuing
+    ):
         found.note("pipeline.taken_branch", cycles - issuing, "fitted")
     else:  # The branch unit is slow enough to hide it.
         found.note("pipeline.taken_branch", 0, "guessed")

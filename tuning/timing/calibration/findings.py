@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from rvvtune.tuning.records.cores import LMULS, Basis, Figure, Value
 
 # Two times that are nearer than this may be one.
-DISTINCT = 1.03
+MIN_DISTINCT_RATIO = 1.03
 _LEAST_PRICE, _MOST_CYCLES = 0.01, 1e6
 
 
@@ -26,7 +26,7 @@ class Findings:
             value = bounded(value)
         self.figures[key] = Figure(value, basis)
 
-    def doubt(self, key: str) -> None:
+    def mark_guessed(self, key: str) -> None:
         """What was found has turned out to be only a bound."""
         self.figures[key] = Figure(self.figures[key].value, "guessed")
 

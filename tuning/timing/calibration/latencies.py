@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from rvvtune.tuning.records.cores import LMULS
-from rvvtune.tuning.timing.calibration.findings import DISTINCT, Findings
+from rvvtune.tuning.timing.calibration.findings import MIN_DISTINCT_RATIO, Findings
 from rvvtune.tuning.timing.calibration.loops import Loop
 from rvvtune.tuning.timing.calibration.runs import Layout
 from rvvtune.tuning.timing.calibration.timer import FINE, Timer
@@ -42,7 +42,7 @@ def find_vector_latencies(timer: Timer, found: Findings) -> None:
     for name, links in (("add", add), ("float", fma)):
         # A chain is no faster than its unit, so a latency below the price shows as the price.
         prices = (found.number(f"vector.{name}", lmul) for lmul in LMULS)
-        shown = [x > DISTINCT * price for x, price in zip(links, prices, strict=True)]
+        shown = [x > MIN_DISTINCT_RATIO * price for x, price in zip(links, prices, strict=True)]
         found.note(f"vector_latency.{name}", tuple(links), "measured" if all(shown) else "guessed")
     delay = _DELAY * found.number("scalar_latency.integer")
     to_scalar = _less(trip, [x + delay for x in add])
@@ -55,8 +55,11 @@ def find_latencies_below_prices(timer: Timer, found: Findings) -> None:
     if not found.number("pipeline.loads_overlap"):
         # Then nothing can start early, and a load's latency may be hidden too.
         key = "vector_latency.load"
-        if any(found.number(key, x) <= DISTINCT * found.number("vector.load", x) for x in LMULS):
-            found.doubt(key)
+        if any(
+            found.number(key, x) <= MIN_DISTINCT_RATIO * found.number("vector.load", x)
+            for x in LMULS
+        ):
+            found.mark_guessed(key)
         return
     if not found.number("pipeline.vectors_in_order"):
         return  # The load would not wait for the store.
@@ -70,7 +73,7 @@ def find_latencies_below_prices(timer: Timer, found: Findings) -> None:
         row: list[float] = []
         for lmul, plain, computed in zip(LMULS, _STORED, loops, strict=True):
             latency = found.number(key, lmul)
-            if latency <= DISTINCT * found.number(f"vector.{name}", lmul):
+            if latency <= MIN_DISTINCT_RATIO * found.number(f"vector.{name}", lmul):
                 seen = cycles[computed] - cycles[plain] - detour * (name == "float")
                 latency = min(latency, max(seen, min(row, default=1)))
             row.append(latency)

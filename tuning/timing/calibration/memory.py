@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import chain
 
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.timing.calibration.findings import DISTINCT, Findings, first_where
+from rvvtune.tuning.timing.calibration.findings import MIN_DISTINCT_RATIO, Findings, first_where
 from rvvtune.tuning.timing.calibration.runs import Layout, Run
 from rvvtune.tuning.timing.calibration.timer import COARSE, FINE, Timer
 
@@ -41,7 +41,7 @@ def find_memory_figures(timer: Timer, found: Findings, target: Target) -> None:
         _find_ways(timer, found, l1)
     if not found.number("memory.streams"):  # Then each read has waited out the latency.
         for name in ("lines_ahead", "l2_read", "l2_copy", "dram_read", "dram_copy"):
-            found.doubt(f"memory.{name}")
+            found.mark_guessed(f"memory.{name}")
 
 
 def _sweep(name: str, size: int, knob: int = 1, layout: Layout = Layout.ZEROS) -> Run:
@@ -68,7 +68,7 @@ def _find_line_costs(timer: Timer, found: Findings, sizes: dict[str, int]) -> fl
     for (level, move), (half, whole) in pairs.items():
         cost = (cycles[whole] - cycles[half]) * _LINE_BYTES / half.count
         # Where the instructions take as long from L1, the level may be faster still.
-        is_seen = cost > DISTINCT * from_l1[move]
+        is_seen = cost > MIN_DISTINCT_RATIO * from_l1[move]
         cost = max(cost, from_l1[move]) * (2 if move == "copy" else 1)
         found.note(f"memory.{level}_{move}", cost, "measured" if is_seen else "guessed")
     return from_l1["read"]
@@ -85,7 +85,7 @@ def _find_latencies(timer: Timer, found: Findings, sizes: dict[str, int]) -> Non
         latency = max(alone - beyond_arrival, 0)
         found.note(f"memory.{level}_latency", latency, "measured")
         limit = max(found.number(f"memory.{level}_read"), alone / _CHASES)
-        counts.append((together > DISTINCT**2 * limit, max(latency / together, 1)))
+        counts.append((together > MIN_DISTINCT_RATIO**2 * limit, max(latency / together, 1)))
     # If bandwidth is the limit at each level, all that shows is that there are at least so many.
     is_seen, count = max(counts)
     found.note("memory.misses_at_once", min(count, _CHASES), "fitted" if is_seen else "guessed")

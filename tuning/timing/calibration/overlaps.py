@@ -1,7 +1,7 @@
 """Which vector instructions can run beside which."""
 
 from rvvtune.tuning.records.cores import Figure
-from rvvtune.tuning.timing.calibration.findings import DISTINCT, Findings
+from rvvtune.tuning.timing.calibration.findings import MIN_DISTINCT_RATIO, Findings
 from rvvtune.tuning.timing.calibration.loops import Loop
 from rvvtune.tuning.timing.calibration.runs import Layout
 from rvvtune.tuning.timing.calibration.timer import FINE, Timer
@@ -61,7 +61,7 @@ def _find_turnaround(pair: float, found: Findings) -> None:
     """`pair` is the time of a load and a store."""
     load, store = (found.number(f"vector.{x}", _LMUL) for x in ("load", "store"))
     overlap = found.number("pipeline.stores_overlap_loads")
-    if overlap and pair < DISTINCT * load:
+    if overlap and pair < MIN_DISTINCT_RATIO * load:
         found.note("pipeline.turnaround", 0, "guessed")
     else:
         rest = pair - store - (0 if overlap else load)

@@ -2,7 +2,7 @@
 
 from itertools import cycle, islice
 
-from rvvtune.tuning.timing.calibration.findings import DISTINCT, Findings
+from rvvtune.tuning.timing.calibration.findings import MIN_DISTINCT_RATIO, Findings
 from rvvtune.tuning.timing.calibration.loops import Loop
 from rvvtune.tuning.timing.calibration.timer import ADD_CHAIN, Timer
 
@@ -59,7 +59,7 @@ def find_scalar_figures(timer: Timer, found: Findings) -> None:
             found.note(f"scalar.{name}", 1 / width, "guessed")
     for name, loop in _LATENCIES.items():
         # A chain is no faster than its unit, so a latency below the price shows as the price.
-        is_seen = cycles[loop] > DISTINCT * cycles[_PRICES[name]]
+        is_seen = cycles[loop] > MIN_DISTINCT_RATIO * cycles[_PRICES[name]]
         found.note(f"scalar_latency.{name}", cycles[loop], "measured" if is_seen else "guessed")
     if not timer.stopwatch.counts_cycles:
         found.note("scalar_latency.integer", 1, "guessed")  # It is what tells the clock speed.

@@ -6,7 +6,7 @@ from itertools import cycle, islice
 
 from rvvtune.tuning.records.cores import LMULS, WIDTHS
 from rvvtune.tuning.records.targets import Target
-from rvvtune.tuning.timing.calibration.findings import DISTINCT, Findings
+from rvvtune.tuning.timing.calibration.findings import MIN_DISTINCT_RATIO, Findings
 from rvvtune.tuning.timing.calibration.loops import Loop
 from rvvtune.tuning.timing.calibration.runs import Layout
 from rvvtune.tuning.timing.calibration.timer import Timer
@@ -120,7 +120,10 @@ def find_vector_prices(timer: Timer, found: Findings, target: Target) -> None:
     first += [loop for pairs in trials.values() for loop, _ in pairs]
     cycles = timer.instructions([*first, *_BY_ELEMENT.values()])
     for key, pairs in trials.items():
-        if all(1 / DISTINCT < cycles[x] / cycles[usual] < DISTINCT for x, usual in pairs):
+        if all(
+            1 / MIN_DISTINCT_RATIO < cycles[x] / cycles[usual] < MIN_DISTINCT_RATIO
+            for x, usual in pairs
+        ):
             del rows[key]
     cycles |= timer.instructions(
         x for row in rows.values() for x in row.values() if x not in cycles

@@ -14,7 +14,7 @@ from rvvtune.tuning.run.tools import MCA, find_tool
 from rvvtune.tuning.timing.calibration.inference import build_benchmarks, inference_key
 from rvvtune.tuning.timing.calibration.on_mca import calibrate_on_mca
 from rvvtune.tuning.timing.cycle_model import CycleModel, model_program
-from rvvtune.tuning.timing.estimate import Estimator, Modelled
+from rvvtune.tuning.timing.estimate import Estimator, ModelledCore
 from rvvtune.tuning.timing.mca import Mca, require_cpu
 from rvvtune.tuning.timing.traces import Tracer
 from rvvtune.tuning.toolchain.machines import Machines
@@ -22,7 +22,7 @@ from rvvtune.tuning.toolchain.machines import Machines
 _EXTREMES: tuple[Reading, ...] = ("fast", "slow")
 
 
-class Models:
+class CoreModels:
     def __init__(self, project: Project, machines: Machines) -> None:
         self._project, self._machines = project, machines
         self.program = model_program(Path(machines.config.work_dir) / "objects", machines.budget)
@@ -55,11 +55,11 @@ class Models:
         require_cpu(tool, target.model, [*core_files()])
         return self._calibrated(target, Mca(tool, target.model, self.program))
 
-    def modelled(self, target: Target, core: CoreFile) -> Modelled:
+    def modelled(self, target: Target, core: CoreFile) -> ModelledCore:
         def model(reading: Reading | None = None) -> CycleModel:
             return CycleModel.of(self.program, core, target, reading)
 
-        return Modelled(
+        return ModelledCore(
             target.name,
             self.tracer(target),
             model(),

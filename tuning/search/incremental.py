@@ -13,10 +13,10 @@ from rvvtune.tuning.records.merging import merge_kernel
 from rvvtune.tuning.records.results import KernelResult, Outcome
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import compatibility, own_winners, present_winners
-from rvvtune.tuning.search.kernel import Earlier, KernelSearch, Question
+from rvvtune.tuning.search.kernel import Incumbent, KernelSearch, SearchRequest
 from rvvtune.tuning.search.plan import Task
-from rvvtune.tuning.search.trials import Judges
-from rvvtune.tuning.timing.ranking import CLEARLY
+from rvvtune.tuning.search.trials import SearchSettings
+from rvvtune.tuning.timing.ranking import MIN_GAIN_TO_REPLACE
 from rvvtune.tuning.toolchain.subjects import Subject
 
 
@@ -25,7 +25,7 @@ class KernelTuning:
     task: Task
     target: Target
     checker: Checker
-    judges: Judges
+    settings: SearchSettings
     baseline: Subject | None
     warn: Callable[[str], None]
 
@@ -45,7 +45,7 @@ class KernelTuning:
             return None
         found = self._extended(known, given)
         # The next run times new winners on every workload. This leaves it nothing to add.
-        is_repeatable = self.judges.timer.evidence == "estimated" and not self.task.focus
+        is_repeatable = self.settings.timer.evidence == "estimated" and not self.task.model_shapes
         seen = [_winners(known)]
         while is_repeatable and _winners(found) not in seen:
             seen.append(_winners(found))
@@ -72,7 +72,7 @@ class KernelTuning:
         """Empty if this run may time the workload again."""
         if outcome is None:
             return ""
-        if outcome.timing.is_measured and self.judges.timer.evidence != "measured":
+        if outcome.timing.is_measured and self.settings.timer.evidence != "measured":
             place = f"{self.spec.name} was measured on {self.target.name}"
             return f"{place}; that stays, and only a board times those workloads again"
         variants = (conform(self.spec, Variant.parse(name)) for name in outcome.winners)
@@ -90,7 +90,10 @@ class KernelTuning:
 
     def _is_as_good(self, outcome: Outcome) -> bool:
         """Whether it came from this run's kind of evidence."""
-        return self.judges.timer.evidence in (outcome.timing.evidence, outcome.timing.carried_from)
+        return self.settings.timer.evidence in (
+            outcome.timing.evidence,
+            outcome.timing.carried_from,
+        )
 
     def _checked_again(self, known: KernelResult, kept: Sequence[Outcome]) -> KernelResult:
         """Winners that stay without being timed must pass as their C now stands."""
@@ -119,15 +122,19 @@ class KernelTuning:
                 earlier[x].name for x in (outcome.winners if outcome else ()) if x in earlier
             )
 
-        def standing(outcome: Outcome | None) -> Earlier:
+        def incumbent(outcome: Outcome | None) -> Incumbent:
             if outcome is None or not self._is_as_good(outcome):
-                return Earlier(winners_of(outcome))
+                return Incumbent(winners_of(outcome))
             # A model's shapes are first timed with what was chosen for others, which won nothing.
-            has_won = outcome.before != outcome.time or not task.focus
-            return Earlier(winners_of(outcome), CLEARLY if has_won else 1)
+            has_won = outcome.before != outcome.time or not task.model_shapes
+            return Incumbent(winners_of(outcome), MIN_GAIN_TO_REPLACE if has_won else 1)
 
         variants, centres = task.wanted, self._centres(known, earlier.values())
-        present = task.focus.present if task.focus else [*earlier.values(), *centres.values()]
+        present = (
+            task.model_shapes.present
+            if task.model_shapes
+            else [*earlier.values(), *centres.values()]
+        )
         always = [*dict.fromkeys(present)]
         if settled := self._settled(known, kept):
             fitting = [
@@ -135,16 +142,16 @@ class KernelTuning:
                 for each in (variants, always)
             ]
             variants, always = fitting if any(fitting) else (variants, always)
-        question = Question(
+        request = SearchRequest(
             variants,
             workloads,
-            [standing(_outcome_of(workload, known)) for workload in workloads],
+            [incumbent(_outcome_of(workload, known)) for workload in workloads],
             [name for outcome in kept for name in winners_of(outcome)],
             always,
-            task.focus,
+            task.model_shapes,
             centres,
         )
-        found = KernelSearch(self.checker, self.judges, question).run(self.baseline)
+        found = KernelSearch(self.checker, self.settings, request).run(self.baseline)
         return replace(found, pruned=task.pruned, baseline=task.baseline, forgotten=task.forgotten)
 
     def _earlier_winners(self, known: KernelResult) -> dict[str, Variant]:
@@ -154,20 +161,20 @@ class KernelTuning:
 
     def _centres(self, known: KernelResult | None, won: Iterable[Variant]) -> dict[str, Variant]:
         """Estimates start from the same cache blocks whatever has won before."""
-        if self.judges.timer.evidence != "estimated" or (known and known.has_measurements):
+        if self.settings.timer.evidence != "estimated" or (known and known.has_measurements):
             return {}
         return {x.name: with_blocks(self.spec, x, self.target.machine) for x in won}
 
     def _settled(self, known: KernelResult | None, kept: Sequence[Outcome]) -> set[object]:
         """What a kept workload has settled, on evidence no weaker than this run's."""
-        serving = own_winners(self.spec, self.target.name, known)
-        if serving is None or serving.outcomes[0] not in kept:
+        winner_set = own_winners(self.spec, self.target.name, known)
+        if winner_set is None or winner_set.outcomes[0] not in kept:
             return set()
-        lead = serving.outcomes[0]
-        outranked = self.judges.timer.evidence != "estimated" and not lead.timing.is_measured
+        lead = winner_set.outcomes[0]
+        outranked = self.settings.timer.evidence != "estimated" and not lead.timing.is_measured
         if self._may_time(lead) and (outranked or not self.spec.choose_by):
             return set()
-        return {compatibility(self.spec, serving.variants[name]) for name in lead.winners}
+        return {compatibility(self.spec, winner_set.variants[name]) for name in lead.winners}
 
     def _misfits(
         self, known: KernelResult, kept: Sequence[Outcome], found: KernelResult
