@@ -75,7 +75,7 @@ def test_the_tutorial_works_as_printed(tmp_path):
         elif text.startswith("target: "):
             assert printed == text
             targets.append(text.split()[1])
-        else:  # A table, whose figures and winners may move, and from which the page leaves columns out.
+        else:  # An excerpt of a table, whose figures and winners may change.
             assert {*WORD.findall(text)} <= {*WORD.findall(printed)}
     assert targets == ["spacemit-k1", "generic", "portable"]
 

@@ -28,7 +28,7 @@ _PATIENCE_SECONDS = 70
 @name_option
 @options.config
 def calibrate_command(name: str | None, **given: Any) -> None:
-    """Measure what a board's cores take for each instruction, so that `tune` can do without it."""
+    """Measure a board's instruction and memory costs, so that `tune` can estimate without it."""
     with Machines(options.open_project(given).config) as machines:
         found = machines.cores
         named = dict(zip(found, named_targets(found, name), strict=True))

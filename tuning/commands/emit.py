@@ -23,21 +23,27 @@ from rvvtune.tuning.console import say
     "--prefer",
     metavar="NAME",
     multiple=True,
-    help="The target for unknown cores of its VLEN. Repeatable.",
+    help="Use this target's winners on unknown cores with the same VLEN. Repeatable.",
 )
-@click.option("--prefix", metavar="NAME", help="Instead of rvvk, in every name.")
-@click.option("--single-file/--folder", default=None, help="One .c and one .h, or a file a kernel.")
-@click.option("--postops", metavar="LIST", help="The only post-ops allowed, such as clip,add.")
+@click.option("--prefix", metavar="NAME", help="The prefix of every C name and file name [rvvk].")
+@click.option(
+    "--single-file/--folder", default=None, help="Write one .c and one .h, or separate files."
+)
+@click.option("--postops", metavar="LIST", help="Include only these post-ops, such as clip,add.")
 @click.option(
     "--format",
     type=options.choice("rvvk", "xnnpack"),
-    help="A bundle, or a pull request for XNNPACK [rvvk].",
+    help="Write a bundle, or micro-kernels for XNNPACK [rvvk].",
 )
-@click.option("--variant", metavar="AXIS=VALUE,...", help="For xnnpack: this, not the winners.")
+@click.option(
+    "--variant",
+    metavar="AXIS=VALUE,...",
+    help="With --format xnnpack, emit the winner with these axes changed.",
+)
 @click.option(
     "--require",
     type=options.choice("vector", "measured"),
-    help="Fail on a kernel without a winner; or on any estimate too.",
+    help="Fail if a kernel has no vector code; with `measured`, also if it has an estimate.",
 )
 @click.option("--check", is_flag=True, help="Write nothing; fail if the bundle is out of date.")
 def emit_command(check: bool, postops: str | None, **given: Any) -> None:

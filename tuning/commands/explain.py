@@ -28,29 +28,49 @@ from rvvtune.tuning.toolchain.disassembly import Disassembly
 @click.option("--kernel", multiple=True, metavar="NAME", help="The kernel, such as f32_exp.")
 @click.option("--target", multiple=True, metavar="NAME|FILE", help="A kind of core [spacemit-k1].")
 @click.option(
-    "--workload", multiple=True, metavar="TEXT", help="Sizes or a descriptor [the first]."
+    "--workload",
+    multiple=True,
+    metavar="TEXT",
+    help="Sizes or a benchdnn descriptor [the kernel's first workload].",
 )
 @click.option("--shape", multiple=True, metavar="MxK:KxN", help="A matrix product.")
 @click.option(
-    "--variant", metavar="AXIS=VALUE,...", default="", help="Its other axes are the winner's."
+    "--variant",
+    metavar="AXIS=VALUE,...",
+    default="",
+    help="Explain the winner with these axes changed.",
 )
 @click.option(
-    "--results", multiple=True, metavar="DIR", help="Results [tuning/results]. Repeatable."
+    "--results",
+    multiple=True,
+    metavar="DIR",
+    help="A folder of results [tuning/results]. Repeatable.",
 )
-@click.option("--templates", multiple=True, metavar="DIR", help="Your own kernels. Repeatable.")
+@click.option(
+    "--templates", multiple=True, metavar="DIR", help="A folder of your own kernels. Repeatable."
+)
 @options.config
 @options.out
 @click.option("--cc", metavar="CC", help="The C compiler [the newest clang].")
-@click.option("--cflags", metavar="FLAGS", help="Its flags [-O2].")
+@click.option("--cflags", metavar="FLAGS", help="The compiler flags [-O2].")
 @click.option("--ninja", metavar="PATH", help="Ninja, if it is not on PATH.")
 @click.option("--qemu", metavar="PATH", help="qemu-riscv64, if it is not on PATH.")
-@click.option("--work-dir", metavar="DIR", help="Objects, and the rendered C [build/rvvtune].")
-@click.option("--timeout", metavar="SECONDS", type=float, help="For the check, or a trace [60].")
-@click.option("--jobs", metavar="N", type=int, help="Compilers at once [the usable CPUs].")
+@click.option(
+    "--work-dir", metavar="DIR", help="The folder for objects and the rendered C [build/rvvtune]."
+)
+@click.option(
+    "--timeout",
+    metavar="SECONDS",
+    type=float,
+    help="The limit for the check, and for each trace [60].",
+)
+@click.option(
+    "--jobs", metavar="N", type=int, help="How many compilers run at once [the usable CPUs]."
+)
 def explain_command(variant: str, **given: Any) -> None:
-    """Say why a winner, or any other variant, is as slow as it is.
+    """Show where the cycles of a winner, or of any other variant, go.
 
-    Estimates with the cycle model, reaches no board, and writes no results and no bundle.
+    Uses the cycle model, so it needs no board. Changes neither the results nor the bundle.
     """
     is_workload_named = bool(given["workload"] or given["shape"])
     config = _without_board(load_config(given.pop("config"), given), given["cc"])

@@ -24,10 +24,10 @@ from rvvtune.tuning.records.targets import DEFAULT_TARGET, find_target, target_f
     "--save",
     metavar="FILE",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the model's layers, for --model on a machine without the model or onnx.",
+    help="Save the model's layers to a file, which --model can read without the model or onnx.",
 )
 def list_command(save: Path | None, **given: Any) -> None:
-    """Show kernels, axes, variant counts, targets and named workloads; or a model's layers."""
+    """Show the kernels, targets and named workloads. With --model, show a model's layers."""
     project = options.open_project(given)
     project.require_results_exist()
     project.require_known_names()

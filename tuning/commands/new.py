@@ -20,7 +20,7 @@ _FOLDER = Path("kernels")
 @click.command("new")
 @click.argument("name")
 def new_command(name: str) -> None:
-    """Start a family in kernels/NAME, with a kernel of that name that already tunes."""
+    """Create a family in kernels/NAME, with a working kernel of that name to edit."""
     name, config = name.lower().removeprefix("rvvk_"), load_config(None, {})
     if not IDENTIFIER.fullmatch(name):
         raise UserError(f"{name!r} must be a free C name, such as f32_my_dot")

@@ -40,54 +40,98 @@ def _one(name: str, metavar: str, text: str, kind: Any = None) -> Option[Any]:
 
 
 config = _one(
-    "--config", "FILE", "Read options from this, not ./rvvtune.toml.", click.Path(path_type=Path)
+    "--config", "FILE", "The file of options [./rvvtune.toml].", click.Path(path_type=Path)
 )
 selecting = group(
     _many("--target", "NAME|FILE", "A kind of core; see `rvvtune list`."),
     _many("--kernel", "GLOB", "Kernels, such as f32_exp or 'f16_*'."),
-    _many("--results", "DIR", "Results; later ones win, and the last is written [tuning/results]."),
+    _many(
+        "--results",
+        "DIR",
+        "A folder of results. Later ones take priority, and the last is written [tuning/results].",
+    ),
     _many("--templates", "DIR", "A folder of your own kernels."),
     config,
 )
 out = _one("--out", "DIR", "The bundle's folder [out].")
 problems = group(
-    _many("--workload", "TEXT", "A named workload, a descriptor, or sizes such as n=1024."),
-    _many("--shape", "MxK:KxN", "A matrix product."),
+    _many(
+        "--workload",
+        "TEXT",
+        "Sizes such as n=1024, a benchdnn descriptor, or a name from `rvvtune list`.",
+    ),
+    _many("--shape", "MxK:KxN", "A matrix product to run."),
     _many("--batch", "FILE", "A benchdnn file of problem descriptors."),
-    _one("--match", "REGEX", "Only the workloads that match."),
+    _one("--match", "REGEX", "Use only the workloads that match."),
 )
 models = group(
     _many("--model", "FILE", "An ONNX or GGUF file, or its layers from `list --save`."),
     _many("--dim", "NAME=SIZE", "A size that the model leaves free, such as batch=1."),
     click.option(
-        "--winograd", is_flag=True, default=None, help="Winograd's method for its 3x3 layers."
+        "--winograd",
+        is_flag=True,
+        default=None,
+        help="Use Winograd's method for the model's 3x3 layers.",
     ),
 )
 reaching = group(
-    _one("--ssh", "HOST", "Run on this board, by way of your own ssh configuration."),
-    _one("--exec", "COMMAND", "Run the harness through this; {elf} is it and its arguments."),
-    _one("--queue-wait", "SECONDS", "For --exec to start [10 timeouts, from 10 to 600].", float),
-    click.option("--compile-on", type=choice("host", "target"), help="Whose compiler [host]."),
+    _one("--ssh", "HOST", "Run on this board, using your ssh configuration."),
+    _one(
+        "--exec",
+        "COMMAND",
+        "Run the harness through this command. {elf} stands for the harness and its arguments.",
+    ),
+    _one(
+        "--queue-wait",
+        "SECONDS",
+        "How long --exec may take to start [10 times --timeout, from 10 to 600].",
+        float,
+    ),
+    click.option(
+        "--compile-on",
+        type=choice("host", "target"),
+        help="Compile on this machine, or on the board [host].",
+    ),
     _one("--cc", "CC", "The C compiler [the newest clang, or the board's own]."),
-    _one("--cflags", "FLAGS", "Its flags; give those that you will build the bundle with [-O2]."),
+    _one("--cflags", "FLAGS", "The compiler flags with which you will build the bundle [-O2]."),
     _one("--ninja", "PATH", "Ninja, if it is not on PATH."),
-    _one("--work-dir", "DIR", "Objects and finished measurements [build/rvvtune]."),
+    _one("--work-dir", "DIR", "The cache of objects, checks and times [build/rvvtune]."),
 )
 checking = group(
     reaching,
     _one("--qemu", "PATH", "qemu-riscv64, if it is not on PATH."),
-    click.option("--sweeps", type=choice("target", "qemu"), help="Where long checks run [target]."),
-    _one("--timeout", "SECONDS", "For one check or timing of one variant [60].", float),
-    _one("--budget", "SECONDS", "For the whole run; a rerun continues. Tuning spends it.", float),
-    _one("--jobs", "N", "Compilers, emulators and models at once [the usable CPUs].", int),
+    click.option(
+        "--sweeps",
+        type=choice("target", "qemu"),
+        help="Where the long accuracy checks run [target].",
+    ),
+    _one("--timeout", "SECONDS", "The limit for one check or timing of one variant [60].", float),
+    _one(
+        "--budget",
+        "SECONDS",
+        "The limit for the whole run; run again to continue. Spare time tries more variants.",
+        float,
+    ),
+    _one(
+        "--jobs",
+        "N",
+        "How many compilers, emulators and cycle models run at once [the usable CPUs].",
+        int,
+    ),
 )
 tuning = group(
-    _many("--where", "AXIS=VALUE", "Only these variants."),
-    click.option("--try-all", is_flag=True, default=None, help="Every variant, not a search."),
-    _one("--also-cc", "CC", "Of near ties, prefer one that this compiler builds well too."),
+    _many("--where", "AXIS=VALUE", "Try only variants with this value."),
+    click.option(
+        "--try-all", is_flag=True, default=None, help="Try every variant instead of searching."
+    ),
+    _one(
+        "--also-cc",
+        "CC",
+        "Among nearly tied variants, prefer one that is also fast with this compiler.",
+    ),
     _many("--forget", "WORKLOAD|all", "Drop this stored workload and its winner, or all of them."),
     _one("--baseline", "FILE.c:SYMBOL", "Check and time your present kernel too."),
     _many("--include", "DIR", "A folder of the baseline's headers."),
     _one("--llvm-mca", "PATH", "llvm-mca, if it is not on PATH."),
-    click.option("--fresh", is_flag=True, default=None, help="Ignore earlier measurements."),
+    click.option("--fresh", is_flag=True, default=None, help="Ignore cached measurements."),
 )

@@ -14,7 +14,7 @@ from rvvtune.tuning.run.probe import Core
 from rvvtune.tuning.toolchain.machines import Machines
 
 name_option = click.option(
-    "--name", help="The target's name [that of the chip, or one made of its IDs]."
+    "--name", help="The target's name [the chip's name, or one made from its IDs]."
 )
 
 

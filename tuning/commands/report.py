@@ -30,14 +30,17 @@ from rvvtune.tuning.report.worth import show_worth, worth_of
     "--html",
     metavar="FILE",
     type=click.Path(dir_okay=False, path_type=Path),
-    help="Write a page with plots.",
+    help="Write an HTML page with plots.",
 )
 @click.option("--against", metavar="OLD", help="Compare with this results folder or file.")
 @click.option(
-    "--max-slowdown", metavar="PERCENT", type=float, help="Fail if anything got slower by more."
+    "--max-slowdown",
+    metavar="PERCENT",
+    type=float,
+    help="With --against, fail if anything is slower by more than this.",
 )
 def report_command(as_json: bool, markdown: bool, html: Path | None, **given: Any) -> None:
-    """Show the results, or compare them with earlier ones; or a model's time by layer."""
+    """Show or compare results. With --model, show a model's time by layer."""
     project = options.open_project(given)
     project.require_results_exist()
     project.require_known_names()

@@ -28,9 +28,10 @@ from rvvtune.tuning.search.tuner import tune
 @options.checking
 @options.out
 def tune_command(**given: Any) -> None:
-    """Check and rank the variants, keep the results, and emit the bundle.
+    """Check and time variants, store the results, and emit the bundle.
 
-    Times on this host if it is RISC-V, on --ssh HOST if given, and otherwise estimates.
+    Measures through --ssh or --exec, or on this machine if it is RISC-V. Otherwise it estimates
+    with the cycle model.
     """
     project = options.open_project(given)
     project.require_results_exist(but_for_the_last=True)

@@ -13,10 +13,14 @@ from rvvtune.tuning.console import say, show_table
 
 @click.command("verify")
 @options.selecting
-@click.option("--refresh", is_flag=True, help="Check what has changed, and carry its results over.")
-@click.option("--exhaustive", is_flag=True, help="Every input of the f32 functions.")
 @click.option(
-    "--attr-post-ops", metavar="CHAINS", help="Chains in benchdnn's syntax, with commas between."
+    "--refresh", is_flag=True, help="Check only code that has changed, and keep its stored times."
+)
+@click.option("--exhaustive", is_flag=True, help="Check the f32 functions on all 2^32 inputs.")
+@click.option(
+    "--attr-post-ops",
+    metavar="CHAINS",
+    help="Check with these chains of post-ops, in benchdnn's syntax and separated by commas.",
 )
 @options.problems
 @options.checking
