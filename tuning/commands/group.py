@@ -9,6 +9,7 @@ from rvvtune.tuning.commands.list import list_command
 from rvvtune.tuning.commands.new import new_command
 from rvvtune.tuning.commands.probe import probe_command
 from rvvtune.tuning.commands.report import report_command
+from rvvtune.tuning.commands.share import share_command
 from rvvtune.tuning.commands.tune import tune_command
 from rvvtune.tuning.commands.verify import verify_command
 
@@ -20,6 +21,7 @@ from rvvtune.tuning.commands.verify import verify_command
         probe_command,
         calibrate_command,
         tune_command,
+        share_command,
         emit_command,
         verify_command,
         report_command,

@@ -77,6 +77,15 @@ class Estimator:
         views, failures = self._views(harness, subjects, workload)
         return {x: _mean([y[x] for y in views]) for x in views[0] if x not in failures}
 
+    def worst_loss(self, harness: Harness, old: Subject, new: Subject, workload: Workload) -> float:
+        """New time over old, on the core and by the answer to open questions that suit it least."""
+        views, failures = self._views(harness, [old, new], workload, len(self.cores) == 1)
+        if failures:
+            return math.inf
+        if cached := self._if_cached(harness, [old, new], workload):
+            views.append({x.name: cycles for x, cycles in cached.items()})
+        return max(view[new.name] / view[old.name] for view in views)
+
     def describe(self, harness: Harness, subject: Subject, workload: Workload) -> Estimate | None:
         found = [x.tracer.costs(harness, [subject], workload, [x.model]) for x in self.cores]
         costs = [cost for x in found for cost in x[subject] if isinstance(cost, Cost)]
