@@ -20,7 +20,7 @@ from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import present_winners
 from rvvtune.tuning.search.covering import cover
 from rvvtune.tuning.timing.estimate import Estimator
-from rvvtune.tuning.timing.ranking import CLEARLY
+from rvvtune.tuning.timing.ranking import MIN_GAIN_TO_REPLACE
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
@@ -181,7 +181,7 @@ def _if_no_slower(
     except UserError:  # The spec no longer takes it.
         return None
     smaller = shrunk(spec, workload, lambda x: 3 * x.work(spec) <= workload.work(spec))
-    for problem, margin in ((workload, MOST_LOSS), (smaller, CLEARLY)):
+    for problem, margin in ((workload, MOST_LOSS), (smaller, MIN_GAIN_TO_REPLACE)):
         if estimator.worst_loss(harness, old, new, problem) > margin:
             return None
     return estimator.describe(harness, new, workload)
