@@ -68,6 +68,7 @@ class Assembly:
         self._file = VectorFile()
         self._integers: list[str] = []
         self._floats: list[str] = []
+        self._temporaries: set[str] = set()
         self._operands: dict[str, _Operand] = {}
         self._carried: list[_Carried] = []
 
@@ -94,6 +95,10 @@ class Assembly:
 
     def integers(self, count: int, element: str = "i64") -> list[Register]:
         return [self.integer(element) for _ in range(count)]
+
+    def temporaries(self, *names: str) -> None:
+        """Integer registers that the text calls `%[name]`. Only those that it uses are taken."""
+        self._temporaries.update(names)
 
     def float(self, element: str = "f32") -> Register:
         return Register(_next(FLOAT_REGISTERS, self._floats, "float"), ELEMENTS[element])
@@ -167,7 +172,9 @@ class Assembly:
 
     def statement(self, text: str) -> str:
         """The C that runs `text`. It may use memory, and change vl and vtype."""
-        names = dict.fromkeys(_OPERAND.findall(text))
+        temporaries = (x for x in _names_in(text) if x in self._temporaries)
+        text = _with_registers(text, {name: self.integer().name for name in temporaries})
+        names = _names_in(text)
         vectors = {x.group.operand: _Operand("+&vr", x.value) for x in self._carried}
         scalars = {x: self._operands.get(x, _Operand("r", x)) for x in names if x not in vectors}
         self._check_scalars(text, scalars)
@@ -177,8 +184,7 @@ class Assembly:
             held = [x.group for x in self._carried]
             return _asm(text, scalars | vectors, [], self._clobbers(held))
 
-        places = {x.group.operand: f"v{x.group.number}" for x in self._carried}
-        text = _OPERAND.sub(lambda match: places.get(match[1], match[0]), text)
+        text = _with_registers(text, {x.group.operand: f"v{x.group.number}" for x in self._carried})
         pins = _gathered(self._carried) if gathers else [_Pin(x.group, (x,)) for x in self._carried]
         if 2 * len(pins) > room:
             raise DoesNotFit(f"the statement has more than GCC's {MAX_OPERANDS} operands")
@@ -270,6 +276,14 @@ def _asm(text: str, operands: dict[str, _Operand], pins: list[str], clobbers: li
     lists = (outputs, [x for x in spelt if not spelt[x]], [f'"{x}"' for x in clobbers])
     body = [*(f'"{line}\\n"' for line in escaped), *(f": {', '.join(x)}".strip() for x in lists)]
     return "\n".join(["__asm__ volatile(", *body]) + ");\n"
+
+
+def _names_in(text: str) -> list[str]:
+    return list(dict.fromkeys(_OPERAND.findall(text)))
+
+
+def _with_registers(text: str, registers: dict[str, str]) -> str:
+    return _OPERAND.sub(lambda match: registers.get(match[1], match[0]), text)
 
 
 def _next(names: Sequence[str], taken: list[str], kind: str) -> str:
