@@ -37,6 +37,7 @@ from rvvtune.generator.vector import Vector, vector
 MAX_OPERANDS = 30  # of GCC, which counts twice one that is both read and written
 _OPERAND = re.compile(r"%\[(\w+)\]")
 _WRITTEN = re.compile(r"\b(?:addi?|sub|mv|li|l[bhwd]u?|fl[hw]) +%\[(\w+)\]")
+_STATEMENT = "<statement>"
 _SCALAR_LOADS = {"f16": "flh", "f32": "flw", "i8": "lb", "u8": "lbu", "i16": "lh", "u16": "lhu"}
 _SCALAR_LOADS |= {"i32": "lw", "u32": "lwu", "i64": "ld"}
 
@@ -71,6 +72,7 @@ class Assembly:
         self._temporaries: set[str] = set()
         self._operands: dict[str, _Operand] = {}
         self._carried: list[_Carried] = []
+        self._around = _STATEMENT
 
     # Registers of the statement's own, which become its clobbers
 
@@ -166,6 +168,14 @@ class Assembly:
 
     # The statement
 
+    def within(self, caller: Callable[[str], str]) -> str:
+        """For Jinja's `call`: the caller's C, such as a loop, goes around the statement that it is
+        given. That C must not use the vector variables, which stay in their registers meanwhile."""
+        self._around = caller(_STATEMENT)
+        if self._around.count(_STATEMENT) != 1:
+            raise UserError("the C of asm.within must hold its statement once")
+        return ""
+
     @property
     def vector_registers(self) -> int:
         return len(self._file.used)
@@ -182,7 +192,8 @@ class Assembly:
         gathers = 2 * len(self._carried) > room
         if not gathers and all(x.group.operand for x in self._carried):
             held = [x.group for x in self._carried]
-            return _asm(text, scalars | vectors, [], self._clobbers(held))
+            core = _asm(text, scalars | vectors, [], self._clobbers(held))
+            return self._around.replace(_STATEMENT, core).rstrip() + "\n"
 
         text = _with_registers(text, {x.group.operand: f"v{x.group.number}" for x in self._carried})
         pins = _gathered(self._carried) if gathers else [_Pin(x.group, (x,)) for x in self._carried]
@@ -191,8 +202,9 @@ class Assembly:
         clobbers = self._clobbers(x.group for x in pins)
         before = [line for pin in pins for line in pin.before()]
         after = [line for pin in pins for line in pin.after()]
-        core = _asm(text, scalars, [x.name for x in pins], clobbers).rstrip()
-        return "\n".join(["{", *before, core, *after, "}\n"])
+        core = _asm(text, scalars, [x.name for x in pins], clobbers)
+        whole = self._around.replace(_STATEMENT, core).rstrip()
+        return "\n".join(["{", *before, whole, *after, "}\n"])
 
     def _variables(self, names: list[str], v: Vector | None, pinned: bool) -> list[Group]:
         v = self._type(v)
@@ -275,7 +287,7 @@ def _asm(text: str, operands: dict[str, _Operand], pins: list[str], clobbers: li
     outputs = [*(x for x in spelt if spelt[x]), *(f'"+&vr"({name})' for name in pins)]
     lists = (outputs, [x for x in spelt if not spelt[x]], [f'"{x}"' for x in clobbers])
     body = [*(f'"{line}\\n"' for line in escaped), *(f": {', '.join(x)}".strip() for x in lists)]
-    return "\n".join(["__asm__ volatile(", *body]) + ");\n"
+    return "\n".join(["__asm__ volatile(", *body]) + ");"
 
 
 def _names_in(text: str) -> list[str]:
