@@ -2,8 +2,8 @@ typedef enum {
   RVVK_POOL_MAX = 0,
   RVVK_POOL_AVERAGE = 1,  // of the taps that lie in the input
   RVVK_POOL_AVERAGE_PADDED = 2,  // of all taps, with zeros outside the input
-  // The same, but for taps beyond as much padding on the right as there is on the left. This is
-  // PyTorch's and ONNX's count_include_pad, where ceil_mode lets the last window stick out.
+  // Of the taps in the input or within `padding` of either end. This is PyTorch's and ONNX's
+  // count_include_pad, where ceil_mode lets the last window reach beyond the padding.
   RVVK_POOL_AVERAGE_PADDED_EVENLY = 3,
 } rvvk_pool_mode;
 

@@ -1,4 +1,4 @@
-// Which two elements of a head turn together, as pair i.
+// Which two elements of a head are rotated together, as pair i.
 typedef enum {
   RVVK_ROPE_ADJACENT = 0,  // 2 i and 2 i + 1: GPT-J, and Llama in a GGUF file
   RVVK_ROPE_HALVES = 1,  // i and i + rotary_size / 2: GPT-NeoX, Qwen, and Hugging Face's Llama
@@ -7,8 +7,8 @@ typedef enum {
 typedef struct {
   rvvk_rope_pairing pairing;
   size_t head_size;
-  size_t rotary_size;  // how many of a head's first elements turn; even; 0 stands for all
-  // Only for the table. Pair i turns by theta^(-2 i / rotary_size) radians for each position, or by
+  size_t rotary_size;  // how many of a head's first elements are rotated: even, or 0 for all
+  // Only for the table. Pair i rotates by theta^(-2 i / rotary_size) radians for each position, or by
   // frequencies[i] if that is not null.
   double theta;
   const double *frequencies;
