@@ -5,7 +5,7 @@ import statistics
 import click
 
 from rvvtune.bench.figures.functions import NINE
-from rvvtune.bench.figures.meter import peer_costs
+from rvvtune.bench.figures.recorded import XNNPACK, records_of
 from rvvtune.bench.rounding import modestly
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.checking.backends import Backends
@@ -35,10 +35,8 @@ def main(functions: tuple[str, ...]) -> None:
     rows, gains = [], []
     for kernel, result in tuned.results[0].kernels.items():
         [x] = result.workloads
-        ours, theirs = (
-            x.time / x.work,
-            peer_costs(kernel, _WORKLOAD, DEFAULT_TARGET)["xnnpack"].model,
-        )
+        [record] = records_of(XNNPACK, kernel, DEFAULT_TARGET)
+        ours, theirs = x.time / x.work, record.cost
         gains.append(theirs / ours)
         speeds = modestly(theirs, 2), modestly(ours, 2, is_cost=True), f"{modestly(gains[-1], 2)}x"
         worst = result.winners[x.winner].worst.partition(" at ")[0]

@@ -1,1 +1,1 @@
-"""./run bench: the speed of the emitted kernels beside their peers, a module for each family."""
+"""./run bench: the manual's tables of estimates. `contents.py` lists them."""

@@ -1,33 +1,50 @@
-"""Static int8, on the workloads of the peers' figures."""
+"""Static int8, and the winners that use SpacemiT's matrix instructions."""
 
-from collections.abc import Iterator
+from rvvtune.bench.figures.conv import layer
+from rvvtune.bench.figures.meter import Meter, speed_columns
+from rvvtune.bench.figures.recorded import XNNPACK
+from rvvtune.bench.figures.tables import Table, per_cycle, times
+from rvvtune.generator.errors import UserError
+from rvvtune.generator.extensions import IME
+from rvvtune.generator.variants import Variant
 
-from rvvtune.bench.figures.ime import with_ime
-from rvvtune.bench.figures.meter import Figure, Meter
-
-_DEPTHWISE = "g{0}mb1ic{0}oc{0}_ih{1}oh8kh3sh{2}ph1_iw{3}ow14kw3sw{2}pw1"
-_GOALS = (
-    ("qs8_gemm", "84x384:384x64", (6.2, 6.2)),
-    ("qs8_gemm", "84x32:32x96", (4.8, 5)),
-    ("qs8_conv", "mb1ic64oc64_ih4oh2kh3sh1ph0_iw28ow28kw3sw1pw1", (5.5, 5.8)),
-    ("qs8_conv", "mb1ic3oc32_ih9oh4kh3sh2ph0_iw112ow56kw3sw2pw1", (2.62, 4.34)),
-    *(
-        ("qs8_conv_depthwise", _DEPTHWISE.format(g, 8 * stride, stride, 14 * stride), (2.4, 3))
-        for stride in (1, 2)
-        for g in (32, 96, 512)
-    ),
+_LAYERS = (
+    ("qs8_conv", "mb1ic64ih28oc64oh28kh3ph1,nhwc=1"),
+    ("qs8_conv", "mb1ic3ih112oc32oh56kh3sh2ph1,nhwc=1"),
+    ("qs8_conv_depthwise", "g32mb1ic32ih56oc32oh28kh3sh2ph1,nhwc=1"),
+    ("qs8_conv_depthwise", "g96mb1ic96ih14oc96oh14kh3ph1,nhwc=1"),
+    ("qs8_conv_depthwise", "g512mb1ic512ih14oc512oh14kh3ph1,nhwc=1"),
+)
+_WITH_IME = (
+    ("qs8_gemm", "84x384:384x64"),
+    _LAYERS[0],
+    ("qd8_f32_qc8w_gemm", "384x384:384x64"),
+    ("f32_q4_0_gemm", "32x576:576x576"),
+    ("f32_q8_0_gemm", "32x576:576x576"),
 )
 
 
-def figures(meter: Meter) -> Iterator[Figure]:
-    for kernel, workload, goal in _GOALS:
-        cost = meter.public(kernel, workload + ",nhwc=1" * (kernel != "qs8_gemm"))
-        yield Figure(f"{kernel} {workload}", cost.per_cycle, "MACs/cycle", goal)
-        yield Figure("  over XNNPACK", meter.peers(kernel, workload)["xnnpack"] / cost)
-    cost = meter.public("qs8_add", "n=15360")
-    yield Figure("qs8_add", cost, "cycles/element")
-    yield Figure("  over XNNPACK", meter.peers("qs8_add", "n=15360")["xnnpack"] / cost, goal=(1, 1))
-    for kernel in ("qs8_from_f32", "qs8_to_f32"):
-        yield Figure(kernel, meter.public(kernel, "n=15360"), "cycles/element")
-    yield with_ime(meter, "qs8_gemm", "84x384:384x64")
-    yield with_ime(meter, "qs8_conv", "mb1ic64ih28oc64oh28kh3ph1,nhwc=1")
+def _shape(meter: Meter, kernel: str, text: str) -> str:
+    return layer(kernel, meter.workload(kernel, text)) if "_conv" in kernel else text
+
+
+def products(meter: Meter) -> Table:
+    rows = [["`qs8_gemm`", x.workload.name, *x.speeds] for x in meter.against(XNNPACK, "qs8_gemm")]
+    for kernel, text in _LAYERS:
+        speed = per_cycle(meter.cost(kernel, text))
+        rows.append([f"`{kernel}`", _shape(meter, kernel, text), speed, "", ""])
+    return Table(["kernel", "shape", *speed_columns(XNNPACK)], rows)
+
+
+def ime(meter: Meter) -> Table:
+    """The harness does not opt in to IME, so it is given the winner itself."""
+    rows = []
+    for kernel, text in _WITH_IME:
+        winner = Variant.parse(meter.tuned(kernel)[text].winner)
+        subject = meter.checker(kernel).sources.variant(winner)
+        if IME not in subject.requires:
+            raise UserError(f"{kernel}'s winner for {text} does not use IME")
+        cost = meter.cost(kernel, text, subject)
+        gain = meter.cost(kernel, text) / cost
+        rows.append([f"`{kernel}`", _shape(meter, kernel, text), per_cycle(cost), times(gain)])
+    return Table(["kernel", "shape", ">MACs a cycle with IME", ">speed-up over our RVV"], rows)

@@ -33,7 +33,7 @@ def comparisons(
     """Before is the user's baseline, or else our estimate of what XNNPACK calls today."""
     with _PEERS.open() as file:
         peers = {
-            (x["kernel"], x["workload"]): x for x in csv.DictReader(file) if x["peer"] == "xnnpack"
+            (x["kernel"], x["workload"]): x for x in csv.DictReader(file) if x["peer"] == "XNNPACK"
         }
     # An igemm has its GEMM's tile, and is not timed apart.
     for kernel in (x for x in kernels if x.operator.kind != "igemm"):
