@@ -25,6 +25,7 @@ from rvvtune.generator.functions import (
     declared_in,
     without_marks,
 )
+from rvvtune.generator.gguf_layout import block_layout
 from rvvtune.generator.layout import tidy, without_nothing
 from rvvtune.generator.spec import DISPLACED, Spec
 from rvvtune.generator.templating import Environment
@@ -59,6 +60,7 @@ class Renderer:
         self._jinja.catalog = catalog
         self._jinja.globals.update(
             cache_block=_cache_block,
+            block_layout=block_layout,
             EXTENSIONS={x.name: x for x in detected(EXTENSIONS.values())},
             IME=IME,
             first_options=self._first_options,

@@ -11,6 +11,7 @@ from rvvtune.generator.documents import blaming, check_format, read_toml, struct
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError, unknown
 from rvvtune.generator.expressions import expand
+from rvvtune.generator.gguf_layout import block_vars
 
 FORMAT = 1
 MAX_BLOCKS = 8  # as in bench/job.h
@@ -50,6 +51,7 @@ class Spec:
     takes_postops: bool = False
     chain: str = ""
     vars: dict[str, Any] = field(default_factory=dict)
+    block_type: str = ""  # a table in gguf/types/, whose facts join the vars
     defines: dict[str, int | float | str] = field(default_factory=dict)
     # The search
     axes: dict[str, tuple[Value, ...]] = field(default_factory=dict)
@@ -143,6 +145,8 @@ def build_spec(name: str, scopes: Sequence[Mapping[str, Table]]) -> Spec:
         defaults = files | {"conventions": Path(path).parents[1] == BUILT_IN}
         spec = structure(defaults | table | {"name": name}, Spec)
         _validate(spec)
+        if spec.block_type:
+            spec = replace(spec, vars=block_vars(spec.block_type) | spec.vars)
 
         def text(value: str) -> str:
             return " ".join(expand(value, spec.names).split())
@@ -153,6 +157,7 @@ def build_spec(name: str, scopes: Sequence[Mapping[str, Table]]) -> Spec:
             parameters=text(spec.parameters),
             accuracy=text(spec.accuracy),
             needs=tuple(filter(None, map(text, spec.needs))),
+            accepts=tuple(map(text, spec.accepts)),
             sources={text(file): template for file, template in spec.sources.items()},
             defines={key: text(str(value)) for key, value in spec.defines.items()},
         )

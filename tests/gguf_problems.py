@@ -7,14 +7,17 @@ import gguf
 import numpy as np
 from support import ROOT, C, library
 
-TYPES = ("Q4_0", "Q5_0", "Q8_0", "Q4_K", "Q6_K")
-_SCALES_AT = {"Q4_K": (0, 2), "Q6_K": (208,)}
+from rvvtune.generator.gguf_types import block_types
+
+TYPES = tuple(name.upper() for name in block_types())
 
 
 def build(folder, flags=()):
     options = ("--target", "spacemit-k1", "--postops", "clip")
-    bundle = library(folder, "f32_q?_?_gemm", options=options, flags=flags)
-    return bundle.link(C / "gguf.c", ROOT / "bench/ime.c", f"-I{ROOT}/bench")
+    kernels = (f"f32_{name}_gemm" for name in block_types())
+    bundle = library(folder, *kernels, options=options, flags=flags)
+    listed = "-DALL_TYPES=" + ",".join(f"RVVK_{name}_TYPE" for name in TYPES)
+    return bundle.link(C / "gguf.c", ROOT / "bench/ime.c", f"-I{ROOT}/bench", listed)
 
 
 @dataclass
@@ -29,7 +32,7 @@ class Problem:
         random, kind = np.random.default_rng(seed), gguf.GGMLQuantizationType[name]
         weights, size = gguf.GGML_QUANT_SIZES[kind]
         blocks = random.integers(0, 256, (n, k // weights, size), np.uint8)
-        for at in _SCALES_AT.get(name, (0,)):
+        for at in block_types()[name.lower()].scales:
             scales = random.normal(0, 0.01, (n, k // weights, 1)).astype("<f2")
             blocks[..., at : at + 2] = scales.view(np.uint8)
         return Problem(kind, blocks.reshape(n, -1), random.normal(size=(m, k)).astype("<f4"))

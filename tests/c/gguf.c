@@ -10,8 +10,8 @@
 #include "ime.h"
 #include "threads.h"
 
-static const rvvk_block_type TYPES[] = {RVVK_Q4_0_TYPE, RVVK_Q5_0_TYPE, RVVK_Q8_0_TYPE,
-                                        RVVK_Q4_K_TYPE, RVVK_Q6_K_TYPE};
+// lint: -DALL_TYPES=RVVK_Q4_0_TYPE
+static const rvvk_block_type TYPES[] = {ALL_TYPES};
 static const rvvk_block_type *type = TYPES;
 static size_t m, n, k;
 static float *a, *c;

@@ -11,6 +11,7 @@ from model_files import listed, llama_tensors, read, write_gguf
 from support import RVVTUNE, run
 
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.gguf_types import block_types
 from rvvtune.tuning.models.gguf.header import TYPES
 
 ONLY_PROMPT = "prompt=8,generate=0"
@@ -59,7 +60,7 @@ def test_a_llama_with_a_tied_embedding(folder):
 @settings(max_examples=15)
 @given(
     st.integers(1, 3),
-    st.sampled_from(["F32", "F16", "Q4_0", "Q5_0", "Q8_0", "Q4_K", "Q6_K"]),
+    st.sampled_from(["F32", "F16", *map(str.upper, block_types())]),
     st.integers(1, 3000),
     st.integers(0, 50),
     st.integers(1, 2_000_000),
@@ -77,9 +78,9 @@ def test_every_weight_is_multiplied_once_for_each_token(
 
 
 def test_an_output_matrix_is_used_and_a_type_without_a_kernel_is_named(folder):
-    tensors = llama_tensors(blocks=0, width=256) | {"output.weight": ("Q5_K", (100, 256))}
+    tensors = llama_tensors(blocks=0, width=256) | {"output.weight": ("TQ2_0", (100, 256))}
     [path] = write_gguf(folder / "model.gguf", tensors)
-    assert products(path, ONLY_PROMPT) == [("no Q5_K product", "1x256:256x100", 1)]
+    assert products(path, ONLY_PROMPT) == [("no TQ2_0 product", "1x256:256x100", 1)]
 
 
 def test_only_the_chosen_experts_run(folder):

@@ -13,6 +13,7 @@ from typing import BinaryIO
 
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.gguf_types import block_types
 
 MAGIC = b"GGUF"
 _VERSIONS = (2, 3)
@@ -26,20 +27,16 @@ _STRING, _ARRAY = 8, 9
 _NUMBERS = {**dict(enumerate("BbHhIif?")), 10: "Q", 11: "q", 12: "d"}
 _PART = re.compile(r"(.*)-\d{5}-of-(\d{5})(\.gguf)", re.IGNORECASE | re.DOTALL)
 # By its number in a file: a type's name, and the weights and the bytes in one of its blocks.
+# The types that have a table need no line here.
 TYPES = {
     0: ("F32", 1, 4),
     1: ("F16", 1, 2),
-    2: ("Q4_0", 32, 18),
     3: ("Q4_1", 32, 20),
-    6: ("Q5_0", 32, 22),
     7: ("Q5_1", 32, 24),
-    8: ("Q8_0", 32, 34),
     9: ("Q8_1", 32, 36),
     10: ("Q2_K", 256, 84),
     11: ("Q3_K", 256, 110),
-    12: ("Q4_K", 256, 144),
     13: ("Q5_K", 256, 176),
-    14: ("Q6_K", 256, 210),
     15: ("Q8_K", 256, 292),
     16: ("IQ2_XXS", 256, 66),
     17: ("IQ2_XS", 256, 74),
@@ -63,7 +60,7 @@ TYPES = {
     41: ("Q1_0", 128, 18),
     42: ("Q2_0", 64, 18),
     43: ("F8_E4M3", 1, 1),
-}
+} | {x.gguf_type: (x.name.upper(), x.code.count, x.bytes) for x in block_types().values()}
 
 
 @dataclass(frozen=True)

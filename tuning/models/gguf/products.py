@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from rvvtune.generator.gguf_types import block_types
 from rvvtune.tuning.models.gguf.architectures import (
     CLAMP,
     LOGIT_CAP,
@@ -17,7 +18,7 @@ from rvvtune.tuning.records.models import Layer
 _KERNELS = {
     "F32": "f32_gemm",
     "F16": "f16_gemm",
-    **{x: f"f32_{x.lower()}_gemm" for x in ("Q4_0", "Q5_0", "Q8_0", "Q4_K", "Q6_K")},
+    **{name.upper(): f"f32_{name}_gemm" for name in block_types()},
 }
 _GATING = "mul:f32:per_tensor"
 

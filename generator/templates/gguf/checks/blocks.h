@@ -1,29 +1,42 @@
-// GGUF's blocks, and their packed form as docs/gguf.md describes it, written without the code under
-// test.
+// GGUF's blocks as the type's table describes them, and their packed form as docs/gguf.md does,
+// written without the code under test.
 
 #ifndef GGUF_BLOCKS_H
 #define GGUF_BLOCKS_H
 
+#include <stdlib.h>
+
 #include "kernel.h"
 
-// The kinds of their packed weights.
-enum { Q4_0 = 6, Q5_0, Q8_0, Q4_K, Q6_K };
-
-static const struct type {
-  size_t steps, file_bytes, packed_bytes, group;
-  int bits, lowest, zero;  // a code is from `lowest`, and `zero` is taken off it
-  size_t scales, factor_lines;
-} TYPES[] = {
-    [Q4_0] = {32, 18, 18, 32, 4, 0, 8, 1, 0},       [Q5_0] = {32, 22, 22, 32, 5, -16, 0, 1, 0},
-    [Q8_0] = {32, 34, 34, 32, 8, -128, 0, 1, 0},    [Q4_K] = {256, 144, 148, 32, 4, 0, 0, 2, 16},
-    [Q6_K] = {256, 210, 210, 16, 6, -32, 0, 1, 16},
+// The same few bits of each number. Its place is that of its lowest bit in the file's block.
+struct field {
+  int bits;
+  const uint16_t *places;
 };
-#define TYPE TYPES[BLOCK_TYPE]
 
-// Q4_K's minimums follow its eight factors.
+// A block's codes, its factors or its minimums.
+struct numbers {
+  size_t count;
+  int bits;
+  const int8_t *levels;        // what each pattern of bits stands for
+  const struct field *fields;  // from the low bits up
+};
+
+// generator/gguf_layout.py writes the one in kernel.h.
+struct type {
+  uint32_t kind;
+  size_t steps, file_bytes, scales;
+  const size_t *scales_at;
+  struct numbers codes, factors, minimums;
+};
+
+static const struct type *const BLOCK_TYPE_TABLE = BLOCK_TYPE;
+#define TYPE (*BLOCK_TYPE_TABLE)
+
+// Each number is its pattern of bits.
 struct block {
   uint16_t d, dmin;
-  int8_t factors[16], codes[256];
+  uint8_t factors[16], minimums[16], codes[256];
 };
 
 struct header {
@@ -31,65 +44,53 @@ struct header {
   uint64_t n, k, panel;
 };
 
-// Each is exact in a float but for Q4_K's difference, which GGUF rounds to one.
+// The pattern that stands for the nearest to this.
+static inline uint8_t pattern_near(const struct numbers *numbers, int level) {
+  int best = 0;
+  for (int i = 1; i < 1 << numbers->bits; i++) {
+    best = abs(numbers->levels[i] - level) < abs(numbers->levels[best] - level) ? i : best;
+  }
+  return (uint8_t)best;
+}
+
+// Each is exact in a float but for the difference, which GGUF rounds to one.
 static inline void dequantize(const struct block *b, float *weights) {
-  const float d = (float)half_value(b->d);
-  for (size_t group = 0, i = 0; i < TYPE.steps; group++) {
-    const float scale = TYPE.factor_lines ? d * (float)b->factors[group] : d;
-    const float minimum =
-        BLOCK_TYPE == Q4_K ? (float)half_value(b->dmin) * (float)b->factors[8 + group] : 0;
-    for (const size_t end = i + TYPE.group; i < end; i++) {
-      weights[i] = (scale * (float)(b->codes[i] - TYPE.zero)) - minimum;
+  const size_t groups = TYPE.factors.count ? TYPE.factors.count : 1;
+  for (size_t group = 0, i = 0; group < groups; group++) {
+    float scale = (float)half_value(b->d);
+    float minimum = 0;
+    if (TYPE.factors.count) {
+      scale *= (float)TYPE.factors.levels[b->factors[group]];
+    }
+    if (TYPE.minimums.count) {
+      minimum = (float)half_value(b->dmin) * (float)TYPE.minimums.levels[b->minimums[group]];
+    }
+    for (const size_t end = i + (TYPE.steps / groups); i < end; i++) {
+      weights[i] = (scale * (float)TYPE.codes.levels[b->codes[i]]) - minimum;
     }
   }
 }
 
-static inline void put_bits(uint8_t *byte, int value, int bits, size_t shift) {
-  *byte |= (uint8_t)((value & ((1 << bits) - 1)) << shift);
-}
-
-static inline void write_q4_k(const struct block *b, uint8_t *out) {
-  memcpy(out + 2, &b->dmin, 2);
-  for (size_t j = 0; j < 4; j++) {
-    for (size_t is_minimum = 0; is_minimum < 2; is_minimum++) {
-      const int8_t *values = b->factors + (8 * is_minimum);
-      put_bits(&out[4 + (4 * is_minimum) + j], values[j], 6, 0);
-      put_bits(&out[4 + (4 * is_minimum) + j], values[j + 4] >> 4, 2, 6);
-      put_bits(&out[12 + j], values[j + 4], 4, 4 * is_minimum);
+static inline void write_numbers(const struct numbers *numbers, const uint8_t *patterns,
+                                 uint8_t *out) {
+  const struct field *field = numbers->fields;
+  for (int low = 0; low < numbers->bits; low += field->bits, field++) {
+    const int mask = (1 << field->bits) - 1;
+    for (size_t i = 0; i < numbers->count; i++) {
+      const size_t place = field->places[i];
+      out[place / 8] |= (uint8_t)((patterns[i] >> low & mask) << (place % 8));
     }
-  }
-  for (size_t i = 0; i < 256; i++) {
-    put_bits(&out[16 + (32 * (i / 64)) + (i % 32)], b->codes[i], 4, 4 * (i / 32 % 2));
-  }
-}
-
-static inline void write_q6_k(const struct block *b, uint8_t *out) {
-  memcpy(out + 192, b->factors, 16);
-  for (size_t i = 0; i < 256; i++) {
-    const size_t half = i / 128;
-    const size_t quarter = i % 128 / 32;
-    const int code = b->codes[i] + 32;
-    put_bits(&out[(64 * half) + (32 * (quarter % 2)) + (i % 32)], code, 4, 4 * (quarter / 2));
-    put_bits(&out[128 + (32 * half) + (i % 32)], code >> 4, 2, 2 * quarter);
   }
 }
 
 // As the file holds it, into zeros.
 static inline void write_block(const struct block *b, uint8_t *out) {
-  memcpy(out + (BLOCK_TYPE == Q6_K ? 208 : 0), &b->d, 2);
-  if (BLOCK_TYPE == Q4_K) {
-    write_q4_k(b, out);
-  } else if (BLOCK_TYPE == Q6_K) {
-    write_q6_k(b, out);
-  } else if (BLOCK_TYPE == Q8_0) {
-    memcpy(out + 2, b->codes, 32);
-  } else {
-    for (size_t i = 0; i < 32; i++) {
-      const int code = b->codes[i] - TYPE.lowest;
-      put_bits(&out[TYPE.file_bytes - 16 + (i % 16)], code, 4, 4 * (i / 16));
-      put_bits(&out[2 + (i / 8)], code >> 4, BLOCK_TYPE == Q5_0, i % 8);
-    }
+  for (size_t i = 0; i < TYPE.scales; i++) {
+    memcpy(out + TYPE.scales_at[i], i ? &b->dmin : &b->d, 2);
   }
+  write_numbers(&TYPE.factors, b->factors, out);
+  write_numbers(&TYPE.minimums, b->minimums, out);
+  write_numbers(&TYPE.codes, b->codes, out);
 }
 
 // Aligned to 2 bytes, and no more.
@@ -101,14 +102,21 @@ static inline void *as_in_file(const struct block *blocks, size_t count) {
   return file;
 }
 
-// The bytes of one column that hold these codes. Returns how many steps those are.
-static inline size_t chunk_bytes(const int8_t *q, int *bytes) {
-  if (TYPE.bits == 4) {
+// Codes of more than 4 bits are packed in two's complement, with the lowest level as the lowest.
+static inline int packed_code(uint8_t pattern) {
+  const int half = 1 << (TYPE.codes.bits - 1);
+  const bool is_signed = TYPE.codes.levels[half] < TYPE.codes.levels[0];
+  return TYPE.codes.bits == 4 ? pattern : is_signed ? TYPE.codes.levels[pattern] : pattern - half;
+}
+
+// The bytes of one column that hold these packed codes. Returns how many steps those are.
+static inline size_t chunk_bytes(const int *q, int *bytes) {
+  if (TYPE.codes.bits == 4) {
     bytes[0] = (q[0] * 16) + q[2];
     bytes[1] = (q[1] * 16) + q[3];
     return 4;
   }
-  if (TYPE.bits == 5) {
+  if (TYPE.codes.bits == 5) {
     bytes[0] = (q[0] * 8) + ((q[6] >> 3 & 1) * 4) + (q[7] >> 3 & 3);
     bytes[1] = (q[1] * 8) + ((q[5] >> 3 & 3) * 2) + (q[6] >> 4 & 1);
     for (size_t i = 2; i < 5; i++) {
@@ -116,7 +124,7 @@ static inline size_t chunk_bytes(const int8_t *q, int *bytes) {
     }
     return 8;
   }
-  if (TYPE.bits == 6) {
+  if (TYPE.codes.bits == 6) {
     bytes[0] = (q[0] * 4) + (q[3] >> 2 & 3);
     bytes[1] = (q[1] * 4) + (q[3] & 3);
     bytes[2] = (q[2] * 4) + (q[3] >> 4 & 3);
@@ -132,21 +140,33 @@ static inline size_t panels_at(size_t n) {
   return padded(sizeof(struct header) + (n * sizeof(float)));
 }
 
+static inline size_t packed_block_bytes(void) {
+  const size_t code_bytes = TYPE.steps * (size_t)TYPE.codes.bits / 8;
+  return (2 * TYPE.scales) + TYPE.factors.count + TYPE.minimums.count + code_bytes;
+}
+
 static inline size_t size_when_packed(size_t n, size_t k) {
-  return panels_at(n) + padded(n * (k / TYPE.steps) * TYPE.packed_bytes);
+  return panels_at(n) + padded(n * (k / TYPE.steps) * packed_block_bytes());
 }
 
 static inline void pack_block(const struct block *b, uint8_t *out, size_t lane, size_t width) {
   for (size_t i = 0; i < TYPE.scales; i++, out += 2 * width) {
     memcpy(out + (2 * lane), i ? &b->dmin : &b->d, 2);
   }
-  for (size_t i = 0; i < TYPE.factor_lines; i++, out += width) {
-    out[lane] = (uint8_t)b->factors[i];
+  for (size_t i = 0; i < TYPE.factors.count; i++, out += width) {
+    out[lane] = (uint8_t)TYPE.factors.levels[b->factors[i]];
+  }
+  for (size_t i = 0; i < TYPE.minimums.count; i++, out += width) {
+    out[lane] = (uint8_t)TYPE.minimums.levels[b->minimums[i]];
+  }
+  int codes[256] = {0};
+  for (size_t i = 0; i < TYPE.steps; i++) {
+    codes[i] = packed_code(b->codes[i]);
   }
   for (size_t i = 0, steps = 0; i < TYPE.steps; i += steps) {
     int bytes[5] = {0};
-    steps = chunk_bytes(b->codes + i, bytes);
-    for (size_t line = 0; line < steps * (size_t)TYPE.bits / 8; line++, out += width) {
+    steps = chunk_bytes(codes + i, bytes);
+    for (size_t line = 0; line < steps * (size_t)TYPE.codes.bits / 8; line++, out += width) {
       out[lane] = (uint8_t)bytes[line];
     }
   }
@@ -161,7 +181,7 @@ static inline void *pack_by_hand(size_t n, size_t k, const struct block *blocks,
   const size_t size = size_when_packed(n, k);
   const size_t count = k / TYPE.steps;
   struct header *header = memset(guarded_aligned(size), 0, size);
-  *header = (struct header){1, BLOCK_TYPE, n, k, panel};
+  *header = (struct header){1, TYPE.kind, n, k, panel};
   float *packed_bias = (float *)(header + 1);
   for (size_t j = 0; j < n; j++) {
     const size_t first = j / panel * panel;
@@ -169,7 +189,7 @@ static inline void *pack_by_hand(size_t n, size_t k, const struct block *blocks,
     packed_bias[j] = bias ? bias[j] : 0;
     for (size_t i = 0; i < count; i++) {
       const struct block *b = &blocks[(j * count) + i];
-      const size_t at = panels_at(n) + (((first * count) + (i * width)) * TYPE.packed_bytes);
+      const size_t at = panels_at(n) + (((first * count) + (i * width)) * packed_block_bytes());
       pack_block(b, (uint8_t *)header + at, j - first, width);
       packed_bias[j] = has_finite_scales(b) ? packed_bias[j] : NAN;
     }
@@ -177,8 +197,10 @@ static inline void *pack_by_hand(size_t n, size_t k, const struct block *blocks,
   return header;
 }
 
-static inline int8_t random_code(void) {
-  return (int8_t)(TYPE.lowest + (int)random_below((size_t)1 << TYPE.bits));
+static inline void random_patterns(const struct numbers *numbers, uint8_t *patterns, size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    patterns[i] = (uint8_t)random_below((size_t)1 << numbers->bits);
+  }
 }
 
 // With any bits, but for scales of either sign between `low` and `high`.
@@ -186,12 +208,9 @@ static inline struct block random_block(double low, double high) {
   struct block b = {0};
   b.d = nearest_half(random_between(low, high)) | (random_bits() & 0x8000);
   b.dmin = nearest_half(random_between(low, high)) | (random_bits() & 0x8000);
-  for (size_t i = 0; i < TYPE.factor_lines; i++) {
-    b.factors[i] = (int8_t)(BLOCK_TYPE == Q4_K ? random_below(64) : random_bits());
-  }
-  for (size_t i = 0; i < TYPE.steps; i++) {
-    b.codes[i] = random_code();
-  }
+  random_patterns(&TYPE.factors, b.factors, TYPE.factors.count);
+  random_patterns(&TYPE.minimums, b.minimums, TYPE.minimums.count);
+  random_patterns(&TYPE.codes, b.codes, TYPE.steps);
   return b;
 }
 

@@ -11,15 +11,26 @@ enum values {
   ONE_SIGN,    // the largest products, which 16-bit sums must hold
   LOPSIDED,    // a few large products and then small ones, whose roundings add up
   FAR_APART,   // blocks of very different magnitudes, and some without weights
-  CANCELLING,  // Q4_K's two terms, to nothing or nearly
+  CANCELLING,  // the codes' term and the minimums', to nothing or nearly
   NOT_FINITE,  // in the first row and the first column, which must not spread
   KINDS_OF_VALUES,
 };
 
+// The pattern of the largest magnitude.
+static inline uint8_t extreme(const struct numbers *numbers) {
+  const uint8_t low = pattern_near(numbers, INT8_MIN);
+  const uint8_t high = pattern_near(numbers, INT8_MAX);
+  return low == high || -numbers->levels[low] >= numbers->levels[high] ? low : high;
+}
+
+static inline void fill_with_extremes(struct block *b) {
+  memset(b->codes, extreme(&TYPE.codes), sizeof b->codes);
+  memset(b->factors, extreme(&TYPE.factors), sizeof b->factors);
+  memset(b->minimums, extreme(&TYPE.minimums), sizeof b->minimums);
+}
+
 static inline struct block hard_block(enum values values) {
   struct block b = random_block(0.001, 0.01);
-  const int8_t nothing = (int8_t)TYPE.zero;
-  const int8_t extreme = (int8_t)(BLOCK_TYPE == Q4_K ? 15 : TYPE.lowest);
   if (values == FAR_APART) {
     b.d = (uint16_t)(random_below(0x7c00) | (random_bits() & 0x8000));
     b.dmin = (uint16_t)random_below(0x7c00);
@@ -28,24 +39,27 @@ static inline struct block hard_block(enum values values) {
     }
   } else if (values == SPARSE) {
     b.dmin = 0;
-    memset(b.codes, nothing, sizeof b.codes);
-    b.codes[random_below(TYPE.steps)] = random_code();
+    memset(b.codes, pattern_near(&TYPE.codes, 0), sizeof b.codes);
+    random_patterns(&TYPE.codes, &b.codes[random_below(TYPE.steps)], 1);
   } else if (values == ONE_SIGN) {
-    const bool is_highest = random_below(4) == 0;
-    memset(b.codes, is_highest ? TYPE.lowest + (1 << TYPE.bits) - 1 : extreme, sizeof b.codes);
-    memset(b.factors, BLOCK_TYPE == Q4_K ? 63 : -128, sizeof b.factors);
+    fill_with_extremes(&b);
+    if (random_below(2)) {
+      // Packing may have made the lowest code the largest.
+      const int end = random_below(2) ? INT8_MAX : INT8_MIN;
+      memset(b.codes, pattern_near(&TYPE.codes, end), sizeof b.codes);
+    }
   } else if (values == LOPSIDED) {
     b.dmin = 0;
     const size_t large = 1 + random_below(4);
-    for (size_t i = 0; i < TYPE.steps; i++) {
-      b.codes[i] = (int8_t)(i % 32 < large ? TYPE.lowest + (1 << TYPE.bits) - 1 : nothing + 1);
+    memset(b.codes, pattern_near(&TYPE.codes, 1), sizeof b.codes);
+    for (size_t i = 0; i < TYPE.steps; i += 32) {
+      memset(b.codes + i, pattern_near(&TYPE.codes, INT8_MAX), large);
     }
-  } else if (values == CANCELLING && BLOCK_TYPE == Q4_K) {
-    // 15 times 63 times d, against 63 times a dmin that is as near as it can be.
+  } else if (values == CANCELLING && TYPE.minimums.count) {
+    // Factors and minimums are alike, so dmin is as near as it can be to d times the code.
+    fill_with_extremes(&b);
     b.d &= random_below(2) ? 0xffff : 0xfff0;
-    b.dmin = nearest_half(15 * half_value(b.d));
-    memset(b.codes, 15, sizeof b.codes);
-    memset(b.factors, 63, sizeof b.factors);
+    b.dmin = nearest_half(TYPE.codes.levels[b.codes[0]] * half_value(b.d));
   }
   return b;
 }
