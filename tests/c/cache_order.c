@@ -1,11 +1,11 @@
 // cache_order L1_BYTES BLOCK_BYTES BLOCK_ROWS M N K
 //
-// Runs the real loop nest with a tile that only touches its operands, in a model of a 4-way L1.
+// Runs the real driver with a tile that only touches its operands, in a model of a 4-way L1.
 // Prints how often each line of weights is read, and how often it is fetched.
 
 #include "expect.h"
 #include "rvvk_format_float.h"
-#include "rvvk_product_nest.h"
+#include "rvvk_product.h"
 
 enum { LINE = 64, WAYS = 4, MOST_SETS = 1024, ROWS = 6, LANES = 32 };
 

@@ -90,6 +90,10 @@ def test_packed_weights_move_between_targets_and_vlens(bundle, tmp_path):
         run(*qemu(vlen), program, target, "load", files[index - 1])
 
 
+def test_the_driver_is_right_in_any_order_of_loops_and_any_split(bundle):
+    assert run(*qemu(), bundle.link(C / "driver.c")).stdout == ""
+
+
 # Rows of A that are 4 KiB apart crowd the same few sets, and push out the weights in those.
 @pytest.mark.parametrize(("k", "most"), [(384, 4), (1024, 5)])
 def test_a_block_of_weights_stays_in_l1_while_it_is_reused(bundle, k, most):

@@ -9,15 +9,11 @@
 // The most pixels, output channels and steps of K in a block.
 enum { RVVK_CONV_ROWS = 56, RVVK_CONV_COLUMNS = 128, RVVK_CONV_DEPTH = 128 };
 enum { RVVK_LONGEST_RUN = 256 };  // the most steps where the patches are not gathered
-enum { RVVK_CONV_SIDE = 8, RVVK_CONV_STEPS = 32, RVVK_CONV_ALIGNMENT = 64 };  // of narrowed operands
-
-static inline size_t rvvk_conv_padded(size_t count, size_t multiple) {
-  return (count + multiple - 1) / multiple * multiple;
-}
+enum { RVVK_CONV_STEPS = 32 };  // narrowed operands have a multiple of these
 
 // The scratch for a block's narrowed patches or widened weights.
 static inline size_t rvvk_narrowed_bytes(size_t side, size_t steps) {
-  return rvvk_conv_padded(side, RVVK_CONV_SIDE) * rvvk_conv_padded(steps, RVVK_CONV_STEPS);
+  return rvvk_round_up(side, RVVK_PADDED_COLUMNS) * rvvk_round_up(steps, RVVK_CONV_STEPS);
 }
 
 // Each group is packed as a matrix, after the one before.

@@ -1,4 +1,4 @@
-// What a loop nest knows of the operands of a product, and the scratch that it asks for.
+// What the driver knows of the operands of a product, and the scratch that it asks for.
 
 #ifndef RVVK_FORMAT_H
 #define RVVK_FORMAT_H
@@ -22,11 +22,16 @@ enum {
   RVVK_BLOCK_ELEMENTS = 4096,
   RVVK_WIDEST_STRIP = 256,
   RVVK_SCRATCH_ALIGNMENT = 16,
+  RVVK_PADDED_COLUMNS = 8,  // IME's tile takes sums in multiples of so many rows and columns
 };
+
+static inline size_t rvvk_round_up(size_t count, size_t multiple) {
+  return (count + multiple - 1) / multiple * multiple;
+}
 
 // The bytes of scratch that an array takes.
 static inline size_t rvvk_array_size(size_t count, size_t element_size) {
-  return (count * element_size + RVVK_SCRATCH_ALIGNMENT - 1) / RVVK_SCRATCH_ALIGNMENT * RVVK_SCRATCH_ALIGNMENT;
+  return rvvk_round_up(count * element_size, RVVK_SCRATCH_ALIGNMENT);
 }
 
 // Enough for the sums, the outputs that await post-ops and the widened weights, of any variant.

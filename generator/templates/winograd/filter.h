@@ -53,16 +53,16 @@ static inline rvvk_winograd_blocks rvvk_largest_winograd_blocks(const rvvk_convo
   return (rvvk_winograd_blocks){RVVK_MIN(RVVK_MIN(all, MOST_TILES), fitting), depth, RVVK_MIN(conv->out_channels, WIDEST), PIXELS_IN_A_RUN / tile};
 }
 
-// Where each array starts in scratch, in floats. The transformed inputs come first.
+// Where each array starts in scratch, in floats. The sums come first.
 typedef struct {
-  size_t products, sums, outputs, end;
+  size_t products, inputs, outputs, end;
 } rvvk_winograd_scratch;
 
 static inline rvvk_winograd_scratch rvvk_lay_out_winograd(rvvk_winograd_blocks b, size_t tile) {
   const size_t positions = (tile + 2) * (tile + 2);
-  rvvk_winograd_scratch at = {.products = b.tiles * positions * (b.depth + RVVK_WINOGRAD_GAP)};
-  at.sums = at.products + b.tiles * positions * b.width;
-  at.outputs = at.sums + b.tiles * b.width;
+  rvvk_winograd_scratch at = {.products = b.tiles * b.width};
+  at.inputs = at.products + b.tiles * positions * b.width;
+  at.outputs = at.inputs + b.tiles * positions * (b.depth + RVVK_WINOGRAD_GAP);
   // Each row of outputs has room for one more channel, for its post-ops.
   at.end = at.outputs + tile * RVVK_MIN(b.run, b.tiles) * tile * (b.width + 1);
   return at;

@@ -3,7 +3,7 @@
 #ifndef RVVK_QS8_EXACT_CONV_H
 #define RVVK_QS8_EXACT_CONV_H
 
-#include "rvvk_conv_nest.h"
+#include "rvvk_convolution.h"
 #include "rvvk_qs8_exact.h"
 
 // As rvvk_run_convolution, which it calls unless a group needs the exact path.

@@ -1,0 +1,191 @@
+// The driver of every matrix product and convolution.
+//
+// A kernel says how its outputs may be divided among parts, and makes a plan for each rectangle of
+// them that its part gets. The plan holds the loops over blocks of M, N and K, and the stages that
+// each block goes through. No plan changes a bit of the result.
+
+#ifndef RVVK_DRIVER_H
+#define RVVK_DRIVER_H
+
+#include "rvvk_tiles.h"
+
+enum {
+  RVVK_ROWS_SHARED = 12,     // parts divide rows in multiples of this, a panel of packed A
+  RVVK_DEPTH_MULTIPLE = 16,  // of any unrolling
+  RVVK_MOST_LOOPS = 5,
+};
+
+// The outputs of a call: `items` matrices of m by n. Parts get whole pieces, which are numbered
+// down the rows, then across, and then by item. None of this may depend on VLEN.
+typedef struct {
+  size_t items, m, n;
+  size_t piece_rows, piece_columns;
+} rvvk_split;
+
+typedef struct {
+  size_t item;
+  rvvk_range rows, columns;
+} rvvk_rectangle;
+
+// Packed weights whose header has been read.
+typedef struct {
+  const char *packed;
+  const rvvk_packing *packing;
+  size_t n, k;
+  size_t panel;         // 0 if they were not packed as this kind and size
+  size_t column_bytes;  // in the panels
+} rvvk_weights;
+
+typedef enum { RVVK_M, RVVK_N, RVVK_K } rvvk_dimension;
+
+// Cuts one dimension of the enclosing block into blocks of at most `size`.
+typedef struct {
+  rvvk_dimension over;
+  size_t size;
+} rvvk_loop;
+
+typedef struct rvvk_plan rvvk_plan;
+typedef void rvvk_stage(rvvk_plan *plan, rvvk_block *block);
+
+// A kernel that needs more keeps this as the first member of a struct of its own.
+struct rvvk_plan {
+  const rvvk_format *format;
+  const rvvk_tiling *tiling;
+  const rvvk_work *work;
+  rvvk_split split;
+  rvvk_rectangle rectangle;
+  rvvk_weights weights;
+
+  // Outermost first, from rvvk_add_loop. A block of the last over N ends early where its panel
+  // does, and one of the last over K where prepare_a's steps do.
+  rvvk_loop loops[RVVK_MOST_LOOPS];
+  size_t loop_count;
+  size_t outside_k;  // the loops before the first over K
+
+  // Points the block at its rows of A from its step on. Returns the step up to which they serve,
+  // and is not called again while they do. Within them, `a_steps` of K take `a_bytes`.
+  size_t (*prepare_a)(rvvk_plan *plan, rvvk_block *block);
+  size_t a_steps, a_bytes;
+  const void *parameters;  // of row 0
+  rvvk_stage *prepare_b;   // unless NULL, points the block at a widened copy of its weights
+  rvvk_stage *multiply;    // unless NULL, takes the place of rvvk_run_tiles
+  rvvk_stage *epilogue;    // unless NULL, the tiles write dense values, and this stores them
+
+  // Row 0 and column 0 of the item: where it goes, and how post-ops' operands number it.
+  char *c;
+  size_t c_stride, index, index_stride, channel;
+  const rvvk_postops *post;
+  rvvk_finisher *finish;
+  const rvvk_postop *steps;  // for the tiles to apply, or NULL
+
+  // Where the values, the prepared B and the prepared A start in scratch. Any sums that wait lie
+  // before the values.
+  size_t values_at, b_at, a_at, scratch_size;
+  bool is_padded;  // then they start on RVVK_PACKED_ALIGNMENT, and sums have RVVK_PADDED_COLUMNS
+  char *scratch;
+};
+
+// Fills in the plan for its rectangle.
+typedef void rvvk_planner(rvvk_plan *plan);
+
+// Computes this part's outputs. The plan has all that comes before `rectangle`.
+RVVK_HIDDEN void rvvk_drive(rvvk_plan *plan, rvvk_planner *planner);
+
+// The epilogue for outputs whose rows are contiguous: it runs the post-ops.
+RVVK_HIDDEN void rvvk_finish_rows(rvvk_plan *plan, rvvk_block *block);
+
+// The pieces that this part gets, and then one rectangle of them after another, until it returns
+// false.
+RVVK_HIDDEN rvvk_range rvvk_share_pieces(const rvvk_split *split, const rvvk_work *work);
+RVVK_HIDDEN bool rvvk_take_rectangle(const rvvk_split *split, rvvk_range *pieces,
+                                     rvvk_rectangle *rectangle);
+
+static inline size_t rvvk_length(rvvk_range range) { return range.end - range.begin; }
+
+// Adds a loop inside the plan's others, unless one block would hold all of M or K. Every plan needs
+// one over N, for its strips.
+RVVK_INLINE void rvvk_add_loop(rvvk_plan *plan, rvvk_dimension over, size_t size) {
+  if (over == RVVK_N ||
+      size < (over == RVVK_K ? plan->weights.k : rvvk_length(plan->rectangle.rows))) {
+    plan->outside_k += over != RVVK_K && plan->outside_k == plan->loop_count;
+    plan->loops[plan->loop_count++] = (rvvk_loop){over, size};
+  }
+}
+
+// The bytes for the sums that wait for the next block of K, in the plan's order of loops. Padded
+// sums pass through scratch even where K is one block.
+RVVK_INLINE size_t rvvk_waiting_bytes(const rvvk_plan *plan) {
+  if (plan->outside_k == plan->loop_count && !plan->is_padded) {
+    return 0;
+  }
+  size_t rows = rvvk_length(plan->rectangle.rows);
+  size_t columns = rvvk_length(plan->rectangle.columns);
+  for (const rvvk_loop *loop = plan->loops; loop < plan->loops + plan->outside_k; loop++) {
+    rows = loop->over == RVVK_M ? RVVK_MIN(rows, loop->size) : rows;
+    columns = loop->over == RVVK_N ? RVVK_MIN(columns, loop->size) : columns;
+  }
+  const size_t multiple = plan->is_padded ? RVVK_PADDED_COLUMNS : 1;
+  return rvvk_array_size(rvvk_round_up(rows, multiple) * rvvk_round_up(columns, multiple),
+                         RVVK_SUM_SIZE);
+}
+
+RVVK_INLINE rvvk_weights rvvk_open_weights(const void *packed, const rvvk_packing *packing,
+                                           size_t n, size_t k) {
+  return (rvvk_weights){.packed = packed,
+                        .packing = packing,
+                        .n = n,
+                        .k = k,
+                        .panel = rvvk_panel_width(packed, packing, n, k),
+                        .column_bytes = rvvk_column_bytes(packing, k)};
+}
+
+static inline size_t rvvk_widest_strip(const rvvk_tiling *tiling, size_t panel) {
+  return RVVK_MIN(panel * (panel <= tiling->lanes ? tiling->vectors : 1), RVVK_WIDEST_STRIP);
+}
+
+// The steps of K for which a strip's weights, of `strip_bytes` a step, stay in L1 while one tile's
+// activations after another pass through it.
+static inline size_t rvvk_block_depth(const rvvk_tiling *tiling, size_t strip_bytes,
+                                      size_t activation_size) {
+  const size_t steps = tiling->block_bytes / (strip_bytes + tiling->rows * activation_size);
+  return RVVK_MAX(steps - steps % RVVK_DEPTH_MULTIPLE, RVVK_DEPTH_MULTIPLE);
+}
+
+// The bytes that a step of K takes in so many columns, on average.
+static inline size_t rvvk_step_bytes(const rvvk_packing *packing, size_t columns) {
+  return columns * packing->block_bytes / packing->block_steps;
+}
+
+// The rows of as many whole tiles as `block_rows` and `room` allow, but at least one.
+static inline size_t rvvk_block_height(const rvvk_tiling *tiling, size_t room) {
+  return RVVK_MAX(RVVK_MIN(tiling->block_rows, room) / tiling->rows, 1) * tiling->rows;
+}
+
+// Runs the tiles over some of a block's rows: across the strip, and then down to the next rows.
+static inline void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, size_t row,
+                                  size_t end) {
+  const char *w = block->w;
+  if (block->vectors == tiling->vectors) {
+    rvvk_tile *const whole = tiling->whole;
+    for (const size_t rows = tiling->rows; row + rows <= end; row += rows) {
+      whole(block, row, 0, w);
+    }
+  }
+  while (row < end) {
+    const bool has_rows = row + tiling->rows <= end && block->vectors >= tiling->vectors;
+    const size_t past = has_rows ? row + tiling->rows : end;
+    size_t i = 0;
+    for (; has_rows && i + tiling->vectors <= block->vectors; i += tiling->vectors) {
+      tiling->whole(block, row, i * block->vl, w + i * block->w_gap * block->lane_bytes);
+    }
+    block->end = past;
+    for (; i < block->vectors && row < past; row += tiling->edge_rows) {
+      for (size_t j = i; j < block->vectors; j++) {
+        tiling->edge(block, row, j * block->vl, w + j * block->w_gap * block->lane_bytes);
+      }
+    }
+    row = past;
+  }
+}
+
+#endif  // RVVK_DRIVER_H
