@@ -4,7 +4,7 @@ A user's names come first. What is built in keeps its own meaning of every name,
 kernel whose name is taken still serves those that call it, under another.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -120,6 +120,9 @@ def load_catalog(
         return replace(spec, needs=tuple(filter(None, needs)))
 
     built_in = {name: build(name, tables) for name in _kernel_names(tables)}
+    built_in = {name: replace(x, file=_built_in_file(x, taken)) for name, x in built_in.items()}
+    for table in tables.values():
+        table.pop("file", None)  # A user's kernel does not join the one that it is like.
     built_in |= {x: replace(built_in[x], name=x + DISPLACED) for x in taken & built_in.keys()}
     own = {name: build(name, own_tables, tables) for name in _kernel_names(own_tables)}
     for name, fusion in fused.items():
@@ -128,6 +131,12 @@ def load_catalog(
             own[name] = _fuse(name, replace(fusion, base=base), own, built_in)
     specs = {name: spec for name, spec in built_in.items() if name not in taken}
     return Catalog(ours | theirs, specs | own, built_in)
+
+
+def _built_in_file(spec: Spec, taken: Collection[str]) -> str:
+    """A kernel that packs operands stands beside the one that takes them."""
+    file = spec.file.removesuffix("_pack")
+    return file + DISPLACED * (file in taken)
 
 
 def _user_families(places: Sequence[Path], ours: Mapping[str, Path]) -> dict[str, Path]:
@@ -192,4 +201,6 @@ def _fuse(name: str, fusion: Fusion, own: Mapping[str, Spec], built_in: Mapping[
         sources |= built_in[f"{base.type}_{step.op.name}"].sources
     chain = "".join(fusion.chain.lower().split())
     summary = f"As rvvk_{base.name}, with {chain} in registers. `post` must hold just that chain."
-    return replace(base, name=name, summary=summary, optional=False, chain=chain, sources=sources)
+    return replace(
+        base, name=name, file=name, summary=summary, optional=False, chain=chain, sources=sources
+    )

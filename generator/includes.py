@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from pathlib import Path
 
 from rvvtune.generator.documents import read_text
@@ -32,6 +33,11 @@ def inline(source: Source, find: Finder, seen: set[str] | None = None) -> str:
         return body + place(text.count("\n", 0, match.end()) + 1)
 
     return place(1) + _INCLUDE.sub(expand, text)
+
+
+@lru_cache(maxsize=1024)
+def included_by(text: str) -> tuple[str, ...]:
+    return tuple(_INCLUDE.findall(text))
 
 
 def from_folders(*folders: Path) -> Finder:

@@ -44,6 +44,7 @@ class Spec:
     optional: bool = False
     conventions: bool = False  # whether the harness holds it to those of the built-in kernels
     stack_kib: int = 8  # the most that a call takes when it is given no scratch
+    file: str = ""  # rvvk_FILE.c holds it, with any other kernels that name the same
     # What comes with it
     declarations: tuple[str, ...] = ()
     sources: dict[str, str] = field(default_factory=dict)
@@ -71,10 +72,13 @@ class Spec:
     choose_by: dict[str, str] = field(default_factory=dict)
 
     @property
+    def is_built_in(self) -> bool:
+        return Path(self.path).is_relative_to(BUILT_IN)
+
+    @property
     def given_name(self) -> str:
         """As in its spec.toml."""
-        is_ours = Path(self.path).is_relative_to(BUILT_IN)
-        return self.name.removesuffix(DISPLACED) if is_ours else self.name
+        return self.name.removesuffix(DISPLACED) if self.is_built_in else self.name
 
     @property
     def names(self) -> Table:
@@ -84,7 +88,7 @@ class Spec:
     @property
     def sees_halves(self) -> bool:
         """Whether its C is compiled under rvvk_half.h, as any of a user's is."""
-        return ELEMENTS[self.type].is_half or not Path(self.path).is_relative_to(BUILT_IN)
+        return ELEMENTS[self.type].is_half or not self.is_built_in
 
     @property
     def group_axes(self) -> tuple[str, ...]:
@@ -151,8 +155,12 @@ def build_spec(name: str, scopes: Sequence[Mapping[str, Table]]) -> Spec:
         def text(value: str) -> str:
             return " ".join(expand(value, spec.names).split())
 
+        file = text(spec.file) or name
+        if not IDENTIFIER.fullmatch(file):
+            raise UserError(f"file is {file!r}; it must be a free lower-case C name, without .c")
         return replace(
             spec,
+            file=file,
             summary=expand(spec.summary, spec.names).strip(),
             parameters=text(spec.parameters),
             accuracy=text(spec.accuracy),

@@ -3,10 +3,9 @@
 #ifndef RVVK_INTERNAL_H
 #define RVVK_INTERNAL_H
 
-// clang-format off
 #include "rvvk_strict.h"
-// clang-format on
 
+// Templates may rely on these, apart from the atomics.
 #include <float.h>
 #include <math.h>
 #include <stdatomic.h>

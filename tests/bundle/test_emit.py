@@ -51,12 +51,12 @@ def test_the_bytes_do_not_depend_on_path_locale_or_hash_seed(tmp_path):
 
 def test_drift_names_the_file_shows_a_diff_and_says_the_cure(tmp_path):
     rvvtune("emit", *EXP, cwd=tmp_path)
-    edit(tmp_path / "out/rvvk_f32_exp.c", "expf(value)", "exp(value)")
+    edit(tmp_path / "out/rvvk_f32_unary.c", "expf(value)", "exp(value)")
     (tmp_path / "out/rvvk_cpu.h").unlink()
     before = snapshot(tmp_path)
     message = refusal("emit", "--check", cwd=tmp_path)
     for part in (
-        "rvvk_f32_exp.c: differs",
+        "rvvk_f32_unary.c: differs",
         "rvvk_cpu.h: missing",
         "+    y[i] = expf(",
         "`rvvtune emit`",
@@ -64,7 +64,7 @@ def test_drift_names_the_file_shows_a_diff_and_says_the_cure(tmp_path):
         assert part in message
     assert "has been edited" in refusal("emit", cwd=tmp_path)
     assert snapshot(tmp_path) == before
-    (tmp_path / "out/rvvk_f32_exp.c").unlink()
+    (tmp_path / "out/rvvk_f32_unary.c").unlink()
     rvvtune("emit", cwd=tmp_path)
     rvvtune("emit", "--check", cwd=tmp_path)
 
@@ -72,9 +72,9 @@ def test_drift_names_the_file_shows_a_diff_and_says_the_cure(tmp_path):
 def test_emit_removes_and_replaces_only_its_own_files(tmp_path):
     rvvtune("emit", *EXP, cwd=tmp_path)
     (tmp_path / "out/notes.c").write_text("mine")
-    rvvtune("emit", "--kernel", "F32_LOG", cwd=tmp_path)
-    assert {"notes.c", "rvvk_f32_log.c"} <= names(tmp_path / "out")
-    assert "rvvk_f32_exp.c" not in names(tmp_path / "out")
+    rvvtune("emit", "--kernel", "F32_ABS", cwd=tmp_path)
+    assert {"notes.c", "rvvk_f32_elementwise.c"} <= names(tmp_path / "out")
+    assert "rvvk_f32_unary.c" not in names(tmp_path / "out")
     (tmp_path / "out/CMakeLists.txt").write_text("mine")
     before = snapshot(tmp_path)
     assert "CMakeLists.txt was not written by rvvtune" in refusal("emit", *EXP, cwd=tmp_path)
@@ -90,9 +90,9 @@ def test_the_config_pins_the_bundle_and_limits_its_post_ops(tmp_path):
     kernels = {
         name for name in names(bundle.folder) if name.startswith("rvvk_f32") and name.endswith(".c")
     }
-    assert kernels == {f"rvvk_f32_{x}.c" for x in ("chain", "clip", "sigmoid", "postops")}
+    assert kernels == {f"rvvk_f32_{x}.c" for x in ("chain", "elementwise", "unary", "postops")}
     assert "this bundle allows: clip, sigmoid." in (bundle.folder / "rvvk.h").read_text()
-    assert "spacemit" not in (bundle.folder / "rvvk_f32_clip.c").read_text()
+    assert "spacemit" not in (bundle.folder / "rvvk_f32_elementwise.c").read_text()
     program = bundle.link(
         """#include "rvvk.h"
         int main(void) {
@@ -182,7 +182,7 @@ def test_gcc_12_builds_the_portable_c_unless_vector_code_is_required(tmp_path):
 @pytest.mark.parametrize("flag", ["-ffast-math", "-ffinite-math-only", "-Ofast"])
 def test_fast_math_stops_with_an_error_that_names_it(flag):
     for cc in (clang(), ("gcc",)):
-        done = run(*cc, flag, "-fsyntax-only", ROOT / "out/rvvk_f32_exp.c", check=False)
+        done = run(*cc, flag, "-fsyntax-only", ROOT / "out/rvvk_f32_unary.c", check=False)
         assert "without -ffast-math" in done.stderr
 
 

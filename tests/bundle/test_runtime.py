@@ -116,13 +116,13 @@ def test_without_linux_the_target_is_chosen_at_compile_time(tmp_path, flags, tar
 
 def test_dispatch_adds_at_most_12_instructions(bundle, tmp_path):
     folder = shutil.copytree(bundle.folder, tmp_path / "out")
-    text = (folder / "rvvk_f32_exp.c").read_text()
-    entry = re.search(r"(\w+),  // sifive-x280", text)[1]
+    text = (folder / "rvvk_f32_unary.c").read_text()
+    entry = re.search(r"(f32_exp_\w+),  // sifive-x280", text)[1]
     chooser = re.search(rf"void {entry}\(.*\n.*n <= .*\n.*\n.*else.*\n *(\w+)", text)
     winner = chooser[1] if chooser else entry
-    edit(folder / "rvvk_f32_exp.c", f"static void {winner}(", f"RVVK_NOINLINE void {winner}(")
+    edit(folder / "rvvk_f32_unary.c", f"static void {winner}(", f"RVVK_NOINLINE void {winner}(")
     for source in folder.glob("rvvk_f*.c"):
-        if source.name != "rvvk_f32_exp.c":
+        if source.name != "rvvk_f32_unary.c":
             source.unlink()
     program = compile_bundle(folder, tmp_path / "objects").link(
         f"""#include "expect.h"

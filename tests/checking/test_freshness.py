@@ -22,7 +22,7 @@ def test_the_portable_c_is_refused_until_checked_but_a_comment_changes_nothing(p
     rvvtune("emit", cwd=project)
     before = snapshot(project)
     edit(project / TOTAL / "portable.c.j2", "return sum", "return sum + 1")
-    assert "rvvk_u32_total.c has not been checked" in refusal("emit", cwd=project)
+    assert "rvvk_u32_total has not been checked" in refusal("emit", cwd=project)
     assert "portable: wrong" in refusal("verify", "--refresh", "--target", "generic", cwd=project)
     assert snapshot(project) == before
 

@@ -17,7 +17,7 @@ LAYERS = """format = 1
 name = "net"
 layers = [{ name = "a", kernel = "f32_abs", workload = "n=8" }]
 """
-ABS = "out/rvvk_f32_abs.c"
+ABS = "out/rvvk_f32_elementwise.c"
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,9 @@ def test_without_hashes_what_changes_is_kept(bundle):
     edited = (bundle / ABS).read_bytes()
     assert "out/replaced1.zip" in rvvtune("emit", cwd=bundle).stderr
     with zipfile.ZipFile(bundle / "out/replaced1.zip") as archive:
-        assert {x: archive.read(x) for x in archive.namelist()} == {"rvvk_f32_abs.c": edited}
+        assert {x: archive.read(x) for x in archive.namelist()} == {
+            "rvvk_f32_elementwise.c": edited
+        }
     rvvtune("emit", "--check", cwd=bundle)
 
 

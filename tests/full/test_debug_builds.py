@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from support import FUSSY, ROOT, C, clang, compile_bundle, edit, qemu, run, rvvtune
 
+from rvvtune.generator.includes import included_by
 from rvvtune.tuning.run.parallel import in_parallel
 
 STATED_KIB = 512  # in rvvk.h and docs/vendoring.md, at VLEN 1024
@@ -19,6 +20,11 @@ def most_registers(source, tmp_path):
     listing = tmp_path / f"{source.stem}.s"
     run(*clang(), "-O0", "-fomit-frame-pointer", "-S", source, "-o", listing)
     return max((int(registers) for _, registers in _FRAME.findall(listing.read_text())), default=0)
+
+
+def headers_under(name):
+    direct = included_by((ROOT / "out" / name).read_text())
+    return {*direct}.union(*map(headers_under, direct))
 
 
 @pytest.fixture(scope="module")
@@ -51,13 +57,12 @@ def test_each_kernel_probes_beyond_its_frames_and_within_what_is_stated(tmp_path
     frames = {}
     in_parallel(lambda x: frames.update({x.name: most_registers(x, tmp_path)}), sources)
     assert frames["rvvk_f32_attention.c"] > 100
-    probes = {x.name: _PROBE.search(x.read_text()) for x in sources}
-    for name, probe in probes.items():
-        if probe:
-            # The kernel's frame, and that of any loop nest which its headers declare.
-            headers = re.findall(r'#include "(\w+)\.h"', (ROOT / "out" / name).read_text())
-            nest = max(frames.get(f"{header}.c", 0) for header in headers)
-            kib, registers = map(int, probe.groups())
+    probes = {x.name: _PROBE.findall(x.read_text()) for x in sources}
+    for name, found in probes.items():
+        if found:
+            # The largest frame of its kernels, and that of any driver which its headers declare.
+            nest = max(frames.get(f"{header[:-2]}.c", 0) for header in headers_under(name))
+            kib, registers = (max(map(int, column)) for column in zip(*found, strict=True))
             assert frames[name] + nest <= registers, name
             assert kib + registers / 8 + 8 <= STATED_KIB, name
     assert probes["rvvk_f32_attention.c"]
@@ -78,7 +83,7 @@ def test_the_probe_grows_with_a_users_kernel(project):
 @pytest.mark.parametrize("compiler", ["clang-19", "clang-22", "gcc-13", "gcc-14"])
 def test_the_probe_costs_an_optimised_build_nothing(bundle, debian13, compiler):
     def instructions(*flags):
-        source = bundle / "rvvk_f32_sigmoid.c"
+        source = bundle / "rvvk_f32_unary.c"
         listing = run(*debian13.compiler(compiler), "-O2", *flags, "-S", source, "-o", "-").stdout
         return sorted(re.findall(r"(?m)^\t([a-z]\S*)", listing))
 

@@ -45,13 +45,13 @@ def test_a_pasted_name_stops_gcc_13(debian13, tmp_path):
 def test_only_winners_that_gcc_13_has_checked_go_unguarded(project, debian13, with_gcc_13):
     cc = ("--cc", shlex.join(debian13.compiler("gcc-13"))) * with_gcc_13
     rvvtune("tune", "--where", "lmul=4,flaw=none", *cc, cwd=project)
-    header = (project / "out/rvvk_compilers.h").read_text()
+    header = (project / "out/rvvk_internal.h").read_text()
     assert "#define __riscv_vadd_vv_u32m4_tu(" in header
     assert ("#define __riscv_vle32_v_u32m4(" in header) != with_gcc_13
 
 
 def test_the_built_in_winners_count_as_checked():
-    assert "have been checked with GCC 13" in (ROOT / "out/rvvk_compilers.h").read_text()
+    assert "have been checked with GCC 13" in (ROOT / "out/rvvk_internal.h").read_text()
 
 
 @pytest.fixture(scope="module")

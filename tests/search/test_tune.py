@@ -103,7 +103,7 @@ def test_a_new_core_is_probed_and_a_wrong_target_refused(project):
     assert "an emulator, not a board" in done.stderr
     assert "measured" not in done.stdout
     assert "not measured" in refusal("emit", "--require", "measured", cwd=project)
-    assert '{"my-board", 512, ' in (project / "out/rvvk_targets.h").read_text()
+    assert '{"my-board", 512, ' in (project / "out/rvvk_internal.h").read_text()
     no_v = shlex.join([qemu()[0], "-cpu", "rv64,v=false"]) + " {elf}"
     assert "no RVV 1.0" in refusal("probe", "--exec", no_v, cwd=project)
 
@@ -176,7 +176,7 @@ def test_an_upgrade_goes_from_the_message_to_a_green_check_without_a_board(proje
     rvvtune("tune", "--where", "lmul=1", "--target", "spacemit-k1", *on_mock_k1(), cwd=project)
     edit(project / KERNEL, "sums", "totals")
     message = refusal("emit", "--check", cwd=project)
-    assert "rvvk_u32_total.c" in message
+    assert "rvvk_u32_total has" in message
     assert "rvvtune verify --refresh" in message
     assert "--refresh" in refusal("verify", cwd=project)
     rvvtune("verify", "--refresh", cwd=project)

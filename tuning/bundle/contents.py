@@ -38,7 +38,23 @@ class Bundle:
         kernels = self.kernel_files(self.specs)
         chosen = (x for by_target in self.serving.values() for x in by_target.values() if x)
         is_unchecked = not all(has_passed_gcc_13(x, built_in) for x in chosen)
-        return self.support_files(kernels.values(), is_unchecked) | kernels
+        support = self.support_files(kernels.values(), is_unchecked)
+        for spec in self.specs:
+            if (name := file_of(spec)) in support:
+                raise UserError(
+                    f"{spec.path}: {name} is a support file; give {spec.name} another `file`"
+                )
+        return support | kernels
+
+    @property
+    def kept_files(self) -> set[str]:
+        """The public header, the one with the system calls, and those with any of the user's C."""
+        is_ours = self.renderer.catalog.is_built_in
+        kept = {"rvvk.h", "rvvk_cpu.h"}
+        for spec in self.specs:
+            kept |= {f"rvvk_{name}" for name, x in spec.sources.items() if not is_ours(x)}
+            kept |= set() if spec.is_built_in else {file_of(spec)}
+        return kept
 
     def support_files(
         self, users: Iterable[str] = (), is_unchecked: bool = False
@@ -63,14 +79,19 @@ class Bundle:
         functions = FunctionSet(self.renderer)
         dispatches = {spec: Dispatch(spec, self.serving[spec], functions) for spec in specs}
         shared = functions.settle()
-        files = {
-            f"rvvk_{spec.name}.c": dispatch.render(self.renderer, headers_of(spec))
-            for spec, dispatch in dispatches.items()
-        }
+        files = {}
+        for file in dict.fromkeys(map(file_of, specs)):
+            kernels = [spec for spec in specs if file_of(spec) == file]
+            headers = sorted({header for spec in kernels for header in headers_of(spec)})
+            used = (function for spec in kernels for function in functions.of(spec))
+            headers += sorted({shared_header(x.spec.type) for x in used if x.is_shared})
+            top = self.renderer.render("bundle/kernels.c.j2", {"headers": headers})
+            files[file] = "\n".join([top, *(dispatches[x].render(self.renderer) for x in kernels)])
         for element in dict.fromkeys(first.spec.type for first, *_ in shared):
             own = [copies for copies in shared if copies[0].spec.type == element]
             # A function needs no header that one of its kernels lacks.
-            needed = (set.intersection(*({*headers_of(x.spec)} for x in copies)) for copies in own)
+            users = ([spec for x in copies for spec, _ in x.uses] for copies in own)
+            needed = (set.intersection(*({*headers_of(x)} for x in each)) for each in users)
             headers = sorted(set().union(*needed))
             names = {"type": element, "functions": [x[0] for x in own], "headers": headers}
             files[shared_header(element)] = tidy(self.renderer.render("bundle/shared.h.j2", names))
@@ -114,6 +135,10 @@ class Bundle:
             "fallback": enumerator(last_resort[-1]) if last_resort else "RVVK_TARGET_PORTABLE",
         }
         return self.renderer.render("bundle/targets.h.j2", names) + "\n"
+
+
+def file_of(spec: Spec) -> str:
+    return f"rvvk_{spec.file}.c"
 
 
 def headers_of(spec: Spec) -> list[str]:

@@ -1,4 +1,4 @@
-"""One kernel's file: its portable C, its winners, and the table that leads to them."""
+"""One kernel's part of a file: its portable C, its winners, and the table that leads to them."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -11,7 +11,8 @@ from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant
 from rvvtune.tuning.bundle.choice import Choice, decide
 from rvvtune.tuning.bundle.debug_stack import debug_stack
-from rvvtune.tuning.bundle.functions import Function, FunctionSet, common_values
+from rvvtune.tuning.bundle.functions import Function, FunctionSet
+from rvvtune.tuning.bundle.naming import common_values
 from rvvtune.tuning.records.results import Winner
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import WinnerSet
@@ -43,7 +44,7 @@ class Dispatch:
                 self._entries[target, variant] = functions.add(spec, variant, enumerator(target))
         self._describe_entries()
 
-    def render(self, renderer: Renderer, headers: Sequence[str]) -> str:
+    def render(self, renderer: Renderer) -> str:
         """Once the functions have their names."""
         spec = self._spec
         gate = self._gate()
@@ -56,16 +57,15 @@ class Dispatch:
                 entry = choosers.setdefault(chooser, f"{spec.name}_for_{target.identifier}")
             entries.append((entry, target.name + _evidence(target, chosen)))
         used = self._functions.of(spec)
-        shared = [shared_header(spec.type)] * any(function.is_shared for function in used)
         texts = [*(function.text for function in used), *renderer.sources(spec).values()]
         names = {
             "kernel": spec,
             "debug_stack": debug_stack(spec, texts),
-            "headers": [*headers, *shared],
+            "headers": [],
             "portable": renderer.portable(spec, f"{spec.name}_portable"),
             "gate": gate,
             "guard": guard((gate,)),
-            "functions": [function for function in used if not function.is_shared],
+            "functions": [x for x in used if x.spec is spec and not x.is_shared],
             "choosers": choosers,
             "entries": entries if self._entries else [],
         }
@@ -96,7 +96,7 @@ class Dispatch:
                 entry = self._entries[target, variant]
                 records.setdefault(entry, []).append(chosen.result.winners[name])
         for entry, winners in records.items():
-            values = common_values(entry.variants).items()
+            values = common_values(entry.uses).items()
             tabled = self._spec.blocks if entry.blocks else ()
             params = ", ".join(f"{axis}={value}" for axis, value in values if axis not in tabled)
             worst = worst_seen(winners)

@@ -9,6 +9,7 @@ from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
 from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.bundle.freshness import require_checked
+from rvvtune.tuning.bundle.joining import as_single_file, with_small_files_joined
 from rvvtune.tuning.bundle.manifest import (
     drift,
     install,
@@ -23,7 +24,7 @@ from rvvtune.tuning.bundle.upstream.request import (
     with_operators,
     xnnpack_files,
 )
-from rvvtune.tuning.bundle.vendoring import as_single_file, check_prefix, finished, with_cmake
+from rvvtune.tuning.bundle.vendoring import check_prefix, finished, with_cmake
 from rvvtune.tuning.config import Selection
 from rvvtune.tuning.files import locked
 from rvvtune.tuning.project import Project
@@ -163,5 +164,8 @@ def _render(project: Project, selection: Selection, check: SourceCheck) -> dict[
     bundle = Bundle(project.renderer, specs, targets, winners, postops)
     require_checked(project, bundle)
     files = bundle.files(project.library.built_in_sources)
-    files = with_cmake(as_single_file(files) if selection.single_file else files, project.renderer)
-    return with_manifest(finished(files, prefix), record)
+    if selection.single_file:
+        files = as_single_file(files)
+    else:
+        files = with_small_files_joined(files, bundle.kept_files)
+    return with_manifest(finished(with_cmake(files, project.renderer), prefix), record)

@@ -19,7 +19,7 @@ def require_checked(project: Project, bundle: Bundle) -> None:
     borrowed: dict[tuple[str, str], list[str]] = {}
     for spec, by_target in bundle.serving.items():
         if not project.library.has_passed(renderer.common_hash(spec)):
-            unchecked.append(f"rvvk_{spec.name}.c")
+            unchecked.append(f"rvvk_{spec.name}")
         for target, chosen in by_target.items():
             place = f"{spec.name} on {target.name}"
             _warn_of_unused(project, spec, target, chosen)
@@ -37,7 +37,7 @@ def require_checked(project: Project, bundle: Bundle) -> None:
             for name, variant in chosen.variants.items():
                 winner = chosen.result.winners[name]
                 if winner.source != renderer.source_hash(spec, variant):
-                    unchecked.append(f"rvvk_{spec.name}.c")
+                    unchecked.append(f"rvvk_{spec.name}")
                 only = {x.vlen for x in requirements(spec, variant) if x.vlen}
                 if missing := sorted((only or set(VLENS)) - set(winner.vlens)):
                     gaps.append(f"{place} at VLEN {'/'.join(map(str, missing))}")
