@@ -89,6 +89,9 @@ class Assembly:
     def release(self, *groups: Group) -> None:
         """Lets later calls of `vector` have these registers again."""
         for group in groups:
+            for x in self._carried:
+                if x.returns and x.group == group:
+                    raise UserError(f"{x.value} is a value from C, and cannot be released")
             self._file.release(group)
 
     def integer(self, element: str = "i64") -> Register:
@@ -164,7 +167,8 @@ class Assembly:
         """total += factor x, widening if `total` is wider. A string is a scalar operand."""
         is_float, widens = x.element.is_float, total.element.bits > x.element.bits
         form = "v" if isinstance(factor, Group) else "f" if is_float else "x"
-        return f"v{'f' * is_float}{'w' * widens}macc.v{form} {total}, {factor}, {x}"
+        sign = "u" if widens and x.element.name[0] == "u" else ""
+        return f"v{'f' * is_float}{'w' * widens}macc{sign}.v{form} {total}, {factor}, {x}"
 
     # The statement
 
