@@ -100,7 +100,7 @@ def test_what_the_tiles_cannot_multiply_is_named(tmp_path, name):
 
 def test_stored_kinds_stay_and_new_ones_are_free():
     kinds = {name: x.kind for name, x in block_types().items()}
-    stored = {"q4_0": 6, "q5_0": 7, "q8_0": 8, "q4_k": 9, "q6_k": 10}
+    stored = {"q4_0": 6, "q5_0": 7, "q8_0": 8, "q4_k": 9, "q6_k": 10, "q5_k": 15}
     assert stored.items() <= kinds.items()
     assert all(kind >= 15 for name, kind in kinds.items() if name not in stored)
 
