@@ -14,7 +14,31 @@ _DROPPED_KEYS: dict[Kind, set[str]] = {
 }
 _RENAMED_KERNELS = {"f16_gemm_f32acc": "f16_gemm"}
 # Built-in files that were moved or joined to another. Neither name has its .j2.
-_MOVED_FILES: dict[str, str] = {}
+_MOVED_FILES = {
+    "attention/cache/setup.c": "attention/cache/setup",
+    "attention/cache/setup.h": "attention/cache/setup",
+    "attention/sizes.c": "attention/sizes",
+    "attention/sizes.h": "attention/sizes",
+    "conv/nest.c": "conv/convolution.c",
+    "conv/nest.h": "conv/convolution.h",
+    "conv/pack_portable.c": "conv/pack.c",
+    "conv/size.c": "conv/sizes",
+    "conv/size.h": "conv/sizes",
+    "matrix/formats/rows_sizes.c": "matrix/formats/rows_sizes",
+    "matrix/formats/rows_sizes.h": "matrix/formats/rows_sizes",
+    "matrix/narrowed_nest.c": "matrix/narrowed.c",
+    "matrix/narrowed_nest.h": "matrix/narrowed.h",
+    "matrix/nest.c": "matrix/product.c",
+    "matrix/nest.h": "matrix/product.h",
+    "matrix/pack_portable.c": "matrix/pack.c",
+    "qs8/conv/pack_portable.c": "qs8/conv/pack.c",
+    "qs8/gemm_sizes.c": "qs8/gemm/sizes.c",
+    "qs8/gemm_sizes.h": "qs8/gemm/sizes.h",
+    "shared/axis.h": "shared/spatial.h",
+    "shared/layout.h": "shared/spatial.h",
+    "winograd/nest.c": "winograd/winograd.c",
+    "winograd/nest.h": "winograd/winograd.h",
+}
 
 
 def present_file(name: str) -> str:

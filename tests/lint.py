@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rvvtune.generator.catalog import load_catalog
 from rvvtune.generator.render import Renderer
+from rvvtune.generator.spec import BUILT_IN
 from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.run.parallel import CORES
 
@@ -26,13 +27,25 @@ def mypy():
     return ["env", "-C", WORK, "mypy", *config, "--explicit-package-bases", "rvvtune"]
 
 
+def write_support_files(bundle):
+    """Returns a file that includes every header. Plain C is read in place, so that it is linted."""
+    plain = {x.read_text(): f'#include "{x}"\n' for x in BUILT_IN.rglob("*.h")}
+    files = bundle.support_files()
+    for text, include in plain.items():
+        files["rvvk.h"] = files["rvvk.h"].replace(text, include)
+    for name, text in files.items():
+        if not (ROOT / "runtime" / name).exists():
+            (WORK / name).write_text(plain.get(text, text))
+    headers = ["rvvk_internal.h", *(name for name in files if name.endswith(".h"))]
+    (WORK / "headers.c").write_text("".join(f'#include "{x}"\n' for x in dict.fromkeys(headers)))
+    return WORK / "headers.c"
+
+
 def clang_tidy(files):
     families = ("tests/kernels", "tests/formats", "bench/peers", "generator/starter")
     catalog = load_catalog([ROOT / folder for folder in families])
     bundle = Bundle(Renderer(catalog), list(catalog.specs.values()))
-    for name, text in bundle.support_files().items():
-        if not (ROOT / "runtime" / name).exists():
-            (WORK / name).write_text(text)
+    files = [*files, write_support_files(bundle)]
     checked = {catalog.file(spec.check): spec for spec in reversed(catalog.specs.values())}
     for file in files:
         folders = [ROOT / "runtime", ROOT / "bench", ROOT / "generator/templates", WORK]

@@ -5,6 +5,7 @@ import pytest
 from rvvtune.generator.catalog import load_catalog
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.render import Renderer
+from rvvtune.generator.retired import _MOVED_FILES
 from rvvtune.generator.spec import BUILT_IN
 
 
@@ -27,6 +28,11 @@ def test_a_spec_and_a_template_find_a_file_by_its_old_name(tmp_path, old, declar
     (tmp_path / "own.h.j2").write_text(f'{{% include "{old}" %}}')
     renderer, spec = own_kernel(tmp_path, f'declarations = ["{old}", "own.h.j2"]')
     assert [declared in text for text in renderer.declarations(spec)] == [True, True]
+
+
+def test_each_moved_file_leads_to_one_that_exists():
+    catalog = load_catalog()
+    assert [x for x in _MOVED_FILES if not catalog.file(f"{x}.j2").is_file()] == []
 
 
 def test_a_file_that_never_was_is_blamed_by_the_name_given(tmp_path):

@@ -25,7 +25,8 @@ static inline rvvk_status rvvk_check_convolution(const rvvk_convolution *conv) {
   if (down != RVVK_OK || across != RVVK_OK) {
     return across == RVVK_INVALID_ARGUMENT || down == RVVK_OK ? across : down;
   }
-  const bool too_large = (conv->batch | conv->groups | conv->in_channels | conv->out_channels) > INT32_MAX ||
+  const bool too_large =
+      (conv->batch | conv->groups | conv->in_channels | conv->out_channels) > INT32_MAX ||
       rvvk_too_many_of(h->input, w->input, conv->in_channels, conv->batch) ||
       rvvk_too_many_of(h->output, w->output, conv->out_channels, conv->batch) ||
       rvvk_too_many_of(h->kernel, w->kernel, conv->in_channels / conv->groups, conv->out_channels);
@@ -37,7 +38,8 @@ static inline size_t rvvk_output_size(const rvvk_convolution *conv) {
 }
 
 // Only a tensor without elements may be NULL.
-static inline rvvk_status rvvk_check_call(const rvvk_convolution *conv, const void *x, const void *weights, const void *y) {
+static inline rvvk_status rvvk_check_call(const rvvk_convolution *conv, const void *x,
+                                          const void *weights, const void *y) {
   const rvvk_status status = rvvk_check_convolution(conv);
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
     return status;

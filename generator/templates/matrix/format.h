@@ -8,7 +8,8 @@
 typedef struct {
   const rvvk_packing *weights;
   size_t activation_size, output_size;
-  size_t widened_size;  // of a weight, if a variant may convert a block of them before its tiles run
+  size_t
+      widened_size;  // of a weight, if a variant may convert a block of them before its tiles run
   size_t largest_k;
   // Whether a call has parameters, such as scales, and the bytes from one row's to the next's.
   bool has_parameters;
@@ -35,12 +36,14 @@ static inline size_t rvvk_array_size(size_t count, size_t element_size) {
 }
 
 // Enough for the sums, the outputs that await post-ops and the widened weights, of any variant.
-static inline size_t rvvk_product_scratch_size(const rvvk_format *format, size_t m, size_t n, size_t k) {
+static inline size_t rvvk_product_scratch_size(const rvvk_format *format, size_t m, size_t n,
+                                               size_t k) {
   const size_t strip = RVVK_MIN(n, RVVK_WIDEST_STRIP);
   const size_t outputs = RVVK_MIN(RVVK_MIN(m, RVVK_BLOCK_ELEMENTS) * strip, RVVK_BLOCK_ELEMENTS);
   const size_t most_weights = RVVK_MAX(format->weights->block_steps * strip, RVVK_BLOCK_ELEMENTS);
   const size_t weights = RVVK_MIN(RVVK_MIN(k, most_weights) * strip, most_weights);
-  return rvvk_array_size(outputs, RVVK_SUM_SIZE) + rvvk_array_size(outputs, format->output_size) + rvvk_array_size(weights, format->widened_size);
+  return rvvk_array_size(outputs, RVVK_SUM_SIZE) + rvvk_array_size(outputs, format->output_size) +
+         rvvk_array_size(weights, format->widened_size);
 }
 
 #endif  // RVVK_FORMAT_H

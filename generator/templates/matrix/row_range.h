@@ -13,7 +13,8 @@ static inline rvvk_quantization rvvk_quantization_of(int32_t high_bits, uint32_t
   if (low_bits >> 31) {
     memcpy(&low, &low_bits, sizeof low);
   }
-  // Scaled first, so that the difference cannot overflow. Volatile keeps any compiler to that order.
+  // Scaled first, so that the difference cannot overflow. Volatile keeps any compiler to that
+  // order.
   const volatile float below_zero = low * (1.0f / 255);
   const float range = high * (1.0f / 255) - below_zero;
   if (!(range <= FLT_MAX)) {

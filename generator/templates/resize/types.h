@@ -1,8 +1,8 @@
 // Where output pixel o lies in the input. Beyond the first and the last pixel, those repeat.
 typedef enum {
-  RVVK_HALF_PIXEL = 0,  // (o + 0.5) input / output - 0.5
+  RVVK_HALF_PIXEL = 0,     // (o + 0.5) input / output - 0.5
   RVVK_ALIGN_CORNERS = 1,  // o (input - 1) / (output - 1), or 0 for one output
-  RVVK_ASYMMETRIC = 2,  // o input / output
+  RVVK_ASYMMETRIC = 2,     // o input / output
   // These two are only for the `resizing` in an rvvk_resizing_by_factor.
   RVVK_HALF_PIXEL_BY_FACTOR = 3,  // (o + 0.5) / factor - 0.5
   RVVK_ASYMMETRIC_BY_FACTOR = 4,  // o / factor

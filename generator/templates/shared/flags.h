@@ -1,4 +1,5 @@
-// The core's floating-point flags. They tell of a rare input afterwards, so that ordinary ones pay little for it.
+// The core's floating-point flags. They tell of a rare input afterwards, so that ordinary ones pay
+// little for it.
 
 #ifndef RVVK_FLAGS_H
 #define RVVK_FLAGS_H

@@ -7,7 +7,8 @@ typedef struct {
 } rvvk_work;
 #define RVVK_HAS_WORK 1  // only a bundle that needs the type has it
 
-// For a function that takes no `work`: how many of `count` rows are this part's, from row `*first` on.
+// For a function that takes no `work`: how many of `count` rows are this part's, from row `*first`
+// on.
 static inline size_t rvvk_rows_of_part(const rvvk_work *work, size_t count, size_t *first) {
   const size_t parts = work && work->parts ? work->parts : 1, part = work ? work->part : 0;
   const size_t each = count / parts, extra = count % parts;

@@ -1,7 +1,7 @@
 // The packed weights of Winograd's convolution, and the blocks that it is cut into.
 //
-// A tile of t by t outputs comes from t + 2 by t + 2 positions. After the header, each position has a matrix
-// of input by output channels, packed as a GEMM's weights.
+// A tile of t by t outputs comes from t + 2 by t + 2 positions. After the header, each position has
+// a matrix of input by output channels, packed as a GEMM's weights.
 
 #ifndef RVVK_WINOGRAD_FILTER_H
 #define RVVK_WINOGRAD_FILTER_H
@@ -20,7 +20,8 @@ typedef struct {
 
 enum {
   RVVK_WINOGRAD_POSITIONS = 36,  // at most
-  RVVK_WINOGRAD_GAP = 16,  // after each position's inputs, which spreads them over the sets of a cache
+  RVVK_WINOGRAD_GAP =
+      16,  // after each position's inputs, which spreads them over the sets of a cache
 };
 
 static inline rvvk_status rvvk_check_winograd(const rvvk_convolution *conv) {
@@ -29,10 +30,13 @@ static inline rvvk_status rvvk_check_winograd(const rvvk_convolution *conv) {
     return status;
   }
   const rvvk_conv_axis *h = &conv->height, *w = &conv->width;
-  if (conv->groups != 1 || h->kernel != 3 || w->kernel != 3 || (h->stride | w->stride | h->dilation | w->dilation) != 1) {
+  if (conv->groups != 1 || h->kernel != 3 || w->kernel != 3 ||
+      (h->stride | w->stride | h->dilation | w->dilation) != 1) {
     return RVVK_INVALID_ARGUMENT;
   }
-  return rvvk_too_many(conv->out_channels * RVVK_WINOGRAD_POSITIONS, conv->in_channels) ? RVVK_TOO_LARGE : RVVK_OK;
+  return rvvk_too_many(conv->out_channels * RVVK_WINOGRAD_POSITIONS, conv->in_channels)
+             ? RVVK_TOO_LARGE
+             : RVVK_OK;
 }
 
 // The winners are chosen by this.
@@ -45,12 +49,21 @@ static inline size_t rvvk_tiles_along(const rvvk_conv_axis *axis, size_t tile) {
 }
 
 // The largest blocks that any variant takes. The inputs of one stay under a megabyte.
-static inline rvvk_winograd_blocks rvvk_largest_winograd_blocks(const rvvk_convolution *conv, size_t tile) {
-  enum { MOST_TILES = 56, DEEPEST = 512, WIDEST = 128, MOST_INPUTS = 1 << 18, PIXELS_IN_A_RUN = 32 };
+static inline rvvk_winograd_blocks rvvk_largest_winograd_blocks(const rvvk_convolution *conv,
+                                                                size_t tile) {
+  enum {
+    MOST_TILES = 56,
+    DEEPEST = 512,
+    WIDEST = 128,
+    MOST_INPUTS = 1 << 18,
+    PIXELS_IN_A_RUN = 32
+  };
   const size_t depth = RVVK_MIN(conv->in_channels, DEEPEST);
   const size_t fitting = MOST_INPUTS / ((tile + 2) * (tile + 2) * (depth + RVVK_WINOGRAD_GAP));
-  const size_t all = conv->batch * rvvk_tiles_along(&conv->height, tile) * rvvk_tiles_along(&conv->width, tile);
-  return (rvvk_winograd_blocks){RVVK_MIN(RVVK_MIN(all, MOST_TILES), fitting), depth, RVVK_MIN(conv->out_channels, WIDEST), PIXELS_IN_A_RUN / tile};
+  const size_t all =
+      conv->batch * rvvk_tiles_along(&conv->height, tile) * rvvk_tiles_along(&conv->width, tile);
+  return (rvvk_winograd_blocks){RVVK_MIN(RVVK_MIN(all, MOST_TILES), fitting), depth,
+                                RVVK_MIN(conv->out_channels, WIDEST), PIXELS_IN_A_RUN / tile};
 }
 
 // Where each array starts in scratch, in floats. The sums come first.
@@ -68,6 +81,8 @@ static inline rvvk_winograd_scratch rvvk_lay_out_winograd(rvvk_winograd_blocks b
   return at;
 }
 
-RVVK_HIDDEN rvvk_status rvvk_pack_winograd(const rvvk_convolution *conv, size_t tile, const float *weights, const float *bias, void *packed, size_t panel);
+RVVK_HIDDEN rvvk_status rvvk_pack_winograd(const rvvk_convolution *conv, size_t tile,
+                                           const float *weights, const float *bias, void *packed,
+                                           size_t panel);
 
 #endif  // RVVK_WINOGRAD_FILTER_H

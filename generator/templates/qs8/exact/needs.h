@@ -1,4 +1,5 @@
-// Which layers need the exact path. The tuned tiles sum in 32 bits, and some first add two products in 16.
+// Which layers need the exact path. The tuned tiles sum in 32 bits, and some first add two products
+// in 16.
 
 #ifndef RVVK_QS8_NEEDS_EXACT_H
 #define RVVK_QS8_NEEDS_EXACT_H
@@ -19,10 +20,12 @@ static inline const void *rvvk_qs8_section(const rvvk_qs8_layer *layer, size_t s
 }
 
 // The first weight of a column. Its next is `*stride` further on.
-static inline const int8_t *rvvk_qs8_column(const rvvk_qs8_layer *layer, size_t column, size_t *stride) {
+static inline const int8_t *rvvk_qs8_column(const rvvk_qs8_layer *layer, size_t column,
+                                            size_t *stride) {
   const size_t lane = column % layer->panel, start = column - lane;
   *stride = RVVK_MIN(layer->panel, layer->n - start);
-  return (const int8_t *)layer->packed + rvvk_panels_offset(&RVVK_QS8_WEIGHTS, layer->n) + start * layer->k + lane;
+  return (const int8_t *)layer->packed + rvvk_panels_offset(&RVVK_QS8_WEIGHTS, layer->n) +
+         start * layer->k + lane;
 }
 
 // The bias that the packer was given. It took `share` off that, modulo 2^32.
@@ -44,7 +47,7 @@ static inline bool rvvk_qs8_can_overflow(const rvvk_qs8_layer *layer, size_t col
   const int64_t share = levels->input_zero * (positive + negative);
   const int64_t start = rvvk_qs8_given_bias(stored[column], share) - share;
   return start + INT8_MAX * positive + INT8_MIN * negative > INT32_MAX ||
-      start + INT8_MIN * positive + INT8_MAX * negative < INT32_MIN;
+         start + INT8_MIN * positive + INT8_MAX * negative < INT32_MIN;
 }
 
 // Packed weights do not record this, so each call looks. Only a huge bias makes it read a column.

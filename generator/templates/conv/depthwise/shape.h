@@ -17,8 +17,10 @@ static inline bool rvvk_can_slide(const rvvk_convolution *conv) {
   if (conv->layout == RVVK_NHWC) {
     return w->stride <= 2 && w->padding <= 2;
   }
-  const bool middles_are_inside = w->padding <= 1 && rvvk_input_under(w, w->output - 1, 1) < w->input;
-  return w->stride == 1 && h->stride == 1 && h->dilation == 1 && h->padding <= 2 && middles_are_inside;
+  const bool middles_are_inside =
+      w->padding <= 1 && rvvk_input_under(w, w->output - 1, 1) < w->input;
+  return w->stride == 1 && h->stride == 1 && h->dilation == 1 && h->padding <= 2 &&
+         middles_are_inside;
 }
 
 // How many elements lie side by side for a vector to take, by which LMUL is chosen.
@@ -26,9 +28,10 @@ static inline size_t rvvk_depthwise_lanes(const rvvk_convolution *conv) {
   return conv == NULL ? 0 : conv->layout == RVVK_NHWC ? conv->groups : conv->width.output;
 }
 
-// How many matrices from `first` on make one slab. One vector after another goes through all of them,
-// and finds in cache what the one before has left.
-static inline size_t rvvk_band(const rvvk_convolution *conv, size_t first, size_t element_size, bool warms) {
+// How many matrices from `first` on make one slab. One vector after another goes through all of
+// them, and finds in cache what the one before has left.
+static inline size_t rvvk_band(const rvvk_convolution *conv, size_t first, size_t element_size,
+                               bool warms) {
   enum { BYTES_IN_L1 = 8 << 10, BYTES_IN_L2 = 64 << 10, ROWS = 8 };
   const rvvk_conv_axis *h = &conv->height;
   if (conv->layout == RVVK_NCHW) {
@@ -39,13 +42,17 @@ static inline size_t rvvk_band(const rvvk_convolution *conv, size_t first, size_
   if (rvvk_taps_inside(h, first).count < h->kernel) {
     return 1;
   }
-  const size_t rows = warms ? BYTES_IN_L2 / h->stride / (conv->width.input * conv->groups * element_size) : ROWS;
-  return rvvk_first_reaching(h, h->kernel - 1, h->input, first, RVVK_MIN(first + RVVK_MAX(rows, 1), h->output)) - first;
+  const size_t rows =
+      warms ? BYTES_IN_L2 / h->stride / (conv->width.input * conv->groups * element_size) : ROWS;
+  return rvvk_first_reaching(h, h->kernel - 1, h->input, first,
+                             RVVK_MIN(first + RVVK_MAX(rows, 1), h->output)) -
+         first;
 }
 
-// Channels last, reads in order those rows of the image that are new to so many output rows. A prefetcher
-// follows that, as it does not follow a vector from pixel to pixel.
-static inline void rvvk_warm_rows(const rvvk_convolution *conv, const void *image, size_t first, size_t count, size_t element_size) {
+// Channels last, reads in order those rows of the image that are new to so many output rows. A
+// prefetcher follows that, as it does not follow a vector from pixel to pixel.
+static inline void rvvk_warm_rows(const rvvk_convolution *conv, const void *image, size_t first,
+                                  size_t count, size_t element_size) {
   enum { LINE_BYTES = 64 };
   const rvvk_conv_axis *h = &conv->height;
   const int64_t reach = rvvk_window_reach(h), start = rvvk_window_start(h, first);
@@ -53,10 +60,16 @@ static inline void rvvk_warm_rows(const rvvk_convolution *conv, const void *imag
   const int64_t end = RVVK_MIN(rvvk_window_start(h, first + count - 1) + reach, (int64_t)h->input);
   const size_t row_bytes = conv->width.input * conv->groups * element_size;
   uintptr_t at = (uintptr_t)image + (size_t)begin * row_bytes;
-  for (size_t left = begin < end ? (size_t)(end - begin) * row_bytes / (8 * LINE_BYTES) : 0; left != 0; left--, at += 8 * LINE_BYTES) {
-    {% for line in range(8) %}
-      rvvk_touch(at + {{ line }} * LINE_BYTES);
-    {% endfor %}
+  for (size_t left = begin < end ? (size_t)(end - begin) * row_bytes / (8 * LINE_BYTES) : 0;
+       left != 0; left--, at += 8 * LINE_BYTES) {
+    rvvk_touch(at + 0 * LINE_BYTES);
+    rvvk_touch(at + 1 * LINE_BYTES);
+    rvvk_touch(at + 2 * LINE_BYTES);
+    rvvk_touch(at + 3 * LINE_BYTES);
+    rvvk_touch(at + 4 * LINE_BYTES);
+    rvvk_touch(at + 5 * LINE_BYTES);
+    rvvk_touch(at + 6 * LINE_BYTES);
+    rvvk_touch(at + 7 * LINE_BYTES);
   }
 }
 

@@ -19,23 +19,27 @@ static inline bool rvvk_qs8_bad_input(rvvk_quantization q) {
 
 // Of a kernel that takes `input` to `output`.
 static inline bool rvvk_qs8_bad_levels(rvvk_quantization input, rvvk_qs8_output output) {
-  return rvvk_qs8_bad_input(input) || rvvk_qs8_bad_input((rvvk_quantization){output.scale, output.zero_point}) ||
-      !rvvk_qs8_is_level(output.min) || !rvvk_qs8_is_level(output.max) || output.min > output.max;
+  return rvvk_qs8_bad_input(input) ||
+         rvvk_qs8_bad_input((rvvk_quantization){output.scale, output.zero_point}) ||
+         !rvvk_qs8_is_level(output.min) || !rvvk_qs8_is_level(output.max) ||
+         output.min > output.max;
 }
 
 static inline rvvk_qs8_levels rvvk_qs8_levels_of(rvvk_quantization input, rvvk_qs8_output output) {
-  return (rvvk_qs8_levels){(int8_t)input.zero_point, (int8_t)output.zero_point, (int8_t)output.min, (int8_t)output.max};
+  return (rvvk_qs8_levels){(int8_t)input.zero_point, (int8_t)output.zero_point, (int8_t)output.min,
+                           (int8_t)output.max};
 }
 
-// Rounds ties to even, adds the zero point and clamps. A NaN gives the highest level, as vfncvt has it.
+// Rounds ties to even, adds the zero point and clamps. A NaN gives the highest level, as
+// vfncvt has it.
 static inline int8_t rvvk_qs8_round(float value, rvvk_qs8_levels levels) {
   const float low = (float)(levels.min - levels.zero), high = (float)(levels.max - levels.zero);
   const float clamped = value < high ? RVVK_MAX(value, low) : high;
   // The integer is read from the sum's low bits, since a compiler might cancel a subtraction.
-  const float rounded = clamped + {{ t.literal(t.rounder) }};
+  const float rounded = clamped + 0x1.8p+23f;
   int32_t bits = 0;
   memcpy(&bits, &rounded, sizeof bits);
-  return (int8_t)(bits - {{ "%#x" % t.encode(t.rounder) }} + levels.zero);
+  return (int8_t)(bits - 0x4b400000 + levels.zero);
 }
 
 // Sums are unsigned in portable C, so that they can wrap on the way, as a vector's do.
