@@ -88,6 +88,12 @@ static inline bool is_matrix_product(uint32_t word) {
   return opcode_of(word) == CUSTOM_1 && bits(word, 31, 25) == 0x71 && funct3_of(word) < 4;
 }
 
+// Any vector instruction but those that set vl.
+static inline bool is_vector_work(uint32_t word) {
+  return (opcode_of(word) == OP_V && !is_vset(word)) || is_vector_access(word) ||
+         is_matrix_product(word);
+}
+
 static inline uint32_t r_type(uint32_t opcode, uint32_t rd, uint32_t funct3, uint32_t rs1,
                               uint32_t rs2, uint32_t funct7) {
   return funct7 << 25 | rs2 << 20 | rs1 << 15 | funct3 << 12 | rd << 7 | opcode;

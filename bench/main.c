@@ -13,6 +13,7 @@
 #include "ime.h"
 #include "job.h"
 #include "platform.h"
+#include "strict.h"
 #include "trace.h"
 
 enum action { CHECK, TIME, TRACE, MARK };
@@ -31,15 +32,28 @@ static any_function *subject(void) {
   return *subjects[job_size("subject")];
 }
 
+// Flags may tell the compiler that the core is quick at misaligned scalars, and then it makes some.
+#ifdef __riscv_misaligned_fast
+static const bool COMPILER_ALIGNS = false;
+#else
+static const bool COMPILER_ALIGNS = true;
+#endif
+
 static void run_check(void) {
   if (job_has("needs_ime") && job_has("in_qemu")) {
     ime_emulate();
   }
-  check(with_stack_limit(subject()));
+  any_function *kernel = subject();
+  any_function *stand_in = with_stack_limit(kernel);
+  if (job_has("in_qemu") && job_value("conventions", 1) && job_effort() != EXHAUSTIVE && !getenv("LAX")) {
+    strict_start(kernel, COMPILER_ALIGNS && conventions_apply());
+  }
+  check(stand_in);
   release_buffers();
   if (fegetround() != FE_TONEAREST) {
     fail("changed the rounding mode");
   }
+  strict_expect_own_code_ran();
   report_pass();
 }
 

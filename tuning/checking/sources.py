@@ -198,7 +198,7 @@ class HarnessSources:
 
     def support_units(self) -> list[Unit]:
         callees = (self._shared.kernel_unit(x, not self._is_scalar) for x in self._callees)
-        return [*self._fixed_units, *map(self._as_built, callees)]
+        return [*map(self._as_built, callees), *self._fixed_units]
 
     def _as_built(self, unit: Unit) -> Unit:
         return replace(unit, flags=unit.flags + SCALAR_FLAGS) if self._is_scalar else unit
@@ -208,7 +208,7 @@ class HarnessSources:
         texts = [text for name, text in self._files.items() if name.endswith(".c")]
         texts.append(_SELECT.replace("TARGET", "portable" if self._is_scalar else "tuned"))
         shipped = [Unit(joined(text, self._files), _VECTOR_FLAGS) for text in texts]
-        return [*self.check_units(), *map(self._as_built, shipped)]
+        return [*map(self._as_built, shipped), *self.check_units()]
 
     @cached_property
     def _files(self) -> dict[str, str]:

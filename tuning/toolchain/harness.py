@@ -3,10 +3,12 @@
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from functools import cached_property
+from pathlib import Path
 
 from rvvtune.generator.chains import parse_chain
 from rvvtune.generator.extensions import IME
 from rvvtune.generator.render import digest
+from rvvtune.generator.spec import BUILT_IN
 from rvvtune.tuning.problems.workloads import chain_job
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.runners import Job
@@ -40,6 +42,7 @@ class Harness:
         self.spec, self.compiler, self.tick = sources.spec, builder.compiler, tick
         self.timeout_ms = int(timeout * 1000)
         self._sources, self._builder = sources, builder
+        self._is_built_in = Path(self.spec.path).is_relative_to(BUILT_IN) and not self.spec.chain
         self._programs: list[Program] = []
 
     @cached_property
@@ -68,6 +71,7 @@ class Harness:
             "subject": program.index[subject.function],
             "timeout_ms": self.timeout_ms,
             "conventions": int(subject.ships),
+            **({"is_variant": 1, "built_in": int(self._is_built_in)} if subject.variant else {}),
             **({"needs_ime": 1} if IME in subject.requires else {}),
             **{f"axis_{axis}": value for axis, value in axes if isinstance(value, int)},
             **{f"cache_block{place}": size for place, size in enumerate(subject.blocks)},

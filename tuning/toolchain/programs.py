@@ -37,7 +37,7 @@ class KernelSources(Protocol):
         """The same, but what the kernel calls runs no vector code."""
 
     def support_units(self) -> list[Unit]:
-        """The harness, the check, the selector, and all that the kernel calls."""
+        """All that the kernel calls, the selector, and last the harness and the check."""
 
     def unit(self, text: str) -> Unit:
         """Text that may use the kernel's headers."""
@@ -58,7 +58,7 @@ def build_program(builder: Builder, sources: KernelSources, subjects: Sequence[S
     objects, failures = _compile_subjects(builder, sources, subjects)
     built = [subject for subject in subjects if subject.function in objects]
     extra = [unit for subject in built for unit in subject.units]
-    units = [*sources.support_units(), *extra, _table(built)]
+    units = [*extra, *sources.support_units(), _table(built)]
     support = require_built(_compile(builder, sources, units), f"the check of {sources.spec.name}")
     libraries = [library for subject in built for library in subject.libraries]
     path = builder.link([*objects.values(), *support], libraries or ["-static"])

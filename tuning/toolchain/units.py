@@ -13,6 +13,8 @@ from rvvtune.tuning.toolchain.builder import Builder, Failure, Unit
 HARNESS = Path(__file__).resolve().parents[2] / "bench"
 # References and the scalar baseline stay scalar, and as written, whatever -march allows.
 SCALAR_FLAGS = ("-fno-tree-vectorize", "-fno-tree-slp-vectorize")
+# What is linked before this is the code under test, which bench/strict.c watches.
+_HARNESS_STARTS = Unit("void harness_starts(void) {}\n", ("-fno-lto",))
 
 
 def harness_units(*names: str) -> list[Unit]:
@@ -24,7 +26,8 @@ def harness_units(*names: str) -> list[Unit]:
 def harness_core() -> list[Unit]:
     """All of the harness but a check and the table of subjects."""
     units = harness_units("main.c", "job.c", "buffers.c", "stack.c", "values.c", "platform.c")
-    return [*units, *_without_vectors("trace.c", "ime.c")]
+    scalar = _without_vectors("trace.c", "ime.c", "strict.c", "rewriting.c", "symbols.c")
+    return [_HARNESS_STARTS, *units, *scalar]
 
 
 def _without_vectors(*names: str) -> list[Unit]:
