@@ -92,8 +92,8 @@ bool conventions_apply(void);
 void limit_stack(size_t bytes);
 enum { STACK_BYTES_WITH_SCRATCH = 8192 };
 
-// Whether a variant fails the quick check under qemu if one of its functions has not run by the end.
-// By default, only the variants of a built-in kernel do.
+// Whether a variant fails the quick check under qemu if one of its functions has not run by the
+// end. By default, only the variants of a built-in kernel do.
 void require_own_code_to_run(bool required);
 
 // For kernel.h alone. `stand_in` skips the stack beyond the limit, and then calls `held_kernel`.

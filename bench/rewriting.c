@@ -164,8 +164,7 @@ static void test_indices(const uint32_t *at) {
 __attribute__((used)) static void work_aside(const uint32_t *at) {
   if (opcode_of(*at) != JALR) {
     test_indices(at);
-  } else if (aside.operand >= lowest && aside.operand < highest &&
-             place_of(aside.operand)->copy) {
+  } else if (aside.operand >= lowest && aside.operand < highest && place_of(aside.operand)->copy) {
     aside.operand = (uintptr_t)&copies[place_of(aside.operand)->copy];
   }
 }

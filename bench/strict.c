@@ -56,10 +56,13 @@ static void fail_misaligned(uintptr_t pc, uint32_t word, size_t bytes) {
     fail("%s makes a misaligned scalar %s of %zu bytes, which a core may trap; use memcpy", name,
          access, bytes);
   }
-  const char *kind = is_indexed(word) ? "indexed " : addressing_of(word) == STRIDED ? "strided " : "";
-  fail("%s makes a misaligned %svector %s of %zu-byte elements, which a core may trap; align them, "
-       "or move them as bytes",
-       name, kind, access, bytes);
+  const char *kind = is_indexed(word)                 ? "indexed "
+                     : addressing_of(word) == STRIDED ? "strided "
+                                                      : "";
+  fail(
+      "%s makes a misaligned %svector %s of %zu-byte elements, which a core may trap; align them, "
+      "or move them as bytes",
+      name, kind, access, bytes);
 }
 
 static bool lacks_vtype(const uint32_t *instruction) {
@@ -165,7 +168,13 @@ void strict_expect_own_code_ran(void) {
     if (!is_own(x) || !x->copy_start) {
       continue;
     }
-    if (getenv("COV")) { FILE *f = fopen(getenv("COV"), "a"); fprintf(f, "%s %zu %zu %d vlen%zu\n", x->symbol.name + 15, count, x->vector_instructions, !x->not_run[0], 8*vector_bytes()); fclose(f); continue; }
+    if (getenv("COV")) {
+      FILE *f = fopen(getenv("COV"), "a");
+      fprintf(f, "%s %zu %zu %d vlen%zu\n", x->symbol.name + 15, count, x->vector_instructions,
+              !x->not_run[0], 8 * vector_bytes());
+      fclose(f);
+      continue;
+    }
     if (x->not_run[0]) {
       fail("%s never ran: the variant falls back on other code, or the check has no case for it",
            name_of(x));

@@ -4,10 +4,24 @@
 #include "pool/cases.h"
 #include "pool/reference.h"
 #include "postops/edges.h"
-#include "postops/reference.h"
 #include "shared/magnitudes.h"
 
-static kernel_function *pool;
+struct problem {
+  const rvvk_pooling *pooling;
+  const element *x;
+  element *y;
+  const rvvk_postops *post;
+  const rvvk_work *work;
+};
+
+#include "parts.h"
+#include "postops/refusals.h"
+
+static kernel_function *subject;
+
+static rvvk_status invoke(const struct problem *p) {
+  return subject(p->pooling, p->x, p->y, p->post, p->work);
+}
 
 // Inputs are below this, but for the special ones.
 enum { MAGNITUDE = 4 };
@@ -43,16 +57,6 @@ static struct tensors make_input(const rvvk_pooling *pooling, bool coarse) {
   return input;
 }
 
-static void run_parts(const rvvk_pooling *pooling, const element *x, element *y,
-                      const rvvk_postops *post, size_t parts) {
-  for (size_t part = 0; part < parts; part++) {
-    const rvvk_work work = {.part = part, .parts = parts};
-    if (pool(pooling, x, y, post, parts > 1 ? &work : NULL) != RVVK_OK) {
-      fail("refuses a sound problem");
-    }
-  }
-}
-
 static void check_case(const rvvk_pooling *pooling, struct tensors input, bool given) {
   const size_t count = pool_outputs(pooling);
   const rvvk_postops *post = make_chain(count, pooling->channels, !given);
@@ -66,7 +70,8 @@ static void check_case(const rvvk_pooling *pooling, struct tensors input, bool g
   for (size_t i = 0; i < count; i++) {
     y[i] = stored[i % 61];
   }
-  run_parts(pooling, input.x, y, post, given || random_bits() % 2 ? 1 : 2 + random_below(3));
+  const struct problem p = {pooling, input.x, y, post, NULL};
+  given ? expect_success(&p) : run_in_random_parts(p);
 
   double *exact = guarded(count * sizeof(double));
   pool_reference(pooling, input.values, exact, -ELEMENT_MAX);
@@ -111,7 +116,7 @@ static void check_every_way(rvvk_pooling pooling, bool given) {
 }
 
 static void check_one_way(rvvk_pooling pooling, rvvk_layout layout, size_t mode) {
-  guard_starts(random_below(4) == 0);
+  guard_either_end();
   pooling.layout = layout;
   pooling.mode = (rvvk_pool_mode)(mode % known_modes());
   check_case(&pooling, make_input(&pooling, random_bits() % 2), false);
@@ -167,37 +172,29 @@ static void check_long(void) {
   check_every_way(one_dimension(2, (rvvk_pool_axis){900, 9, 3, 100, 300, 200}), false);
 }
 
-static bool gives(rvvk_status status, const rvvk_pooling *pooling, const rvvk_postops *post,
-                  const rvvk_work *work) {
-  const element x = element_of(1);
-  element y = element_of(7);
-  return pool(pooling, &x, &y, post, work) == status && value_of(y) == 7;
-}
-
-static const rvvk_pooling tiny = {
-    .batch = 1, .channels = 1, .dimensions = 1, .axes = {{1, 1, 1, 1, 1, 0}}};
-
-static bool refuses(const rvvk_postops *post) { return gives(RVVK_BAD_POSTOPS, &tiny, post, NULL); }
-
 static void check_refusals(void) {
-  check_bad_chains(refuses);
-  const rvvk_postops *post = make_chain(1, 1, false);
-  rvvk_pooling bad[] = {tiny, tiny, tiny, tiny, tiny, tiny, tiny};
-  bad[0].dimensions = 0;
-  bad[1].dimensions = 4;
-  bad[2].axes[0].kernel = 0;
-  bad[3].axes[0].stride = 0;
-  bad[4].axes[0].dilation = 0;
-  bad[5].axes[0].padding = PTRDIFF_MIN;
-  bad[6].batch = bad[6].channels = SIZE_MAX / 2;
-  for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
-    if (!gives(i < 5 ? RVVK_INVALID_ARGUMENT : RVVK_TOO_LARGE, &bad[i], post, NULL)) {
-      fail("does not refuse bad problem %zu", i);
-    }
+  const rvvk_pooling tiny = one_dimension(1, (rvvk_pool_axis){1, 1, 1, 1, 1, 0});
+  rvvk_pooling changed = tiny;
+  const struct problem good = {&changed, unmapped(), unmapped(), make_chain(1, 1, false), NULL};
+  expect_bad_chains_refused(good);
+  expect_bad_work_refused(good);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.pooling = NULL);
+  if (conventions_apply()) {
+    EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.x = NULL);
+    EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.y = NULL);
   }
-  if (!gives(RVVK_INVALID_ARGUMENT, NULL, post, NULL) ||
-      !gives(RVVK_INVALID_ARGUMENT, &tiny, post, &(rvvk_work){.part = 2, .parts = 2})) {
-    fail("does not refuse a missing problem, or a part beyond the last");
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, changed.dimensions = 0);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, changed.dimensions = 4);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, changed = tiny, changed.axes[0].kernel = 0);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, changed = tiny, changed.axes[0].stride = 0);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, changed = tiny, changed.axes[0].dilation = 0);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, changed = tiny, changed.axes[0].padding = PTRDIFF_MIN);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, changed = tiny,
+              changed.batch = changed.channels = SIZE_MAX / 2);
+  for (int way = 0; way < 4 && conventions_apply(); way++) {
+    changed = one_dimension(way / 2, (rvvk_pool_axis){1, 1 - (way / 2), 1, 1, 1, 0});
+    changed.layout = way % 2 ? RVVK_NHWC : RVVK_NCHW;
+    EXPECT_WITH(good, RVVK_OK, changed.batch = SIZE_MAX >> 24, it.x = it.y = NULL);
   }
   release_buffers();
 }
@@ -212,18 +209,7 @@ static void check_among(enum magnitudes magnitudes, rvvk_pooling pooling) {
   release_buffers();
 }
 
-static void check_conventions(void) {
-  const rvvk_postops *post = make_chain(1, 1, false);
-  const element x = element_of(1);
-  element y = element_of(7);
-  expect_status("no input", pool(&tiny, NULL, &y, post, NULL), RVVK_INVALID_ARGUMENT, &y);
-  expect_status("no output", pool(&tiny, &x, NULL, post, NULL), RVVK_INVALID_ARGUMENT, &y);
-  for (int way = 0; way < 4; way++) {
-    rvvk_pooling empty = one_dimension(way / 2, (rvvk_pool_axis){1, 1 - (way / 2), 1, 1, 1, 0});
-    empty.layout = way % 2 ? RVVK_NHWC : RVVK_NCHW;
-    empty.batch = SIZE_MAX >> 24;
-    expect_status("countless empty images", pool(&empty, NULL, NULL, post, NULL), RVVK_OK, &y);
-  }
+static void check_ends_of_range(void) {
   // Lanes along the channels, the columns and the window.
   static const rvvk_pool_axis widths[] = {
       {5, 3, 3, 2, 1, 1}, {5, 3, 3, 2, 1, 1}, {7, 1, 7, 1, 1, 0}};
@@ -241,7 +227,7 @@ static void check_conventions(void) {
 }
 
 void check(any_function *kernel) {
-  pool = (kernel_function *)kernel;
+  subject = (kernel_function *)kernel;
   const enum effort effort = job_effort();
   if (effort == GIVEN) {
     check_every_way(job_pooling(), true);
@@ -249,7 +235,7 @@ void check(any_function *kernel) {
   }
   check_refusals();
   if (conventions_apply()) {
-    check_conventions();
+    check_ends_of_range();
   }
   check_edges();
   for (int round = 0; round < 24; round++) {
@@ -258,11 +244,8 @@ void check(any_function *kernel) {
   if (effort != QUICK && job_takes(0)) {
     check_long();
   }
-  const uint64_t rounds = effort == QUICK ? 0 : effort == THOROUGH ? 150 : 15000;
-  for (uint64_t round = 0; round < rounds; round++) {
-    if (job_takes(round)) {
-      check_random(round % 2 ? 40 : 5, round % 2 ? 3 : 24);
-    }
+  for (struct rounds at = long_rounds(150); next_round(&at);) {
+    check_random(at.round % 2 ? 40 : 5, at.round % 2 ? 3 : 24);
   }
 }
 

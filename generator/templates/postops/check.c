@@ -1,20 +1,29 @@
 // Checks a chain of post-ops on a dense tensor.
 
 #include "kernel.h"
-#include "postops/edges.h"
-#include "postops/reference.h"
 #include "shared/lengths.h"
 #include "shared/magnitudes.h"
 
+struct problem {
+  size_t rows, channels;
+  const element *x;
+  element *y;
+  const rvvk_postops *post;
+};
+
+#include "postops/refusals.h"
+
 static kernel_function *subject;
+
+static rvvk_status invoke(const struct problem *p) {
+  return subject(p->rows, p->channels, p->x, p->y, p->post);
+}
 
 static void check_chain(const rvvk_postops *post, size_t rows, size_t channels, const element *x,
                         const element *old) {
   const size_t count = rows * channels;
   element *y = memcpy(guarded_elements(count), old, count * sizeof *y);
-  if (subject(rows, channels, old == x ? y : x, y, post) != RVVK_OK) {
-    fail("refuses a sound chain");
-  }
+  expect_success(&(struct problem){rows, channels, old == x ? y : x, y, post});
   for (size_t i = 0; i < count; i++) {
     expect_output(post, (struct output){value_of(x[i]), 0, value_of(old[i]), value_of(y[i]), i,
                                         i % channels});
@@ -39,16 +48,13 @@ static void check_problem(size_t rows, size_t channels) {
   check_chain(post, rows, channels, x, random_below(4) ? random_elements(count, -2, 2) : x);
 }
 
-static void check_conventions(void) {
-  const rvvk_postops *post = make_chain(2, 2, false);
-  const element x[2] = {0};
-  element y[2] = {element_of(7)};
+static void check_conventions(struct problem good) {
   const size_t huge = (size_t)1 << (4 * sizeof(size_t));
-  expect_status("no input", subject(1, 2, NULL, y, post), RVVK_INVALID_ARGUMENT, y);
-  expect_status("no output", subject(1, 2, x, NULL, post), RVVK_INVALID_ARGUMENT, y);
-  expect_status("a size that overflows", subject(huge, huge, x, y, post), RVVK_TOO_LARGE, y);
-  expect_status("countless empty rows", subject(SIZE_MAX, 0, NULL, NULL, post), RVVK_OK, y);
-  expect_status("no rows", subject(0, SIZE_MAX, NULL, NULL, post), RVVK_OK, y);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.x = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.y = NULL);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.rows = it.channels = huge);
+  EXPECT_WITH(good, RVVK_OK, it.rows = SIZE_MAX, it.channels = 0, it.x = it.y = NULL);
+  EXPECT_WITH(good, RVVK_OK, it.rows = 0, it.channels = SIZE_MAX, it.x = it.y = NULL);
 
   enum { N = 21 };
   for (enum magnitudes magnitudes = VERY_LARGE; magnitudes < MAGNITUDES; magnitudes++) {
@@ -66,21 +72,16 @@ static void check_conventions(void) {
   }
 }
 
-static bool refuses(const rvvk_postops *post) {
-  const element x = element_of(1);
-  element y = element_of(2);
-  return subject(1, 1, &x, &y, post) == RVVK_BAD_POSTOPS && value_of(y) == 2;
-}
-
 void check(any_function *kernel) {
   subject = (kernel_function *)kernel;
   if (job_effort() == GIVEN) {
     check_problem(job_size("rows"), job_size("channels"));
     return;
   }
-  check_bad_chains(refuses);
+  const struct problem good = {1, 2, unmapped(), unmapped(), make_chain(2, 2, false)};
+  expect_bad_chains_refused(good);
   if (conventions_apply()) {
-    check_conventions();
+    check_conventions(good);
   }
   const size_t lanes = vector_bytes() / sizeof(element);
   for (int round = 0; round < (job_effort() == QUICK ? 1 : 30); round++) {
@@ -93,11 +94,7 @@ void check(any_function *kernel) {
   }
 }
 
-static struct {
-  size_t rows, channels;
-  element *x, *y;
-  const rvvk_postops *post;
-} workload;
+static struct problem workload;
 
 void prepare(void) {
   workload.rows = job_size("rows");
@@ -109,6 +106,6 @@ void prepare(void) {
 }
 
 void call(any_function *kernel) {
-  ((kernel_function *)kernel)(workload.rows, workload.channels, workload.x, workload.y,
-                              workload.post);
+  subject = (kernel_function *)kernel;
+  expect_success(&workload);
 }

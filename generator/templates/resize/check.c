@@ -2,7 +2,22 @@
 
 #include "resize/judge.h"
 
-static kernel_function *resize;
+struct problem {
+  const rvvk_resizing *resizing;
+  const element *x;
+  element *y;
+  const rvvk_postops *post;
+  const rvvk_work *work;
+};
+
+#include "parts.h"
+#include "postops/refusals.h"
+
+static kernel_function *subject;
+
+static rvvk_status invoke(const struct problem *p) {
+  return subject(p->resizing, p->x, p->y, p->post, p->work);
+}
 
 struct point {
   size_t low, high;
@@ -64,19 +79,13 @@ static void check_among(enum magnitudes magnitudes, rvvk_resizing_by_factor whol
   const size_t size = r.coordinates < RVVK_HALF_PIXEL_BY_FACTOR ? sizeof r : sizeof whole;
   guard_starts(false);
   const rvvk_resizing *given = memcpy(guarded(size), &whole, size);
-  guard_starts(random_below(4) == 0);
+  guard_either_end();
   const size_t planes = r.batch * r.channels;
   const element *x = inputs_among(magnitudes, planes * r.input_height * r.input_width);
   const size_t count = planes * r.output_height * r.output_width;
   element *y = old_output(count);
   const rvvk_postops *post = make_chain(count, r.channels, may_invent);
-  const size_t parts = random_bits() % 2 ? 1 : 2 + random_below(3);
-  for (size_t part = 0; part < parts; part++) {
-    const rvvk_work work = {.part = part, .parts = parts};
-    if (resize(given, x, y, post, parts > 1 ? &work : NULL) != RVVK_OK) {
-      fail("refuses a sound problem");
-    }
-  }
+  run_in_random_parts((struct problem){given, x, y, post, NULL});
   judge(&whole, x, y, post);
   release_buffers();
 }
@@ -119,46 +128,30 @@ static void check_random(size_t channels, size_t height, size_t width) {
   check_case(r, true);
 }
 
-static bool gives(rvvk_status status, const rvvk_resizing *resizing, const rvvk_postops *post,
-                  const rvvk_work *work) {
-  const element x = element_of(1);
-  element y = element_of(7);
-  return resize(resizing, &x, &y, post, work) == status && value_of(y) == 7;
-}
-
 static const rvvk_resizing tiny = {RVVK_HALF_PIXEL, RVVK_NHWC, 1, 1, 1, 1, 1, 1};
 
-static bool refuses(const rvvk_postops *post) { return gives(RVVK_BAD_POSTOPS, &tiny, post, NULL); }
-
-static void check_refusals(void) {
-  check_bad_chains(refuses);
-  const rvvk_postops *post = make_chain(1, 1, false);
+static void check_refusals(struct problem good) {
   const rvvk_resizing nothing = {RVVK_HALF_PIXEL, RVVK_NHWC, 1, 1, 0, 1, 1, 1};
   const rvvk_resizing wide = {RVVK_ALIGN_CORNERS, RVVK_NHWC, 1, 1, 1, 1 << 24, 1, 1};
   const rvvk_resizing deep = {RVVK_ASYMMETRIC, RVVK_NHWC, 1, SIZE_MAX / 2, 2, 2, 1, 1};
-  if (!gives(RVVK_INVALID_ARGUMENT, NULL, post, NULL) ||
-      !gives(RVVK_INVALID_ARGUMENT, &nothing, post, NULL) ||
-      !gives(RVVK_INVALID_ARGUMENT, &tiny, post, &(rvvk_work){.part = 2, .parts = 2}) ||
-      !gives(RVVK_TOO_LARGE, &wide, post, NULL) || !gives(RVVK_TOO_LARGE, &deep, post, NULL)) {
-    fail("does not refuse a bad problem");
-  }
-  release_buffers();
+  expect_bad_chains_refused(good);
+  expect_bad_work_refused(good);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.resizing = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.resizing = &nothing);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.resizing = &wide);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.resizing = &deep);
 }
 
-static void check_conventions(void) {
-  const rvvk_postops *post = make_chain(1, 1, false);
-  const element x = element_of(1);
-  element y = element_of(7);
-  expect_status("no input", resize(&tiny, NULL, &y, post, NULL), RVVK_INVALID_ARGUMENT, &y);
-  expect_status("no output", resize(&tiny, &x, NULL, post, NULL), RVVK_INVALID_ARGUMENT, &y);
+static void check_conventions(struct problem good) {
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.x = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.y = NULL);
   const rvvk_resizing empty = {RVVK_HALF_PIXEL, RVVK_NCHW, SIZE_MAX, SIZE_MAX, 1, 1, 1, 0};
-  expect_status("countless empty images", resize(&empty, NULL, NULL, post, NULL), RVVK_OK, &y);
+  EXPECT_WITH(good, RVVK_OK, it.resizing = &empty, it.x = it.y = NULL);
   static const double bad[] = {0, -1, INFINITY, NAN};
   for (size_t i = 0; i < 8; i++) {
-    rvvk_resizing_by_factor whole = {tiny, i % 2 ? bad[i / 2] : 1, i % 2 ? 1 : bad[i / 2]};
-    whole.resizing.coordinates = i % 3 ? RVVK_HALF_PIXEL_BY_FACTOR : RVVK_ASYMMETRIC_BY_FACTOR;
-    expect_status("a bad factor", resize(&whole.resizing, &x, &y, post, NULL),
-                  RVVK_INVALID_ARGUMENT, &y);
+    rvvk_resizing_by_factor bad_factor = {tiny, i % 2 ? bad[i / 2] : 1, i % 2 ? 1 : bad[i / 2]};
+    bad_factor.resizing.coordinates = i % 3 ? RVVK_HALF_PIXEL_BY_FACTOR : RVVK_ASYMMETRIC_BY_FACTOR;
+    EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.resizing = &bad_factor.resizing);
   }
   rvvk_resizing_by_factor far = {image(1, 2, 2, 2, 2), 0x1p-1074, 1e308};
   far.resizing.coordinates = RVVK_HALF_PIXEL_BY_FACTOR;
@@ -190,15 +183,15 @@ static void check_given(void) {
 }
 
 void check(any_function *kernel) {
-  resize = (kernel_function *)kernel;
-  const enum effort effort = job_effort();
-  if (effort == GIVEN) {
+  subject = (kernel_function *)kernel;
+  if (job_effort() == GIVEN) {
     check_given();
     return;
   }
-  check_refusals();
+  const struct problem good = {&tiny, unmapped(), unmapped(), make_chain(1, 1, false), NULL};
+  check_refusals(good);
   if (conventions_apply()) {
-    check_conventions();
+    check_conventions(good);
   }
   check_case(image(0, 2, 2, 2, 2), true);
   check_case(image(2, 2, 2, 0, 2), true);
@@ -220,12 +213,9 @@ void check(any_function *kernel) {
   for (int round = 0; round < 12; round++) {
     check_random(round % 2 ? 3 : 12, 4, 4);
   }
-  const uint64_t rounds = effort == QUICK ? 0 : effort == THOROUGH ? 90 : 9000;
-  for (uint64_t round = 0; round < rounds; round++) {
+  for (struct rounds at = long_rounds(90); next_round(&at);) {
     static const size_t limits[][3] = {{4, 40, 12}, {12, 2, 500}, {300, 5, 3}};
-    if (job_takes(round)) {
-      check_random(limits[round % 3][0], limits[round % 3][1], limits[round % 3][2]);
-    }
+    check_random(limits[at.round % 3][0], limits[at.round % 3][1], limits[at.round % 3][2]);
   }
 }
 

@@ -3,7 +3,7 @@
 #ifndef ROWS_CASES_H
 #define ROWS_CASES_H
 
-#include "kernel.h"
+#include "mechanics.h"
 #include "shared/lengths.h"
 #include "shared/magnitudes.h"
 
@@ -108,13 +108,10 @@ void check(any_function *kernel) {
     check_rows(kernel, ALL_KINDS - KINDS + 1, 19, KINDS);
   }
   check_rows(kernel, 1, (41 * lanes) + 3, 0);
-  const uint64_t rounds = job_effort() == QUICK ? 0 : job_effort() == THOROUGH ? 40 : 4000;
-  for (uint64_t round = 0; round < rounds; round++) {
-    if (job_takes(round)) {
-      check_rows(kernel, KINDS, round % 40 ? 1 + random_below(600) : 32003, 0);
-      if (conventions_apply()) {
-        check_rows(kernel, ALL_KINDS - KINDS, 1 + random_below(100), KINDS);
-      }
+  for (struct rounds at = long_rounds(40); next_round(&at);) {
+    check_rows(kernel, KINDS, at.round % 40 ? 1 + random_below(600) : 32003, 0);
+    if (conventions_apply()) {
+      check_rows(kernel, ALL_KINDS - KINDS, 1 + random_below(100), KINDS);
     }
   }
 }

@@ -2,8 +2,8 @@
 
 static size_t tile;
 
-static rvvk_status convolve(const struct problem *p, const rvvk_work *work) {
-  return ((kernel_function *)subject)(&p->conv, p->x, p->weights, p->y, p->post, work);
+static rvvk_status invoke(const struct problem *p) {
+  return subject(&p->conv, p->x, p->weights, p->y, p->post, p->work);
 }
 
 static const void *arrange(const struct problem *p, const element *weights) {
@@ -39,17 +39,13 @@ static rvvk_convolution dense(rvvk_layout layout, size_t inputs, size_t outputs,
 
 static rvvk_convolution small_convolution(void) { return dense(RVVK_NHWC, 2, 2, 2, 2); }
 
-static void check_other_windows(void) {
-  struct problem bad[] = {refused, refused, refused, refused, refused};
-  bad[0].conv.height.kernel = 1;
-  bad[1].conv.width.stride = 2;
-  bad[2].conv.height.dilation = 2;
-  bad[3].conv.groups = 2;
-  for (size_t i = 0; i < 4; i++) {
-    expect_call(bad[i], RVVK_INVALID_ARGUMENT, "another window, or groups");
-  }
-  bad[4].weights = (const char *)refused.weights + 64;
-  expect_call(bad[4], RVVK_BAD_WEIGHTS, "a GEMM's weights");
+static void check_other_windows(struct problem good) {
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.conv.height.kernel = 1);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.conv.width.stride = 2);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.conv.height.dilation = 2);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.conv.groups = 2);
+  const void *weights_of_a_gemm = (const char *)good.weights + 64;
+  EXPECT_WITH(good, RVVK_BAD_WEIGHTS, it.weights = weights_of_a_gemm);
 }
 
 static void check_layout(rvvk_layout layout) {
@@ -71,7 +67,7 @@ static void check_layout(rvvk_layout layout) {
 }
 
 void check(any_function *kernel) {
-  subject = kernel;
+  subject = (kernel_function *)kernel;
   for (tile = 2; tile <= 4; tile += 2) {
     for (rvvk_layout layout = RVVK_NCHW; layout <= RVVK_NHWC; layout++) {
       if (job_effort() == GIVEN) {

@@ -39,7 +39,7 @@ static void transform(const rvvk_convolution *conv, size_t tile, size_t position
 
 static void check_packing(kernel_function *pack, rvvk_convolution conv, size_t tile) {
   const float *weights = random_elements(weight_count(&conv), -1, 1);
-  float *bias = random_below(4) ? random_elements(conv.out_channels, -1, 1) : NULL;
+  float *bias = random_bias(conv.out_channels);
   float *transformed = guarded_elements(weight_count(&conv) / 9);
   struct operand matrix = WEIGHTS;
   matrix.n = conv.out_channels;
@@ -48,7 +48,7 @@ static void check_packing(kernel_function *pack, rvvk_convolution conv, size_t t
   matrix.data = transformed;
   const size_t size = size_when_packed(&matrix);
   const size_t whole = HEADER_BYTES + ((tile + 2) * (tile + 2) * size);
-  char *packed = memset(guarded_aligned(whole), 0x5a, whole);
+  char *packed = dirty_buffer(whole);
   float *expected = guarded_aligned(size);
   const uint32_t header[HEADER_BYTES / 4] = {3, matrix.kind, (uint32_t)tile};
   if (rvvk_f32_conv_winograd_packed_size(&conv, tile) != whole ||
@@ -76,23 +76,19 @@ static void check_packing(kernel_function *pack, rvvk_convolution conv, size_t t
 
 static const rvvk_conv_axis AXIS = {3, 1, 3, 1, 1, 0};
 
-// Both tensors are an unmapped page, so a refusal that comes late crashes.
 static void check_refusals(kernel_function *pack) {
-  guard_starts(false);
-  void *unmapped = guarded_aligned(0);
+  void *nowhere = unmapped();
   const rvvk_convolution good = {RVVK_NHWC, 1, 1, 2, 2, AXIS, AXIS};
   rvvk_convolution strided = good;
   strided.width.stride = 2;
   rvvk_convolution huge = good;
   huge.in_channels = huge.out_channels = 200000000;
-  if (pack(NULL, 2, unmapped, NULL, unmapped) != RVVK_INVALID_ARGUMENT ||
-      pack(&good, 2, NULL, NULL, unmapped) != RVVK_INVALID_ARGUMENT ||
-      pack(&good, 2, unmapped, NULL, NULL) != RVVK_INVALID_ARGUMENT ||
-      pack(&good, 3, unmapped, NULL, unmapped) != RVVK_INVALID_ARGUMENT ||
-      pack(&strided, 4, unmapped, NULL, unmapped) != RVVK_INVALID_ARGUMENT ||
-      pack(&huge, 4, unmapped, NULL, unmapped) != RVVK_TOO_LARGE) {
-    fail("a null tensor, another tile or window, or a huge filter gets the wrong status");
-  }
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, pack(NULL, 2, nowhere, NULL, nowhere));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, pack(&good, 2, NULL, NULL, nowhere));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, pack(&good, 2, nowhere, NULL, NULL));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, pack(&good, 3, nowhere, NULL, nowhere));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, pack(&strided, 4, nowhere, NULL, nowhere));
+  EXPECT_STATUS(RVVK_TOO_LARGE, pack(&huge, 4, nowhere, NULL, nowhere));
   if (rvvk_f32_conv_winograd_packed_size(&good, 0) != 0 ||
       rvvk_f32_conv_winograd_packed_size(&strided, 2) != 0 ||
       rvvk_f32_conv_winograd_scratch_size(&strided) != 0 ||

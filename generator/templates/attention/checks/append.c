@@ -26,8 +26,8 @@ static void check_append(kernel_function *append, size_t kv_heads, size_t head_s
       }
     }
   }
-  expect_status(append(cache.start, position, tokens, k.x, k.stride, v.x, v.stride), RVVK_OK,
-                "a good call");
+  expect_status_of("a good call",
+                   append(cache.start, position, tokens, k.x, k.stride, v.x, v.stride), RVVK_OK);
   if (!same_bytes(cache.start, wanted.start, cache.bytes)) {
     fail("is wrong for %zu tokens at %zu, with heads of %zu", tokens, position, head_size);
   }
@@ -40,22 +40,23 @@ static void check_refusals(kernel_function *append) {
   const struct cache before = new_cache(2, 3, 5);
   const float x[12] = {0};
   char *start = cache.start;
-  expect_status(append(start, 0, 0, NULL, 0, NULL, 0), RVVK_OK, "no tokens");
-  expect_status(append(NULL, 0, 1, x, 6, x, 6), RVVK_INVALID_ARGUMENT, "no cache");
-  expect_status(append(start + 2, 0, 1, x, 6, x, 6), RVVK_INVALID_ARGUMENT, "a misaligned cache");
-  expect_status(append(start, 0, 1, NULL, 6, x, 6), RVVK_INVALID_ARGUMENT, "no keys");
-  expect_status(append(start, 0, 1, x, 6, NULL, 6), RVVK_INVALID_ARGUMENT, "no values");
-  expect_status(append(start, 4, 2, x, 6, x, 6), RVVK_TOO_LARGE, "a full cache");
-  expect_status(append(start, SIZE_MAX, 2, x, 6, x, 6), RVVK_TOO_LARGE, "a huge position");
-  expect_status(append(start, 0, 2, x, 6, x, SIZE_MAX), RVVK_TOO_LARGE, "a huge stride");
+  expect_status_of("no tokens", append(start, 0, 0, NULL, 0, NULL, 0), RVVK_OK);
+  expect_status_of("no cache", append(NULL, 0, 1, x, 6, x, 6), RVVK_INVALID_ARGUMENT);
+  expect_status_of("a misaligned cache", append(start + 2, 0, 1, x, 6, x, 6),
+                   RVVK_INVALID_ARGUMENT);
+  expect_status_of("no keys", append(start, 0, 1, NULL, 6, x, 6), RVVK_INVALID_ARGUMENT);
+  expect_status_of("no values", append(start, 0, 1, x, 6, NULL, 6), RVVK_INVALID_ARGUMENT);
+  expect_status_of("a full cache", append(start, 4, 2, x, 6, x, 6), RVVK_TOO_LARGE);
+  expect_status_of("a huge position", append(start, SIZE_MAX, 2, x, 6, x, 6), RVVK_TOO_LARGE);
+  expect_status_of("a huge stride", append(start, 0, 2, x, 6, x, SIZE_MAX), RVVK_TOO_LARGE);
   for (size_t byte = 0; byte <= 4; byte += 4) {
     start[byte] ^= 6;
-    expect_status(append(start, 0, 1, x, 6, x, 6), RVVK_BAD_WEIGHTS, "another version or type");
+    expect_status_of("another version or type", append(start, 0, 1, x, 6, x, 6), RVVK_BAD_WEIGHTS);
     start[byte] ^= 6;
   }
-  expect_status(cache_init(2, 3, 5, NULL), RVVK_INVALID_ARGUMENT, "making no cache");
-  expect_status(cache_init(2, 3, SIZE_MAX, start), RVVK_TOO_LARGE, "a huge capacity");
-  expect_status(cache_init(SIZE_MAX / 2, 4, 1, start), RVVK_TOO_LARGE, "huge heads");
+  expect_status_of("making no cache", cache_init(2, 3, 5, NULL), RVVK_INVALID_ARGUMENT);
+  expect_status_of("a huge capacity", cache_init(2, 3, SIZE_MAX, start), RVVK_TOO_LARGE);
+  expect_status_of("huge heads", cache_init(SIZE_MAX / 2, 4, 1, start), RVVK_TOO_LARGE);
   if (!same_bytes(start, before.start, cache.bytes)) {
     fail("wrote in a call that it refused");
   }
@@ -76,12 +77,9 @@ void check(any_function *kernel) {
   if (conventions_apply()) {
     check_refusals(append);
   }
-  const uint64_t rounds = job_effort() == QUICK ? 0 : job_effort() == THOROUGH ? 30 : 3000;
-  for (uint64_t round = 0; round < rounds; round++) {
-    if (job_takes(round)) {
-      check_append(append, 1 + random_below(3), 1 + random_below(150), random_below(150),
-                   random_below(80));
-    }
+  for (struct rounds at = long_rounds(30); next_round(&at);) {
+    check_append(append, 1 + random_below(3), 1 + random_below(150), random_below(150),
+                 random_below(80));
   }
 }
 

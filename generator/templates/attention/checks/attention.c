@@ -19,8 +19,9 @@ static rvvk_attention shape_of(size_t heads, size_t kv_heads, size_t head_size, 
 }
 
 static void run_part(const struct problem *p, const struct rows *y, const rvvk_work *work) {
-  expect_status(attend(&p->attention, p->q.x, p->q.stride, p->cache.start, y->x, y->stride, work),
-                RVVK_OK, "a good call");
+  expect_status_of(
+      "a good call",
+      attend(&p->attention, p->q.x, p->q.stride, p->cache.start, y->x, y->stride, work), RVVK_OK);
 }
 
 static void expect_same(const struct rows *got, const struct rows *whole, const char *how) {
@@ -146,22 +147,23 @@ static void check_refusals(void) {
       {{2, 1, 3, 2, 4, 0, 0, q, SIZE_MAX}, RVVK_TOO_LARGE, "a mask's huge stride"},
   };
   for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-    expect_status(attend(&cases[i].attention, q, 6, cache, y, 6, NULL), cases[i].status,
-                  cases[i].what);
+    expect_status_of(cases[i].what, attend(&cases[i].attention, q, 6, cache, y, 6, NULL),
+                     cases[i].status);
   }
-  expect_status(attend(NULL, q, 6, cache, y, 6, NULL), invalid, "no problem");
-  expect_status(attend(good, NULL, 6, cache, y, 6, NULL), invalid, "null queries");
-  expect_status(attend(good, q, 6, NULL, y, 6, NULL), invalid, "no cache");
-  expect_status(attend(good, q, 6, cache, NULL, 6, NULL), invalid, "no output");
-  expect_status(attend(good, q, 6, cache, y, 5, NULL), invalid, "outputs that overlap");
-  expect_status(attend(good, y, 6, cache, y, 6, NULL), invalid, "a call in place");
-  expect_status(attend(good, q, SIZE_MAX, cache, y, 6, NULL), RVVK_TOO_LARGE, "a huge stride");
-  expect_status(attend(good, q, 6, cache + HEADER_BYTES, y, 6, NULL), RVVK_BAD_WEIGHTS,
-                "a cache with no header");
-  expect_status(attend(good, q, 6, cache, y, 6, &(rvvk_work){NULL, 0, 2, 2}), invalid,
-                "a part beyond the last");
-  expect_status(attend(good, q, 6, cache, y, 6, &(rvvk_work){NULL, 0, SIZE_MAX - 1, SIZE_MAX}),
-                RVVK_OK, "a part with nothing to do");
+  expect_status_of("no problem", attend(NULL, q, 6, cache, y, 6, NULL), invalid);
+  expect_status_of("null queries", attend(good, NULL, 6, cache, y, 6, NULL), invalid);
+  expect_status_of("no cache", attend(good, q, 6, NULL, y, 6, NULL), invalid);
+  expect_status_of("no output", attend(good, q, 6, cache, NULL, 6, NULL), invalid);
+  expect_status_of("outputs that overlap", attend(good, q, 6, cache, y, 5, NULL), invalid);
+  expect_status_of("a call in place", attend(good, y, 6, cache, y, 6, NULL), invalid);
+  expect_status_of("a huge stride", attend(good, q, SIZE_MAX, cache, y, 6, NULL), RVVK_TOO_LARGE);
+  expect_status_of("a cache with no header", attend(good, q, 6, cache + HEADER_BYTES, y, 6, NULL),
+                   RVVK_BAD_WEIGHTS);
+  expect_status_of("a part beyond the last",
+                   attend(good, q, 6, cache, y, 6, &(rvvk_work){NULL, 0, 2, 2}), invalid);
+  expect_status_of("a part with nothing to do",
+                   attend(good, q, 6, cache, y, 6, &(rvvk_work){NULL, 0, SIZE_MAX - 1, SIZE_MAX}),
+                   RVVK_OK);
   if (!is_untouched(y, out.size)) {
     fail("wrote in a call that it refused");
   }
@@ -213,11 +215,8 @@ void check(any_function *kernel) {
     check_problem(shape_of(2, 1, 4, 2, 5000, true), RISING_SCORES, HOLES, 2);
     check_problem(shape_of(30, 1, 3, 3, 70, true), PLAIN, NO_MASK, 2);
   }
-  const uint64_t rounds = job_effort() == QUICK ? 0 : job_effort() == THOROUGH ? 20 : 2000;
-  for (uint64_t round = 0; round < rounds; round++) {
-    if (job_takes(round)) {
-      check_random_problem();
-    }
+  for (struct rounds at = long_rounds(20); next_round(&at);) {
+    check_random_problem();
   }
 }
 

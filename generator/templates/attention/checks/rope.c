@@ -43,8 +43,9 @@ static void check_rope(rvvk_rope rope, size_t tokens, size_t heads) {
     y = x;
     y.x = memcpy(guarded_elements(x.size), x.x, x.size * sizeof(float));
   }
-  expect_status(turn(&rope, tokens, heads, table, in_place ? y.x : x.x, x.stride, y.x, y.stride),
-                RVVK_OK, "a good call");
+  expect_status_of("a good call",
+                   turn(&rope, tokens, heads, table, in_place ? y.x : x.x, x.stride, y.x, y.stride),
+                   RVVK_OK);
   check_gaps(&y);
   for (size_t token = 0; token < tokens; token++) {
     for (size_t at = 0; at < x.n; at += rope.head_size) {
@@ -61,7 +62,7 @@ static void check_table(const double *frequencies, size_t position) {
   enum { PAIRS = 4, TOKENS = 2 };
   const rvvk_rope rope = {RVVK_ROPE_HALVES, 11, 2 * (size_t)PAIRS, 0x1p16, frequencies};
   float *table = guarded_elements(TOKENS * rope.rotary_size);
-  expect_status(rvvk_f32_rope_table(&rope, position, TOKENS, table), RVVK_OK, "a good table");
+  expect_status_of("a good table", rvvk_f32_rope_table(&rope, position, TOKENS, table), RVVK_OK);
   for (size_t token = 0; token < TOKENS; token++, table += rope.rotary_size) {
     for (int i = 0; i < PAIRS; i++) {
       const double frequency = frequencies ? frequencies[i] : ldexp(1, -4 * i);
@@ -86,26 +87,26 @@ static void check_refusals(void) {
   const struct rows out = new_rows(2, 4);
   float *y = out.x;
   for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
-    expect_status(turn(&bad[i], 1, 1, x, x, 4, y, 4), invalid, "a bad rotary size");
-    expect_status(rvvk_f32_rope_table(&bad[i], 0, 1, y), invalid, "a table of a bad size");
+    expect_status_of("a bad rotary size", turn(&bad[i], 1, 1, x, x, 4, y, 4), invalid);
+    expect_status_of("a table of a bad size", rvvk_f32_rope_table(&bad[i], 0, 1, y), invalid);
   }
   rvvk_rope changed = good;
   memset(&changed.pairing, 1, sizeof changed.pairing);
-  expect_status(turn(&changed, 1, 1, x, x, 4, y, 4), invalid, "an unknown pairing");
-  expect_status(turn(&good, SIZE_MAX, 0, NULL, NULL, 0, NULL, 0), RVVK_OK, "no heads");
-  expect_status(turn(NULL, 1, 1, x, x, 4, y, 4), invalid, "no rope");
-  expect_status(turn(&good, 1, 1, NULL, x, 4, y, 4), invalid, "no table");
-  expect_status(turn(&good, 1, 1, x, NULL, 4, y, 4), invalid, "no input");
-  expect_status(turn(&good, 1, 1, x, x, 4, NULL, 4), invalid, "no output");
-  expect_status(turn(&good, 2, 1, x, x, 4, y, 3), invalid, "outputs that overlap");
-  expect_status(turn(&good, 2, 1, x, y, 0, y, 4), invalid, "two strides in place");
-  expect_status(turn(&good, 1, SIZE_MAX, x, x, 4, y, 4), RVVK_TOO_LARGE, "huge heads");
-  expect_status(turn(&good, 2, 1, x, x, SIZE_MAX, y, 4), RVVK_TOO_LARGE, "a huge stride");
+  expect_status_of("an unknown pairing", turn(&changed, 1, 1, x, x, 4, y, 4), invalid);
+  expect_status_of("no heads", turn(&good, SIZE_MAX, 0, NULL, NULL, 0, NULL, 0), RVVK_OK);
+  expect_status_of("no rope", turn(NULL, 1, 1, x, x, 4, y, 4), invalid);
+  expect_status_of("no table", turn(&good, 1, 1, NULL, x, 4, y, 4), invalid);
+  expect_status_of("no input", turn(&good, 1, 1, x, NULL, 4, y, 4), invalid);
+  expect_status_of("no output", turn(&good, 1, 1, x, x, 4, NULL, 4), invalid);
+  expect_status_of("outputs that overlap", turn(&good, 2, 1, x, x, 4, y, 3), invalid);
+  expect_status_of("two strides in place", turn(&good, 2, 1, x, y, 0, y, 4), invalid);
+  expect_status_of("huge heads", turn(&good, 1, SIZE_MAX, x, x, 4, y, 4), RVVK_TOO_LARGE);
+  expect_status_of("a huge stride", turn(&good, 2, 1, x, x, SIZE_MAX, y, 4), RVVK_TOO_LARGE);
   changed = good;
   changed.theta = 0;
-  expect_status(rvvk_f32_rope_table(&changed, 0, 1, y), invalid, "no theta");
-  expect_status(rvvk_f32_rope_table(&good, 0, 1, NULL), invalid, "filling no table");
-  expect_status(rvvk_f32_rope_table(&good, SIZE_MAX, 2, y), RVVK_TOO_LARGE, "a huge position");
+  expect_status_of("no theta", rvvk_f32_rope_table(&changed, 0, 1, y), invalid);
+  expect_status_of("filling no table", rvvk_f32_rope_table(&good, 0, 1, NULL), invalid);
+  expect_status_of("a huge position", rvvk_f32_rope_table(&good, SIZE_MAX, 2, y), RVVK_TOO_LARGE);
   if (!is_untouched(y, out.size)) {
     fail("wrote in a call that it refused");
   }
@@ -143,11 +144,8 @@ void check(any_function *kernel) {
   if (conventions_apply()) {
     check_refusals();
   }
-  const uint64_t rounds = job_effort() == QUICK ? 0 : job_effort() == THOROUGH ? 60 : 6000;
-  for (uint64_t round = 0; round < rounds; round++) {
-    if (job_takes(round)) {
-      check_both_pairings(1 + random_below(150), 1 + random_below(4), 1 + random_below(5));
-    }
+  for (struct rounds at = long_rounds(60); next_round(&at);) {
+    check_both_pairings(1 + random_below(150), 1 + random_below(4), 1 + random_below(5));
   }
 }
 

@@ -1,9 +1,9 @@
-// Rows of floats with gaps between them, and the verdict on a status.
+// Rows of floats with gaps between them.
 
 #ifndef ATTENTION_ROWS_H
 #define ATTENTION_ROWS_H
 
-#include "kernel.h"
+#include "mechanics.h"
 
 struct rows {
   size_t count, n, stride, size;
@@ -59,12 +59,6 @@ static inline float *workload_floats(size_t count) {
   float *x = guarded(count * sizeof(float));
   fill_floats(x, count, sizeof(float), -1, 1);
   return x;
-}
-
-static inline void expect_status(rvvk_status got, rvvk_status wanted, const char *what) {
-  if (got != wanted) {
-    fail("returns %d for %s, not %d", got, what, wanted);
-  }
 }
 
 #endif  // ATTENTION_ROWS_H

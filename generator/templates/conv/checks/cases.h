@@ -1,7 +1,7 @@
 // The convolutions that the checks try.
 
 #include "conv/reference.h"
-#include "kernel.h"
+#include "mechanics.h"
 
 static inline rvvk_conv_axis given_axis(char letter) {
   int64_t values[6];

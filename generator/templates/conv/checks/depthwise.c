@@ -1,7 +1,7 @@
 #include "conv/checks/direct.h"
 
-static rvvk_status convolve(const struct problem *p, const rvvk_work *work) {
-  return ((kernel_function *)subject)(&p->conv, p->x, p->weights, p->bias, p->y, p->post, work);
+static rvvk_status invoke(const struct problem *p) {
+  return subject(&p->conv, p->x, p->weights, p->bias, p->y, p->post, p->work);
 }
 
 static const void *arrange(const struct problem *p, const element *weights) {
@@ -19,10 +19,8 @@ static size_t scratch_size(const rvvk_convolution *conv) {
   return 0;
 }
 
-static void check_other_groups(void) {
-  struct problem p = refused;
-  p.conv.out_channels *= 2;
-  expect_call(p, RVVK_INVALID_ARGUMENT, "two outputs for each input");
+static void check_other_groups(struct problem good) {
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.conv.out_channels *= 2);
 }
 
 // The windows that have code of their own.

@@ -45,7 +45,7 @@ static void check_long_sum(rvvk_layout layout) {
   const rvvk_convolution conv = {layout, 1, DEPTHWISE ? 2 : 1, DEPTHWISE ? 2 : 1, 2, axis, axis};
   struct problem p = {.conv = conv, .x = random_elements(input_count(&conv), 1, 1)};
   p.weights = arrange(&p, random_elements(weight_count(&conv), 1, 1));
-  const element *y = run(p, random_elements(2, 0, 1), 1, true);
+  const element *y = run_once(p);
   if (value_of(y[0]) != 48 * 48 || value_of(y[1]) != 48 * 48) {
     fail("%d ones add up to %g and %g", 48 * 48, value_of(y[0]), value_of(y[1]));
   }
@@ -53,8 +53,9 @@ static void check_long_sum(rvvk_layout layout) {
 }
 
 // `own` tries the shapes that take paths of their own.
-static void check_direct(any_function *kernel, void (*refusals)(void), void (*own)(rvvk_layout)) {
-  subject = kernel;
+static void check_direct(any_function *kernel, void (*refusals)(struct problem),
+                         void (*own)(rvvk_layout)) {
+  subject = (kernel_function *)kernel;
   if (job_effort() == GIVEN) {
     check_convolution(given_convolution(RVVK_NCHW), ANY, NO_CHAIN);
     check_convolution(given_convolution(RVVK_NHWC), ANY, NO_CHAIN);
@@ -96,7 +97,7 @@ static void check_padding(rvvk_layout layout, size_t channels, size_t kernel, do
   // A clip leaves a NaN as it is.
   const rvvk_postop clip = {.op = RVVK_OP_CLIP, .alpha = -1, .beta = INFINITY};
   p.post = &(rvvk_postops){1, &clip};
-  const element *y = run(p, random_elements(output_count(&conv), 0, 1), 1, true);
+  const element *y = run_once(p);
   for (size_t i = 0; i < output_count(&conv); i++) {
     const double value = value_of(y[i]);
     const bool is_padded = (layout == RVVK_NHWC ? i / channels : i) % width.output == 0;

@@ -1,7 +1,7 @@
 #include "conv/checks/direct.h"
 
-static rvvk_status convolve(const struct problem *p, const rvvk_work *work) {
-  return ((kernel_function *)subject)(&p->conv, p->x, p->weights, p->y, p->post, work);
+static rvvk_status invoke(const struct problem *p) {
+  return subject(&p->conv, p->x, p->weights, p->y, p->post, p->work);
 }
 
 static const void *arrange(const struct problem *p, const element *weights) {
@@ -16,19 +16,13 @@ static size_t scratch_size(const rvvk_convolution *conv) {
   return CONV_FUNCTION(scratch_size)(conv);
 }
 
-static void check_other_filters(void) {
-  struct problem p = refused;
-  p.conv.height.kernel = 1;
-  p.conv.width.kernel = 3;
-  p.weights = arrange(&p, random_elements(weight_count(&p.conv), -1, 1));
-  struct problem other = p;
-  other.conv.height.kernel = 3;
-  other.conv.width.kernel = 1;
-  expect_call(other, RVVK_BAD_WEIGHTS, "1x3 used as 3x1");
-  p.conv.groups /= 2;
-  p.conv.in_channels /= 2;
-  p.conv.out_channels /= 2;
-  expect_call(p, RVVK_BAD_WEIGHTS, "one group of two");
+static void check_other_filters(struct problem good) {
+  good.conv.height.kernel = 1;
+  good.conv.width.kernel = 3;
+  good.weights = arrange(&good, random_elements(weight_count(&good.conv), -1, 1));
+  EXPECT_WITH(good, RVVK_BAD_WEIGHTS, it.conv.height.kernel = 3, it.conv.width.kernel = 1);
+  EXPECT_WITH(good, RVVK_BAD_WEIGHTS, it.conv.groups /= 2, it.conv.in_channels /= 2,
+              it.conv.out_channels /= 2);
 }
 
 // Patches that are read in place: whole rows of the window, taps, and parts of taps.

@@ -14,13 +14,13 @@ static void check_packing(kernel_function *pack, rvvk_convolution conv) {
   for (size_t i = 0; i < weight_count(&conv); i++) {
     oihw[(i / k * k) + (i % inputs * taps) + (i % k / inputs)] = ohwi[i];
   }
-  element *bias = random_below(4) ? random_elements(conv.out_channels, -1, 1) : NULL;
+  element *bias = random_bias(conv.out_channels);
   struct operand group = WEIGHTS;
   group.n = n;
   group.k = group.n_stride = k;
   group.k_stride = 1;
   const size_t size = size_when_packed(&group);
-  char *packed = memset(guarded_aligned(conv.groups * size), 0x5a, conv.groups * size);
+  char *packed = dirty_buffer(conv.groups * size);
   void *expected = guarded_aligned(size);
   if (CONV_FUNCTION(packed_size)(&conv) != conv.groups * size ||
       pack(&conv, conv.layout == RVVK_NHWC ? ohwi : oihw, bias, packed) != RVVK_OK) {
@@ -40,10 +40,8 @@ static void check_packing(kernel_function *pack, rvvk_convolution conv) {
   count_cases(1);
 }
 
-// Both tensors are an unmapped page, so a refusal that comes late crashes.
 static void check_conventions(kernel_function *pack) {
-  guard_starts(false);
-  void *unmapped = guarded_aligned(0);
+  void *nowhere = unmapped();
   const rvvk_conv_axis axis = {3, 1, 3, 1, 1, 0};
   const rvvk_convolution good = {RVVK_NHWC, 1, 1, 2, 2, axis, axis};
   rvvk_convolution huge = good;
@@ -51,13 +49,11 @@ static void check_conventions(kernel_function *pack) {
   rvvk_convolution empty = good;
   empty.groups = empty.in_channels = INT32_MAX;
   empty.out_channels = 0;
-  if (pack(NULL, unmapped, NULL, unmapped) != RVVK_INVALID_ARGUMENT ||
-      pack(&good, NULL, NULL, unmapped) != RVVK_INVALID_ARGUMENT ||
-      pack(&good, unmapped, NULL, NULL) != RVVK_INVALID_ARGUMENT ||
-      pack(&huge, unmapped, NULL, unmapped) != RVVK_TOO_LARGE ||
-      pack(&empty, NULL, NULL, unmapped) != RVVK_OK) {
-    fail("a null, overflowing or empty convolution gets the wrong status");
-  }
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, pack(NULL, nowhere, NULL, nowhere));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, pack(&good, NULL, NULL, nowhere));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, pack(&good, nowhere, NULL, NULL));
+  EXPECT_STATUS(RVVK_TOO_LARGE, pack(&huge, nowhere, NULL, nowhere));
+  EXPECT_STATUS(RVVK_OK, pack(&empty, NULL, NULL, nowhere));
   if (CONV_FUNCTION(packed_size)(&huge) != 0 || CONV_FUNCTION(scratch_size)(&huge) != 0 ||
       CONV_FUNCTION(scratch_size)(NULL) != 0) {
     fail("a refused convolution has a size");

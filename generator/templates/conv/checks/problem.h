@@ -2,8 +2,6 @@
 // the split into parts and the scratch must change no bit.
 
 #include "conv/checks/cases.h"
-#include "matrix/checks/scratch.h"
-#include "postops/reference.h"
 
 struct problem {
   rvvk_convolution conv;
@@ -11,9 +9,13 @@ struct problem {
   const void *weights;  // as the kernel takes them
   element *y;
   const rvvk_postops *post;
+  const rvvk_work *work;
 };
 
-static any_function *subject;
+#include "parts.h"
+#include "postops/refusals.h"
+
+static kernel_function *subject;
 
 // Of one output.
 struct terms {
@@ -24,8 +26,7 @@ struct terms {
   bool are_whole;
 };
 
-// A check defines these five.
-static rvvk_status convolve(const struct problem *p, const rvvk_work *work);
+// A check defines `invoke`, and these four.
 // From OIHW or OHWI.
 static const void *arrange(const struct problem *p, const element *weights);
 static size_t scratch_size(const rvvk_convolution *conv);
@@ -56,16 +57,11 @@ static struct tensor random_tensor(size_t count, bool whole, double factor) {
   return t;
 }
 
-static element *run(struct problem p, const element *old, size_t parts, bool with_scratch) {
+// In one part, with scratch.
+static inline const element *run_once(struct problem p) {
   const size_t count = output_count(&p.conv);
-  p.y = memcpy(guarded_elements(count), old, count * sizeof(element));
-  rvvk_work work =
-      with_scratch ? work_with_scratch(scratch_size(&p.conv), parts) : work_without_scratch(parts);
-  for (work.part = parts; work.part-- > 0;) {
-    if (convolve(&p, parts > 1 || work.scratch ? &work : NULL) != RVVK_OK) {
-      fail("a good convolution is refused");
-    }
-  }
+  p.y = random_elements(count, 0, 1);
+  run_parts(p, work_with_scratch(scratch_size(&p.conv), 1));
   return p.y;
 }
 
@@ -95,12 +91,12 @@ static void check_convolution(rvvk_convolution conv, enum values values, enum ch
       random_below(4) ? random_tensor(conv.out_channels, whole, factor) : (struct tensor){0};
   element *old = guarded_elements(count);
   fill_floats(old, count, sizeof(element), -1, 1);
-  struct problem p = {conv, x.stored, bias.stored, NULL, NULL, NULL};
+  struct problem p = {.conv = conv, .x = x.stored, .bias = bias.stored};
   p.weights = arrange(&p, weights.stored);
   p.post = chain_for(&conv, chain);
-  const bool scratch_first = random_below(2);
-  const element *y = run(p, old, 1, scratch_first);
-  const element *split = run(p, old, 2 + random_below(5), !scratch_first);
+  struct two_runs runs = {old, count, .scratch_bytes = scratch_size(&conv)};
+  const element *y = run_whole(p, &runs);
+  expect_same_in_parts(p, &runs, 2 + random_below(5));
 
   const bool channels_last = conv.layout == RVVK_NHWC;
   const struct conv_problem problem = reference_problem(&conv);
@@ -120,77 +116,37 @@ static void check_convolution(rvvk_convolution conv, enum values values, enum ch
         allowed_error((struct terms){terms, exact[i], exact[count + i], most[channel], whole});
     expect_output(p.post,
                   (struct output){exact[i], bound, value_of(old[i]), value_of(y[i]), i, channel});
-    if (!identical(y[i], split[i])) {
-      fail("element %zu depends on the split into parts", i);
-    }
   }
   release_buffers();
   count_cases(1);
 }
 
-static struct problem refused;
-
-static bool refuses_chain(const rvvk_postops *post) {
-  struct problem p = refused;
-  p.post = post;
-  return convolve(&p, NULL) == RVVK_BAD_POSTOPS;
-}
-
-static void expect_call(struct problem p, rvvk_status status, const char *what) {
-  if (convolve(&p, NULL) != status) {
-    fail("%s does not return status %d", what, (int)status);
-  }
-}
-
-static void check_conventions(void) {
-  struct problem p = refused;
-  p.conv.height.input = p.conv.width.input = 2;
-  struct problem null[] = {p, p, p};
-  null[0].x = NULL;
-  null[1].weights = NULL;
-  null[2].y = NULL;
-  for (size_t i = 0; i < sizeof null / sizeof *null; i++) {
-    expect_call(null[i], RVVK_INVALID_ARGUMENT, "a null tensor");
-  }
-  p.conv.batch = p.conv.groups = p.conv.in_channels = p.conv.out_channels = INT32_MAX;
-  p.conv.height.input = p.conv.height.output = 0;
-  expect_call(p, RVVK_OK, "a huge empty convolution");
-}
-
-// The output is an unmapped page, so a refusal that comes late crashes. `more` tries others.
-static void check_refusals(void (*more)(void)) {
-  guard_starts(false);
-  refused = (struct problem){.conv = small_convolution(), .y = guarded(0)};
-  refused.x = refused.y;
-  refused.weights = arrange(&refused, random_elements(weight_count(&refused.conv), -1, 1));
-  refused.post = make_chain(1, 1, false);
-  check_bad_chains(refuses_chain);
-  struct problem bad[] = {refused, refused, refused, refused, refused};
-  bad[0].conv.width.stride = 0;
-  bad[1].conv.groups = bad[1].conv.out_channels + 1;
-  bad[2].conv.height.padding = PTRDIFF_MIN;
-  bad[3].conv.batch = bad[3].conv.height.output = bad[3].conv.width.output = INT32_MAX;
-  bad[4].conv.in_channels *= 2;
-  const rvvk_status statuses[] = {RVVK_INVALID_ARGUMENT, RVVK_INVALID_ARGUMENT, RVVK_TOO_LARGE,
-                                  RVVK_TOO_LARGE,
-                                  DEPTHWISE ? RVVK_INVALID_ARGUMENT : RVVK_BAD_WEIGHTS};
-  for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
-    if (convolve(&bad[i], NULL) != statuses[i]) {
-      fail("bad call %zu does not return status %d", i, (int)statuses[i]);
-    }
-  }
-  if (convolve(&refused, &(rvvk_work){NULL, 0, 3, 3}) != RVVK_INVALID_ARGUMENT) {
-    fail("a part beyond the last is not refused");
-  }
+// `more` tries others.
+static void check_refusals(void (*more)(struct problem good)) {
+  struct problem good = {.conv = small_convolution(), .x = unmapped(), .y = unmapped()};
+  good.weights = arrange(&good, random_elements(weight_count(&good.conv), -1, 1));
+  good.post = make_chain(1, 1, false);
+  expect_bad_chains_refused(good);
+  expect_bad_work_refused(good);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.conv.width.stride = 0);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.conv.groups = it.conv.out_channels + 1);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.conv.height.padding = PTRDIFF_MIN);
+  EXPECT_WITH(good, RVVK_TOO_LARGE,
+              it.conv.batch = it.conv.height.output = it.conv.width.output = INT32_MAX);
+  EXPECT_WITH(good, DEPTHWISE ? RVVK_INVALID_ARGUMENT : RVVK_BAD_WEIGHTS, it.conv.in_channels *= 2);
   if (conventions_apply()) {
-    check_conventions();
-    more();
+    more(good);
+    good.conv.height.input = good.conv.width.input = 2;
+    EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.x = NULL);
+    EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.weights = NULL);
+    EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.y = NULL);
+    good.conv.batch = good.conv.groups = good.conv.in_channels = good.conv.out_channels = INT32_MAX;
+    EXPECT_WITH(good, RVVK_OK, it.conv.height.input = it.conv.height.output = 0);
   }
   release_buffers();
 }
 
 static struct problem timed;
-static rvvk_work timed_work;
 
 void prepare(void) {
   const rvvk_convolution conv = given_convolution(timed_layout());
@@ -199,12 +155,10 @@ void prepare(void) {
   timed.y = workload_elements(output_count(&conv), -1, 1);
   timed.weights = arrange(&timed, workload_elements(weight_count(&conv), -1, 1));
   timed.post = make_chain(output_count(&conv), conv.out_channels, false);
-  timed_work = (rvvk_work){guarded_aligned(scratch_size(&conv)), scratch_size(&conv), 0, 1};
+  timed.work = workload_scratch(scratch_size(&conv));
 }
 
 void call(any_function *kernel) {
-  subject = kernel;
-  if (convolve(&timed, &timed_work) != RVVK_OK) {
-    fail("the workload is refused");
-  }
+  subject = (kernel_function *)kernel;
+  expect_success(&timed);
 }

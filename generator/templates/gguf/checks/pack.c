@@ -2,6 +2,7 @@
 // each row must read back exactly.
 
 #include "gguf/checks/blocks.h"
+#include "mechanics.h"
 
 static void check_rows(size_t n, size_t k, const struct block *blocks, const void *packed) {
   float *row = guarded(k * sizeof(float));
@@ -23,7 +24,7 @@ static void check_rows(size_t n, size_t k, const struct block *blocks, const voi
 }
 
 static void check_shape(kernel_function *pack, size_t n, size_t k) {
-  guard_starts(random_below(4) == 0);
+  guard_either_end();
   const size_t count = n * (k / TYPE.steps);
   struct block *blocks = guarded(count * sizeof *blocks);
   for (size_t i = 0; i < count; i++) {
@@ -33,7 +34,7 @@ static void check_shape(kernel_function *pack, size_t n, size_t k) {
   }
   const float *bias = random_below(3) ? random_elements(n, -1, 1) : NULL;
   const size_t size = size_when_packed(n, k);
-  struct header *packed = memset(guarded_aligned(size), 0x5a, size);
+  struct header *packed = dirty_buffer(size);
   const rvvk_status status = pack(n, k, as_in_file(blocks, count), bias, packed);
   if (PACKED_SIZE(n, k) != size || status != RVVK_OK || packed->panel == 0) {
     fail("n=%zu k=%zu: refused, or the wrong size or header", n, k);
@@ -46,33 +47,24 @@ static void check_shape(kernel_function *pack, size_t n, size_t k) {
   count_cases(1);
 }
 
-// Each output is an unmapped page, so a refusal that comes late crashes.
 static void check_refusals(kernel_function *pack) {
-  guard_starts(false);
-  void *unmapped = guarded_aligned(0);
+  void *nowhere = unmapped();
   const size_t k = TYPE.steps;
   const size_t huge = (size_t)1 << 32;
   const struct block block = random_block(0, 1);
   const void *packed = pack_by_hand(1, k, &block, NULL, 4);
-  const rvvk_status outcomes[][2] = {
-      {pack(3, k + 16, unmapped, NULL, unmapped), RVVK_INVALID_ARGUMENT},
-      {pack(3, k, NULL, NULL, unmapped), RVVK_INVALID_ARGUMENT},
-      {pack(3, k, unmapped, NULL, NULL), RVVK_INVALID_ARGUMENT},
-      {pack(huge, huge, unmapped, NULL, unmapped), RVVK_TOO_LARGE},
-      {pack(SIZE_MAX, 0, unmapped, NULL, unmapped), RVVK_TOO_LARGE},
-      {pack(0, huge << 18, NULL, NULL, guarded_aligned(size_when_packed(0, 0))), RVVK_OK},
-      {READ_ROW(1, k, packed, 1, unmapped), RVVK_INVALID_ARGUMENT},
-      {READ_ROW(1, k, packed, 0, NULL), RVVK_INVALID_ARGUMENT},
-      {READ_ROW(1, k, NULL, 0, unmapped), RVVK_INVALID_ARGUMENT},
-      {READ_ROW(1, k - 16, packed, 0, unmapped), RVVK_INVALID_ARGUMENT},
-      {READ_ROW(2, k, packed, 0, unmapped), RVVK_BAD_WEIGHTS},
-      {READ_ROW(huge, huge, packed, 0, unmapped), RVVK_TOO_LARGE},
-  };
-  for (size_t i = 0; i < sizeof outcomes / sizeof *outcomes; i++) {
-    if (outcomes[i][0] != outcomes[i][1]) {
-      fail("bad call %zu returns %d, not %d", i, (int)outcomes[i][0], (int)outcomes[i][1]);
-    }
-  }
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, pack(3, k + 16, nowhere, NULL, nowhere));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, pack(3, k, NULL, NULL, nowhere));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, pack(3, k, nowhere, NULL, NULL));
+  EXPECT_STATUS(RVVK_TOO_LARGE, pack(huge, huge, nowhere, NULL, nowhere));
+  EXPECT_STATUS(RVVK_TOO_LARGE, pack(SIZE_MAX, 0, nowhere, NULL, nowhere));
+  EXPECT_STATUS(RVVK_OK, pack(0, huge << 18, NULL, NULL, guarded_aligned(size_when_packed(0, 0))));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, READ_ROW(1, k, packed, 1, nowhere));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, READ_ROW(1, k, packed, 0, NULL));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, READ_ROW(1, k, NULL, 0, nowhere));
+  EXPECT_STATUS(RVVK_INVALID_ARGUMENT, READ_ROW(1, k - 16, packed, 0, nowhere));
+  EXPECT_STATUS(RVVK_BAD_WEIGHTS, READ_ROW(2, k, packed, 0, nowhere));
+  EXPECT_STATUS(RVVK_TOO_LARGE, READ_ROW(huge, huge, packed, 0, nowhere));
   if (PACKED_SIZE(3, k + 16) != 0 || PACKED_SIZE(huge, huge) != 0) {
     fail("a size that cannot be packed is not 0");
   }

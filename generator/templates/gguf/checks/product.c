@@ -2,20 +2,22 @@
 // the split into parts nor scratch changes a bit of it.
 
 #include "gguf/checks/values.h"
-#include "matrix/checks/scratch.h"
-#include "postops/reference.h"
-
-static kernel_function *subject;
 
 struct problem {
   size_t m, n, k;
   float *a;
   size_t a_stride;
   void *packed;
-  float *c;
+  float *y;
   size_t c_stride;
   const rvvk_postops *post;
+  const rvvk_work *work;
 };
+
+#include "parts.h"
+#include "postops/refusals.h"
+
+static kernel_function *subject;
 
 struct trial {
   struct problem problem;
@@ -25,16 +27,13 @@ struct trial {
   size_t c_span;
 };
 
-static rvvk_status multiply(const struct problem *p, const rvvk_work *work) {
-  return subject(p->m, p->n, p->k, p->a, p->a_stride, p->packed, p->c, p->c_stride, p->post, work);
-}
-
-static size_t span(size_t rows, size_t stride, size_t columns) {
-  return rows > 0 && columns > 0 ? ((rows - 1) * stride) + columns : 0;
+static rvvk_status invoke(const struct problem *p) {
+  return subject(p->m, p->n, p->k, p->a, p->a_stride, p->packed, p->y, p->c_stride, p->post,
+                 p->work);
 }
 
 static struct trial new_trial(size_t m, size_t n, size_t k, enum values values) {
-  guard_starts(random_below(4) == 0);
+  guard_either_end();
   struct trial t = {.problem = {.m = m, .n = n, .k = k}, .values = values};
   struct problem *p = &t.problem;
   p->a_stride = k + random_below(3);
@@ -51,7 +50,7 @@ static struct trial new_trial(size_t m, size_t n, size_t k, enum values values) 
     p->a[random_below(k)] = random_below(2) ? -NAN : INFINITY;
     t.blocks[random_below(count)].d = random_below(2) ? 0x7e00 : 0xfc00;
   }
-  t.bias = values <= LOPSIDED && random_below(4) ? random_elements(n, -1, 1) : NULL;
+  t.bias = values <= LOPSIDED ? random_bias(n) : NULL;
   p->packed = guarded_aligned(size_when_packed(n, k));
   if (PACK(n, k, as_in_file(t.blocks, n * count), t.bias, p->packed) != RVVK_OK) {
     fail("packing is refused");
@@ -62,19 +61,6 @@ static struct trial new_trial(size_t m, size_t n, size_t k, enum values values) 
   fill_floats(old, t.c_span, sizeof *old, -1, 1);
   t.old = old;
   return t;
-}
-
-static const float *run(struct trial *t, size_t parts, bool with_scratch) {
-  struct problem *p = &t->problem;
-  p->c = memcpy(guarded_elements(t->c_span), t->old, t->c_span * sizeof(float));
-  rvvk_work work = with_scratch ? work_with_scratch(SCRATCH_SIZE(p->m, p->n, p->k), parts)
-                                : work_without_scratch(parts);
-  for (work.part = parts; work.part-- > 0;) {
-    if (multiply(p, parts > 1 || work.scratch ? &work : NULL) != RVVK_OK) {
-      fail("m=%zu n=%zu k=%zu is refused", p->m, p->n, p->k);
-    }
-  }
-  return p->c;
 }
 
 // For each row and block, the largest activation as the bound counts it.
@@ -153,64 +139,32 @@ static void compare(const struct trial *t, const float *c) {
 static void check_shape(size_t m, size_t n, size_t k, enum values values, bool may_invent) {
   struct trial t = new_trial(m, n, k, values);
   t.problem.post = make_chain(m * n, n, may_invent && values <= SPARSE);
-  const bool scratch_first = random_below(2);
-  const float *whole = run(&t, 1, scratch_first);
-  compare(&t, whole);
-
-  static const size_t panels[] = {1, 5, 16, 24, 32, 64, 128, 300};
-  const size_t panel = panels[random_below(sizeof panels / sizeof *panels)];
-  const size_t parts = 1 + random_below(5);
+  struct two_runs runs = {t.old, t.c_span, .scratch_bytes = SCRATCH_SIZE(m, n, k)};
+  compare(&t, run_whole(t.problem, &runs));
+  const size_t panel = random_panel_width();
   t.problem.packed = pack_by_hand(n, k, t.blocks, t.bias, n > 16 * panel ? 40 : panel);
-  const float *split = run(&t, parts, !scratch_first);
-  for (size_t i = 0; i < t.c_span; i++) {
-    if (!identical(whole[i], split[i])) {
-      fail("m=%zu n=%zu k=%zu differs at %zu with other panels, in %zu parts", m, n, k, i, parts);
-    }
-  }
+  expect_same_in_parts(t.problem, &runs, 1 + random_below(5));
   release_buffers();
   count_cases(1);
 }
 
-static struct problem refused;
-
-static bool refuses_chain(const rvvk_postops *post) {
-  struct problem p = refused;
-  p.post = post;
-  return multiply(&p, NULL) == RVVK_BAD_POSTOPS;
-}
-
-// C is an unmapped page, so a refusal that comes late crashes.
 static void check_refusals(void) {
-  refused = new_trial(2, 3, TYPE.steps, BELL).problem;
-  refused.post = make_chain(6, 3, false);
-  guard_starts(false);
-  refused.c = guarded(0);
-  check_bad_chains(refuses_chain);
-  enum { CALLS = 10 };
-  struct problem bad[CALLS];
-  for (size_t i = 0; i < CALLS; i++) {
-    bad[i] = refused;
-  }
-  bad[0].k += 16;
-  bad[1].c_stride = 2;
-  bad[2].a = NULL;
-  bad[3].packed = NULL;
-  bad[4].c = NULL;
-  bad[5].a_stride = SIZE_MAX / 2;
-  bad[6].k = RVVK_BLOCKS_MAX_K + TYPE.steps;
-  bad[7].k *= 2;
-  bad[8].n = 2;
-  bad[9].packed = memcpy(guarded_aligned(64), refused.packed, 64);
-  ((struct header *)bad[9].packed)->kind++;
-  for (size_t i = 0; i < CALLS; i++) {
-    const rvvk_status too_large_or_bad = i < 7 ? RVVK_TOO_LARGE : RVVK_BAD_WEIGHTS;
-    if (multiply(&bad[i], NULL) != (i < 5 ? RVVK_INVALID_ARGUMENT : too_large_or_bad)) {
-      fail("bad call %zu does not return its status", i);
-    }
-  }
-  if (multiply(&refused, &(rvvk_work){NULL, 0, 2, 2}) != RVVK_INVALID_ARGUMENT) {
-    fail("a part beyond the last is not refused");
-  }
+  struct problem good = new_trial(2, 3, TYPE.steps, BELL).problem;
+  good.post = make_chain(6, 3, false);
+  good.y = unmapped();
+  expect_bad_chains_refused(good);
+  expect_bad_work_refused(good);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.k += 16);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.c_stride = 2);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.a = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.packed = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.y = NULL);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.a_stride = SIZE_MAX / 2);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.k = RVVK_BLOCKS_MAX_K + TYPE.steps);
+  EXPECT_WITH(good, RVVK_BAD_WEIGHTS, it.k *= 2);
+  EXPECT_WITH(good, RVVK_BAD_WEIGHTS, it.n = 2);
+  good.packed = memcpy(guarded_aligned(64), good.packed, 64);
+  EXPECT_WITH(good, RVVK_BAD_WEIGHTS, ((struct header *)it.packed)->kind++);
   release_buffers();
 }
 
@@ -267,7 +221,6 @@ void check(any_function *kernel) {
 }
 
 static struct problem timed;
-static rvvk_work timed_work;
 
 void prepare(void) {
   const size_t m = job_size("m");
@@ -275,17 +228,14 @@ void prepare(void) {
   const size_t k = job_size("k");
   timed = (struct problem){m, n, k, .a_stride = k, .c_stride = n};
   timed.a = workload_elements(m * k, -1, 1);
-  timed.c = workload_elements(m * n, -1, 1);
+  timed.y = workload_elements(m * n, -1, 1);
   timed.packed = guarded_aligned(size_when_packed(n, k));
   PACK(n, k, workload_file(n, k), workload_elements(n, -1, 1), timed.packed);
   timed.post = make_chain(m * n, n, false);
-  timed_work.scratch_size = SCRATCH_SIZE(m, n, k);
-  timed_work.scratch = guarded_aligned(timed_work.scratch_size);
+  timed.work = workload_scratch(SCRATCH_SIZE(m, n, k));
 }
 
 void call(any_function *kernel) {
   subject = (kernel_function *)kernel;
-  if (multiply(&timed, &timed_work) != RVVK_OK) {
-    fail("the workload is refused");
-  }
+  expect_success(&timed);
 }

@@ -43,15 +43,14 @@ static void pack_operands(struct problem *p, size_t panel, size_t panel_rows) {
 #endif
 }
 
-static rvvk_status multiply(kernel_function *kernel, const struct problem *p,
-                            const rvvk_work *work) {
+static rvvk_status invoke(const struct problem *p) {
   const struct shape s = p->shape;
 #if BATCHED
-  return kernel(s.batch, s.m, s.n, s.k, p->packed_a, p->packed, p->c, p->c_stride,
-                p->c_batch_stride, p->post, work);
+  return subject(s.batch, s.m, s.n, s.k, p->packed_a, p->packed, p->y, p->c_stride,
+                 p->c_batch_stride, p->post, p->work);
 #elif PACKED_A
-  return kernel(s.m, s.n, s.k, p->packed_a, p->packed, p->c, p->c_stride, p->post, work);
+  return subject(s.m, s.n, s.k, p->packed_a, p->packed, p->y, p->c_stride, p->post, p->work);
 #else
-  return kernel(s.m, s.n, s.k, p->a, p->a_stride, p->packed, p->c, p->c_stride, p->post, work);
+  return subject(s.m, s.n, s.k, p->a, p->a_stride, p->packed, p->y, p->c_stride, p->post, p->work);
 #endif
 }

@@ -4,7 +4,7 @@
 #ifndef MATRIX_LAYOUT_H
 #define MATRIX_LAYOUT_H
 
-#include "kernel.h"
+#include "mechanics.h"
 
 enum packed_kind {
   WEIGHTS_F32 = 1,
@@ -33,11 +33,6 @@ struct operand {
   float *scale;
   void (*write_sections)(const struct operand *x, element *sections);
 };
-
-// The elements from the first of a strided matrix to its last.
-static inline size_t span(size_t rows, size_t stride, size_t columns) {
-  return rows > 0 && columns > 0 ? ((rows - 1) * stride) + columns : 0;
-}
 
 static inline size_t padded(size_t bytes) { return (bytes + 63) / 64 * 64; }
 

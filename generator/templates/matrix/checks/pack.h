@@ -28,11 +28,11 @@ static void check_shape(kernel_function *kernel, size_t n, size_t k) {
   const size_t gap = random_below(3);
   const size_t strides[3][2] = {{1, k + gap}, {n + gap, 1}, {2, (2 * k) + gap}};
   for (size_t way = 0; way < 3; way++) {
-    guard_starts(random_below(4) == 0);
+    guard_either_end();
     struct operand x = operand(n, k, strides[way][0], strides[way][1]);
     x.data = random_bytes(span(n, x.n_stride, span(k, x.k_stride, 1)) * sizeof(weight));
     const size_t size = size_when_packed(&x);
-    struct header *packed = memset(guarded_aligned(size), 0x5a, size);
+    struct header *packed = dirty_buffer(size);
     if (stated_size(n, k) != size || pack(kernel, &x, packed) != RVVK_OK || packed->panel == 0) {
       fail("n=%zu k=%zu: refused, or the wrong size or header", n, k);
     }
@@ -59,32 +59,24 @@ static void check_overflow(kernel_function *kernel) {
   }
 }
 
-// The packed operand is an unmapped page, so a refusal that comes late crashes.
 static void check_conventions(kernel_function *kernel) {
-  guard_starts(false);
+  void *nowhere = unmapped();
   struct operand x = operand(3, 2, 3, 1);
-  void *unmapped = guarded_aligned(0);
-  bool right = pack(kernel, &x, unmapped) == RVVK_INVALID_ARGUMENT;
-  x.data = unmapped;
-  right &= pack(kernel, &x, NULL) == RVVK_INVALID_ARGUMENT;
+  expect_status_of("no data", pack(kernel, &x, nowhere), RVVK_INVALID_ARGUMENT);
+  x.data = nowhere;
+  expect_status_of("nowhere to pack", pack(kernel, &x, NULL), RVVK_INVALID_ARGUMENT);
   x.k_stride = SIZE_MAX / 2;
-  right &= pack(kernel, &x, unmapped) == RVVK_TOO_LARGE;
+  expect_status_of("a huge stride of K", pack(kernel, &x, nowhere), RVVK_TOO_LARGE);
   x.k_stride = 1;
   x.n_stride = SIZE_MAX / 2;
-  right &= pack(kernel, &x, unmapped) == RVVK_TOO_LARGE;
-  if (!right) {
-    fail("a null pointer or an overflowing stride is not refused");
-  }
+  expect_status_of("a huge stride of N", pack(kernel, &x, nowhere), RVVK_TOO_LARGE);
   // Empty, and too long to step through. Only without sections can it be as wide.
   const size_t endless = (size_t)1 << 50;
   x = operand(0, endless, 1, 1);
-  right = pack(kernel, &x, guarded_aligned(stated_size(0, endless))) == RVVK_OK;
+  EXPECT_STATUS(RVVK_OK, pack(kernel, &x, guarded_aligned(stated_size(0, endless))));
   if (x.sections == 0) {
     x = operand(endless, 0, 1, 1);
-    right &= pack(kernel, &x, guarded_aligned(stated_size(endless, 0))) == RVVK_OK;
-  }
-  if (!right) {
-    fail("an empty operand is refused");
+    EXPECT_STATUS(RVVK_OK, pack(kernel, &x, guarded_aligned(stated_size(endless, 0))));
   }
   release_buffers();
 }

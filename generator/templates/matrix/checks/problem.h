@@ -1,7 +1,7 @@
 // A matrix product of any format: its operands, and what a format's check says about it.
 // It is included after the format's weights and the type `activation` are defined.
 
-#include "postops/reference.h"
+#include "kernel.h"
 
 struct shape {
   size_t batch, m, n, k;
@@ -17,10 +17,16 @@ struct problem {
   element *bias;
   float *scale;
   char *packed_a, *packed;
-  element *c;
+  element *y;
   size_t c_stride, c_batch_stride;
   const rvvk_postops *post;
+  const rvvk_work *work;
 };
+
+#include "parts.h"
+#include "postops/refusals.h"
+
+static kernel_function *subject;
 
 // With SMALL whole numbers every sum is exact, so that one lost term shows even in f16. EXTREME
 // gives integers their largest products. The rest take sums to either end of the range.
@@ -33,13 +39,11 @@ struct meaning {
   bool exact_sum;
 };
 
-// From the format's check.
+// From the format's check, as `invoke` is.
 static void draw_parameters(struct problem *p, enum values values);
 static struct meaning meaning_of(const struct problem *p, size_t row, size_t column);
 // A `panel` of 0 leaves the width to the library's packer.
 static void pack_operands(struct problem *p, size_t panel, size_t panel_rows);
-static rvvk_status multiply(kernel_function *kernel, const struct problem *p,
-                            const rvvk_work *work);
 
 static inline struct operand weights_of(const struct problem *p, size_t item) {
   const struct shape s = p->shape;

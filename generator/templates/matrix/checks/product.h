@@ -3,9 +3,6 @@
 // LARGEST_K.
 
 #include "matrix/checks/problem.h"
-#include "matrix/checks/scratch.h"
-
-static kernel_function *subject;
 
 static inline bool is_whole(enum values values) { return values == SMALL || values == EXTREME; }
 
@@ -47,7 +44,7 @@ struct trial {
 };
 
 static struct trial new_trial(struct shape s, enum values values) {
-  guard_starts(random_below(4) == 0);
+  guard_either_end();
   struct trial t = {.problem = {.shape = s}, .values = values};
   struct problem *p = &t.problem;
   p->a_stride = s.k + random_below(3);
@@ -71,24 +68,6 @@ static struct trial new_trial(struct shape s, enum values values) {
   fill_floats(old, t.c_span, sizeof(element), -1, 1);
   t.old = old;
   return t;
-}
-
-static element *run(struct trial *t, size_t parts, bool with_scratch) {
-  struct problem *p = &t->problem;
-  const struct shape s = p->shape;
-  p->c = memcpy(guarded_elements(t->c_span), t->old, t->c_span * sizeof(element));
-  rvvk_work work = with_scratch
-                       ? work_with_scratch(WEIGHTS_FUNCTION(scratch_size)(s.m, s.n, s.k), parts)
-                       : work_without_scratch(parts);
-  if ((s.m == 1 && !p->post) || s.m * s.n * (s.k + 1) <= 64) {
-    limit_stack(STACK_BYTES_WITH_SCRATCH);  // A small problem takes little, even without scratch.
-  }
-  for (work.part = parts; work.part-- > 0;) {
-    if (multiply(subject, p, parts > 1 || work.scratch ? &work : NULL) != RVVK_OK) {
-      fail("m=%zu n=%zu k=%zu is refused", p->shape.m, p->shape.n, p->shape.k);
-    }
-  }
-  return p->c;
 }
 
 static struct output reference(const struct trial *t, size_t item, size_t i, size_t j) {
@@ -140,120 +119,66 @@ static void check_shape(struct shape s, enum values values, bool may_invent) {
   struct trial t = new_trial(s, values);
   t.problem.post = make_chain(s.batch * s.m * s.n, s.n, may_invent);
   pack_operands(&t.problem, 0, 0);
-  const bool scratch_first = random_below(2);
-  const element *whole = run(&t, 1, scratch_first);
-  compare(&t, whole);
-
-  static const size_t panels[] = {1, 5, 16, 24, 32, 64, 128, 300};
-  const size_t panel = panels[random_below(sizeof panels / sizeof *panels)];
+  struct two_runs runs = {t.old, t.c_span, WEIGHTS_FUNCTION(scratch_size)(s.m, s.n, s.k),
+                          .is_small = (s.m == 1 && !t.problem.post) || s.m * s.n * (s.k + 1) <= 64};
+  compare(&t, run_whole(t.problem, &runs));
+  const size_t panel = random_panel_width();
   const size_t parts = 1 + random_below(5);
   pack_operands(&t.problem, panel, random_below(2) ? 12 : 1 + random_below(20));
-  const element *split = run(&t, parts, !scratch_first);
-  for (size_t i = 0; i < t.c_span; i++) {
-    if (!identical(whole[i], split[i])) {
-      fail("m=%zu n=%zu k=%zu differs at %zu with panels of %zu in %zu parts", s.m, s.n, s.k, i,
-           panel, parts);
-    }
-  }
+  expect_same_in_parts(t.problem, &runs, parts);
   release_buffers();
   count_cases(1);
 }
 
-static struct problem refused;
-
-static bool refuses_chain(const rvvk_postops *post) {
-  struct problem p = refused;
-  p.post = post;
-  return multiply(subject, &p, NULL) == RVVK_BAD_POSTOPS;
-}
-
-static void expect_call(struct problem p, const rvvk_work *work, rvvk_status status) {
-  if (multiply(subject, &p, work) != status) {
-    fail("a bad call does not return status %d", (int)status);
+static void check_conventions(struct problem good) {
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.a = NULL, it.packed_a = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.packed = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.y = NULL);
+  if (good.parameters) {
+    EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.parameters = NULL);
   }
-}
-
-static void check_missing_tensors(void) {
-  struct problem bad[] = {refused, refused, refused, refused};
-  bad[0].a = NULL;
-  bad[0].packed_a = NULL;
-  bad[1].packed = NULL;
-  bad[2].c = NULL;
-  bad[3].parameters = NULL;
-  for (size_t i = 0; i < (refused.parameters ? 4U : 3U); i++) {
-    expect_call(bad[i], NULL, RVVK_INVALID_ARGUMENT);
-  }
-}
-
-static void check_huge_sizes(void) {
   const size_t huge = (size_t)1 << 40;
-  struct problem p = refused;
-  p.shape = (struct shape){1, huge, huge, 5};
-  p.c_stride = huge;
-  expect_call(p, NULL, RVVK_TOO_LARGE);
-  p.shape = (struct shape){huge, 0, huge, 5};
-  expect_call(p, NULL, RVVK_OK);
-  p.shape = (struct shape){huge, huge, 0, 5};
-  expect_call(p, NULL, RVVK_OK);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.shape.m = it.shape.n = it.c_stride = huge);
+  EXPECT_WITH(good, RVVK_OK, it.shape = (struct shape){huge, 0, huge, 5}, it.c_stride = huge);
+  EXPECT_WITH(good, RVVK_OK, it.shape = (struct shape){huge, huge, 0, 5}, it.c_stride = huge);
   if (!PACKED_A) {
-    p = refused;
-    p.a_stride = SIZE_MAX / 2;
-    expect_call(p, NULL, RVVK_TOO_LARGE);
+    EXPECT_WITH(good, RVVK_TOO_LARGE, it.a_stride = SIZE_MAX / 2);
+  }
+  if (BATCHED) {
+    // Each is a batch, a row stride and a batch stride, for matrices of 2 by 3.
+    static const size_t overlaps[][3] = {{2, 3, 0}, {2, 3, 5},  {2, 9, 2},
+                                         {2, 9, 7}, {2, 9, 11}, {3, 8, 3}};
+    for (size_t i = 0; i < sizeof overlaps / sizeof *overlaps; i++) {
+      good.shape.batch = overlaps[i][0];
+      good.c_stride = overlaps[i][1];
+      EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.c_batch_stride = overlaps[i][2]);
+    }
+    EXPECT_WITH(good, RVVK_TOO_LARGE, it.c_batch_stride = SIZE_MAX / 2);
   }
 }
 
-// Each is a batch, a row stride and a batch stride, for matrices of 2 by 3.
-static void check_overlapping_batches(void) {
-  static const size_t overlaps[][3] = {{2, 3, 0}, {2, 3, 5},  {2, 9, 2},
-                                       {2, 9, 7}, {2, 9, 11}, {3, 8, 3}};
-  struct problem p = refused;
-  for (size_t i = 0; i < sizeof overlaps / sizeof *overlaps; i++) {
-    p.shape.batch = overlaps[i][0];
-    p.c_stride = overlaps[i][1];
-    p.c_batch_stride = overlaps[i][2];
-    expect_call(p, NULL, RVVK_INVALID_ARGUMENT);
-  }
-  p.c_batch_stride = SIZE_MAX / 2;
-  expect_call(p, NULL, RVVK_TOO_LARGE);
-}
-
-// C is an unmapped page, so a refusal that comes late crashes.
 static void check_refusals(void) {
-  refused = new_trial((struct shape){1, 2, 3, 5}, ANY).problem;
-  pack_operands(&refused, 0, 0);
-  refused.post = make_chain(6, 3, false);
-  guard_starts(false);
-  refused.c = guarded(0);
-  check_bad_chains(refuses_chain);
-  expect_call(refused, &(rvvk_work){NULL, 0, 2, 2}, RVVK_INVALID_ARGUMENT);
-  struct problem p = refused;
-  p.c_stride = 2;
-  expect_call(p, NULL, RVVK_INVALID_ARGUMENT);
-  p.c_stride = SIZE_MAX / 2;
-  expect_call(p, NULL, RVVK_TOO_LARGE);
-  p = refused;
-  p.shape.k++;
-  expect_call(p, NULL, RVVK_BAD_WEIGHTS);
+  struct problem good = new_trial((struct shape){1, 2, 3, 5}, ANY).problem;
+  pack_operands(&good, 0, 0);
+  good.post = make_chain(6, 3, false);
+  good.y = unmapped();
+  expect_bad_chains_refused(good);
+  expect_bad_work_refused(good);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.c_stride = 2);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.c_stride = SIZE_MAX / 2);
+  EXPECT_WITH(good, RVVK_BAD_WEIGHTS, it.shape.k++);
   if (LARGEST_K < SIZE_MAX) {
-    p.shape.k = LARGEST_K + 1;
-    expect_call(p, NULL, RVVK_TOO_LARGE);
+    EXPECT_WITH(good, RVVK_TOO_LARGE, it.shape.k = LARGEST_K + 1);
   }
   if (conventions_apply()) {
-    check_missing_tensors();
-    check_huge_sizes();
-    if (BATCHED) {
-      check_overlapping_batches();
-    }
+    check_conventions(good);
   }
-  struct header *header = (struct header *)refused.packed;
-  const struct header good = *header;
-  const struct header bad[] = {{3, good.kind, 3, 5, 4},
-                               {1, (good.kind % 3) + 1, 3, 5, 4},
-                               {1, good.kind, 4, 5, 4},
-                               {1, good.kind, 3, 5, 0}};
+  struct header *header = (struct header *)good.packed;
+  const uint32_t kind = header->kind;
+  const struct header bad[] = {
+      {3, kind, 3, 5, 4}, {1, (kind % 3) + 1, 3, 5, 4}, {1, kind, 4, 5, 4}, {1, kind, 3, 5, 0}};
   for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
-    *header = bad[i];
-    expect_call(refused, NULL, RVVK_BAD_WEIGHTS);
+    EXPECT_WITH(good, RVVK_BAD_WEIGHTS, *header = bad[i]);
   }
   release_buffers();
 }
@@ -327,14 +252,13 @@ void prepare(void) {
   timed.a = (activation *)workload_elements(s.batch * s.m * s.k, -1, 1);
   timed.b = (weight *)workload_elements(s.batch * s.k * s.n, -1, 1);
   timed.bias = workload_elements(s.batch * s.n, -1, 1);
-  timed.c = workload_elements(s.batch * s.m * s.n, -1, 1);
+  timed.y = workload_elements(s.batch * s.m * s.n, -1, 1);
   draw_parameters(&timed, ANY);
   pack_operands(&timed, 0, 0);
   timed.post = make_chain(s.batch * s.m * s.n, s.n, false);
 }
 
 void call(any_function *kernel) {
-  if (multiply((kernel_function *)kernel, &timed, NULL) != RVVK_OK) {
-    fail("the workload is refused");
-  }
+  subject = (kernel_function *)kernel;
+  expect_success(&timed);
 }

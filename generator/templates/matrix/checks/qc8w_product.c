@@ -25,8 +25,7 @@ static void pack_operands(struct problem *p, size_t panel, size_t panel_rows) {
   p->packed = pack_batch(p, weights_of, pack_weights, panel);
 }
 
-static rvvk_status multiply(kernel_function *kernel, const struct problem *p,
-                            const rvvk_work *work) {
+static rvvk_status invoke(const struct problem *p) {
   const struct shape s = p->shape;
-  return kernel(s.m, s.n, s.k, p->a, p->a_stride, p->packed, p->c, p->c_stride, p->post, work);
+  return subject(s.m, s.n, s.k, p->a, p->a_stride, p->packed, p->y, p->c_stride, p->post, p->work);
 }

@@ -3,7 +3,7 @@
 
 #include <float.h>
 
-#include "kernel.h"
+#include "mechanics.h"
 
 static void check_row(const float *x, const int8_t *q, size_t k, rvvk_quantization row) {
   double low = 0;
@@ -39,7 +39,7 @@ static void check_shape(kernel_function *quantize, size_t m, size_t k) {
   static const float specials[] = {NAN, -NAN, INFINITY, -INFINITY, 0, -0.0F, 1000, -1000};
   const size_t x_stride = k + random_below(3);
   const size_t q_stride = k + random_below(3);
-  guard_starts(random_below(4) == 0);
+  guard_either_end();
   float *x = random_elements(m ? ((m - 1) * x_stride) + k : 0, 1e6, 2e6);
   const size_t q_size = m ? ((m - 1) * q_stride) + k : 0;
   int8_t *q = memset(guarded(q_size), 0x5a, q_size);

@@ -33,22 +33,22 @@ static void check_sum(size_t n, enum values values, bool is_every_pair) {
   release_buffers();
 }
 
-static int8_t *unmapped;
+static int8_t *nowhere;
 
 static rvvk_status add_to_a(rvvk_quantization input, rvvk_qs8_output output) {
-  return add(1, unmapped, input, unmapped, PLAIN_INPUT, unmapped, output);
+  return add(1, nowhere, input, nowhere, PLAIN_INPUT, nowhere, output);
 }
 
 static rvvk_status add_to_b(rvvk_quantization input, rvvk_qs8_output output) {
-  return add(1, unmapped, PLAIN_INPUT, unmapped, input, unmapped, output);
+  return add(1, nowhere, PLAIN_INPUT, nowhere, input, nowhere, output);
 }
 
 static void check_refusals(void) {
-  unmapped = guarded(0);
+  nowhere = unmapped();
   check_bad_levels(add_to_a, true);
   check_bad_levels(add_to_b, true);
   for (size_t i = 0; i < 3; i++) {
-    int8_t *p[] = {unmapped, unmapped, unmapped};
+    int8_t *p[] = {nowhere, nowhere, nowhere};
     p[i] = NULL;
     expect_status_of("a null tensor",
                      add(1, p[0], PLAIN_INPUT, p[1], PLAIN_INPUT, p[2], PLAIN_OUTPUT),

@@ -1,6 +1,5 @@
 // Checks general or depthwise convolution bit for bit, whatever the parts and the scratch.
 
-#include "matrix/checks/scratch.h"
 #include "qs8/checks/filter.h"
 
 #if DEPTHWISE
@@ -11,8 +10,22 @@
 #define SCRATCH_SIZE(conv) rvvk_qs8_conv_scratch_size(conv)
 #endif
 
+struct problem {
+  const rvvk_convolution *conv;
+  const int8_t *x;
+  const void *packed;
+  int8_t *y;
+  const rvvk_work *work;
+};
+
+#include "parts.h"
+
 static kernel_function *subject;
 static rvvk_convolution conv;
+
+static rvvk_status invoke(const struct problem *p) {
+  return subject(p->conv, p->x, p->packed, p->y, p->work);
+}
 
 static rvvk_status pack_into(const struct layer *l, void *packed) {
   return PACKER(pack)(&conv, given_weights(l, &conv), l->scale, l->bias, l->input, l->output,
@@ -43,60 +56,39 @@ static void check_convolution(rvvk_convolution given, enum values values) {
   const struct conv_problem problem = reference_problem(&conv);
   conv_reference(&problem, less_zero(x, input_count(&conv), l.input.zero_point),
                  less_zero(given_weights(&l, &conv), l.n * l.k, 0), NULL, sums, NULL);
+  const struct problem p = {&conv, x, .packed = pack(&l)};
+  struct two_runs runs = {dirty_buffer(count), count, .scratch_bytes = SCRATCH_SIZE(&conv)};
+  const int8_t *y = run_whole(p, &runs);
   const size_t run = conv.layout == RVVK_NHWC ? 1 : conv.height.output * conv.width.output;
-  int8_t *expected = guarded(count);
   for (size_t i = 0; i < count; i++) {
-    expected[i] = (int8_t)level_of_sum(&l, i / run % l.n, (int64_t)sums[i]);
+    expect_level(y[i], level_of_sum(&l, i / run % l.n, (int64_t)sums[i]), i);
   }
-  const void *packed = pack(&l);
-  const size_t scratch_in = random_below(2);
-  for (size_t round = 0; round < 2; round++) {
-    const size_t parts = 1 + (round * (1 + random_below(5)));
-    int8_t *y = memset(guarded(count), 0x5a, count);
-    rvvk_work work = round == scratch_in ? work_with_scratch(SCRATCH_SIZE(&conv), parts)
-                                         : work_without_scratch(parts);
-    for (work.part = parts; work.part-- > 0;) {
-      const rvvk_work *share = parts > 1 || work.scratch ? &work : NULL;
-      expect_status_of("a convolution", subject(&conv, x, packed, y, share), RVVK_OK);
-    }
-    for (size_t i = 0; i < count; i++) {
-      expect_level(y[i], expected[i], i);
-    }
-  }
+  expect_same_in_parts(p, &runs, 2 + random_below(5));
   release_buffers();
   count_cases(1);
 }
 
-// The output is an unmapped page, so a refusal that comes late crashes.
 static void check_refusals(void) {
-  const rvvk_convolution good = {RVVK_NHWC, 1, 2, 2, 2, {3, 1, 1, 1, 1, 0}, {3, 1, 3, 1, 1, 0}};
-  conv = good;
+  const rvvk_convolution tiny = {RVVK_NHWC, 1, 2, 2, 2, {3, 1, 1, 1, 1, 0}, {3, 1, 3, 1, 1, 0}};
+  conv = tiny;
   check_bad_layers(pack_into, 2, 3);
   const struct layer l = random_layer(2, 3, SPREAD);
-  const void *packed = pack(&l);
-  int8_t *unmapped = guarded(0);
-  rvvk_convolution bad[] = {good, good, good, good, good};
-  bad[0].width.stride = 0;
-  bad[1].height.padding = PTRDIFF_MIN;
-  bad[2].height = good.width;
-  bad[2].width = good.height;
-  bad[3].layout = RVVK_NCHW;
-  bad[4].width.kernel = 513;
-  const rvvk_status statuses[] = {RVVK_INVALID_ARGUMENT, RVVK_TOO_LARGE, RVVK_BAD_WEIGHTS,
-                                  RVVK_INVALID_ARGUMENT, RVVK_TOO_LARGE};
-  for (size_t i = 0; i < (DEPTHWISE ? 5 : 3); i++) {
-    expect_status_of("a bad call", subject(&bad[i], unmapped, packed, unmapped, NULL), statuses[i]);
+  const struct problem good = {&conv, unmapped(), pack(&l), unmapped(), NULL};
+  expect_bad_work_refused(good);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.conv = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.x = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.packed = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.y = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, conv.width.stride = 0);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, conv = tiny, conv.height.padding = PTRDIFF_MIN);
+  EXPECT_WITH(good, RVVK_BAD_WEIGHTS, conv.height = tiny.width, conv.width = tiny.height);
+  if (DEPTHWISE) {
+    EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, conv = tiny, conv.layout = RVVK_NCHW);
+    EXPECT_WITH(good, RVVK_TOO_LARGE, conv = tiny, conv.width.kernel = 513);
   }
-  const rvvk_status nulls[] = {
-      subject(NULL, unmapped, packed, unmapped, NULL), subject(&good, NULL, packed, unmapped, NULL),
-      subject(&good, unmapped, NULL, unmapped, NULL), subject(&good, unmapped, packed, NULL, NULL),
-      subject(&good, unmapped, packed, unmapped, &(rvvk_work){NULL, 0, 3, 3})};
-  for (size_t i = 0; i < sizeof nulls / sizeof *nulls; i++) {
-    expect_status_of("a null pointer, or a part beyond the last", nulls[i], RVVK_INVALID_ARGUMENT);
-  }
+  conv = tiny;
   conv.batch = conv.groups = conv.in_channels = conv.out_channels = INT32_MAX;
-  conv.height.input = conv.height.output = 0;
-  expect_status_of("a huge empty convolution", subject(&conv, NULL, packed, NULL, NULL), RVVK_OK);
+  EXPECT_WITH(good, RVVK_OK, conv.height.input = conv.height.output = 0, it.x = it.y = NULL);
   release_buffers();
 }
 
@@ -161,12 +153,7 @@ void check(any_function *kernel) {
   }
 }
 
-static struct {
-  const int8_t *x;
-  const void *packed;
-  int8_t *y;
-  rvvk_work work;
-} timed;
+static struct problem timed = {.conv = &conv};
 
 void prepare(void) {
   conv = given_convolution(timed_layout());
@@ -174,11 +161,10 @@ void prepare(void) {
   timed.x = workload_levels(input_count(&conv));
   timed.y = workload_levels(output_count(&conv));
   timed.packed = pack(&l);
-  timed.work = (rvvk_work){guarded_aligned(SCRATCH_SIZE(&conv)), SCRATCH_SIZE(&conv), 0, 1};
+  timed.work = workload_scratch(SCRATCH_SIZE(&conv));
 }
 
 void call(any_function *kernel) {
-  expect_status_of("the workload",
-                   ((kernel_function *)kernel)(&conv, timed.x, timed.packed, timed.y, &timed.work),
-                   RVVK_OK);
+  subject = (kernel_function *)kernel;
+  expect_success(&timed);
 }

@@ -15,7 +15,7 @@ static void check_packing(void) {
   group.n /= conv.groups;
   const struct operand x = operand_of(&group);
   const size_t size = size_when_packed(&x);
-  char *packed = memset(guarded_aligned(conv.groups * size), 0x5a, conv.groups * size);
+  char *packed = dirty_buffer(conv.groups * size);
   if (rvvk_qs8_conv_packed_size(&conv) != conv.groups * size || pack(&l, packed) != RVVK_OK) {
     fail("n=%zu k=%zu: refused, or the wrong size", group.n, l.k);
   }
@@ -39,9 +39,9 @@ static void check_refusals(rvvk_layout layout) {
   conv = (rvvk_convolution){layout, 1, 2, 4, 2, axis, axis};
   check_bad_layers(pack, 2, steps_of(&conv));
   conv.in_channels = conv.out_channels = INT32_MAX - 1;
-  void *unmapped = guarded_aligned(0);
+  void *nowhere = unmapped();
   expect_status_of("a huge filter",
-                   subject(&conv, unmapped, unmapped, NULL, PLAIN_INPUT, PLAIN_OUTPUT, unmapped),
+                   subject(&conv, nowhere, nowhere, NULL, PLAIN_INPUT, PLAIN_OUTPUT, nowhere),
                    RVVK_TOO_LARGE);
   if (rvvk_qs8_conv_packed_size(&conv) != 0 || rvvk_qs8_conv_scratch_size(NULL) != 0) {
     fail("a refused convolution has a size");

@@ -1,21 +1,23 @@
 // Checks the product bit for bit, whatever the panel width, the split into parts and the scratch.
 
-#include "matrix/checks/scratch.h"
 #include "qs8/checks/layer.h"
 
-static kernel_function *subject;
-
-struct product {
+struct problem {
   size_t m, n, k;
   const int8_t *a;
   size_t a_stride;
   const void *packed;
-  int8_t *c;
+  int8_t *y;
   size_t c_stride;
+  const rvvk_work *work;
 };
 
-static rvvk_status multiply(const struct product *p, const rvvk_work *work) {
-  return subject(p->m, p->n, p->k, p->a, p->a_stride, p->packed, p->c, p->c_stride, work);
+#include "parts.h"
+
+static kernel_function *subject;
+
+static rvvk_status invoke(const struct problem *p) {
+  return subject(p->m, p->n, p->k, p->a, p->a_stride, p->packed, p->y, p->c_stride, p->work);
 }
 
 static void *pack(const struct layer *l) {
@@ -27,31 +29,13 @@ static void *pack(const struct layer *l) {
   return packed;
 }
 
-enum { UNTOUCHED = 0x5a };
-
-static void expect_outputs(struct product p, const int8_t *expected, size_t parts, bool scratch) {
-  const size_t c_span = span(p.m, p.c_stride, p.n);
-  p.c = memset(guarded(c_span), UNTOUCHED, c_span);
-  rvvk_work work = scratch ? work_with_scratch(rvvk_qs8_gemm_scratch_size(p.m, p.n, p.k), parts)
-                           : work_without_scratch(parts);
-  for (work.part = parts; work.part-- > 0;) {
-    expect_status_of("a product", multiply(&p, parts > 1 || work.scratch ? &work : NULL), RVVK_OK);
-  }
-  for (size_t i = 0; i < c_span; i++) {
-    if (p.c[i] != expected[i]) {
-      fail("m=%zu n=%zu k=%zu in %zu parts: element %zu is %d, not %d", p.m, p.n, p.k, parts, i,
-           p.c[i], expected[i]);
-    }
-  }
-}
-
 static void check_values(size_t m, size_t n, size_t k, enum values values) {
-  guard_starts(random_below(4) == 0);
+  guard_either_end();
   const struct layer l = random_layer(n, k, values);
-  struct product p = {m, n, k, .a_stride = k + random_below(3), .c_stride = n + random_below(3)};
+  struct problem p = {m, n, k, .a_stride = k + random_below(3), .c_stride = n + random_below(3)};
   p.a = random_levels(span(m, p.a_stride, k), values, l.input.zero_point, INT8_MIN);
   const size_t c_span = span(m, p.c_stride, n);
-  int8_t *expected = memset(guarded(c_span), UNTOUCHED, c_span);
+  int8_t *expected = dirty_buffer(c_span);
   for (size_t i = 0; i < m * n; i++) {
     const int8_t *a = p.a + (i / n * p.a_stride);
     const int8_t *w = l.weights + (i % n * k);
@@ -61,41 +45,36 @@ static void check_values(size_t m, size_t n, size_t k, enum values values) {
     }
     expected[(i / n * p.c_stride) + (i % n)] = (int8_t)level_of_sum(&l, i % n, sum);
   }
-  const bool scratch_first = random_below(2);
+  struct two_runs runs = {dirty_buffer(c_span), c_span,
+                          .scratch_bytes = rvvk_qs8_gemm_scratch_size(m, n, k)};
   p.packed = pack(&l);
-  expect_outputs(p, expected, 1, scratch_first);
-  static const size_t panels[] = {1, 5, 16, 24, 32, 64, 128, 300};
-  p.packed = layer_by_hand(&l, panels[random_below(sizeof panels / sizeof *panels)]);
-  expect_outputs(p, expected, 1 + random_below(5), !scratch_first);
+  const int8_t *c = run_whole(p, &runs);
+  for (size_t i = 0; i < c_span; i++) {
+    if (c[i] != expected[i]) {
+      fail("m=%zu n=%zu k=%zu: element %zu is %d, not %d", m, n, k, i, c[i], expected[i]);
+    }
+  }
+  p.packed = layer_by_hand(&l, random_panel_width());
+  expect_same_in_parts(p, &runs, 1 + random_below(5));
   release_buffers();
   count_cases(1);
 }
 
 static void check_shape(size_t m, size_t n, size_t k) { check_values(m, n, k, random_values()); }
 
-// C is an unmapped page, so a refusal that comes late crashes.
 static void check_refusals(void) {
-  guard_starts(false);
   const struct layer l = random_layer(3, 5, SPREAD);
   struct header *packed = pack(&l);
-  const struct product good = {2, 3, 5, guarded(10), 5, packed, guarded(0), 3};
-  struct product bad[] = {good, good, good, good, good, good, good};
-  bad[0].a = NULL;
-  bad[1].packed = NULL;
-  bad[2].c = NULL;
-  bad[3].c_stride = 2;
-  bad[4].c_stride = SIZE_MAX / 2;
-  bad[5].a_stride = SIZE_MAX / 2;
-  bad[6].k = 4;
-  for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
-    const rvvk_status beyond_arguments = i < 6 ? RVVK_TOO_LARGE : RVVK_BAD_WEIGHTS;
-    expect_status_of("a bad call", multiply(&bad[i], NULL),
-                     i < 4 ? RVVK_INVALID_ARGUMENT : beyond_arguments);
-  }
-  expect_status_of("a part beyond the last", multiply(&good, &(rvvk_work){NULL, 0, 2, 2}),
-                   RVVK_INVALID_ARGUMENT);
-  packed->kind = WEIGHTS_I8;
-  expect_status_of("another kind of weights", multiply(&good, NULL), RVVK_BAD_WEIGHTS);
+  const struct problem good = {2, 3, 5, unmapped(), 5, packed, unmapped(), 3, NULL};
+  expect_bad_work_refused(good);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.a = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.packed = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.y = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.c_stride = 2);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.c_stride = SIZE_MAX / 2);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.a_stride = SIZE_MAX / 2);
+  EXPECT_WITH(good, RVVK_BAD_WEIGHTS, it.k = 4);
+  EXPECT_WITH(good, RVVK_BAD_WEIGHTS, packed->kind = WEIGHTS_I8);
   release_buffers();
 }
 
@@ -146,16 +125,16 @@ void check(any_function *kernel) {
   }
 }
 
-static struct product timed;
+static struct problem timed;
 
 void prepare(void) {
   const size_t m = job_size("m");
   const struct layer l = workload_layer(job_size("n"), job_size("k"));
-  timed = (struct product){
-      m, l.n, l.k, workload_levels(m * l.k), l.k, pack(&l), workload_levels(m * l.n), l.n};
+  timed = (struct problem){
+      m, l.n, l.k, workload_levels(m * l.k), l.k, pack(&l), workload_levels(m * l.n), l.n, NULL};
 }
 
 void call(any_function *kernel) {
   subject = (kernel_function *)kernel;
-  expect_status_of("the workload", multiply(&timed, NULL), RVVK_OK);
+  expect_success(&timed);
 }

@@ -27,12 +27,12 @@ static void lay_out(size_t way, size_t n, size_t k) {
 
 static void check_shape(size_t n, size_t k) {
   for (size_t way = 0; way < 3; way++) {
-    guard_starts(random_below(4) == 0);
+    guard_either_end();
     lay_out(way, n, k);
     const struct layer l = random_layer(n, k, any_values());
     const struct operand x = operand_of(&l);
     const size_t size = size_when_packed(&x);
-    struct header *packed = memset(guarded_aligned(size), 0x5a, size);
+    struct header *packed = dirty_buffer(size);
     if (rvvk_qs8_gemm_packed_size(n, k) != size || pack(&l, packed) != RVVK_OK ||
         packed->panel == 0 || memcmp(packed, layer_by_hand(&l, packed->panel), size) != 0) {
       fail("n=%zu k=%zu, strides %zu and %zu: refused, or wrong bytes", n, k, k_stride, n_stride);
@@ -43,13 +43,13 @@ static void check_shape(size_t n, size_t k) {
 }
 
 static void check_overflow(void) {
-  void *unmapped = guarded_aligned(0);
+  void *nowhere = unmapped();
   const size_t sizes[][3] = {{SIZE_MAX, 0, 1}, {1ULL << 32, 1ULL << 32, 1}, {3, 2, SIZE_MAX / 2}};
   for (size_t i = 0; i < sizeof sizes / sizeof *sizes; i++) {
     const size_t *s = sizes[i];
     expect_status_of(
         "a huge matrix",
-        subject(s[0], s[1], unmapped, s[2], 1, unmapped, NULL, PLAIN_INPUT, PLAIN_OUTPUT, unmapped),
+        subject(s[0], s[1], nowhere, s[2], 1, nowhere, NULL, PLAIN_INPUT, PLAIN_OUTPUT, nowhere),
         RVVK_TOO_LARGE);
   }
 }

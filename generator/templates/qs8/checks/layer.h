@@ -110,16 +110,16 @@ static inline void check_bad_layers(rvvk_status (*pack)(const struct layer *, vo
   refusing_packer = pack;
   refused_layer = random_layer(n, k, TIES);
   check_bad_levels(pack_with_levels, true);
-  void *unmapped = guarded_aligned(0);
+  void *nowhere = unmapped();
   struct layer l = refused_layer;
   expect_status_of("nowhere to pack", pack(&l, NULL), RVVK_INVALID_ARGUMENT);
   l.weights = NULL;
-  expect_status_of("no weights", pack(&l, unmapped), RVVK_INVALID_ARGUMENT);
+  expect_status_of("no weights", pack(&l, nowhere), RVVK_INVALID_ARGUMENT);
   l = refused_layer;
   l.scale[n - 1] = NAN;
-  expect_status_of("a scale of NaN", pack(&l, unmapped), RVVK_INVALID_ARGUMENT);
+  expect_status_of("a scale of NaN", pack(&l, nowhere), RVVK_INVALID_ARGUMENT);
   l.scale = NULL;
-  expect_status_of("no scales", pack(&l, unmapped), RVVK_INVALID_ARGUMENT);
+  expect_status_of("no scales", pack(&l, nowhere), RVVK_INVALID_ARGUMENT);
   release_buffers();
 }
 

@@ -3,7 +3,7 @@
 #ifndef QS8_LEVELS_H
 #define QS8_LEVELS_H
 
-#include "kernel.h"
+#include "mechanics.h"
 
 // SPREAD takes sums to about half of the levels. With TIES, they are small, and half of them lie
 // between two levels. EXTREME has the largest products that the tuned tiles take. The last two are
@@ -64,12 +64,6 @@ static inline int level_of(float value, rvvk_qs8_output output) {
 static inline void expect_level(int got, int expected, size_t index) {
   if (got != expected) {
     fail("element %zu is %d, not %d", index, got, expected);
-  }
-}
-
-static inline void expect_status_of(const char *what, rvvk_status got, rvvk_status expected) {
-  if (got != expected) {
-    fail("%s gives status %d, not %d", what, (int)got, (int)expected);
   }
 }
 

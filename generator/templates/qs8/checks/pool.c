@@ -4,7 +4,22 @@
 #include "pool/reference.h"
 #include "qs8/checks/levels.h"
 
-static kernel_function *pool;
+struct problem {
+  rvvk_pooling pooling;
+  const int8_t *x;
+  rvvk_quantization input;
+  int8_t *y;
+  rvvk_qs8_output output;
+  const rvvk_work *work;
+};
+
+#include "parts.h"
+
+static kernel_function *subject;
+
+static rvvk_status invoke(const struct problem *p) {
+  return subject(&p->pooling, p->x, p->input, p->y, p->output, p->work);
+}
 
 // Of the average for one of the outputs' pixels.
 static size_t pool_divisor(const rvvk_pooling *pooling, size_t pixel) {
@@ -23,7 +38,7 @@ static size_t pool_divisor(const rvvk_pooling *pooling, size_t pixel) {
 }
 
 static void check_pooling(rvvk_pooling pooling, rvvk_pool_mode mode, enum values values) {
-  guard_starts(random_below(4) == 0);
+  guard_either_end();
   pooling.layout = RVVK_NHWC;
   pooling.mode = mode;
   rvvk_quantization input = random_input(values);
@@ -33,12 +48,8 @@ static void check_pooling(rvvk_pooling pooling, rvvk_pool_mode mode, enum values
   const size_t count = pool_outputs(&pooling);
   const int8_t *x = random_levels(inputs, values == TIES ? SPREAD : values, 0, INT8_MIN);
   int8_t *y = guarded(count);
-  const size_t parts = 1 + random_below(3);
-  for (size_t part = 0; part < parts; part++) {
-    const rvvk_work work = {.part = part, .parts = parts};
-    expect_status_of("pooling", pool(&pooling, x, input, y, output, parts > 1 ? &work : NULL),
-                     RVVK_OK);
-  }
+  run_parts((struct problem){pooling, x, input, y, output, NULL},
+            (rvvk_work){.parts = 1 + random_below(3)});
   double *steps = guarded(inputs * sizeof(double));
   for (size_t i = 0; i < inputs; i++) {
     steps[i] = x[i] - input.zero_point;
@@ -61,34 +72,32 @@ static void check_every_mode(rvvk_pooling pooling) {
   }
 }
 
-static const rvvk_pooling tiny = {
-    .layout = RVVK_NHWC, .batch = 1, .channels = 1, .dimensions = 1, .axes = {{1, 1, 1, 1, 1, 0}}};
-static int8_t *unmapped;
+static struct problem good;
 
 static rvvk_status pool_between(rvvk_quantization input, rvvk_qs8_output output) {
-  return pool(&tiny, unmapped, input, unmapped, output, NULL);
+  return invoke(&(struct problem){good.pooling, good.x, input, good.y, output, NULL});
 }
 
 static void check_refusals(void) {
-  unmapped = guarded(0);
+  good = (struct problem){one_dimension(1, (rvvk_pool_axis){1, 1, 1, 1, 1, 0}),
+                          unmapped(),
+                          PLAIN_INPUT,
+                          unmapped(),
+                          PLAIN_OUTPUT,
+                          NULL};
+  good.pooling.layout = RVVK_NHWC;
   check_bad_levels(pool_between, true);
-  rvvk_pooling bad[] = {tiny, tiny, tiny, tiny, tiny};
-  bad[0].dimensions = 4;
-  bad[1].axes[0].stride = 0;
-  bad[2].layout = RVVK_NCHW;
-  bad[3].axes[0].kernel = (1 << 23) + 1;
-  bad[4].batch = bad[4].channels = SIZE_MAX / 2;
-  for (size_t i = 0; i < sizeof bad / sizeof *bad; i++) {
-    expect_status_of("a bad call",
-                     pool(&bad[i], unmapped, PLAIN_INPUT, unmapped, PLAIN_OUTPUT, NULL),
-                     i < 3 ? RVVK_INVALID_ARGUMENT : RVVK_TOO_LARGE);
-  }
-  expect_status_of("no input", pool(&tiny, NULL, PLAIN_INPUT, unmapped, PLAIN_OUTPUT, NULL),
-                   RVVK_INVALID_ARGUMENT);
+  expect_bad_work_refused(good);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.x = NULL);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.pooling.dimensions = 4);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.pooling.axes[0].stride = 0);
+  EXPECT_WITH(good, RVVK_INVALID_ARGUMENT, it.pooling.layout = RVVK_NCHW);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.pooling.axes[0].kernel = (1 << 23) + 1);
+  EXPECT_WITH(good, RVVK_TOO_LARGE, it.pooling.batch = it.pooling.channels = SIZE_MAX / 2);
 }
 
 void check(any_function *kernel) {
-  pool = (kernel_function *)kernel;
+  subject = (kernel_function *)kernel;
   if (job_effort() == GIVEN) {
     check_every_mode(job_pooling());
     return;
@@ -113,17 +122,15 @@ void check(any_function *kernel) {
   }
 }
 
-static struct {
-  rvvk_pooling pooling;
-  int8_t *x, *y;
-} timed;
+static struct problem timed;
 
 void prepare(void) {
-  timed.pooling = job_pooling();
+  timed = (struct problem){job_pooling(), .input = PLAIN_INPUT, .output = PLAIN_OUTPUT};
   timed.x = workload_levels(pool_inputs(&timed.pooling));
   timed.y = workload_levels(pool_outputs(&timed.pooling));
 }
 
 void call(any_function *kernel) {
-  ((kernel_function *)kernel)(&timed.pooling, timed.x, PLAIN_INPUT, timed.y, PLAIN_OUTPUT, NULL);
+  subject = (kernel_function *)kernel;
+  expect_success(&timed);
 }
