@@ -45,8 +45,7 @@ static void run_check(void) {
   }
   any_function *kernel = subject();
   any_function *stand_in = with_stack_limit(kernel);
-  if (job_has("in_qemu") && job_value("conventions", 1) && job_effort() != EXHAUSTIVE &&
-      !getenv("LAX")) {
+  if (job_has("in_qemu") && job_value("conventions", 1) && job_effort() != EXHAUSTIVE) {
     strict_start(kernel, COMPILER_ALIGNS && conventions_apply());
   }
   check(stand_in);

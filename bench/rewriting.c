@@ -14,7 +14,7 @@
 enum {
   PAGE = 4096,
   MAX_WORDS = 1 << 21,
-  MAX_MARKS = 1 << 17,
+  MAX_FUNCTIONS = 1 << 14,
   MOST_WORDS_PER_BYTE = 16,
   ENTRY_BYTES = 8,  // of the jump from a function to its copy
   // Page n of the tests is at n << PAGE_SHIFT. The first says that an address is aligned. Then come
@@ -25,7 +25,7 @@ enum {
   PAGES_END = ALIGNED_PAGE + (9 * VTYPES),
   NO_RATIO = -1,
 };
-enum { ADD = 0, SLL = 1, SLTU = 3, SRL = 5, OR = 6, AND = 7, HALF = 1, DOUBLE = 3, SUB = 0x20 };
+enum { ADD = 0, SLL = 1, SLTU = 3, SRL = 5, OR = 6, AND = 7, BYTE = 0, DOUBLE = 3, SUB = 0x20 };
 enum { T1 = 6, CSR_VXRM = 0xa, CSR_VTYPE = 0xc21, NOP = OP_IMM };
 
 static struct rules rules;
@@ -35,13 +35,15 @@ static unsigned log_vector_bytes;
 
 static alignas(PAGE) uint32_t copies[MAX_WORDS];
 static uint32_t *code = copies + 1;
-static uint16_t marks[MAX_MARKS];
-static size_t mark_count;
+// Copies can reach these by a relative address.
+static uint8_t awaited[MAX_FUNCTIONS][SIGNS_OF_LIFE];
+static bool has_vectors[MAX_FUNCTIONS];
+static size_t rewritten;
 
 // For each two bytes of the original code.
 static struct place {
   uint32_t copy;  // an index into `copies`, or 0
-  bool is_target;
+  bool is_target, is_in_loop;
 } *places;
 static uintptr_t lowest, highest;
 
@@ -253,11 +255,20 @@ static int put_vset(uint32_t word, int ratio) {
 
 // Functions.
 
-static uint16_t *put_mark(void) {
-  uint16_t *mark = &marks[mark_count++];
-  put(s_type(STORE, HALF, TP, ZERO, put_upper(TP, (uintptr_t)mark)));
+// In the function that is being rewritten.
+static void put_sign(enum sign_of_life sign) {
+  awaited[rewritten][sign] = 1;
+  put(s_type(STORE, BYTE, TP, ZERO, put_upper(TP, (uintptr_t)&awaited[rewritten][sign])));
   put_tp_back();
-  return mark;
+}
+
+bool has_run_vectors(void) {
+  for (size_t i = 0; i < rewritten; i++) {
+    if (has_vectors[i] && !awaited[i][RAN_VECTORS]) {
+      return true;
+    }
+  }
+  return false;
 }
 
 // The calling convention promises a function nothing of vl, vtype and vxrm. Only the kernel itself
@@ -285,14 +296,17 @@ static bool stays_in(const struct function *function, uint32_t word, uintptr_t a
   return !is_call && holds(function, target_of(word, address));
 }
 
-// Notes where blocks start, and counts the vector instructions.
-static void survey(struct function *function) {
+// Finds its blocks, its loops, and whether it has vector instructions.
+static void survey(const struct function *function) {
   const struct symbol own = function->symbol;
   for (uintptr_t at = own.start; at < own.end; at += length_at(at)) {
     const uint32_t word = word_at(at), opcode = opcode_of(word);
-    function->vector_instructions += is_vector_work(word);
+    has_vectors[rewritten] |= is_vector_work(word);
     if (stays_in(function, word, at)) {
       place_of(target_of(word, at))->is_target = true;
+      for (uintptr_t x = target_of(word, at); opcode == BRANCH && x < at; x += 2) {
+        place_of(x)->is_in_loop = true;
+      }
     }
     if ((opcode == BRANCH || opcode == JAL || opcode == JALR) && at + length_at(at) < own.end) {
       place_of(at + length_at(at))->is_target = true;
@@ -335,18 +349,21 @@ static void put_departure(uint32_t word, uintptr_t target) {
 }
 
 static void put_body(const struct function *function, void (*on_call)(uintptr_t address)) {
-  uint16_t *mark = NULL;
+  bool has_signed = false;
   int ratio = NO_RATIO;
   for (uintptr_t at = function->symbol.start; at < function->symbol.end; at += length_at(at)) {
     const uint32_t word = word_at(at);
     place_of(at)->copy = (uint32_t)(code - copies);
     if (place_of(at)->is_target) {
-      mark = NULL;
+      has_signed = false;
       ratio = NO_RATIO;
     }
-    if (is_vector_work(word)) {
-      mark = mark ? mark : put_mark();
-      ++*mark;
+    if (is_vector_work(word) && !has_signed) {
+      has_signed = true;
+      put_sign(RAN_VECTORS);
+      if (place_of(at)->is_in_loop) {
+        put_sign(RAN_VECTOR_LOOP);
+      }
     }
     if (stays_in(function, word, at)) {
       put(NOP);
@@ -383,21 +400,20 @@ void rewrite(struct function *function, bool is_kernel, void (*on_call)(uintptr_
   if (bytes < ENTRY_BYTES || place_of(own.start)->copy) {
     return;
   }
-  if (code + (MOST_WORDS_PER_BYTE * bytes) > copies + MAX_WORDS || mark_count + bytes > MAX_MARKS) {
+  if (code + (MOST_WORDS_PER_BYTE * bytes) > copies + MAX_WORDS || rewritten == MAX_FUNCTIONS) {
     fail("the harness has no room for a copy of %s", own.name);
   }
   survey(function);
   function->copy_start = (uintptr_t)code;
-  function->not_run = &marks[mark_count];
-  if (function->vector_instructions) {
+  if (is_kernel || has_vectors[rewritten]) {
     put_spoiling(is_kernel);
   }
-  *put_mark() = 1;
+  put_sign(ENTERED);
   put_body(function, on_call);
   link_branches(function);
   place_of(own.start)->copy = (uint32_t)((function->copy_start - (uintptr_t)copies) / 4);
   function->copy_end = (uintptr_t)code;
-  function->marks = (size_t)(&marks[mark_count] - function->not_run);
+  function->awaited = awaited[rewritten++];
   redirect(own.start, function->copy_start);
 }
 

@@ -21,16 +21,15 @@ struct rules {
   bool aligns_scalars;
 };
 
+enum sign_of_life { ENTERED, RAN_VECTORS, RAN_VECTOR_LOOP, SIGNS_OF_LIFE };
+
 // A function, and what is known of it once it is rewritten.
 struct function {
   struct symbol symbol;
   bool is_wanted;
   uintptr_t copy_start, copy_end;
-  // For its entry, and then for each block with vector instructions: how many those are, until the
-  // block runs, and then 0.
-  const uint16_t *not_run;
-  size_t marks;
-  size_t vector_instructions;
+  // For each sign of life, 1 if it can give that sign and has not yet.
+  const uint8_t *awaited;
 };
 
 // For functions in [low, high). `on_misaligned` hears of indexed accesses, and must not return.
@@ -38,6 +37,9 @@ void start_rewriting(struct rules rules, uintptr_t low, uintptr_t high,
                      void (*on_misaligned)(uintptr_t pc, uint32_t word, size_t bytes));
 // `on_call` hears of each function that this one calls directly.
 void rewrite(struct function *function, bool is_kernel, void (*on_call)(uintptr_t address));
+
+// Whether any copy has run a vector instruction, other than to set vl.
+bool has_run_vectors(void);
 
 // If a fault at `address` is a failed test, gives tp back and returns the instruction that was
 // tested. Otherwise returns 0.

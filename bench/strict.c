@@ -17,7 +17,7 @@ enum { HASH_DIGITS = 20, PREFIX_LENGTH = 1 + HASH_DIGITS };
 
 static struct function *functions;
 static size_t function_count;
-static const char *kernel_name = "";
+static const char *kernel_name;
 static bool is_own_code_required, has_check_decided;
 
 static bool is_a_variants(const char *name) {
@@ -27,6 +27,16 @@ static bool is_a_variants(const char *name) {
 static bool is_own(const struct function *function) {
   const char *name = function->symbol.name;
   return is_a_variants(name) && strncmp(name, kernel_name, PREFIX_LENGTH) == 0;
+}
+
+// clang's -Oz makes these of common runs of instructions, which keep no calling convention.
+static bool is_outlined(const struct function *function) {
+  return strstr(function->symbol.name, "OUTLINED_FUNCTION") != NULL;
+}
+
+// A name with a dot is that of a part or a clone, which the compiler may make for a rare case.
+static bool must_run(const struct function *function) {
+  return function->awaited && is_own(function) && !strchr(function->symbol.name, '.');
 }
 
 // As its template has it.
@@ -113,9 +123,6 @@ static void list_functions(uintptr_t low, uintptr_t high, any_function *kernel) 
     functions[i].symbol = symbols[i];
     kernel_name = symbols[i].start == (uintptr_t)kernel ? symbols[i].name : kernel_name;
   }
-  for (struct function *x = functions; x < functions + function_count; x++) {
-    x->is_wanted = is_own(x) || !is_a_variants(x->symbol.name);
-  }
   free(symbols);
 }
 
@@ -123,15 +130,19 @@ void strict_start(any_function *kernel, bool aligns_scalars) {
   extern char _start[], harness_starts[];  // NOLINT(bugprone-reserved-identifier)
   const uintptr_t low = (uintptr_t)_start, high = (uintptr_t)harness_starts;
   list_functions(low, high, kernel);
-  if (function_count == 0) {
+  // Flags such as -s and -flto leave no way to tell the code under test from the rest.
+  if (!kernel_name) {
     return;
+  }
+  for (struct function *x = functions; x < functions + function_count; x++) {
+    x->is_wanted = is_own(x) || !is_a_variants(x->symbol.name);
   }
   const struct rules rules = {~(unsigned)job_value("spared", 0), aligns_scalars};
   start_rewriting(rules, low, high, fail_misaligned);
   for (bool has_more = true; has_more;) {
     has_more = false;
     for (struct function *x = functions; x < functions + function_count; x++) {
-      if (x->is_wanted && !x->copy_start) {
+      if (x->is_wanted && !x->copy_start && !is_outlined(x)) {
         rewrite(x, x->symbol.start == (uintptr_t)kernel, want);
         has_more |= x->copy_start != 0;
       }
@@ -148,39 +159,22 @@ void require_own_code_to_run(bool required) {
   has_check_decided = true;
 }
 
-static size_t vector_instructions_run(const struct function *function) {
-  size_t count = function->vector_instructions;
-  for (size_t i = 1; i < function->marks; i++) {
-    count -= function->not_run[i];
-  }
-  return count;
-}
-
 void strict_expect_own_code_ran(void) {
   const bool is_required = has_check_decided ? is_own_code_required : job_value("built_in", 0);
-  if (!is_required || !job_has("is_variant") || job_effort() != QUICK || function_count == 0) {
+  if (!is_required || !job_has("is_variant") || job_effort() != QUICK || !kernel_name) {
     return;
   }
-  size_t total = 0;
+  static const char *const LACKS[SIGNS_OF_LIFE] = {
+      "never ran", "ran none of its vector instructions", "ran none of its vector loops"};
   for (const struct function *x = functions; x < functions + function_count; x++) {
-    const size_t count = vector_instructions_run(x);
-    total += count;
-    if (!is_own(x) || !x->copy_start) {
-      continue;
-    }
-    if (getenv("COV")) {
-      FILE *f = fopen(getenv("COV"), "a");
-      fprintf(f, "%s %zu %zu %d vlen%zu\n", x->symbol.name + 15, count, x->vector_instructions,
-              !x->not_run[0], 8 * vector_bytes());
-      fclose(f);
-      continue;
-    }
-    if (x->not_run[0]) {
-      fail("%s never ran: the variant falls back on other code, or the check has no case for it",
-           name_of(x));
+    for (size_t sign = 0; sign < SIGNS_OF_LIFE && must_run(x); sign++) {
+      if (x->awaited[sign]) {
+        fail("%s %s: the variant falls back on other code, or the check has no case for it",
+             name_of(x), LACKS[sign]);
+      }
     }
   }
-  if (total == 0) {
-    fail("it ran no vector instruction");
+  if (!has_run_vectors()) {
+    fail("it ran no vector instruction: the variant falls back on scalar code");
   }
 }

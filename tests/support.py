@@ -1,5 +1,6 @@
 """Runs the command as a user does, and C programs against the bundles that it emits."""
 
+import fnmatch
 import json
 import os
 import re
@@ -121,8 +122,14 @@ def library(folder, *kernels, options=(), cc=None, flags=()):
     return compile_bundle(folder / "out", folder / "objects", cc, flags)
 
 
+class Instruction(str):
+    """An encoding, in hexadecimal."""
+
+    function = ""
+
+
 def marked_instructions(program, *arguments, emulator=None):
-    """The encodings that run between each pair of calls of yardstick_mark (tests/c/expect.h)."""
+    """The instructions that run between each pair of calls of yardstick_mark (tests/c/expect.h)."""
     log = program.with_suffix(".trace")
     run(*(emulator or qemu()), "-d", "in_asm,exec,nochain", "-D", log, program, *arguments)
     blocks, block, regions, inside = {}, [], [], False
@@ -131,12 +138,13 @@ def marked_instructions(program, *arguments, emulator=None):
             inside = not inside
             regions += [[]] if inside else []
         elif executed:
-            if inside:
-                regions[-1] += blocks[int(executed, 16)]
+            for instruction in blocks[int(executed, 16)] if inside else ():
+                instruction.function = symbol
+                regions[-1].append(instruction)
         elif address:
             if not block:
                 blocks[int(address, 16)] = block
-            block.append(encoding)
+            block.append(Instruction(encoding))
         else:
             block = []
     return regions
@@ -144,6 +152,24 @@ def marked_instructions(program, *arguments, emulator=None):
 
 def is_vector(encoding):
     return len(encoding) == 8 and int(encoding, 16) & 0x7F == 0x57
+
+
+def vector_functions(call):
+    """Those in which a vector load, store or operation ran. Setting vl does not count."""
+
+    def is_work(word):
+        opcode, width = word & 0x7F, word >> 12 & 7
+        is_access = opcode in (0x07, 0x27) and width in (0, 5, 6, 7)
+        return is_access or (opcode == 0x57 and width != 7)
+
+    return {x.function for x in call if len(x) == 8 and is_work(int(x, 16))}
+
+
+def ran(call, *patterns):
+    """Whether, for each glob, a function that matches it did vector work."""
+    functions = vector_functions(call)
+    print(sorted(functions))
+    return all(fnmatch.filter(functions, pattern) for pattern in patterns)
 
 
 def is_vmadot(encoding):

@@ -11,6 +11,7 @@ extern any_function *const host_subject;
 void hold_to_conventions(any_function *stand_in, size_t stack_bytes) {
   (void)stand_in, (void)stack_bytes;
 }
+void require_own_code_to_run(bool required) { (void)required; }
 size_t stack_beyond_limit(void) { return 0; }
 any_function *held_kernel;
 bool conventions_apply(void) { return job_value("conventions", 0); }

@@ -52,6 +52,7 @@ static void check_length(any_function *kernel, size_t n) {
 }
 
 void check(any_function *kernel) {
+  require_own_code_to_run(true);  // A variant fails if these cases miss one of its functions.
   // Every variant gets the quick check, and winners the long one.
   const size_t longest = job_effort() == QUICK ? 9 * BLOCK : 40 * BLOCK;
   for (size_t n = 0; n <= longest && job_effort() != GIVEN; n++) {

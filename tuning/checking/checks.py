@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from rvvtune.generator.extensions import IME
 from rvvtune.generator.render import digest
 from rvvtune.generator.variants import algorithm
+from rvvtune.tuning.checking.liberties import LIBERTIES, Liberty, without
 from rvvtune.tuning.checking.sources import HarnessSources
 from rvvtune.tuning.records.results import VLENS, Winner
 from rvvtune.tuning.run.answers import Answer
@@ -97,13 +98,37 @@ class Checker:
             return self.run_jobs([subject], jobs, runner)[0]
 
         if effort == Effort.QUICK:
-            found = self.run_jobs(subjects, [{"effort": int(effort)}], runner)
+            job, runner = {"effort": int(effort)}, runner or self.runners.near
+            found = [
+                [self._explained(verdict, subject, job, runner)]
+                for subject, [verdict] in zip(
+                    subjects, self.run_jobs(subjects, [job], runner), strict=True
+                )
+            ]
         else:
             found = [self.sweep(subject, long_jobs(effort), run) for subject in subjects]
         totals = (sum(verdicts, Verdict()) for verdicts in found)
         return [
             x if x.cases or x.cause else Verdict("wrong: the check counted no case") for x in totals
         ]
+
+    def _explained(self, verdict: Verdict, subject: Subject, job: Job, runner: Runner) -> Verdict:
+        """Names the mistake of a variant that would be right on a forgiving core."""
+        is_wrong = verdict.cause.startswith(("wrong", "crash"))
+        if not (is_wrong and subject.variant and isinstance(runner, Qemu)):
+            return verdict
+
+        def passes_without(*liberties: Liberty) -> bool:
+            qemu, lenient = without(liberties, runner, job)
+            return not self.run_jobs([subject], [lenient], qemu)[0][0].cause
+
+        if not passes_without(*LIBERTIES):
+            return verdict
+        mistakes = (x.mistake for x in LIBERTIES if passes_without(x))
+        mistake = next(
+            mistakes, "it relies on several things that the RVV specification leaves open"
+        )
+        return replace(verdict, cause=f"{verdict.cause}; {mistake}")
 
     def sweep(
         self,
