@@ -1,6 +1,5 @@
 """Runs the command as a user does, and C programs against the bundles that it emits."""
 
-import fnmatch
 import json
 import os
 import re
@@ -33,6 +32,8 @@ CHAINS = (
 STRICT = ("-std=c11", "-O2", "-Wall", "-Wextra", "-Wshadow", "-Werror")
 # What the bundle is held to besides, though not the tests' own programs.
 FUSSY = ("-Wconversion", "-Wdouble-promotion", "-Wundef")
+# In the name of a product's micro-kernel, and not in that of its packing or its post-ops.
+TILE = r"_(whole|edge|tile)$"
 _LOG_LINE = re.compile(r"^(?:Trace [^/]*/(\w+)/\S* ?(\S*)|0x(\w+): +(\w+)|IN:)", re.MULTILINE)
 
 
@@ -166,10 +167,8 @@ def vector_functions(call):
 
 
 def ran(call, *patterns):
-    """Whether, for each glob, a function that matches it did vector work."""
-    functions = vector_functions(call)
-    print(sorted(functions))
-    return all(fnmatch.filter(functions, pattern) for pattern in patterns)
+    """Whether, for each regular expression, a function whose name has it did vector work."""
+    return all(any(re.search(x, name) for name in vector_functions(call)) for x in patterns)
 
 
 def is_vmadot(encoding):
