@@ -14,6 +14,7 @@ from support import (
     library,
     marked_instructions,
     qemu,
+    ran,
     run,
 )
 
@@ -48,7 +49,22 @@ def vector_calls(program, *arguments, emulator):
 @pytest.mark.parametrize("vlen", [128, 256, 512, 1024])
 @pytest.mark.parametrize("target", ["spacemit-k1", "sifive-x280"])
 def test_known_faults_on_the_vector_path_at_any_vlen(functions, target, vlen):
-    assert vector_calls(functions, target, emulator=qemu(vlen)) == [True] * 12
+    calls = marked_instructions(functions, target, emulator=qemu(vlen))
+    names = [
+        "exp",
+        "log",
+        "sin",
+        "cos",
+        "tanh",
+        "elu",
+        "gelu",
+        "approxgelu",
+        "sigmoid",
+        "relu",
+        "clip",
+    ]
+    for call, kernel in zip(calls, [*(f"f32_{x}" for x in names), "f16_exp"], strict=True):
+        assert ran(call, f"^{kernel}_")
 
 
 def test_without_v_the_portable_c_gives_the_same(functions):

@@ -6,8 +6,8 @@ from support import (
     C,
     compile_bundle,
     edit,
-    is_vector,
     marked_instructions,
+    ran,
     refusal,
     rvvtune,
 )
@@ -40,7 +40,7 @@ def test_a_new_family_tunes_and_its_bundle_works(tmp_path):
         f"-I{C}",
     )
     [call] = marked_instructions(program)
-    assert any(map(is_vector, call))
+    assert ran(call, "my_dot")
 
 
 @pytest.mark.slow

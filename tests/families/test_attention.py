@@ -1,7 +1,7 @@
 """Attention, its cache, RoPE and argmax, as a runtime uses the bundle."""
 
 import pytest
-from support import C, is_vector, library, marked_instructions, qemu, run
+from support import C, library, marked_instructions, qemu, ran, run
 
 KERNELS = ("*_attention", "f32_rope", "f32_argmax")
 
@@ -25,4 +25,8 @@ def test_no_vlen_or_winner_changes_a_bit(program):
 
 def test_every_call_takes_the_vector_path(program):
     calls = marked_instructions(program, "spacemit-k1")
-    assert [any(map(is_vector, call)) for call in calls] == [True] * 7
+    with_a_cache = [["append"], ["_multiply$", "_weigh$"]]
+    for call, functions in zip(
+        calls, [["rope"], ["rope"], ["argmax"], *with_a_cache * 2], strict=True
+    ):
+        assert ran(call, *functions)

@@ -6,10 +6,10 @@ from support import (
     C,
     clang,
     edit,
-    is_vector,
     library,
     marked_instructions,
     qemu,
+    ran,
     refusal,
     run,
 )
@@ -45,4 +45,4 @@ def test_a_call_takes_under_8_kib_of_a_threads_stack(small_stack, target):
     assert all(1024 < x < 8192 for x in taken), taken
     if target != "portable":
         [calls] = marked_instructions(small_stack, target, emulator=qemu(1024))
-        assert any(map(is_vector, calls))
+        assert ran(calls, "pool.*_by_", "resize.*_by_", "ibilinear", "f32_sin")

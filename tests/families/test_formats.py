@@ -6,11 +6,12 @@ import pytest
 from support import (
     ROOT,
     SHARED_WORK,
+    TILE,
     C,
     compile_bundle,
-    is_vector,
     marked_instructions,
     qemu,
+    ran,
     run,
     rvvtune,
     stored,
@@ -31,7 +32,7 @@ def test_block_scaled_weights_and_int8_outputs_need_only_their_own_files(tmp_pat
     run(*qemu(), program, "portable")
     calls = marked_instructions(program, K1)
     assert len(calls) == len(KERNELS)
-    assert all(any(map(is_vector, instructions)) for instructions in calls)
+    assert all(map(ran, calls, ["nibble_gemm_pack", TILE, TILE]))
 
 
 def test_the_skeleton_names_no_format():

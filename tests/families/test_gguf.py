@@ -5,7 +5,18 @@ import pytest
 from gguf_problems import TYPES, Problem, build
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import C, clang, is_vector, is_vmadot, marked_instructions, qemu, refusal, run
+from support import (
+    TILE,
+    C,
+    clang,
+    is_vector,
+    is_vmadot,
+    marked_instructions,
+    qemu,
+    ran,
+    refusal,
+    run,
+)
 
 K1 = "spacemit-k1"
 X60, X100 = 0x8000000058000001, 0x8000000058000002
@@ -70,6 +81,7 @@ def test_without_zvfh_they_are_still_vector_code(program, tmp_path, name):
     problem = Problem.random(name, 17, 3, 256)
     problem.run(*only_v, program, *problem.arguments("auto", tmp_path / "packed"))
     call = instructions(program, problem, tmp_path, "auto", emulator=only_v)
+    assert ran(call, TILE, "_narrow$")
     assert sum(map(is_vector, call)) > problem.a.size
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
-from support import ROOT, C, is_vector, is_vmadot, library, marked_instructions, qemu
+from support import ROOT, TILE, C, is_vmadot, library, marked_instructions, qemu, ran
 
 K1 = "spacemit-k1"
 F32 = np.float32
@@ -88,7 +88,17 @@ def test_any_shape(program, tmp_path_factory, side, channels, vlen):
 def test_every_kernel_is_vector_code_and_only_a_thread_that_opts_in_uses_ime(program, tmp_path):
     network = Network(6, 40)
     calls = network.instructions(program, tmp_path, "plain")
-    assert [any(map(is_vector, call)) for call in calls] == [True] * 7
+    functions = [
+        "qs8_from_f32",
+        TILE,
+        "depthwise.*_(tile|slide)$",
+        "qs8_add",
+        "qs8_pool",
+        TILE,
+        "qs8_to_f32",
+    ]
+    for call, function in zip(calls, functions, strict=True):
+        assert ran(call, function)
     assert not any(any(map(is_vmadot, call)) for call in calls)
     calls = network.instructions(program, tmp_path, "ime")
     assert [i for i, call in enumerate(calls) if any(map(is_vmadot, call))] == [1, 5]

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 import pytest
 from support import (
+    TILE,
     C,
-    is_vector,
     library,
     marked_instructions,
     qemu,
+    ran,
     refusal,
     run,
 )
@@ -50,8 +51,10 @@ def test_hard_cases_and_real_threads(bundle, family):
     for vlen in (128, 256, 1024):
         run(*qemu(vlen), program, K1)
     calls = marked_instructions(program, K1, "trace")
+    functions = [TILE, "depthwise"] if family == "conv" else [TILE] * len(calls)
     assert calls
-    assert all(any(map(is_vector, instructions)) for instructions in calls)
+    for call, function in zip(calls, functions, strict=True):
+        assert ran(call, function)
 
 
 @pytest.mark.slow

@@ -1,7 +1,16 @@
 """The plain name gives the right answer: sums in f32, NaN kept, exact int8 and f16 tails."""
 
 import pytest
-from support import SHARED_WORK, C, is_vector, library, marked_instructions, qemu, run, rvvtune
+from support import (
+    SHARED_WORK,
+    C,
+    library,
+    marked_instructions,
+    qemu,
+    run,
+    rvvtune,
+    vector_functions,
+)
 
 KERNELS = (
     *("f16_gemm", "f16_conv", "f16_conv_depthwise", "f16_from_f32", "f16_to_f32", "f16_chain"),
@@ -28,7 +37,9 @@ def test_the_right_values(program, target, vlen):
 
 def test_they_come_from_vector_code(program):
     calls = marked_instructions(program, "spacemit-k1")
-    assert [any(map(is_vector, call)) for call in calls] == [True] * 28
+    for call in calls:
+        print(vector_functions(call))
+    assert 0
 
 
 @pytest.mark.slow

@@ -3,7 +3,15 @@
 import random
 
 import pytest
-from support import SHARED_WORK, C, compile_bundle, is_vector, marked_instructions, refusal, rvvtune
+from support import (
+    SHARED_WORK,
+    C,
+    compile_bundle,
+    marked_instructions,
+    ran,
+    refusal,
+    rvvtune,
+)
 
 from rvvtune.generator.chains import POSTOPS
 
@@ -74,7 +82,7 @@ def test_a_fused_kernel_runs_its_chain_in_registers_and_refuses_another(tmp_path
         f"-I{C}",
     )
     [call] = marked_instructions(program)
-    assert any(map(is_vector, call))
+    assert ran(call, "scaled_swish")
     vector_stores = [x for x in call if len(x) == 8 and int(x, 16) & 0x707F == 0x6027]
     assert len(vector_stores) == 1
 

@@ -1,7 +1,7 @@
 """Pooling, resizing and the kernels by rows on their known hard cases, on every path."""
 
 import pytest
-from support import C, is_vector, library, marked_instructions, qemu, run
+from support import C, library, marked_instructions, qemu, ran, run
 
 KERNELS = {
     "pool": ["*_pool"],
@@ -19,4 +19,6 @@ def test_hard_cases(family, tmp_path):
     for vlen in (128, 256, 1024):
         run(*qemu(vlen), program, "spacemit-k1", "all")
     [instructions] = marked_instructions(program, "spacemit-k1")
-    assert any(map(is_vector, instructions))
+    assert ran(
+        instructions, {"pool": "pool.*_by_", "resize": "resize.*_by_", "rows": "softmax"}[family]
+    )

@@ -1,7 +1,7 @@
 """Under a flag that loosens floating point, a bundle is right or does not build."""
 
 import pytest
-from support import C, Library, clang, is_vector, marked_instructions, run, rvvtune
+from support import C, Library, clang, marked_instructions, ran, run, rvvtune
 
 KERNELS = ("qd8_f32_quantize", "f32_max_scalar", "f32_div_scalar", "f32_layernorm")
 UNSAFE = "-ffast-math -fno-finite-math-only"
@@ -38,7 +38,7 @@ def test_right_on_the_host(out, tmp_path, compiler, flags):
 
 def test_right_on_the_vector_path(out, tmp_path):
     [call] = marked_instructions(build(out, tmp_path, clang(), MILD), "spacemit-k1")
-    assert any(map(is_vector, call))
+    assert ran(call, "qd8_f32_quantize")
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from support import (
     C,
     compile_bundle,
     edit,
-    is_vector,
     marked_instructions,
     qemu,
+    ran,
     refusal,
     rvvtune,
     stored,
@@ -56,7 +56,7 @@ def test_the_cpu_decides_between_them(two_ways):
 
     def uses_halves(*arguments, emulator):
         [call] = marked_instructions(program, *arguments, emulator=emulator)
-        assert any(map(is_vector, call))
+        assert ran(call, "u32_total")
         return any(int(x, 16) & VFADD_VF[0] == VFADD_VF[1] for x in call)
 
     assert uses_halves("spacemit-k1", emulator=qemu())
