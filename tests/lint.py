@@ -16,6 +16,7 @@ ROOT = Path(__file__).resolve().parent.parent
 WORK = ROOT / "build/lint"
 PACKAGES = ("generator", "tuning", "runtime", "bench")
 C_FOLDERS = (*PACKAGES, "tests", "examples")
+STORED = ("tests/release*/project/kernels/*/*", "tests/manuals/release*/*/*")
 
 
 def mypy():
@@ -72,7 +73,7 @@ def main():
     shutil.rmtree(WORK, ignore_errors=True)
     c_files = sorted(x for folder in C_FOLDERS for x in (ROOT / folder).rglob("*.[ch]"))
     # What a release has stored is never edited.
-    c_files = [x for x in c_files if not x.match("tests/release*/project/kernels/*/*")]
+    c_files = [x for x in c_files if not any(map(x.match, STORED))]
     commands = [
         mypy(),
         ["ruff", "check", "--quiet"],

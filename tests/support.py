@@ -12,6 +12,8 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from object_cache import compile_cached
+
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.run.parallel import CORES
 from rvvtune.tuning.run.qemu import Qemu
@@ -111,8 +113,9 @@ def compile_bundle(folder, work, cc=None, flags=(), level="-O2"):
     cc = (*(cc or clang()), *flags)
     work.mkdir(parents=True, exist_ok=True)
     objects = {source: work / f"{source.stem}.o" for source in sorted(folder.glob("*.c"))}
+    command, kept = (*cc, *STRICT, level), WORK_DIR / "bundles"
     with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(lambda x: run(*cc, *STRICT, level, "-c", x, "-o", objects[x]), objects))
+        list(pool.map(lambda x: compile_cached(command, x, objects[x], kept), objects))
     return Library(folder, cc, tuple(objects.values()))
 
 

@@ -15,6 +15,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+# All that ./run test-full needs. The whole installation has those below too, and a riscv64 Linux.
+BASIC_PACKAGES = ["gcc-14-riscv64-linux-gnu", "libc6-dev-riscv64-cross", "qemu-user"]
 HOST_PACKAGES = [
     "gcc-13-riscv64-linux-gnu",
     "gcc-14-riscv64-linux-gnu",
@@ -61,7 +63,7 @@ class Debian13:
 
     @property
     def bin(self) -> Path:
-        """Both GCCs and both emulators."""
+        """The GCCs and the emulators."""
         return self.folder / "bin"
 
     def compiler(self, name: str) -> tuple[str, ...]:
@@ -114,12 +116,13 @@ class Debian13:
         shutil.rmtree(downloads)
 
 
-def set_up() -> Debian13:
+def set_up(is_whole: bool = True) -> Debian13:
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    debian = Debian13(cache.resolve() / "rvvtune/debian13")
+    debian = Debian13(cache.resolve() / "rvvtune" / ("debian13" if is_whole else "debian13-basic"))
+    packages = [HOST_PACKAGES, SYSROOT_PACKAGES] if is_whole else [BASIC_PACKAGES]
     # The programs get absolute paths, so a cache that has moved is rebuilt too.
-    recipe = [REVISION, str(debian.folder), HOST_PACKAGES, SYSROOT_PACKAGES]
-    build_once(debian.folder, recipe, lambda: build(debian))
+    recipe = [REVISION, str(debian.folder), *packages]
+    build_once(debian.folder, recipe, lambda: build(debian, is_whole))
     return debian
 
 
@@ -140,21 +143,22 @@ def build_once(folder: Path, recipe: list, fill: Callable[[], None]) -> None:
         stamp.write_text(repr(recipe))
 
 
-def build(debian: Debian13) -> None:
-    install_host_packages(debian)
+def build(debian: Debian13, is_whole: bool) -> None:
+    install_host_packages(debian, HOST_PACKAGES if is_whole else BASIC_PACKAGES)
     use_own_libraries(debian)
     write_launchers(debian)
-    debian.chroot("apt-get", *APT_AS_RISCV64, "update", "--error-on=any")
-    unpack_sysroot(debian)
-    unpack_linux(debian)
+    if is_whole:
+        debian.chroot("apt-get", *APT_AS_RISCV64, "update", "--error-on=any")
+        unpack_sysroot(debian)
+        unpack_linux(debian)
 
 
-def install_host_packages(debian: Debian13) -> None:
+def install_host_packages(debian: Debian13, packages: list[str]) -> None:
     # debootstrap mounts /proc. In a namespace of its own, no interruption can leave that behind.
     run("unshare", "--mount", "debootstrap", "--variant=minbase", "trixie", debian.root)
     debian.chroot("apt-get", "update", "--error-on=any")
     options = ["-y", "--no-install-recommends", "-oDpkg::Options::=--force-unsafe-io"]
-    debian.chroot("apt-get", "install", *options, *HOST_PACKAGES)
+    debian.chroot("apt-get", "install", *options, *packages)
     debian.chroot("apt-get", "clean")
 
 
@@ -181,10 +185,10 @@ def is_elf_program(path: Path) -> bool:
 def write_launchers(debian: Debian13) -> None:
     programs = debian.root / "usr/bin"
     debian.bin.mkdir()
-    for gcc in ["riscv64-linux-gnu-gcc-13", "riscv64-linux-gnu-gcc-14"]:
-        write_launcher(debian.bin / gcc, programs / gcc, f"--sysroot={debian.root}")
-    system = "qemu-system-riscv64"
-    write_launcher(debian.bin / system, programs / system, "-L", debian.root / "usr/share/qemu")
+    for gcc in programs.glob("riscv64-linux-gnu-gcc-1?"):
+        write_launcher(debian.bin / gcc.name, gcc, f"--sysroot={debian.root}")
+    for system in programs.glob("qemu-system-riscv64"):
+        write_launcher(debian.bin / system.name, system, "-L", debian.root / "usr/share/qemu")
     (debian.bin / "qemu-riscv64").symlink_to(programs / "qemu-riscv64")  # It is static.
 
 

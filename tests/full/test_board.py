@@ -15,6 +15,8 @@ from support import ROOT, RVVTUNE, C, compile_bundle, refusal, rvvtune, stored, 
 
 from rvvtune.tuning.records.cores import read_core
 
+pytestmark = pytest.mark.release
+
 SMALL = ("--where", "lmul=4,unroll=1", "--workload", "n=256", "--forget", "all")
 DEPENDENCIES = "attr attrs cattrs click elftools jinja2 markdown_it markupsafe mdurl pygments rich"
 

@@ -24,9 +24,10 @@ def source(tmp_path):
     return path
 
 
-@pytest.mark.parametrize("version", [13, 14])
-def test_cross_gcc_builds_a_vector_program_that_qemu_10_runs(debian13, source, version):
-    gcc = debian13.bin / f"riscv64-linux-gnu-gcc-{version}"
+@pytest.mark.parametrize("compiler", ["gcc-13", "gcc-14"])
+def test_cross_gcc_builds_a_vector_program_that_qemu_10_runs(debian13, source, compiler):
+    version = compiler.removeprefix("gcc-")
+    gcc = debian13.bin / f"riscv64-linux-gnu-{compiler}"
     qemu = debian13.bin / "qemu-riscv64"
     program = source.with_suffix("")
     run(gcc, "-O2", "-march=rv64gcv", "-static", source, "-o", program)
@@ -34,6 +35,7 @@ def test_cross_gcc_builds_a_vector_program_that_qemu_10_runs(debian13, source, v
     assert run(qemu, "-cpu", "rv64,v=true,vlen=512", program) == f"GCC {version}, 16 lanes\n"
 
 
+@pytest.mark.release
 def test_board_is_a_k1_with_its_own_tools(board, source):
     cpuinfo = board.run("cat /proc/cpuinfo").stdout
     for fact in ["0x710", "0x8000000058000001", "0x1000000049772200", "_zvfh"]:
@@ -44,6 +46,7 @@ def test_board_is_a_k1_with_its_own_tools(board, source):
     board.run("rm -r /tmp/setup && ninja --version && python3 -c 'import ctypes, hashlib'")
 
 
+@pytest.mark.release
 def test_board_loses_and_regains_its_link(board):
     command = ["ssh", board.alias, "echo connected; sleep 60"]
     with subprocess.Popen(command, env=board.environment, stdout=subprocess.PIPE) as ssh:

@@ -11,6 +11,8 @@ import pytest
 from downloads import python_for
 from support import ROOT, compile_bundle, qemu, run, rvvtune
 
+pytestmark = pytest.mark.release
+
 EXAMPLE = ROOT / "examples/resnet"
 REFERENCE = Path(__file__).with_name("resnet_reference.py")
 CLASSES = {"chelsea": 285, "coffee": 967}  # Egyptian cat, and espresso

@@ -8,6 +8,8 @@ import pytest
 from slurm import PARTITION, cluster
 from support import RVVTUNE, qemu, refusal, run, rvvtune, wait_until
 
+pytestmark = pytest.mark.release
+
 SRUN = ("srun", "--exclusive", "-p", PARTITION)
 
 

@@ -9,6 +9,8 @@ import pytest
 from small_server import PASSWORD, Terminal, serve
 from support import RVVTUNE, clang, qemu, refusal, run, rvvtune, script, wait_until
 
+pytestmark = pytest.mark.release
+
 TUNE = ("tune", "--target", "generic", "--where", "lmul=1")
 
 

@@ -114,6 +114,7 @@ def test_every_kernel_has_a_vector_winner_for_the_k1(bundle):
     assert [x for x in entries if x.endswith("_portable")] == []
 
 
+@pytest.mark.release
 def test_a_fact_is_completed_as_by_numpy_and_llama_cpp(
     generate, on_k1, model, prompt, python, llama
 ):
@@ -158,6 +159,7 @@ def test_generation_stops_when_the_context_is_full(generate, on_host, small_mode
     assert last == ids[-1:]
 
 
+@pytest.mark.release
 def test_generation_stops_at_the_end_of_an_answer(generate, on_host, model, python):
     chat = "<|im_start|>user\nWhat is 2+2?<|im_end|>\n<|im_start|>assistant\n2 + 2 = 4"
     ids = run(python, EXAMPLE / "tokens.py", "encode", input=chat).stdout.split()

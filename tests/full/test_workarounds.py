@@ -27,6 +27,7 @@ def build_with_gcc_13(debian13, folder, users, is_unchecked=False):
     ("is_named", "is_unchecked", "kept"),
     [(False, False, []), (True, False, ["policy"]), (True, True, ["policy", "width"])],
 )
+@pytest.mark.release
 def test_what_gcc_13_keeps(debian13, tmp_path, is_named, is_unchecked, kept):
     users = [SOURCE.read_text()] * is_named
     assert build_with_gcc_13(debian13, tmp_path, users, is_unchecked).stderr == ""
@@ -34,6 +35,7 @@ def test_what_gcc_13_keeps(debian13, tmp_path, is_named, is_unchecked, kept):
     assert [x for x, done in runs.items() if done.returncode == 0] == kept
 
 
+@pytest.mark.release
 def test_a_pasted_name_stops_gcc_13(debian13, tmp_path):
     users = ["#define SUB(type) __riscv_vsub_vv_##type##_mu"]
     errors = build_with_gcc_13(debian13, tmp_path, users).stderr
@@ -41,7 +43,7 @@ def test_a_pasted_name_stops_gcc_13(debian13, tmp_path):
     assert "spell it out" in errors
 
 
-@pytest.mark.parametrize("with_gcc_13", [False, True])
+@pytest.mark.parametrize("with_gcc_13", [False, pytest.param(True, marks=pytest.mark.release)])
 def test_only_winners_that_gcc_13_has_checked_go_unguarded(project, debian13, with_gcc_13):
     cc = ("--cc", shlex.join(debian13.compiler("gcc-13"))) * with_gcc_13
     rvvtune("tune", "--where", "lmul=4,flaw=none", *cc, cwd=project)
