@@ -70,6 +70,7 @@ static inline void expect_same_in_parts(struct problem p, const struct two_runs 
                                         size_t parts) {
   const struct problem split = run_afresh(p, runs, parts, !runs->had_scratch);
   for (size_t i = 0; i < runs->count; i++) {
+    // NOLINTNEXTLINE(readability-redundant-casting): not for int8 outputs
     if (!identical((element)split.y[i], (element)runs->whole.y[i])) {
       fail("element %zu of %zu differs in a second run, in %zu parts and %s scratch", i,
            runs->count, parts, runs->had_scratch ? "without" : "with");

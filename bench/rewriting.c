@@ -422,7 +422,7 @@ static bool map_test_page(uintptr_t page) {
   if (mmap(wanted, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != wanted) {
     return false;
   }
-  *wanted = true_tp;
+  *wanted = true_tp;  // NOLINT(clang-analyzer-core.FixedAddressDereference): just mapped
   return true;
 }
 

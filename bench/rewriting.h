@@ -33,7 +33,7 @@ struct function {
 };
 
 // For functions in [low, high). `on_misaligned` hears of indexed accesses, and must not return.
-void start_rewriting(struct rules rules, uintptr_t low, uintptr_t high,
+void start_rewriting(struct rules given, uintptr_t low, uintptr_t high,
                      void (*on_misaligned)(uintptr_t pc, uint32_t word, size_t bytes));
 // `on_call` hears of each function that this one calls directly.
 void rewrite(struct function *function, bool is_kernel, void (*on_call)(uintptr_t address));

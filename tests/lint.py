@@ -43,7 +43,8 @@ def write_support_files(bundle):
 
 
 def clang_tidy(files):
-    families = ("tests/kernels", "tests/formats", "bench/peers", "generator/starter")
+    families = ["tests/kernels", "tests/checking/kernels", "tests/formats"]
+    families += ["bench/peers", "generator/starter"]
     catalog = load_catalog([ROOT / folder for folder in families])
     bundle = Bundle(Renderer(catalog), list(catalog.specs.values()))
     files = [*files, write_support_files(bundle)]

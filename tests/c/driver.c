@@ -87,7 +87,7 @@ static void pack(size_t n, size_t k, size_t panel) {
   const rvvk_packed_header header = {
       .matrix = {RVVK_MATRIX_VERSION, RVVK_F32_WEIGHTS.kind, n, k, panel}};
   rvvk_begin_packing(packed, &RVVK_F32_WEIGHTS, n, k, &header);
-  float *out = packed + rvvk_panels_offset(&RVVK_F32_WEIGHTS, n) / sizeof *out;
+  float *out = (float *)((char *)packed + rvvk_panels_offset(&RVVK_F32_WEIGHTS, n));
   for (size_t start = 0; start < n; start += panel) {
     for (size_t step = 0; step < k; step++) {
       for (size_t j = start; j < RVVK_MIN(start + panel, n); j++) {

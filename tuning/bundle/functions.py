@@ -1,6 +1,7 @@
 """The functions of all the winners in a bundle, each once."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rvvtune.generator.definitions import code_of
@@ -71,7 +72,7 @@ class FunctionSet:
         functions = self._by_file.setdefault(spec.file, {})
         needs = guard(requirements(spec, variant))
         earlier: dict[str, Function] = {}
-        declared = self._renderer.functions(spec, variant)
+        declared: Sequence[Definition | _Undeclared] = self._renderer.functions(spec, variant)
         for own in declared or [_Undeclared(self._renderer.variant(spec, variant))]:
             callees = {x: earlier[x] for x in _OWN_NAME.findall(own.code) if x in earlier}
             code = code_of(own.code).replace(f"{own.name}(", "(", 1)

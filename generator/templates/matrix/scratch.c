@@ -8,6 +8,7 @@ enum { RVVK_STACK_STEP = 1536 };
 
 // The index is a variable, so that the frame cannot shrink. The result keeps it until the call
 // returns.
+// NOLINTNEXTLINE(misc-no-recursion)
 RVVK_NOINLINE static int rvvk_walk_down_stack(size_t bytes, size_t index) {
   volatile char frame[RVVK_STACK_STEP];
   frame[index] = 0;

@@ -242,8 +242,11 @@ rvvk_status rvvk_run_winograd(const rvvk_conv_call *call, const rvvk_tiling *til
   rvvk_status status = rvvk_bad_work(call->work)
                            ? RVVK_INVALID_ARGUMENT
                            : rvvk_check_call(conv, call->x, call->packed, call->y);
-  if (status != RVVK_OK || rvvk_output_size(conv) == 0 ||
-      (status = rvvk_check_winograd(conv)) != RVVK_OK) {
+  if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
+    return status;
+  }
+  status = rvvk_check_winograd(conv);
+  if (status != RVVK_OK) {
     return status;
   }
   winograd_plan p = {

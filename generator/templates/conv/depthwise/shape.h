@@ -6,6 +6,7 @@
 #include "rvvk_geometry.h"
 
 // Brings a line into the cache. Nothing waits for it.
+// NOLINTNEXTLINE(performance-no-int-to-ptr): addresses in the padding are kept as integers
 #define rvvk_touch(address) ((void)*(const volatile char *)(address))
 
 // Sliding adds the terms in an order of its own, so this depends on nothing but the problem.

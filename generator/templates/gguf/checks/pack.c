@@ -11,7 +11,7 @@ static void check_rows(size_t n, size_t k, const struct block *blocks, const voi
       fail("n=%zu k=%zu: row %zu is refused", n, k, j);
     }
     for (size_t step = 0; step < k; step += TYPE.steps, blocks++) {
-      float expected[256];
+      float expected[256] = {0};
       dequantize(blocks, expected);
       for (size_t i = 0; i < TYPE.steps; i++) {
         if (!identical(row[step + i], expected[i])) {

@@ -82,7 +82,7 @@ static void add_column(const struct trial *t, size_t j, const double *largest, s
   const struct problem *p = &t->problem;
   const size_t count = p->k / TYPE.steps;
   for (size_t block = 0; block < count; block++) {
-    float weights[256];
+    float weights[256] = {0};
     dequantize(&t->blocks[(j * count) + block], weights);
     double magnitudes = 0;
     for (size_t step = 0; step < TYPE.steps; step++) {

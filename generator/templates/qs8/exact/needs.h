@@ -22,6 +22,7 @@ static inline const void *rvvk_qs8_section(const rvvk_qs8_layer *layer, size_t s
 // The first weight of a column. Its next is `*stride` further on.
 static inline const int8_t *rvvk_qs8_column(const rvvk_qs8_layer *layer, size_t column,
                                             size_t *stride) {
+  // NOLINTNEXTLINE(clang-analyzer-core.DivideZero): its header has been checked
   const size_t lane = column % layer->panel, start = column - lane;
   *stride = RVVK_MIN(layer->panel, layer->n - start);
   return (const int8_t *)layer->packed + rvvk_panels_offset(&RVVK_QS8_WEIGHTS, layer->n) +
