@@ -14,9 +14,6 @@ void report_pass(void);
 // What `check` is to call in place of `kernel`.
 any_function *with_stack_limit(any_function *kernel);
 
-// An outside tracer can keep the instructions between two calls of this.
-void yardstick_mark(void);
-
 // From the generated table: what is to be checked or timed.
 extern any_function *const *const subjects[];
 

@@ -16,7 +16,7 @@
 #include "strict.h"
 #include "trace.h"
 
-enum action { CHECK, TIME, TRACE, MARK };
+enum action { CHECK, TIME, TRACE };
 
 // Long against a clock that ticks every 41 ns, and short against a scheduler's time slice.
 static const uint64_t BATCH_NS = 250000;
@@ -91,18 +91,6 @@ static void run_time(void) {
          best.running_ns, best.cycles, platform_khz(cpu < 0 ? 0 : cpu));
 }
 
-__attribute__((noinline)) void yardstick_mark(void) { __asm__ volatile("" ::: "memory"); }
-
-static void run_between_marks(void) {
-  any_function *kernel = subject();
-  prepare();
-  yardstick_mark();
-  call(kernel);
-  yardstick_mark();
-  release_buffers();
-  report("traced");
-}
-
 static any_function *traced_kernel;
 static char trace_path[4096];
 
@@ -127,8 +115,6 @@ int main(int argc, char **argv) {
     const int64_t action = job_value("action", CHECK);
     if (cpu >= 0 && !platform_pin((int)cpu)) {
       report("setup cannot run on CPU %" PRId64, cpu);
-    } else if (action == MARK) {
-      run_between_marks();
     } else {
       static void (*const RUNS[])(void) = {run_check, run_time, run_trace};
       const char *folder = getenv("RVVTUNE_TRACES");

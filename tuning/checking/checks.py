@@ -99,6 +99,8 @@ class Checker:
 
         if effort == Effort.QUICK:
             job, runner = {"effort": int(effort)}, runner or self.runners.near
+            if runner.vlen != self.runners.near.vlen:
+                job["at_other_vlen"] = 1  # where a wide tile may rightly never run
             found = [
                 [self._explained(verdict, subject, job, runner)]
                 for subject, [verdict] in zip(

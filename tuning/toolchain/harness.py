@@ -32,7 +32,6 @@ class Action(IntEnum):
     CHECK = 0
     TIME = 1
     TRACE = 2
-    MARK = 3
 
 
 class Harness:

@@ -60,6 +60,19 @@ static inline rvvk_convolution random_convolution(rvvk_layout layout, size_t gro
                             random_axis(width, 3)};
 }
 
+// One that reaches a variant's whole tile and its edges, and a full pass of their loops.
+static inline rvvk_convolution tiled_convolution(size_t output_size) {
+  const size_t panel = 4 * vector_bytes() / output_size;
+  const size_t pixels = (size_t)job_value("axis_rows", 1) + 1;
+  return (rvvk_convolution){RVVK_NHWC,
+                            1,
+                            1,
+                            (size_t)job_value("axis_unroll", 1) + 9,
+                            (panel * (size_t)job_value("axis_vectors", 1)) + 1,
+                            {1, 1, 1, 1, 1, 0},
+                            {pixels, pixels, 1, 1, 1, 0}};
+}
+
 static inline struct conv_axis reference_axis(rvvk_conv_axis a) {
   return (struct conv_axis){a.input, a.output, a.kernel, a.stride, a.dilation, a.padding};
 }

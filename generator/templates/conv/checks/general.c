@@ -38,6 +38,9 @@ static void check_runs(rvvk_layout layout) {
     conv.width.dilation = i < 3 ? 1 : conv.width.dilation;
     check_convolution(conv, WHOLE, NO_CHAIN);
   }
+  if (layout == RVVK_NHWC) {
+    check_convolution(tiled_convolution(sizeof(element)), WHOLE, NO_CHAIN);
+  }
   if (conventions_apply() && !job_has("steps")) {
     check_padding(layout, 3, 3, INFINITY, true);
     check_padding(layout, 22, 3, INFINITY, true);

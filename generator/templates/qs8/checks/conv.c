@@ -122,6 +122,9 @@ static void check_layout(rvvk_layout layout) {
     c.width = usual_axis(s[5], s[4], 1 + (i / 2 % 2));
     check_convolution(c, i == 6 ? EXTREME : random_values());
   }
+  if (layout == RVVK_NHWC && !DEPTHWISE) {
+    check_convolution(tiled_convolution(sizeof(int32_t)), SPREAD);
+  }
   for (size_t i = 0; i < 4; i++) {
     rvvk_convolution c = random_convolution(layout, 2, 3, i < 2 ? 3 : lanes + 1, 2, 3);
     c.batch += i < 2;
