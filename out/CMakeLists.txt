@@ -8,200 +8,84 @@ project(rvvk C)
 
 add_library(rvvk STATIC
   rvvk_attention_nest.c
-  rvvk_conv_nest.c
   rvvk_conv_patches.c
-  rvvk_f16_abs.c
-  rvvk_f16_add.c
-  rvvk_f16_add_scalar.c
-  rvvk_f16_approxgelu.c
+  rvvk_convolution.c
+  rvvk_driver.c
   rvvk_f16_attention_sizes.c
   rvvk_f16_chain.c
-  rvvk_f16_clip.c
   rvvk_f16_conv.c
   rvvk_f16_conv_depthwise.c
-  rvvk_f16_conv_pack.c
-  rvvk_f16_conv_size.c
-  rvvk_f16_cos.c
-  rvvk_f16_div.c
-  rvvk_f16_div_scalar.c
-  rvvk_f16_elu.c
-  rvvk_f16_eq.c
-  rvvk_f16_eq_scalar.c
-  rvvk_f16_exp.c
-  rvvk_f16_from_f32.c
-  rvvk_f16_ge.c
-  rvvk_f16_ge_scalar.c
-  rvvk_f16_gelu.c
+  rvvk_f16_elementwise.c
   rvvk_f16_gemm.c
-  rvvk_f16_gemm_pack.c
-  rvvk_f16_gemm_sizes.c
-  rvvk_f16_gt.c
-  rvvk_f16_gt_scalar.c
-  rvvk_f16_hardsigmoid.c
-  rvvk_f16_hardswish.c
   rvvk_f16_ibilinear.c
   rvvk_f16_kv_cache.c
   rvvk_f16_kv_cache_append.c
   rvvk_f16_layernorm.c
-  rvvk_f16_le.c
-  rvvk_f16_le_scalar.c
-  rvvk_f16_linear.c
-  rvvk_f16_log.c
-  rvvk_f16_lt.c
-  rvvk_f16_lt_scalar.c
-  rvvk_f16_max.c
-  rvvk_f16_max_scalar.c
-  rvvk_f16_min.c
-  rvvk_f16_min_scalar.c
-  rvvk_f16_mul.c
-  rvvk_f16_mul_scalar.c
-  rvvk_f16_ne.c
-  rvvk_f16_ne_scalar.c
   rvvk_f16_pool.c
   rvvk_f16_pool_tiles.c
   rvvk_f16_postops.c
   rvvk_f16_ppmm.c
   rvvk_f16_ppmm_batched.c
-  rvvk_f16_ppmm_pack.c
-  rvvk_f16_ppmm_sizes.c
-  rvvk_f16_relu.c
   rvvk_f16_resize_bilinear.c
   rvvk_f16_resize_tiles.c
   rvvk_f16_rmsnorm.c
-  rvvk_f16_select.c
-  rvvk_f16_select_scalar.c
-  rvvk_f16_sigmoid.c
-  rvvk_f16_silu.c
-  rvvk_f16_sin.c
   rvvk_f16_softmax.c
-  rvvk_f16_sqrt.c
-  rvvk_f16_square.c
-  rvvk_f16_sub.c
-  rvvk_f16_sub_scalar.c
-  rvvk_f16_sum.c
-  rvvk_f16_tanh.c
-  rvvk_f16_to_f32.c
-  rvvk_f32_abs.c
-  rvvk_f32_add.c
-  rvvk_f32_add_scalar.c
-  rvvk_f32_approxgelu.c
+  rvvk_f16_unary.c
   rvvk_f32_argmax.c
   rvvk_f32_attention.c
-  rvvk_f32_attention_sizes.c
   rvvk_f32_chain.c
-  rvvk_f32_clip.c
   rvvk_f32_conv.c
   rvvk_f32_conv_depthwise.c
-  rvvk_f32_conv_pack.c
-  rvvk_f32_conv_size.c
   rvvk_f32_conv_winograd.c
-  rvvk_f32_conv_winograd_pack.c
   rvvk_f32_conv_winograd_tile.c
-  rvvk_f32_cos.c
-  rvvk_f32_div.c
-  rvvk_f32_div_scalar.c
-  rvvk_f32_elu.c
-  rvvk_f32_eq.c
-  rvvk_f32_eq_scalar.c
-  rvvk_f32_exp.c
+  rvvk_f32_elementwise.c
   rvvk_f32_f16_attention.c
-  rvvk_f32_ge.c
-  rvvk_f32_ge_scalar.c
-  rvvk_f32_gelu.c
   rvvk_f32_gemm.c
-  rvvk_f32_gemm_pack.c
-  rvvk_f32_gemm_sizes.c
-  rvvk_f32_gt.c
-  rvvk_f32_gt_scalar.c
-  rvvk_f32_hardsigmoid.c
-  rvvk_f32_hardswish.c
   rvvk_f32_ibilinear.c
   rvvk_f32_kv_cache.c
   rvvk_f32_kv_cache_append.c
   rvvk_f32_layernorm.c
-  rvvk_f32_le.c
-  rvvk_f32_le_scalar.c
-  rvvk_f32_linear.c
-  rvvk_f32_log.c
-  rvvk_f32_lt.c
-  rvvk_f32_lt_scalar.c
-  rvvk_f32_max.c
-  rvvk_f32_max_scalar.c
-  rvvk_f32_min.c
-  rvvk_f32_min_scalar.c
-  rvvk_f32_mul.c
-  rvvk_f32_mul_scalar.c
-  rvvk_f32_ne.c
-  rvvk_f32_ne_scalar.c
   rvvk_f32_pool.c
   rvvk_f32_pool_tiles.c
   rvvk_f32_postops.c
   rvvk_f32_ppmm.c
   rvvk_f32_ppmm_batched.c
-  rvvk_f32_ppmm_pack.c
-  rvvk_f32_ppmm_sizes.c
   rvvk_f32_q4_0_gemm.c
-  rvvk_f32_q4_0_gemm_pack.c
-  rvvk_f32_q4_0_gemm_queries.c
   rvvk_f32_q4_k_gemm.c
-  rvvk_f32_q4_k_gemm_pack.c
-  rvvk_f32_q4_k_gemm_queries.c
   rvvk_f32_q5_0_gemm.c
-  rvvk_f32_q5_0_gemm_pack.c
-  rvvk_f32_q5_0_gemm_queries.c
+  rvvk_f32_q5_k_gemm.c
   rvvk_f32_q6_k_gemm.c
-  rvvk_f32_q6_k_gemm_pack.c
-  rvvk_f32_q6_k_gemm_queries.c
   rvvk_f32_q8_0_gemm.c
-  rvvk_f32_q8_0_gemm_pack.c
-  rvvk_f32_q8_0_gemm_queries.c
   rvvk_f32_qc8w_gemm.c
-  rvvk_f32_qc8w_gemm_pack.c
-  rvvk_f32_qc8w_gemm_sizes.c
-  rvvk_f32_relu.c
   rvvk_f32_resize_bilinear.c
   rvvk_f32_resize_tiles.c
   rvvk_f32_rmsnorm.c
   rvvk_f32_rope.c
-  rvvk_f32_select.c
-  rvvk_f32_select_scalar.c
-  rvvk_f32_sigmoid.c
-  rvvk_f32_silu.c
-  rvvk_f32_sin.c
   rvvk_f32_softmax.c
-  rvvk_f32_sqrt.c
-  rvvk_f32_square.c
-  rvvk_f32_sub.c
-  rvvk_f32_sub_scalar.c
-  rvvk_f32_sum.c
-  rvvk_f32_tanh.c
+  rvvk_f32_unary.c
   rvvk_ime.c
   rvvk_kv_append.c
-  rvvk_narrowed_nest.c
-  rvvk_product_nest.c
+  rvvk_narrowed.c
+  rvvk_product.c
   rvvk_qd8_f32_qc8w_gemm.c
   rvvk_qd8_f32_quantize.c
   rvvk_qs8_add.c
   rvvk_qs8_conv.c
   rvvk_qs8_conv_depthwise.c
-  rvvk_qs8_conv_pack.c
-  rvvk_qs8_conv_sizes.c
   rvvk_qs8_depthwise.c
   rvvk_qs8_depthwise_pack.c
   rvvk_qs8_exact_conv.c
   rvvk_qs8_exact_product.c
   rvvk_qs8_from_f32.c
   rvvk_qs8_gemm.c
-  rvvk_qs8_gemm_pack.c
-  rvvk_qs8_gemm_sizes.c
   rvvk_qs8_pool.c
   rvvk_qs8_pool_nest.c
   rvvk_qs8_to_f32.c
   rvvk_rope_table.c
   rvvk_scratch.c
   rvvk_select.c
+  rvvk_winograd.c
   rvvk_winograd_filter.c
-  rvvk_winograd_nest.c
 )
 target_include_directories(rvvk PUBLIC "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_features(rvvk PRIVATE c_std_11)

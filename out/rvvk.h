@@ -46,24 +46,26 @@ rvvk_status rvvk_select(const char *name);
 
 // The bytes of a cache of keys and values for `capacity` tokens, on any target, or 0 if too many.
 size_t rvvk_f32_kv_cache_size(size_t kv_heads, size_t head_size, size_t capacity);
+
 // Makes a cache of so many bytes, aligned to 4. It writes only a header, so a cache can grow by
 // realloc and another call of this, and keep its tokens.
 rvvk_status rvvk_f32_kv_cache_init(size_t kv_heads, size_t head_size, size_t capacity, void *cache);
 
-// Stores the keys and values of `tokens` tokens from `position` on, as they are. Other tokens are
-// left alone. Each has a row of k and a row of v, of kv_heads heads each.
+// Stores the keys and values of `tokens` tokens in the cache, from `position` on. Each token has
+// one row of k and one of v, of kv_heads heads each. Other tokens are left alone.
 rvvk_status rvvk_f32_kv_cache_append(void *cache, size_t position, size_t tokens, const float *k,
     size_t k_stride, const float *v, size_t v_stride);
 
 // The bytes of a cache of keys and values for `capacity` tokens, on any target, or 0 if too many.
 size_t rvvk_f16_kv_cache_size(size_t kv_heads, size_t head_size, size_t capacity);
+
 // Makes a cache of so many bytes, aligned to 4. It writes only a header, so a cache can grow by
 // realloc and another call of this, and keep its tokens.
 rvvk_status rvvk_f16_kv_cache_init(size_t kv_heads, size_t head_size, size_t capacity, void *cache);
 
-// Stores the keys and values of `tokens` tokens from `position` on, each as the nearest half, which
-// for a finite number is at most 65504. Other tokens are left alone. Each has a row of k and a row
-// of v, of kv_heads heads each.
+// Stores the keys and values of `tokens` tokens in the cache, from `position` on. Each token has
+// one row of k and one of v, of kv_heads heads each. Other tokens are left alone. Numbers are
+// rounded to the nearest half, and finite ones saturate at 65504.
 rvvk_status rvvk_f16_kv_cache_append(void *cache, size_t position, size_t tokens, const float *k,
     size_t k_stride, const float *v, size_t v_stride);
 
@@ -76,8 +78,8 @@ typedef struct {
 } rvvk_work;
 #define RVVK_HAS_WORK 1  // only a bundle that needs the type has it
 
-// For a function that takes no `work`: how many of `count` rows are this part's, from
-// row `*first` on.
+// For a function that takes no `work`: how many of `count` rows are this part's, from row `*first`
+// on.
 static inline size_t rvvk_rows_of_part(const rvvk_work *work, size_t count, size_t *first) {
   const size_t parts = work && work->parts ? work->parts : 1, part = work ? work->part : 0;
   const size_t each = count / parts, extra = count % parts;
@@ -91,8 +93,8 @@ typedef struct {
   size_t heads, kv_heads, head_size;
   size_t queries;
   size_t tokens;  // how many of the cache's, from the first
-  float scale;  // of each dot product; 0 stands for 1 / sqrt(head_size)
-  int causal;  // if not 0, the queries are the last of the tokens, and none sees a later one
+  float scale;    // of each dot product; 0 stands for 1 / sqrt(head_size)
+  int causal;     // if not 0, the queries are the last of the tokens, and none sees a later one
   // Null, or for each query a row of `tokens` to add to its scaled scores. -inf hides a token.
   const float *mask;
   size_t mask_stride;  // 0 gives every query the same row
@@ -104,9 +106,9 @@ size_t rvvk_f32_attention_scratch_size(const rvvk_attention *attention);
 
 // y = softmax(scale q k + mask) v for each head of each query, over an f32 cache. A hidden token
 // has no effect, whatever it holds, and a query that sees none gives zeros. y must not overlap q.
-// Bound: (3 tokens + 512) 2^-24 of the weighted mean of abs(v), from the result for scores that are
-// each off by (head_size + 4) 2^-24 (abs(scale) sum(abs(q k)) + abs(mask)). Weights below 2^-125
-// may count as 0. Worst seen: 0.086 of the bound.
+// Bound: each score is within (head_size + 4) 2^-24 (abs(scale) sum(abs(q k)) + abs(mask)). Given
+// those scores, an output is within (3 tokens + 512) 2^-24 of the weighted mean of abs(v). Softmax
+// weights below 2^-125 may count as 0. Worst seen: 0.086 of the bound.
 rvvk_status rvvk_f32_attention(const rvvk_attention *attention, const float *q, size_t q_stride,
     const void *cache, float *y, size_t y_stride, const rvvk_work *work);
 
@@ -116,24 +118,24 @@ size_t rvvk_f32_f16_attention_scratch_size(const rvvk_attention *attention);
 
 // y = softmax(scale q k + mask) v for each head of each query, over an f16 cache. A hidden token
 // has no effect, whatever it holds, and a query that sees none gives zeros. y must not overlap q.
-// Bound: (3 tokens + 512) 2^-24 of the weighted mean of abs(v), from the result for scores that are
-// each off by (head_size + 4) 2^-24 (abs(scale) sum(abs(q k)) + abs(mask)). Weights below 2^-125
-// may count as 0. Worst seen: 0.11 of the bound.
+// Bound: each score is within (head_size + 4) 2^-24 (abs(scale) sum(abs(q k)) + abs(mask)). Given
+// those scores, an output is within (3 tokens + 512) 2^-24 of the weighted mean of abs(v). Softmax
+// weights below 2^-125 may count as 0. Worst seen: 0.11 of the bound.
 rvvk_status rvvk_f32_f16_attention(const rvvk_attention *attention, const float *q,
     size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work);
 
-// Which two elements of a head turn together, as pair i.
+// Which two elements of a head are rotated together, as pair i.
 typedef enum {
   RVVK_ROPE_ADJACENT = 0,  // 2 i and 2 i + 1: GPT-J, and Llama in a GGUF file
-  RVVK_ROPE_HALVES = 1,  // i and i + rotary_size / 2: GPT-NeoX, Qwen, and Hugging Face's Llama
+  RVVK_ROPE_HALVES = 1,    // i and i + rotary_size / 2: GPT-NeoX, Qwen, and Hugging Face's Llama
 } rvvk_rope_pairing;
 
 typedef struct {
   rvvk_rope_pairing pairing;
   size_t head_size;
-  size_t rotary_size;  // how many of a head's first elements turn; even; 0 stands for all
-  // Only for the table. Pair i turns by theta^(-2 i / rotary_size) radians for each position, or by
-  // frequencies[i] if that is not null.
+  size_t rotary_size;  // how many of a head's first elements are rotated: even, or 0 for all
+  // Only for the table. Pair i rotates by theta^(-2 i / rotary_size) radians for each position, or
+  // by frequencies[i] if that is not null.
   double theta;
   const double *frequencies;
 } rvvk_rope;
@@ -142,12 +144,12 @@ typedef struct {
 // rotary_size floats: the cosines of its pairs' angles, and then their sines.
 // Bound: 2^-24, plus 2^-48 of the angle.
 rvvk_status rvvk_f32_rope_table(const rvvk_rope *rope, size_t position, size_t tokens,
-    float *table);
+                                float *table);
 
 // Rotary position embedding: each pair (a, b) of each head becomes (a cos - b sin, b cos + a sin).
-// Each token has a row of x, of y and of the table. y may be x, with the same stride.
-// Bound: 3 2^-24 of the sum of the two products' magnitudes, while that stays in range. Worst seen:
-// 0.63 of the bound.
+// x, y and the table each have one row for each token. y may be x, with the same stride.
+// Bound: 3 * 2^-24 of the sum of the two products' magnitudes, while that stays in range. Worst
+// seen: 0.63 of the bound.
 rvvk_status rvvk_f32_rope(const rvvk_rope *rope, size_t tokens, size_t heads, const float *table,
     const float *x, size_t x_stride, float *y, size_t y_stride);
 
@@ -165,7 +167,7 @@ typedef enum {
 typedef struct {
   size_t input, output;
   size_t kernel, stride, dilation;  // at least 1; a dilation of 1 is dense
-  ptrdiff_t padding;  // on the left; that on the right follows from the rest
+  ptrdiff_t padding;                // on the left; that on the right follows from the rest
 } rvvk_axis;
 
 typedef rvvk_axis rvvk_conv_axis;  // a tap outside the input is 0
@@ -180,23 +182,27 @@ typedef struct {
 
 // The bytes that rvvk_f32_conv_pack writes, on any target, or 0 for a convolution that it refuses.
 size_t rvvk_f32_conv_packed_size(const rvvk_convolution *conv);
+
 // The bytes of scratch that each part of rvvk_f32_conv, or of a kernel fused from it, needs on any
 // target; or 0 for a convolution that it refuses.
 size_t rvvk_f32_conv_scratch_size(const rvvk_convolution *conv);
 
-// Packs the weights of rvvk_f32_conv, and a bias for each output channel or NULL. They are OIHW if
-// the layout is RVVK_NCHW, and else OHWI. The result serves both layouts and any size of image.
+// Packs the weights of rvvk_f32_conv, which are OIHW if the layout is RVVK_NCHW, and else OHWI.
+// `bias` has one value for each output channel, or is NULL. The result serves both layouts and any
+// size of image.
 rvvk_status rvvk_f32_conv_pack(const rvvk_convolution *conv, const float *weights,
     const float *bias, void *packed);
 
 // The bytes that rvvk_f16_conv_pack writes, on any target, or 0 for a convolution that it refuses.
 size_t rvvk_f16_conv_packed_size(const rvvk_convolution *conv);
+
 // The bytes of scratch that each part of rvvk_f16_conv, or of a kernel fused from it, needs on any
 // target; or 0 for a convolution that it refuses.
 size_t rvvk_f16_conv_scratch_size(const rvvk_convolution *conv);
 
-// Packs the weights of rvvk_f16_conv, and a bias for each output channel or NULL. They are OIHW if
-// the layout is RVVK_NCHW, and else OHWI. The result serves both layouts and any size of image.
+// Packs the weights of rvvk_f16_conv, which are OIHW if the layout is RVVK_NCHW, and else OHWI.
+// `bias` has one value for each output channel, or is NULL. The result serves both layouts and any
+// size of image.
 rvvk_status rvvk_f16_conv_pack(const rvvk_convolution *conv, const rvvk_f16 *weights,
     const rvvk_f16 *bias, void *packed);
 
@@ -415,10 +421,9 @@ void rvvk_f32_sum(size_t n, const float *a, const float *b, float *y, float alph
 void rvvk_f32_silu(size_t n, const float *x, float *y);
 
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f32_conv_pack. y must not
-// overlap x. The padding is zeros that are multiplied, so an infinite or NaN weight over
-// it gives NaN.
-// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 1.1e-07 at an output of
-// -1.09, where the bound is 1.9e-07.
+// overlap x. Padding counts as zeros, so an infinite or NaN weight that falls on it gives NaN.
+// Bound: that of rvvk_f32_gemm, where k is the number of terms in one output. Worst seen: 1.1e-07
+// at an output of -1.09, where the bound is 1.9e-07.
 // Stack: under 8 KiB given scratch, and at most 80 KiB without.
 rvvk_status rvvk_f32_conv(const rvvk_convolution *conv, const float *x, const void *packed,
     float *y, const rvvk_postops *post, const rvvk_work *work);
@@ -587,10 +592,9 @@ void rvvk_f16_sum(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y, f
 void rvvk_f16_silu(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
 
 // y = post(the 2D convolution of x + bias), with weights from rvvk_f16_conv_pack. y must not
-// overlap x. The padding is zeros that are multiplied, so an infinite or NaN weight over
-// it gives NaN.
-// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 0.00012 at an output of
-// 0.326, where the bound is 0.00012.
+// overlap x. Padding counts as zeros, so an infinite or NaN weight that falls on it gives NaN.
+// Bound: that of rvvk_f16_gemm, where k is the number of terms in one output. Worst seen: 0.00012
+// at an output of 0.326, where the bound is 0.00012.
 // Stack: under 8 KiB given scratch, and at most 58 KiB without.
 rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const void *packed,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work);
@@ -598,8 +602,8 @@ rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const
 // As rvvk_f32_conv where each group is one channel, without packing. The weights are channels by
 // taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL. It skips the taps
 // in the padding, so an infinite or NaN weight there changes nothing. It needs no scratch.
-// Bound: that of rvvk_f32_gemm, with k the terms of one output. Worst seen: 8.6e-08 at an output of
-// -0.621, where the bound is 1.5e-07.
+// Bound: that of rvvk_f32_gemm, where k is the number of terms in one output. Worst seen: 8.6e-08
+// at an output of -0.621, where the bound is 1.5e-07.
 rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work);
@@ -607,8 +611,8 @@ rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x
 // As rvvk_f16_conv where each group is one channel, without packing. The weights are channels by
 // taps if the layout is RVVK_NCHW, and else taps by channels. `bias` may be NULL. It skips the taps
 // in the padding, so an infinite or NaN weight there changes nothing. It needs no scratch.
-// Bound: that of rvvk_f16_gemm, with k the terms of one output. Worst seen: 1.5e-05 at an output of
-// 0.0572, where the bound is 1.5e-05.
+// Bound: that of rvvk_f16_gemm, where k is the number of terms in one output. Worst seen: 1.5e-05
+// at an output of 0.0572, where the bound is 1.5e-05.
 rvvk_status rvvk_f16_conv_depthwise(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work);
@@ -657,16 +661,15 @@ typedef struct {
 
 // Lets the calling thread use SpacemiT's matrix instructions (IME) where they are faster, or with 0
 // stops it. Only some cores have them, and on another the thread would die. So pin it first: this
-// gives RVVK_UNSUPPORTED unless every CPU that it may run on has them, and it must then stay
-// on such CPUs.
+// gives RVVK_UNSUPPORTED unless every CPU that it may run on has them, and it must then stay on
+// such CPUs.
 rvvk_status rvvk_use_ime(int wanted);
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q4_0_gemm_pack. It narrows
 // A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 32 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
-// and must be under 2^127. Worst seen: 6.4e-05 at an output of -0.00818, where the
-// bound is 0.00013.
+// and must be under 2^127. Worst seen: 6.4e-05 at an output of 0.184, where the bound is 0.00013.
 // Stack: under 8 KiB given scratch, and at most 96 KiB without.
 rvvk_status rvvk_f32_q4_0_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
@@ -695,7 +698,7 @@ rvvk_status rvvk_f32_q5_0_gemm_pack(size_t n, size_t k, const void *blocks, cons
 // A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 32 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
-// and must be under 2^127. Worst seen: 0.0011 at an output of -0.253, where the bound is 0.0022.
+// and must be under 2^127. Worst seen: 0.00062 at an output of 0.347, where the bound is 0.0012.
 // Stack: under 8 KiB given scratch, and at most 96 KiB without.
 rvvk_status rvvk_f32_q5_0_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
@@ -753,9 +756,38 @@ rvvk_status rvvk_f32_q4_k_gemm_pack(size_t n, size_t k, const void *blocks, cons
 // A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 256 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
-// and must be under 2^127. Worst seen: 0.018 at an output of -1.38, where the bound is 0.036.
+// and must be under 2^127. Worst seen: 0.0028 at an output of 0.176, where the bound is 0.0056.
 // Stack: under 8 KiB given scratch, and at most 96 KiB without.
 rvvk_status rvvk_f32_q4_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
+
+// The bytes that rvvk_f32_q5_k_gemm_pack writes, on any target, or 0 for sizes that it refuses.
+size_t rvvk_f32_q5_k_gemm_packed_size(size_t n, size_t k);
+// The bytes of scratch that each part needs, on any target. They serve any smaller product too, of
+// any block type.
+size_t rvvk_f32_q5_k_gemm_scratch_size(size_t m, size_t n, size_t k);
+// Reads the k weights of one of the n rows back from the packed weights, exactly:
+// an embedding, say.
+rvvk_status rvvk_f32_q5_k_gemm_row(size_t n, size_t k, const void *packed, size_t row,
+    float *weights);
+
+// Packs n rows of k Q5_K weights, as a GGUF file holds them, and n biases or NULL. k is a multiple
+// of 256. `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
+rvvk_status rvvk_f32_q5_k_gemm_pack(size_t n, size_t k, const void *blocks, const float *bias,
+    void *packed);
+
+// An initialiser of an rvvk_block_type.
+#define RVVK_Q5_K_TYPE \
+  {13, 256, 176, rvvk_f32_q5_k_gemm_packed_size, rvvk_f32_q5_k_gemm_scratch_size, \
+    rvvk_f32_q5_k_gemm_pack, rvvk_f32_q5_k_gemm_row, rvvk_f32_q5_k_gemm}
+
+// C = post(A B + bias), for an m x k matrix A and weights from rvvk_f32_q5_k_gemm_pack. It narrows
+// A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
+// Bound: 2^-7 of the sum, over the blocks of 256 steps, of the largest activation times the sum of
+// the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
+// and must be under 2^127. Worst seen: 0.4 at an output of -56.6, where the bound is 0.79.
+// Stack: under 8 KiB given scratch, and at most 96 KiB without.
+rvvk_status rvvk_f32_q5_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
 // The bytes that rvvk_f32_q6_k_gemm_pack writes, on any target, or 0 for sizes that it refuses.
@@ -782,7 +814,7 @@ rvvk_status rvvk_f32_q6_k_gemm_pack(size_t n, size_t k, const void *blocks, cons
 // A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 256 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
-// and must be under 2^127. Worst seen: 0.067 at an output of -8.03, where the bound is 0.13.
+// and must be under 2^127. Worst seen: 0.071 at an output of -8.84, where the bound is 0.14.
 // Stack: under 8 KiB given scratch, and at most 96 KiB without.
 rvvk_status rvvk_f32_q6_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
@@ -793,8 +825,9 @@ size_t rvvk_f32_gemm_packed_size(size_t n, size_t k);
 // batched and fused ones too.
 size_t rvvk_f32_gemm_scratch_size(size_t m, size_t n, size_t k);
 
-// Packs the k x n matrix whose elements are b[i * b_k_stride + j * b_n_stride], and n biases or
-// NULL. `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
+// Packs the k x n matrix whose elements are b[i * b_k_stride + j * b_n_stride], and n biases (or
+// NULL). `packed` needs malloc's alignment. The result works for any m and on any target, and
+// can be saved.
 rvvk_status rvvk_f32_gemm_pack(size_t n, size_t k, const float *b, size_t b_k_stride,
     size_t b_n_stride, const float *bias, void *packed);
 
@@ -804,8 +837,9 @@ size_t rvvk_f16_gemm_packed_size(size_t n, size_t k);
 // batched and fused ones too.
 size_t rvvk_f16_gemm_scratch_size(size_t m, size_t n, size_t k);
 
-// Packs the k x n matrix whose elements are b[i * b_k_stride + j * b_n_stride], and n biases or
-// NULL. `packed` has malloc's alignment. It serves every m, on every target, and can be saved.
+// Packs the k x n matrix whose elements are b[i * b_k_stride + j * b_n_stride], and n biases (or
+// NULL). `packed` needs malloc's alignment. The result works for any m and on any target, and
+// can be saved.
 rvvk_status rvvk_f16_gemm_pack(size_t n, size_t k, const rvvk_f16 *b, size_t b_k_stride,
     size_t b_n_stride, const rvvk_f16 *bias, void *packed);
 
@@ -843,9 +877,10 @@ typedef struct {
 // The longest row for which every sum fits in 32 bits.
 enum { RVVK_QD8_MAX_K = 65536 };
 
-// Quantises each of m rows of k values to the 256 levels that span it and 0, for
-// rvvk_qd8_f32_qc8w_gemm. A row with a NaN or an infinity gets a scale of NaN.
-// Bound: half a level, plus a thousandth of one. Worst seen: 0.500 levels.
+// Quantises m rows of k values to int8, for rvvk_qd8_f32_qc8w_gemm. Each row gets a scale and a
+// zero point, so that the 256 levels span its values and 0. A row with a NaN or an infinity gets a
+// scale of NaN.
+// Bound: 0.501 times the row's scale. Worst seen: 0.500 levels.
 void rvvk_qd8_f32_quantize(size_t m, size_t k, const float *x, size_t x_stride, int8_t *q,
     size_t q_stride, rvvk_quantization *quantization);
 
@@ -859,8 +894,8 @@ rvvk_status rvvk_f32_gemm(size_t m, size_t n, size_t k, const float *a, size_t a
 
 // C = post(A B + bias), for an m x k matrix A and weights from rvvk_f16_gemm_pack. `post` and
 // `work` may be NULL. C must not overlap A.
-// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, and one rounding to f16. Worst seen: 4
-// at an output of 1.22e+04, where the bound is 4.
+// Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, and one rounding to f16. Worst seen:
+// 0.00049 at an output of 1.04, where the bound is 0.00049.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
 rvvk_status rvvk_f16_gemm(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
@@ -876,9 +911,9 @@ rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, siz
 
 // As rvvk_f32_qc8w_gemm, with activations from rvvk_qd8_f32_quantize and sums in int32. k is
 // at most RVVK_QD8_MAX_K.
-// Bound: exact sums, then four roundings, while a sum times its row's scale, and that times its
-// column's, stay in f32's range. Worst seen: 2.6e-06 at an output of 16.5, where the
-// bound is 4.1e-06.
+// Bound: sums are exact, and scaling adds four roundings. This holds while a sum stays in f32's
+// range when it is multiplied by its row's scale, and then by its column's. Worst seen: 2.6e-06 at
+// an output of 16.5, where the bound is 4.1e-06.
 // Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_qd8_f32_qc8w_gemm(size_t m, size_t n, size_t k, const int8_t *a, size_t a_stride,
     const rvvk_quantization *quantization, const void *packed, float *c, size_t c_stride,
@@ -900,9 +935,9 @@ rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, co
 rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     rvvk_f16 *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
 
-// rvvk_f32_ppmm on `batch` pairs of operands, such as the heads of attention. Each packed operand
-// follows the one before, at its packed size. Outputs may lie side by side, but must not overlap.
-// Post-ops index a dense batch x m x n output.
+// rvvk_f32_ppmm on `batch` pairs of operands, such as the heads of attention. The packed operands
+// lie back to back, each taking its packed size. Outputs may lie side by side, but must not
+// overlap. The operands of post-ops are indexed as if the output were a dense batch x m x n array.
 // Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, while that sum and its bound stay in
 // f32's range. Worst seen: 1.2e-07 at an output of -1.02, where the bound is 1.8e-07.
 // Stack: under 8 KiB given scratch, and at most 40 KiB without.
@@ -910,9 +945,9 @@ rvvk_status rvvk_f32_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, co
     const void *packed, float *c, size_t c_stride, size_t c_batch_stride, const rvvk_postops *post,
     const rvvk_work *work);
 
-// rvvk_f16_ppmm on `batch` pairs of operands, such as the heads of attention. Each packed operand
-// follows the one before, at its packed size. Outputs may lie side by side, but must not overlap.
-// Post-ops index a dense batch x m x n output.
+// rvvk_f16_ppmm on `batch` pairs of operands, such as the heads of attention. The packed operands
+// lie back to back, each taking its packed size. Outputs may lie side by side, but must not
+// overlap. The operands of post-ops are indexed as if the output were a dense batch x m x n array.
 // Bound: (k + 1) 2^-24 of the sum of the terms' magnitudes, and one rounding to f16. Worst seen:
 // 0.00024 at an output of -0.56, where the bound is 0.00024.
 // Stack: under 8 KiB given scratch, and at most 32 KiB without.
@@ -922,10 +957,10 @@ rvvk_status rvvk_f16_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, co
 
 typedef enum {
   RVVK_POOL_MAX = 0,
-  RVVK_POOL_AVERAGE = 1,  // of the taps that lie in the input
+  RVVK_POOL_AVERAGE = 1,         // of the taps that lie in the input
   RVVK_POOL_AVERAGE_PADDED = 2,  // of all taps, with zeros outside the input
-  // The same, but for taps beyond as much padding on the right as there is on the left. This is
-  // PyTorch's and ONNX's count_include_pad, where ceil_mode lets the last window stick out.
+  // Of the taps in the input or within `padding` of either end. This is PyTorch's and ONNX's
+  // count_include_pad, where ceil_mode lets the last window reach beyond the padding.
   RVVK_POOL_AVERAGE_PADDED_EVENLY = 3,
 } rvvk_pool_mode;
 
@@ -935,23 +970,23 @@ typedef struct {
   rvvk_pool_mode mode;
   rvvk_layout layout;
   size_t batch, channels;
-  size_t dimensions;  // 1, 2 or 3
+  size_t dimensions;       // 1, 2 or 3
   rvvk_pool_axis axes[3];  // outermost first, so that width is axes[dimensions - 1]
 } rvvk_pooling;
 
 // Max or average pooling in 1, 2 or 3 dimensions, of dense tensors that do not overlap. A window
 // that holds a NaN gives NaN. One wholly in the padding gives the lowest finite number as its max,
 // and 0 as its average.
-// Bound: max exact; an average of k taps 1 ULP + (k + 4) 2^-24 of the average of abs(x). Worst
-// seen: 7e-46 at an output of -2.62e-42, where the bound is 1.4e-45.
+// Bound: a max is exact. An average of k taps is within 1 ULP + (k + 4) 2^-24 of the average of
+// abs(x). Worst seen: 7e-46 at an output of -2.62e-42, where the bound is 1.4e-45.
 rvvk_status rvvk_f32_pool(const rvvk_pooling *pooling, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work);
 
 // Max or average pooling in 1, 2 or 3 dimensions, of dense tensors that do not overlap. A window
 // that holds a NaN gives NaN. One wholly in the padding gives the lowest finite number as its max,
 // and 0 as its average.
-// Bound: max exact; an average of k taps 1 ULP + (k + 4) 2^-24 of the average of abs(x). Worst
-// seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
+// Bound: a max is exact. An average of k taps is within 1 ULP + (k + 4) 2^-24 of the average of
+// abs(x). Worst seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
 rvvk_status rvvk_f16_pool(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work);
 
@@ -978,15 +1013,15 @@ size_t rvvk_qs8_gemm_packed_size(size_t n, size_t k);
 // The bytes of scratch that each part of rvvk_qs8_gemm needs, on any target.
 size_t rvvk_qs8_gemm_scratch_size(size_t m, size_t n, size_t k);
 
-// Packs the k x n weights b[i * b_k_stride + j * b_n_stride], a scale for each column, n biases or
-// NULL, and the levels of the input and output. `packed` has malloc's alignment.
-// It serves every m, on every target, and can be saved.
+// Packs the k x n weights b[i * b_k_stride + j * b_n_stride], a scale for each column, n biases (or
+// NULL), and the scales and zero points of the input and output. `packed` needs malloc's alignment.
+// The result works for any m and on any target, and can be saved.
 rvvk_status rvvk_qs8_gemm_pack(size_t n, size_t k, const int8_t *b, size_t b_k_stride,
     size_t b_n_stride, const float *scale, const int32_t *bias, rvvk_quantization input,
     rvvk_qs8_output output, void *packed);
 
-// C = A B + bias, in the output's levels, for an m x k matrix A and weights from
-// rvvk_qs8_gemm_pack. `work` may be NULL. C must not overlap A.
+// C = A B + bias, quantised to int8, for an m x k matrix A and weights from rvvk_qs8_gemm_pack.
+// `work` may be NULL. C must not overlap A.
 // Bound: exact: see rvvk_qs8_output.
 // Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_qs8_gemm(size_t m, size_t n, size_t k, const int8_t *a, size_t a_stride,
@@ -1003,8 +1038,8 @@ rvvk_status rvvk_qs8_conv_pack(const rvvk_convolution *conv, const int8_t *weigh
     const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
     void *packed);
 
-// y = the 2D convolution of x + bias, in the output's levels, with weights from rvvk_qs8_conv_pack.
-// The padding is the input's zero point. y must not overlap x.
+// y = the 2D convolution of x + bias, quantised to int8, with weights from rvvk_qs8_conv_pack. The
+// padding is the input's zero point. y must not overlap x.
 // Bound: exact: see rvvk_qs8_output.
 // Stack: under 8 KiB given scratch, and at most 80 KiB without.
 rvvk_status rvvk_qs8_conv(const rvvk_convolution *conv, const int8_t *x, const void *packed,
@@ -1014,29 +1049,30 @@ rvvk_status rvvk_qs8_conv(const rvvk_convolution *conv, const int8_t *x, const v
 
 // As rvvk_qs8_conv_pack, for rvvk_qs8_conv_depthwise. The weights are channels by taps, as in ONNX.
 rvvk_status rvvk_qs8_conv_depthwise_pack(const rvvk_convolution *conv, const int8_t *weights,
-    const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
-    void *packed);
+                                         const float *scale, const int32_t *bias,
+                                         rvvk_quantization input, rvvk_qs8_output output,
+                                         void *packed);
 // The bytes that it writes, or 0 for a convolution that it refuses.
 size_t rvvk_qs8_conv_depthwise_packed_size(const rvvk_convolution *conv);
 
 // As rvvk_qs8_conv where each group is one channel, with weights from rvvk_qs8_conv_depthwise_pack.
-// The layout must be RVVK_NHWC, and the window have at most RVVK_QS8_DEPTHWISE_MAX_TAPS taps. It
-// needs no scratch.
+// The layout must be RVVK_NHWC, and the window can have at most RVVK_QS8_DEPTHWISE_MAX_TAPS taps.
+// It needs no scratch.
 // Bound: exact: see rvvk_qs8_output.
 rvvk_status rvvk_qs8_conv_depthwise(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work);
 
-// Max or average pooling in 1, 2 or 3 dimensions, from the input's levels to the output's. The
-// layout must be RVVK_NHWC, and y must not overlap x. A window wholly in the padding has -128 as
-// its max, and the zero point as its average.
+// Max or average pooling in 1, 2 or 3 dimensions, requantised to the output's scale. The layout
+// must be RVVK_NHWC, and y must not overlap x. A window wholly in the padding has -128 as its max,
+// and the zero point as its average.
 // Bound: exact: see rvvk_qs8_output, where s is x_scale / (y_scale divisor), and a max has a
 // divisor of 1.
 rvvk_status rvvk_qs8_pool(const rvvk_pooling *pooling, const int8_t *x, rvvk_quantization input,
     int8_t *y, rvvk_qs8_output output, const rvvk_work *work);
 
-// y = a + b, each in its own levels. y may be a or b.
-// Bound: exact: each operand less its zero point, times its scale over the output's, summed by
-// fmaf(b, b_ratio, a * a_ratio), and rounded as rvvk_qs8_output says.
+// y = a + b, where each has its own scale and zero point. y may be a or b.
+// Bound: exact: fmaf(b - b_zero, b_scale / y_scale, (a - a_zero) * (a_scale / y_scale)), which is
+// then rounded as rvvk_qs8_output says.
 rvvk_status rvvk_qs8_add(size_t n, const int8_t *a, rvvk_quantization a_levels, const int8_t *b,
     rvvk_quantization b_levels, int8_t *y, rvvk_qs8_output output);
 
@@ -1050,8 +1086,8 @@ rvvk_status rvvk_qs8_to_f32(size_t n, const int8_t *x, float *y, rvvk_quantizati
 
 // Bilinear interpolation through pointers. Each pixel has four `corners` (top left, top right,
 // bottom left, bottom right), to which `offset` is added, and two `weights` from 0 to 1: that of
-// the right, then that of the bottom. Its channels go to y + pixel * y_stride. A corner with no
-// weight has no effect.
+// the right-hand corners, then that of the bottom ones. Its channels go to y + pixel * y_stride. A
+// corner whose weight is 0 has no effect.
 // Bound: 7 ULP of the largest of the four corners. Worst seen: 5.3e+31 at an output of -3.3e+38,
 // where the bound is 1.4e+32.
 rvvk_status rvvk_f32_ibilinear(size_t pixels, size_t channels, const float *const *corners,
@@ -1059,8 +1095,8 @@ rvvk_status rvvk_f32_ibilinear(size_t pixels, size_t channels, const float *cons
 
 // Bilinear interpolation through pointers. Each pixel has four `corners` (top left, top right,
 // bottom left, bottom right), to which `offset` is added, and two `weights` from 0 to 1: that of
-// the right, then that of the bottom. Its channels go to y + pixel * y_stride. A corner with no
-// weight has no effect.
+// the right-hand corners, then that of the bottom ones. Its channels go to y + pixel * y_stride. A
+// corner whose weight is 0 has no effect.
 // Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0059 at an output of 3.78, where
 // the bound is 0.014.
 rvvk_status rvvk_f16_ibilinear(size_t pixels, size_t channels, const rvvk_f16 *const *corners,
@@ -1068,9 +1104,9 @@ rvvk_status rvvk_f16_ibilinear(size_t pixels, size_t channels, const rvvk_f16 *c
 
 // Where output pixel o lies in the input. Beyond the first and the last pixel, those repeat.
 typedef enum {
-  RVVK_HALF_PIXEL = 0,  // (o + 0.5) input / output - 0.5
+  RVVK_HALF_PIXEL = 0,     // (o + 0.5) input / output - 0.5
   RVVK_ALIGN_CORNERS = 1,  // o (input - 1) / (output - 1), or 0 for one output
-  RVVK_ASYMMETRIC = 2,  // o input / output
+  RVVK_ASYMMETRIC = 2,     // o input / output
   // These two are only for the `resizing` in an rvvk_resizing_by_factor.
   RVVK_HALF_PIXEL_BY_FACTOR = 3,  // (o + 0.5) / factor - 0.5
   RVVK_ASYMMETRIC_BY_FACTOR = 4,  // o / factor
@@ -1092,15 +1128,15 @@ typedef struct {
   double height_factor, width_factor;  // positive and finite; above 1 enlarges
 } rvvk_resizing_by_factor;
 
-// Bilinear resizing, without antialiasing, of dense images that do not overlap. An input with no
-// weight has no effect.
+// Bilinear resizing, without antialiasing, of dense images that do not overlap. An input whose
+// weight is 0 has no effect.
 // Bound: 7 ULP of the largest of the four corners. Worst seen: 5.6e-07 at an output of 3.69, where
 // the bound is 1.7e-06.
 rvvk_status rvvk_f32_resize_bilinear(const rvvk_resizing *resizing, const float *x, float *y,
     const rvvk_postops *post, const rvvk_work *work);
 
-// Bilinear resizing, without antialiasing, of dense images that do not overlap. An input with no
-// weight has no effect.
+// Bilinear resizing, without antialiasing, of dense images that do not overlap. An input whose
+// weight is 0 has no effect.
 // Bound: 7 ULP of the largest of the four corners. Worst seen: 0.0041 at an output of 3.28, where
 // the bound is 0.014.
 rvvk_status rvvk_f16_resize_bilinear(const rvvk_resizing *resizing, const rvvk_f16 *x, rvvk_f16 *y,
@@ -1158,18 +1194,18 @@ size_t rvvk_f32_conv_winograd_packed_size(const rvvk_convolution *conv, size_t t
 // target; or 0 for a convolution that it refuses. Without scratch it is slower.
 size_t rvvk_f32_conv_winograd_scratch_size(const rvvk_convolution *conv);
 
-// As rvvk_f32_conv_pack, for rvvk_f32_conv_winograd with tiles of 2 or 4 outputs each way. The
-// weights then take 16 or 36 ninths of their room. The window must be 3x3 and dense, at stride 1,
-// in one group.
+// As rvvk_f32_conv_pack, for rvvk_f32_conv_winograd with tiles of 2x2 or 4x4 outputs. The weights
+// grow to 16/9 or 36/9 of their size. The window must be 3x3, with stride 1, no dilation
+// and one group.
 rvvk_status rvvk_f32_conv_winograd_pack(const rvvk_convolution *conv, size_t tile,
     const float *weights, const float *bias, void *packed);
 
 // As rvvk_f32_conv, by Winograd's minimal filtering, with weights from rvvk_f32_conv_winograd_pack.
 // A NaN or an infinity may turn every output of its tile to NaN.
-// Bound: (in_channels + 16) 2^-24 G of the bias's magnitude plus, over the input channels, the
-// largest input of the tile times the sum of the weights' magnitudes, while G times that stays in
-// range. G is 16 for tiles of 2, and 861 for tiles of 4. Worst seen: 3.7e-07 at an output of
-// -0.742, where the bound is 4e-06.
+// Bound: (in_channels + 16) 2^-24 G S, while G S stays in range. G is 16 for 2x2 tiles, and 861 for
+// 4x4 tiles. S is the bias's magnitude, plus for each input channel the tile's largest input times
+// the sum of the weights' magnitudes. Worst seen: 3.7e-07 at an output of -0.742, where the
+// bound is 4e-06.
 // Stack: under 8 KiB given scratch, and at most 80 KiB without.
 rvvk_status rvvk_f32_conv_winograd(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work);

@@ -27,8 +27,8 @@ typedef struct {
   void (*multiply)(const rvvk_attention_tile *tile);
   // Where the mask is -inf, so is the result, whatever the score.
   void (*add_mask)(size_t n, float *scores, const float *mask);
-  // Raises *largest to the largest score, turns each into e^(score - *largest), and
-  // returns their sum.
+  // Raises *largest to the largest score, turns each into e^(score - *largest), and returns their
+  // sum.
   float (*weigh)(size_t n, float *scores, float *largest);
   // Multiplies y, leaves no -0, and returns whether all of it is finite.
   bool (*rescale)(size_t n, float *y, float factor);
@@ -36,14 +36,16 @@ typedef struct {
 
 // How many heads of queries read each head of the cache, by which a tile is chosen.
 static inline size_t rvvk_attention_rows(const rvvk_attention *attention) {
-  return attention && attention->kv_heads ?
-      attention->queries * (attention->heads / attention->kv_heads) : 0;
+  return attention && attention->kv_heads
+             ? attention->queries * (attention->heads / attention->kv_heads)
+             : 0;
 }
 
 RVVK_HIDDEN size_t rvvk_attention_scratch_bytes(const rvvk_attention *attention);
 
 RVVK_HIDDEN rvvk_status rvvk_attend(const rvvk_attention_steps *steps,
-    const rvvk_attention *attention, const float *q, size_t q_stride, const void *cache, float *y,
-    size_t y_stride, const rvvk_work *work);
+                                    const rvvk_attention *attention, const float *q,
+                                    size_t q_stride, const void *cache, float *y, size_t y_stride,
+                                    const rvvk_work *work);
 
 #endif  // RVVK_ATTENTION_NEST_H

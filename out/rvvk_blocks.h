@@ -13,7 +13,7 @@ enum { RVVK_BLOCKS_BIAS, RVVK_BLOCKS_SECTIONS };
 
 // A block of narrowed activations stands for `scale` times its values. The scale comes last, since
 // a tile may load a few values ahead. Each total is the sum of 32 values, times the codes' offset
-// if they have one. The tiles in assembly know these layouts.
+// in a block of 32. The tiles in assembly know these layouts.
 typedef struct {
   int8_t values[32];
   float scale;

@@ -6,7 +6,7 @@
 #ifndef RVVK_CONV_OUTPUTS_H
 #define RVVK_CONV_OUTPUTS_H
 
-#include "rvvk_conv_nest.h"
+#include "rvvk_convolution.h"
 
 // Consecutive pixels of one image, by some channels. `values` is dense, and has room after it for
 // one more channel.
@@ -17,32 +17,36 @@ typedef struct {
 
 // Channels last, the index in y of the first.
 static inline size_t rvvk_first_output(const rvvk_convolution *conv, const rvvk_conv_outputs *o) {
-  return (o->image * conv->height.output * conv->width.output +
-      o->pixel) * conv->out_channels + o->channel;
+  return (o->image * conv->height.output * conv->width.output + o->pixel) * conv->out_channels +
+         o->channel;
 }
 
 static inline void rvvk_finish_pixels(const rvvk_conv_call *call, const rvvk_conv_outputs *o) {
   const size_t index = rvvk_first_output(call->conv, o), stride = call->conv->out_channels;
-  const rvvk_place place = {.index = index, .index_stride = stride, .channel = o->channel,
-      .channels = RVVK_ALONG_COLUMNS};
-  call->finish(call->post, o->values, o->pixels, o->channels, (char *)call->y +
-      index * call->format->output_size, stride, &place);
+  const rvvk_place place = {.index = index,
+                            .index_stride = stride,
+                            .channel = o->channel,
+                            .channels = RVVK_ALONG_COLUMNS};
+  call->finish(call->post, o->values, o->pixels, o->channels,
+               (char *)call->y + index * call->format->output_size, stride, &place);
 }
 
 // Channels first. The post-ops are `steps`, in registers, unless it `finishes` them afterwards.
 static inline void rvvk_store_channels(const rvvk_conv_call *call, const rvvk_conv_outputs *o,
-    const rvvk_postop *steps, bool finishes) {
+                                       const rvvk_postop *steps, bool finishes) {
   const rvvk_convolution *conv = call->conv;
   const size_t plane = conv->height.output * conv->width.output, size = call->format->output_size;
   for (size_t j = 0; j < o->channels; j++) {
-    const size_t channel = o->channel + j, index =
-        (o->image * conv->out_channels + channel) * plane + o->pixel;
-    char *out = (char *)call->y + index * size, *run = finishes ? o->values +
-        o->pixels * o->channels * size : out;
+    const size_t channel = o->channel + j,
+                 index = (o->image * conv->out_channels + channel) * plane + o->pixel;
+    char *out = (char *)call->y + index * size,
+         *run = finishes ? o->values + o->pixels * o->channels * size : out;
     call->store_channel(o->pixels, o->values + j * size, o->channels, run, steps, index, channel);
     if (finishes) {
-      const rvvk_place place = {.index = index, .index_stride = o->pixels, .channel = channel,
-          .channels = RVVK_ONE_CHANNEL};
+      const rvvk_place place = {.index = index,
+                                .index_stride = o->pixels,
+                                .channel = channel,
+                                .channels = RVVK_ONE_CHANNEL};
       call->finish(call->post, run, 1, o->pixels, out, o->pixels, &place);
     }
   }

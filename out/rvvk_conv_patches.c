@@ -10,8 +10,9 @@ size_t rvvk_plan_patches(rvvk_patches *p, size_t wanted_depth) {
   const rvvk_packing *packing = p->call->format->weights;
   const size_t inputs = conv->in_channels / conv->groups, row = conv->width.kernel * inputs;
   // With few channels, as in an image, a run is a whole row of the window.
-  p->taps = conv->groups == 1 && conv->width.dilation == 1 && row <= RVVK_CONV_DEPTH / 2 ?
-      conv->width.kernel : 1;
+  p->taps = conv->groups == 1 && conv->width.dilation == 1 && row <= RVVK_CONV_DEPTH / 2
+                ? conv->width.kernel
+                : 1;
   p->run = p->taps * inputs;
   if (conv->layout != RVVK_NHWC || p->run < RVVK_SHORTEST_RUN ||
       p->run % packing->block_steps != 0) {
@@ -28,14 +29,16 @@ size_t rvvk_plan_patches(rvvk_patches *p, size_t wanted_depth) {
 
 // Writes steps `step` to `step + depth` of the patches of `pixels`.
 static void patches_gather(const rvvk_patches *p, rvvk_range pixels, size_t step, size_t depth,
-    char *patches) {
+                           char *patches) {
   const rvvk_convolution *conv = p->call->conv;
   const rvvk_conv_axis *h = &conv->height, *w = &conv->width;
   const bool channels_last = conv->layout == RVVK_NHWC;
   const size_t inputs = conv->in_channels / conv->groups, size = p->call->format->activation_size;
   const size_t input_stride = channels_last ? conv->in_channels : 1;
-  rvvk_patch_copy copy = {.to_stride = depth, .pixel_stride = w->stride * input_stride,
-      .channel_stride = channels_last ? 1 : h->input * w->input, .padding = p->padding};
+  rvvk_patch_copy copy = {.to_stride = depth,
+                          .pixel_stride = w->stride * input_stride,
+                          .channel_stride = channels_last ? 1 : h->input * w->input,
+                          .padding = p->padding};
   for (size_t done = 0; done < depth; done += copy.channels) {
     const size_t tap = (step + done) / inputs, channel = (step + done) % inputs;
     const size_t tap_row = tap / w->kernel, tap_column = tap % w->kernel;
@@ -64,15 +67,15 @@ static void patches_gather(const rvvk_patches *p, rvvk_range pixels, size_t step
 // Puts together in `copy` a run that is at least partly in the padding. Its first tap is input
 // `column` of `line`.
 static const void *patches_at_edge(const rvvk_patches *p, const char *line, int64_t column,
-    size_t pixel_bytes, char *copy) {
+                                   size_t pixel_bytes, char *copy) {
   const rvvk_convolution *conv = p->call->conv;
-  const int64_t first = RVVK_MAX(column, 0), past =
-      RVVK_MIN(column + (int64_t)p->taps, (int64_t)conv->width.input);
+  const int64_t first = RVVK_MAX(column, 0),
+                past = RVVK_MIN(column + (int64_t)p->taps, (int64_t)conv->width.input);
   if (past <= first) {
     return p->padding;
   }
-  const size_t before = (size_t)(first - column) * conv->in_channels, count =
-      (size_t)(past - first) * conv->in_channels;
+  const size_t before = (size_t)(first - column) * conv->in_channels,
+               count = (size_t)(past - first) * conv->in_channels;
   if (p->call->pad != NULL) {
     p->call->pad(copy, p->run, before, line + (size_t)first * pixel_bytes, count);
   } else {
@@ -82,21 +85,22 @@ static const void *patches_at_edge(const rvvk_patches *p, const char *line, int6
   return copy;
 }
 
-static void patches_count_off(const void **starts, size_t count, uintptr_t from, size_t stride) {
+// The last address is past the input, so it counts in integers.
+static void patches_count_off(const void **starts, size_t count, const void *first, size_t stride) {
+  enum { UNROLLED = 8 };
+  uintptr_t from = (uintptr_t)first;
   const void **const end = starts + count;
-  for (const void **const whole = starts + count / 8 * 8; starts != whole; starts += 8) {
-    starts[0] = (const void *)from, from += stride;
-    starts[1] = (const void *)from, from += stride;
-    starts[2] = (const void *)from, from += stride;
-    starts[3] = (const void *)from, from += stride;
-    starts[4] = (const void *)from, from += stride;
-    starts[5] = (const void *)from, from += stride;
-    starts[6] = (const void *)from, from += stride;
-    starts[7] = (const void *)from, from += stride;
+  // NOLINTBEGIN(performance-no-int-to-ptr)
+  for (const void **const whole = end - count % UNROLLED; starts != whole; starts += UNROLLED) {
+#pragma GCC unroll 8
+    for (size_t i = 0; i < UNROLLED; i++, from += stride) {
+      starts[i] = (const void *)from;
+    }
   }
   for (; starts != end; from += stride) {
     *starts++ = (const void *)from;
   }
+  // NOLINTEND(performance-no-int-to-ptr)
 }
 
 // Where a run lies in the window, and the outputs of a row for which all of it is in the input.
@@ -105,18 +109,18 @@ typedef struct {
   rvvk_range inside;
 } patches_run;
 
-// Notes where the run starts for `count` pixels from `row` and `column` on. Each has room for
-// it in `copies`.
-static void patches_locate(const rvvk_patches *p, const patches_run *run, size_t row,
-    size_t column, size_t count, const void **starts, char *copies) {
+// Notes where the run starts for `count` pixels from `row` and `column` on. Each has room for it in
+// `copies`.
+static void patches_locate(const rvvk_patches *p, const patches_run *run, size_t row, size_t column,
+                           size_t count, const void **starts, char *copies) {
   const rvvk_convolution *conv = p->call->conv;
   const rvvk_conv_axis *h = &conv->height, *w = &conv->width;
   const size_t size = p->call->format->activation_size, pixel_bytes = conv->in_channels * size;
   for (size_t done = 0; done < count; row++, column = 0) {
-    const size_t input_row = rvvk_input_under(h, row, run->row), end =
-        RVVK_MIN(w->output, column + count - done);
+    const size_t input_row = rvvk_input_under(h, row, run->row),
+                 end = RVVK_MIN(w->output, column + count - done);
     if (input_row >= h->input || w->input == 0) {
-      patches_count_off(starts + done, end - column, (uintptr_t)p->padding, 0);
+      patches_count_off(starts + done, end - column, p->padding, 0);
       done += end - column;
       continue;
     }
@@ -126,28 +130,28 @@ static void patches_locate(const rvvk_patches *p, const patches_run *run, size_t
       some = 1;
       if (run->inside.begin <= column && column < run->inside.end) {
         some = RVVK_MIN(run->inside.end, end) - column;
-        patches_count_off(starts + done, some, (uintptr_t)(line + input_column * pixel_bytes),
-            w->stride * pixel_bytes);
+        patches_count_off(starts + done, some, line + input_column * pixel_bytes,
+                          w->stride * pixel_bytes);
       } else if (p->taps == 1) {
         starts[done] = p->padding;
       } else {
-        starts[done] = patches_at_edge(p, line, (int64_t)input_column, pixel_bytes, copies +
-            done * p->run * size);
+        starts[done] = patches_at_edge(p, line, (int64_t)input_column, pixel_bytes,
+                                       copies + done * p->run * size);
       }
     }
   }
 }
 
 static void patches_locate_runs(const rvvk_patches *p, rvvk_range pixels, const rvvk_block *block,
-    const void **starts, char *copies) {
+                                const void **starts, char *copies) {
   const rvvk_conv_axis *w = &p->call->conv->width;
-  const size_t count = pixels.end - pixels.begin, row = pixels.begin / w->output, column =
-      pixels.begin - row * w->output;
+  const size_t count = pixels.end - pixels.begin, row = pixels.begin / w->output,
+               column = pixels.begin - row * w->output;
   patches_run run = {0};
   if (block->step > 0) {
     const size_t tap = block->step / p->run * p->taps;
-    run = (patches_run){.row = tap / w->kernel, .column = tap % w->kernel, .channel =
-        block->step % p->run};
+    run = (patches_run){
+        .row = tap / w->kernel, .column = tap % w->kernel, .channel = block->step % p->run};
   }
   for (size_t i = 0; i < block->runs; i++) {
     if (i == 0 || p->taps < w->kernel) {
@@ -164,9 +168,9 @@ static void patches_locate_runs(const rvvk_patches *p, rvvk_range pixels, const 
 }
 
 void rvvk_find_patches(const rvvk_patches *p, rvvk_range pixels, rvvk_block *block,
-    const void **starts, char *scratch) {
-  const size_t count = pixels.end - pixels.begin, size = p->call->format->activation_size, left =
-      p->k - block->step;
+                       const void **starts, char *scratch) {
+  const size_t count = pixels.end - pixels.begin, size = p->call->format->activation_size,
+               left = p->k - block->step;
   block->a = starts;
   block->a_stride = count;
   block->runs = 1;

@@ -9,14 +9,8 @@
 #include "rvvk_geometry.h"
 
 // Brings a line into the cache. Nothing waits for it.
+// NOLINTNEXTLINE(performance-no-int-to-ptr): addresses in the padding are kept as integers
 #define rvvk_touch(address) ((void)*(const volatile char *)(address))
-
-// A walk in assembly takes every vector register.
-#define RVVK_WALK_CLOBBERS \
-  "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", \
-  "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", \
-  "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21", \
-  "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31"
 
 // Sliding adds the terms in an order of its own, so this depends on nothing but the problem.
 static inline bool rvvk_can_slide(const rvvk_convolution *conv) {
@@ -27,10 +21,10 @@ static inline bool rvvk_can_slide(const rvvk_convolution *conv) {
   if (conv->layout == RVVK_NHWC) {
     return w->stride <= 2 && w->padding <= 2;
   }
-  const bool middles_are_inside = w->padding <= 1 &&
-      rvvk_input_under(w, w->output - 1, 1) < w->input;
+  const bool middles_are_inside =
+      w->padding <= 1 && rvvk_input_under(w, w->output - 1, 1) < w->input;
   return w->stride == 1 && h->stride == 1 && h->dilation == 1 && h->padding <= 2 &&
-      middles_are_inside;
+         middles_are_inside;
 }
 
 // How many elements lie side by side for a vector to take, by which LMUL is chosen.
@@ -41,7 +35,7 @@ static inline size_t rvvk_depthwise_lanes(const rvvk_convolution *conv) {
 // How many matrices from `first` on make one slab. One vector after another goes through all of
 // them, and finds in cache what the one before has left.
 static inline size_t rvvk_band(const rvvk_convolution *conv, size_t first, size_t element_size,
-    bool warms) {
+                               bool warms) {
   enum { BYTES_IN_L1 = 8 << 10, BYTES_IN_L2 = 64 << 10, ROWS = 8 };
   const rvvk_conv_axis *h = &conv->height;
   if (conv->layout == RVVK_NCHW) {
@@ -52,16 +46,17 @@ static inline size_t rvvk_band(const rvvk_convolution *conv, size_t first, size_
   if (rvvk_taps_inside(h, first).count < h->kernel) {
     return 1;
   }
-  const size_t rows = warms ?
-      BYTES_IN_L2 / h->stride / (conv->width.input * conv->groups * element_size) : ROWS;
+  const size_t rows =
+      warms ? BYTES_IN_L2 / h->stride / (conv->width.input * conv->groups * element_size) : ROWS;
   return rvvk_first_reaching(h, h->kernel - 1, h->input, first,
-      RVVK_MIN(first + RVVK_MAX(rows, 1), h->output)) - first;
+                             RVVK_MIN(first + RVVK_MAX(rows, 1), h->output)) -
+         first;
 }
 
 // Channels last, reads in order those rows of the image that are new to so many output rows. A
 // prefetcher follows that, as it does not follow a vector from pixel to pixel.
 static inline void rvvk_warm_rows(const rvvk_convolution *conv, const void *image, size_t first,
-    size_t count, size_t element_size) {
+                                  size_t count, size_t element_size) {
   enum { LINE_BYTES = 64 };
   const rvvk_conv_axis *h = &conv->height;
   const int64_t reach = rvvk_window_reach(h), start = rvvk_window_start(h, first);
@@ -69,8 +64,8 @@ static inline void rvvk_warm_rows(const rvvk_convolution *conv, const void *imag
   const int64_t end = RVVK_MIN(rvvk_window_start(h, first + count - 1) + reach, (int64_t)h->input);
   const size_t row_bytes = conv->width.input * conv->groups * element_size;
   uintptr_t at = (uintptr_t)image + (size_t)begin * row_bytes;
-  for (size_t left = begin < end ? (size_t)(end - begin) * row_bytes / (8 * LINE_BYTES) :
-      0; left != 0; left--, at += 8 * LINE_BYTES) {
+  for (size_t left = begin < end ? (size_t)(end - begin) * row_bytes / (8 * LINE_BYTES) : 0;
+       left != 0; left--, at += 8 * LINE_BYTES) {
     rvvk_touch(at + 0 * LINE_BYTES);
     rvvk_touch(at + 1 * LINE_BYTES);
     rvvk_touch(at + 2 * LINE_BYTES);

@@ -23,8 +23,8 @@ static inline bool rvvk_bad_work(const rvvk_work *work) {
   return work != NULL && work->part >= RVVK_MAX(work->parts, 1);
 }
 
-// A part's even share of `count` pieces. Pieces must not depend on VLEN, since the parts may run
-// on different cores.
+// A part's even share of `count` pieces. Pieces must not depend on VLEN, since the parts may run on
+// different cores.
 static inline rvvk_range rvvk_share(const rvvk_work *work, size_t count) {
   if (work == NULL || work->parts <= 1) {
     return (rvvk_range){0, count};

@@ -3,6 +3,8 @@
 
 #include "rvvk_attention_nest.h"
 
+// The bytes of scratch that each part needs, on any target: at most 26 KiB, whatever the sizes. It
+// needs malloc's alignment. Without it the results are the same, and many queries are slower.
 size_t rvvk_f32_f16_attention_scratch_size(const rvvk_attention *attention) {
   return rvvk_attention_scratch_bytes(attention);
 }

@@ -38,9 +38,8 @@ static void rvvk_f16_pool_join_rows(rvvk_pool_shape *shape) {
 static bool rvvk_f16_pool_has_pairs(const rvvk_pool_shape *shape) {
   const rvvk_axis *width = &shape->width;
   const int64_t first = (int64_t)width->kernel - 2 - width->padding;
-  return width->stride == 2 && width->dilation == 1 &&
-      (width->kernel == 2 || width->kernel == 3) && first >= 0 && first +
-      2 * (int64_t)width->output <= (int64_t)width->input &&
+  return width->stride == 2 && width->dilation == 1 && (width->kernel == 2 || width->kernel == 3) &&
+      first >= 0 && first + 2 * (int64_t)width->output <= (int64_t)width->input &&
       rvvk_pool_meets_input(&shape->depth) && rvvk_pool_meets_input(&shape->height);
 }
 
@@ -139,7 +138,7 @@ RVVK_NOINLINE static void rvvk_f16_pool_fill_by_scalars(const rvvk_f16_pool_tile
     for (size_t c = 0; c < tile->channels; c++) {
       const rvvk_f16 *x = tile->x + taps.first * tile->column_step + c * tile->channel_step;
       const float result = tile->mode == RVVK_POOL_MAX ? rvvk_f16_pool_max(x, counts, steps) :
-          rvvk_f16_pool_wide_average(x, counts, steps, divisor);
+      rvvk_f16_pool_wide_average(x, counts, steps, divisor);
       *values++ = rvvk_float_to_half(result);
     }
   }
@@ -169,8 +168,8 @@ RVVK_INLINE void rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_po
     finishes = rvvk_has_postops(plan->post);
   }
   if (finishes) {
-    const rvvk_place place = {tile->index, plan->image_channels, tile->channel, plan->planar ?
-        RVVK_ONE_CHANNEL : RVVK_ALONG_COLUMNS};
+    const rvvk_place place = {tile->index, plan->image_channels, tile->channel,
+      plan->planar ? RVVK_ONE_CHANNEL : RVVK_ALONG_COLUMNS};
     rvvk_f16_finish(plan->post, values, tile->columns, tile->channels, out,
         plan->image_channels, &place);
   }
@@ -196,7 +195,8 @@ RVVK_NOINLINE static void rvvk_f16_pool_row_in_pieces(const rvvk_f16_pool_plan *
 
 // Output rows are counted through all planes and images.
 static void rvvk_f16_pool_rows(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
-    rvvk_range rows, rvvk_range columns) {
+    rvvk_range rows,
+    rvvk_range columns) {
   const rvvk_axis depth = plan->shape.depth, height = plan->shape.height;
   const size_t input_row = tile->width.input * tile->column_step;
   const size_t channels = plan->image_channels, output_row = tile->width.output * channels;
@@ -240,8 +240,9 @@ RVVK_NOINLINE static void rvvk_f16_pool_columns_with_line(const rvvk_f16_pool_pl
   const rvvk_axis *width = &plan->shape.width;
   rvvk_f16_pool_line line;
   tile.line = &line;
-  const size_t span = plan->by_lines ? RVVK_MIN((size_t)(RVVK_F16_POOL_ROOM -
-      rvvk_window_reach(width)) / width->stride + 1, RVVK_F16_POOL_COLUMNS) : width->output;
+  const size_t span = plan->by_lines ?
+      RVVK_MIN((size_t)(RVVK_F16_POOL_ROOM - rvvk_window_reach(width)) / width->stride + 1,
+      RVVK_F16_POOL_COLUMNS) : width->output;
   for (size_t column = 0; column < width->output; column += span) {
     const rvvk_range columns = {column, RVVK_MIN(column + span, width->output)};
     if (plan->by_lines) {
@@ -277,8 +278,8 @@ static void rvvk_f16_pool_with_flag(rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile
 }
 
 rvvk_status rvvk_f16_pool_by_tiles(const rvvk_f16_pool_fillers *fillers,
-    const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post,
-    const rvvk_work *work) {
+    const rvvk_pooling *pooling,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   rvvk_f16_pool_plan plan =
       {.x = x, .y = y, .post = post, .finishes = rvvk_has_postops(post) && !fillers->fused};
   const rvvk_status status = rvvk_pool_read(pooling, x, y, work, &plan.shape);

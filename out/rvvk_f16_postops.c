@@ -83,84 +83,96 @@ static void rvvk_f16_apply(const rvvk_postop *step, const rvvk_f16_run *run) {
     break;
   case RVVK_OP_ADD:
     if (run->uniform) {
-      rvvk_f16_add_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_add_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_add(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_SUB:
     if (run->uniform) {
-      rvvk_f16_sub_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_sub_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_sub(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_MUL:
     if (run->uniform) {
-      rvvk_f16_mul_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_mul_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_mul(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_DIV:
     if (run->uniform) {
-      rvvk_f16_div_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_div_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_div(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_MAX:
     if (run->uniform) {
-      rvvk_f16_max_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_max_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_max(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_MIN:
     if (run->uniform) {
-      rvvk_f16_min_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_min_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_min(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_GE:
     if (run->uniform) {
-      rvvk_f16_ge_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_ge_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_ge(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_GT:
     if (run->uniform) {
-      rvvk_f16_gt_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_gt_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_gt(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_LE:
     if (run->uniform) {
-      rvvk_f16_le_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_le_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_le(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_LT:
     if (run->uniform) {
-      rvvk_f16_lt_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_lt_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_lt(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_EQ:
     if (run->uniform) {
-      rvvk_f16_eq_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_eq_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_eq(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_NE:
     if (run->uniform) {
-      rvvk_f16_ne_scalar(run->n, run->x, rvvk_half_to_float(*run->operand), run->y);
+      rvvk_f16_ne_scalar(run->n, run->x,
+          rvvk_half_to_float(*run->operand), run->y);
     } else {
       rvvk_f16_ne(run->n, run->x, run->operand, run->y);
     }

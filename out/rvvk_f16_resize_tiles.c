@@ -6,8 +6,8 @@
 #include "rvvk_f16_resize_tiles.h"
 
 // The most rows and columns in a tile, and the same for a block.
-enum { RVVK_F16_RESIZE_BAND = 16, RVVK_F16_RESIZE_COLUMNS = 384, RVVK_F16_RESIZE_BLOCK_BAND = 14,
-    RVVK_F16_RESIZE_BLOCK = 128 };
+enum { RVVK_F16_RESIZE_BAND = 16, RVVK_F16_RESIZE_COLUMNS = 384, RVVK_F16_RESIZE_BLOCK_BAND =
+      14, RVVK_F16_RESIZE_BLOCK = 128 };
 
 // Each column's left input, and then `values`: both its weights, and the tile's `spare`. Fewer
 // columns make room for a block, which keeps a call under 8 KiB of stack.
@@ -94,8 +94,8 @@ static void rvvk_f16_resize_with_chain(const rvvk_f16_resize_plan *plan,
     tile.left_weight = plan->left_weight + pixel * copies;
     tile.right_weight = plan->right_weight + pixel * copies;
     for (size_t done = 0; done < depth; done += tile.channels) {
-      rvvk_place place = {index + pixel * depth + done, row_size, channel + done, depth == 1 ?
-          RVVK_ONE_CHANNEL : RVVK_ALONG_COLUMNS};
+      rvvk_place place = {index + pixel * depth + done, row_size, channel + done,
+        depth == 1 ? RVVK_ONE_CHANNEL : RVVK_ALONG_COLUMNS};
       tile.channel = place.channel;
       tile.channels = RVVK_MIN(depth - done, longest);
       const size_t length = pixels * tile.channels;
@@ -111,8 +111,8 @@ static void rvvk_f16_resize_with_chain(const rvvk_f16_resize_plan *plan,
       }
       place.index_stride = width;
       for (size_t row = 0; row < rows; row++, place.index += row_size) {
-        rvvk_f16_finish(plan->post, tile.y + row * tile.y_step, lines, width, plan->y +
-            place.index, width, &place);
+        rvvk_f16_finish(plan->post, tile.y + row * tile.y_step, lines, width,
+            plan->y + place.index, width, &place);
       }
     }
   }
@@ -143,8 +143,8 @@ static void rvvk_f16_resize_bands(const rvvk_f16_resize_plan *plan, rvvk_f16_res
 }
 
 rvvk_status rvvk_f16_resize_by_tiles(const rvvk_f16_resize_fillers *fillers,
-    const rvvk_resizing *resizing, const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post,
-    const rvvk_work *work) {
+    const rvvk_resizing *resizing,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   rvvk_f16_resize_plan plan;
   const rvvk_status status = rvvk_resize_read(resizing, x, y, work, &plan.down, &plan.across);
   if (status != RVVK_OK || rvvk_resize_rows(resizing) == 0) {

@@ -41,7 +41,8 @@ RVVK_ZVFH RVVK_INLINE rvvk_taps rvvk_f16_taps_inside(const rvvk_axis *axis, size
 
 // The first output from `begin`, but at most `end`, whose tap is at or after `input`.
 RVVK_ZVFH RVVK_INLINE size_t rvvk_f16_first_reaching(const rvvk_axis *axis, size_t tap,
-    size_t input, size_t begin, size_t end) {
+    size_t input,
+    size_t begin, size_t end) {
   const int64_t short_by = (int64_t)input + axis->padding - (int64_t)tap * (int64_t)axis->dilation;
   if (short_by <= (int64_t)begin * (int64_t)axis->stride) {
     return begin;

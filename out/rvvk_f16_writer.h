@@ -17,8 +17,8 @@ typedef struct {
 } rvvk_f16_writer;
 
 // Outputs follow from y[index], in pixels of `channels`. Those of one channel all have `channel`.
-static inline void rvvk_f16_start_writing(rvvk_f16_writer *writer, const rvvk_postops *post,
-    rvvk_f16 *y, size_t index, size_t channel, size_t channels) {
+static inline void rvvk_f16_start_writing(rvvk_f16_writer *writer,
+    const rvvk_postops *post, rvvk_f16 *y, size_t index, size_t channel, size_t channels) {
   const size_t room = sizeof writer->block / sizeof *y;
   writer->post = post;
   writer->y = y;
@@ -36,8 +36,8 @@ static inline void rvvk_f16_flush(rvvk_f16_writer *writer) {
     return;
   }
   const size_t columns = channels == 1 ? count : RVVK_MIN(count, channels);
-  rvvk_f16_finish(writer->post, writer->block, count / columns, columns, writer->y +
-      writer->place.index, columns, &writer->place);
+  rvvk_f16_finish(writer->post, writer->block, count / columns, columns,
+      writer->y + writer->place.index, columns, &writer->place);
   writer->place.index += count;
   writer->count = 0;
   if (columns < channels) {

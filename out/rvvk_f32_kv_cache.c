@@ -3,10 +3,13 @@
 
 #include "rvvk_kv_cache.h"
 
+// The bytes of a cache of keys and values for `capacity` tokens, on any target, or 0 if too many.
 size_t rvvk_f32_kv_cache_size(size_t kv_heads, size_t head_size, size_t capacity) {
   return rvvk_kv_size(sizeof(float), kv_heads, head_size, capacity);
 }
 
+// Makes a cache of so many bytes, aligned to 4. It writes only a header, so a cache can grow by
+// realloc and another call of this, and keep its tokens.
 rvvk_status rvvk_f32_kv_cache_init(size_t kv_heads, size_t head_size, size_t capacity,
     void *cache) {
   if (rvvk_f32_kv_cache_size(kv_heads, head_size, capacity) == 0) {

@@ -83,91 +83,104 @@ static void rvvk_f32_apply(const rvvk_postop *step, const rvvk_f32_run *run) {
     break;
   case RVVK_OP_ADD:
     if (run->uniform) {
-      rvvk_f32_add_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_add_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_add(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_SUB:
     if (run->uniform) {
-      rvvk_f32_sub_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_sub_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_sub(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_MUL:
     if (run->uniform) {
-      rvvk_f32_mul_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_mul_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_mul(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_DIV:
     if (run->uniform) {
-      rvvk_f32_div_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_div_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_div(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_MAX:
     if (run->uniform) {
-      rvvk_f32_max_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_max_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_max(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_MIN:
     if (run->uniform) {
-      rvvk_f32_min_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_min_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_min(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_GE:
     if (run->uniform) {
-      rvvk_f32_ge_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_ge_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_ge(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_GT:
     if (run->uniform) {
-      rvvk_f32_gt_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_gt_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_gt(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_LE:
     if (run->uniform) {
-      rvvk_f32_le_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_le_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_le(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_LT:
     if (run->uniform) {
-      rvvk_f32_lt_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_lt_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_lt(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_EQ:
     if (run->uniform) {
-      rvvk_f32_eq_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_eq_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_eq(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_NE:
     if (run->uniform) {
-      rvvk_f32_ne_scalar(run->n, run->x, *run->operand, run->y);
+      rvvk_f32_ne_scalar(run->n, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_ne(run->n, run->x, run->operand, run->y);
     }
     break;
   case RVVK_OP_SELECT:
     if (run->uniform) {
-      rvvk_f32_select_scalar(run->n, step->condition + run->index, run->x, *run->operand, run->y);
+      rvvk_f32_select_scalar(run->n, step->condition + run->index, run->x,
+          *run->operand, run->y);
     } else {
       rvvk_f32_select(run->n, step->condition + run->index, run->x, run->operand, run->y);
     }

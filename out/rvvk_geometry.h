@@ -42,7 +42,7 @@ static inline size_t rvvk_output_size(const rvvk_convolution *conv) {
 
 // Only a tensor without elements may be NULL.
 static inline rvvk_status rvvk_check_call(const rvvk_convolution *conv, const void *x,
-    const void *weights, const void *y) {
+                                          const void *weights, const void *y) {
   const rvvk_status status = rvvk_check_convolution(conv);
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
     return status;

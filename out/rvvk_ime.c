@@ -12,9 +12,7 @@ _Thread_local bool rvvk_thread_has_ime;
 
 #ifdef RVVK_ASSUME_IME
 
-static bool rvvk_can_use_ime(void) {
-  return true;
-}
+static bool rvvk_can_use_ime(void) { return true; }
 
 #else
 
@@ -33,7 +31,7 @@ static bool rvvk_can_use_ime(void) {
   for (long cpu = 0; all_have && cpu < RVVK_MAX_CPUS; cpu++) {
     all_have = !(allowed[cpu / 64] >> cpu % 64 & 1) || rvvk_cpu_has_ime(cpu);
   }
-  return all_have && rvvk_cpu_vlen() == 256;
+  return all_have && rvvk_cpu_vlen() == 256;  // the tile is laid out for this VLEN
 }
 
 #endif
@@ -45,8 +43,6 @@ rvvk_status rvvk_use_ime(int wanted) {
 
 #else
 
-rvvk_status rvvk_use_ime(int wanted) {
-  return wanted ? RVVK_UNSUPPORTED : RVVK_OK;
-}
+rvvk_status rvvk_use_ime(int wanted) { return wanted ? RVVK_UNSUPPORTED : RVVK_OK; }
 
 #endif

@@ -8,8 +8,8 @@
 
 #include "rvvk_internal.h"
 
-// No compiler need know them, since they are written as .insn. Only Linux can be asked
-// about a core.
+// No compiler need know them, since they are written as .insn. Only Linux can be asked about a
+// core.
 #if defined(RVVK_V) && (defined(__linux__) || defined(RVVK_ASSUME_IME))
 #define RVVK_IME RVVK_V
 RVVK_HIDDEN extern _Thread_local bool rvvk_thread_has_ime;

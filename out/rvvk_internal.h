@@ -6,10 +6,52 @@
 #ifndef RVVK_INTERNAL_H
 #define RVVK_INTERNAL_H
 
-// clang-format off
-#include "rvvk_strict.h"
-// clang-format on
+// Keeps floating point exact in the kernels' files, whatever the flags, or else stops the build.
+// It comes before every other header, and rvvk.h does not include it, so callers keep their flags.
 
+// GCC has a macro for each liberty that it takes. Before version 12 it has one for them all.
+#if defined(__FAST_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__) || \
+    defined(__ASSOCIATIVE_MATH__) || defined(__RECIPROCAL_MATH__) ||                     \
+    defined(__NO_SIGNED_ZEROS__) ||                                                      \
+    (defined(__GCC_IEC_559) && __GCC_IEC_559 == 0 && __GNUC__ < 12 &&                    \
+     (defined(__x86_64__) || defined(__aarch64__) || defined(__riscv_flen)))
+#error "rvvk needs NaN, infinity and exact rounding: build it without -ffast-math"
+#endif
+
+// The x87 rounds a float when it pleases, except under GCC's ISO modes.
+#if defined(__FLT_EVAL_METHOD__) && __FLT_EVAL_METHOD__ == 2 && \
+    !(defined(__STRICT_ANSI__) && defined(__GCC_IEC_559) && __GCC_IEC_559 > 0)
+#error "rvvk needs exact rounding: build it with -msse2 -mfpmath=sse, or with GCC's -std=c11"
+#endif
+
+_Static_assert(sizeof 1.0 == sizeof(double),
+               "rvvk needs exact rounding: build it without -fsingle-precision-constant");
+
+#ifdef __clang__
+// clang has no such macros, but its liberties show in what the optimiser claims to know about a
+// number that could be anything. It reorders sums only if it may also ignore the sign of zero.
+#if __has_attribute(error)
+__attribute__((
+    error("rvvk needs NaN, infinity and exact rounding: build it without -ffast-math "
+          "or its parts, such as -fno-signed-zeros"))) void rvvk_refuse_loose_math(void);
+
+__attribute__((used)) static void rvvk_notice_loose_math(float any) {
+  if (__builtin_constant_p(__builtin_isnan(any)) || __builtin_constant_p(__builtin_isinf(any)) ||
+      __builtin_constant_p(__builtin_signbit(any + 0) == __builtin_signbit(any))) {
+    rvvk_refuse_loose_math();
+  }
+}
+#endif
+
+// This withdraws the others, such as reciprocals. Some targets ignore it, with a warning.
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wignored-pragmas"
+#pragma clang diagnostic ignored "-Wunknown-pragmas"
+#pragma float_control(precise, on)
+#pragma clang diagnostic pop
+#endif
+
+// Templates may rely on these, apart from the atomics.
 #include <float.h>
 #include <math.h>
 #include <stdatomic.h>
@@ -27,8 +69,288 @@ RVVK_VISIBILITY("GCC visibility push(protected)")
 #include "rvvk.h"
 RVVK_VISIBILITY("GCC visibility pop")
 
-#include "rvvk_extensions.h"
-#include "rvvk_targets.h"
+// The extensions that vector functions may need.
+
+typedef enum {
+  RVVK_EXTENSION_V,
+  RVVK_EXTENSION_ZVFH,
+  RVVK_EXTENSION_ZVBB,
+  RVVK_EXTENSION_COUNT,
+} rvvk_extension;
+
+// The bit by which Linux's hwprobe reports each.
+#define RVVK_HWPROBE_BITS 2, 30, 17
+
+// Each of these marks the functions that use an extension, and is defined only if this compiler can
+// build them.
+#if defined(__riscv) && __riscv_xlen == 64 && !defined(__riscv_xtheadvector)
+#define RVVK_WITH(extensions) __attribute__((target("arch=" extensions)))
+#ifdef __clang__
+#define RVVK_COMPILER_IS_FROM(clang, gcc) (__clang_major__ >= (clang))
+#elif defined(__GNUC__)
+#define RVVK_COMPILER_IS_FROM(clang, gcc) (__GNUC__ >= (gcc))
+#else
+#define RVVK_COMPILER_IS_FROM(clang, gcc) 0
+#endif
+
+#if defined(__riscv_v) && defined(__riscv_v_intrinsic) && \
+    __riscv_v_intrinsic >= 11000
+#define RVVK_V
+#elif RVVK_COMPILER_IS_FROM(19, 14)
+#define RVVK_V RVVK_WITH("+v")
+#endif
+
+#if defined(__riscv_v) && defined(__riscv_zvfh) && defined(__riscv_v_intrinsic) && \
+    __riscv_v_intrinsic >= 12000
+#define RVVK_ZVFH
+#elif RVVK_COMPILER_IS_FROM(22, 14)
+#define RVVK_ZVFH RVVK_WITH("+v,+zvfh")
+#endif
+
+#if defined(__riscv_v) && defined(__riscv_zvbb) && defined(__riscv_v_intrinsic) && \
+    __riscv_v_intrinsic >= 12000
+#define RVVK_ZVBB
+#elif RVVK_COMPILER_IS_FROM(22, 14)
+#define RVVK_ZVBB RVVK_WITH("+v,+zvbb")
+#endif
+#endif
+
+// The set of those in -march, which every CPU that runs this program must have.
+enum {
+  RVVK_ASSUMED_EXTENSIONS = 0
+#ifdef __riscv_v
+      | 1 << RVVK_EXTENSION_V
+#endif
+#ifdef __riscv_zvfh
+      | 1 << RVVK_EXTENSION_ZVFH
+#endif
+#ifdef __riscv_zvbb
+      | 1 << RVVK_EXTENSION_ZVBB
+#endif
+};
+
+// The targets of this bundle, in the order in which the selector tries them.
+
+// Every file of the bundle comes by here, before its first vector function.
+
+// Works around the faults of particular compilers.
+
+// Some values of -march cannot have V added for one function, and get the portable C. Zfinx conflicts
+// with it, GCC's assembler needs Zicsr, and clang crashes where -march gives VLEN as 64.
+#if defined(RVVK_V) && !defined(__riscv_v) && \
+    (defined(__riscv_zfinx) || (!defined(__clang__) && !defined(__riscv_zicsr)) || \
+     (defined(__clang__) && defined(__riscv_v_min_vlen) && __riscv_v_min_vlen == 64))
+#ifdef RVVK_REQUIRE_VECTOR
+#error "RVVK_REQUIRE_VECTOR: V cannot be added to this -march; use rv64gc, or add _zvl128b to Zve"
+#undef RVVK_REQUIRE_VECTOR
+#endif
+#undef RVVK_V
+#undef RVVK_ZVFH
+#undef RVVK_ZVBB
+#endif
+
+// GCC 13 lets an instruction rely on an earlier vsetvli for the same vl, but can then give its policy
+// or width to the wrong one. An intrinsic that has a vl of its own is safe from that.
+// The winners have been checked with GCC 13, so only those that leave lanes undisturbed get one.
+#if defined(RVVK_V) && !defined(__clang__) && __GNUC__ == 13
+__attribute__((always_inline, unused)) static inline size_t rvvk_own_vl(size_t vl) {
+  __asm__ volatile("" : "+r"(vl));
+  return vl;
+}
+#define RVVK_VL_AFTER_0(vl) rvvk_own_vl(vl)
+#define RVVK_VL_AFTER_1(a, vl) a, rvvk_own_vl(vl)
+#define RVVK_VL_AFTER_2(a, b, vl) a, b, rvvk_own_vl(vl)
+#define RVVK_VL_AFTER_3(a, b, c, vl) a, b, c, rvvk_own_vl(vl)
+#define RVVK_VL_AFTER_4(a, b, c, d, vl) a, b, c, d, rvvk_own_vl(vl)
+#define RVVK_VL_AFTER_5(a, b, c, d, e, vl) a, b, c, d, e, rvvk_own_vl(vl)
+#define RVVK_VL_AFTER_6(a, b, c, d, e, f, vl) a, b, c, d, e, f, rvvk_own_vl(vl)
+#define RVVK_VL_AFTER_7(a, b, c, d, e, f, g, vl) a, b, c, d, e, f, g, rvvk_own_vl(vl)
+#define RVVK_VL_AFTER(a, b, c, d, e, f, g, vl, count, ...) RVVK_VL_AFTER_##count
+#define RVVK_OWN_VL(...) RVVK_VL_AFTER(__VA_ARGS__, 7, 6, 5, 4, 3, 2, 1, 0, _)(__VA_ARGS__)
+#define __riscv_vadd_vx_i16m1_mu(...) __riscv_vadd_vx_i16m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vadd_vx_i16m2_mu(...) __riscv_vadd_vx_i16m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vadd_vx_i16m4_mu(...) __riscv_vadd_vx_i16m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vadd_vx_i32m1_mu(...) __riscv_vadd_vx_i32m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vadd_vx_i32m2_mu(...) __riscv_vadd_vx_i32m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vadd_vx_i32m4_mu(...) __riscv_vadd_vx_i32m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfadd_vv_f32m1_tu(...) __riscv_vfadd_vv_f32m1_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfadd_vv_f32m2_tu(...) __riscv_vfadd_vv_f32m2_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfadd_vv_f32m4_tu(...) __riscv_vfadd_vv_f32m4_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfadd_vv_f32m8_tu(...) __riscv_vfadd_vv_f32m8_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vf_f32m1_mu(...) __riscv_vfmacc_vf_f32m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vf_f32m1_tumu(...) __riscv_vfmacc_vf_f32m1_tumu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vf_f32m2_mu(...) __riscv_vfmacc_vf_f32m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vf_f32m2_tumu(...) __riscv_vfmacc_vf_f32m2_tumu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vf_f32m4_mu(...) __riscv_vfmacc_vf_f32m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vf_f32m4_tumu(...) __riscv_vfmacc_vf_f32m4_tumu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vf_f32m8_tumu(...) __riscv_vfmacc_vf_f32m8_tumu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f16m1_mu(...) __riscv_vfmacc_vv_f16m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f16m1_tu(...) __riscv_vfmacc_vv_f16m1_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f16m2_mu(...) __riscv_vfmacc_vv_f16m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f16m2_tu(...) __riscv_vfmacc_vv_f16m2_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f16m4_tu(...) __riscv_vfmacc_vv_f16m4_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f32m1_mu(...) __riscv_vfmacc_vv_f32m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f32m1_tu(...) __riscv_vfmacc_vv_f32m1_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f32m2_mu(...) __riscv_vfmacc_vv_f32m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f32m2_tu(...) __riscv_vfmacc_vv_f32m2_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f32m4_mu(...) __riscv_vfmacc_vv_f32m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f32m4_tu(...) __riscv_vfmacc_vv_f32m4_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmacc_vv_f32m8_tu(...) __riscv_vfmacc_vv_f32m8_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vf_f16m1_mu(...) __riscv_vfmax_vf_f16m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vf_f16m2_mu(...) __riscv_vfmax_vf_f16m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vf_f16m4_mu(...) __riscv_vfmax_vf_f16m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vf_f16m8_mu(...) __riscv_vfmax_vf_f16m8_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vf_f16mf2_mu(...) __riscv_vfmax_vf_f16mf2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vf_f32m1_mu(...) __riscv_vfmax_vf_f32m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vf_f32m2_mu(...) __riscv_vfmax_vf_f32m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vf_f32m4_mu(...) __riscv_vfmax_vf_f32m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vf_f32m8_mu(...) __riscv_vfmax_vf_f32m8_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vv_f16m1_tu(...) __riscv_vfmax_vv_f16m1_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vv_f16m2_tu(...) __riscv_vfmax_vv_f16m2_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vv_f16m4_tu(...) __riscv_vfmax_vv_f16m4_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vv_f32m1_tu(...) __riscv_vfmax_vv_f32m1_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vv_f32m2_tu(...) __riscv_vfmax_vv_f32m2_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vv_f32m4_tu(...) __riscv_vfmax_vv_f32m4_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmax_vv_f32m8_tu(...) __riscv_vfmax_vv_f32m8_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmin_vf_f16m1_mu(...) __riscv_vfmin_vf_f16m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmin_vf_f16m2_mu(...) __riscv_vfmin_vf_f16m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmin_vf_f16m4_mu(...) __riscv_vfmin_vf_f16m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmin_vf_f16m8_mu(...) __riscv_vfmin_vf_f16m8_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmin_vf_f16mf2_mu(...) __riscv_vfmin_vf_f16mf2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmin_vf_f32m1_mu(...) __riscv_vfmin_vf_f32m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmin_vf_f32m2_mu(...) __riscv_vfmin_vf_f32m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmin_vf_f32m4_mu(...) __riscv_vfmin_vf_f32m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmin_vf_f32m8_mu(...) __riscv_vfmin_vf_f32m8_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmul_vf_f16m2_mu(...) __riscv_vfmul_vf_f16m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmul_vf_f16m4_mu(...) __riscv_vfmul_vf_f16m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmul_vf_f16m8_mu(...) __riscv_vfmul_vf_f16m8_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmul_vf_f32m2_mu(...) __riscv_vfmul_vf_f32m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmul_vf_f32m4_mu(...) __riscv_vfmul_vf_f32m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfmul_vf_f32m8_mu(...) __riscv_vfmul_vf_f32m8_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfneg_v_f32m1_mu(...) __riscv_vfneg_v_f32m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfneg_v_f32m2_mu(...) __riscv_vfneg_v_f32m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfneg_v_f32m4_mu(...) __riscv_vfneg_v_f32m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfslide1down_vf_f32m1_mu(...) __riscv_vfslide1down_vf_f32m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfslide1down_vf_f32m2_mu(...) __riscv_vfslide1down_vf_f32m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfslide1down_vf_f32m4_mu(...) __riscv_vfslide1down_vf_f32m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwadd_wv_f32m2_tu(...) __riscv_vfwadd_wv_f32m2_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwadd_wv_f32m4_tu(...) __riscv_vfwadd_wv_f32m4_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwadd_wv_f32m8_tu(...) __riscv_vfwadd_wv_f32m8_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwmacc_vf_f32m1_mu(...) __riscv_vfwmacc_vf_f32m1_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwmacc_vf_f32m1_tumu(...) __riscv_vfwmacc_vf_f32m1_tumu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwmacc_vf_f32m2_mu(...) __riscv_vfwmacc_vf_f32m2_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwmacc_vf_f32m2_tumu(...) __riscv_vfwmacc_vf_f32m2_tumu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwmacc_vf_f32m4_mu(...) __riscv_vfwmacc_vf_f32m4_mu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwmacc_vf_f32m4_tumu(...) __riscv_vfwmacc_vf_f32m4_tumu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwmacc_vf_f32m8_tumu(...) __riscv_vfwmacc_vf_f32m8_tumu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwmacc_vv_f32m1_tu(...) __riscv_vfwmacc_vv_f32m1_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwmacc_vv_f32m2_tu(...) __riscv_vfwmacc_vv_f32m2_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwmacc_vv_f32m4_tu(...) __riscv_vfwmacc_vv_f32m4_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vfwmacc_vv_f32m8_tu(...) __riscv_vfwmacc_vv_f32m8_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vle8_v_i8m1_tu(...) __riscv_vle8_v_i8m1_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vmax_vv_i32m4_tu(...) __riscv_vmax_vv_i32m4_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vmax_vv_i32m8_tu(...) __riscv_vmax_vv_i32m8_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vmaxu_vv_u32m4_tu(...) __riscv_vmaxu_vv_u32m4_tu(RVVK_OWN_VL(__VA_ARGS__))
+#define __riscv_vmaxu_vv_u32m8_tu(...) __riscv_vmaxu_vv_u32m8_tu(RVVK_OWN_VL(__VA_ARGS__))
+#endif
+
+// Keeps a frame that is larger than a page from stepping over the stack's guard page.
+
+#if defined(RVVK_V) && defined(__unix__)
+
+enum { RVVK_PAGE = 4096 };
+
+// Reads the stack a page at a time, down to so many bytes below the top of this frame. If it is too
+// small for that, the first read to fault is on the guard page.
+#define RVVK_PROBE_STACK(bytes)                                                       \
+  do {                                                                                \
+    const uintptr_t rvvk_top = (uintptr_t)__builtin_frame_address(0);                 \
+    for (size_t rvvk_depth = 0, rvvk_deepest = (bytes); rvvk_depth < rvvk_deepest;) { \
+      rvvk_depth = RVVK_MIN(rvvk_depth + RVVK_PAGE, rvvk_deepest);                    \
+      __asm__ volatile("lb zero, 0(%0)" : : "r"(rvvk_top - rvvk_depth) : "memory");   \
+    }                                                                                 \
+  } while (0)
+
+#else
+#define RVVK_PROBE_STACK(bytes) ((void)0)
+#endif
+
+// Starts each public function. Without optimisation, each vector has a slot of its own, and the
+// call may take so many KiB and room for so many vector registers.
+#if !defined(RVVK_V) || !defined(__unix__) || defined(RVVK_NO_DEBUG_PROBE)
+
+#define RVVK_PROBE_DEBUG_STACK(kib, registers) ((void)0)
+
+#elif !defined(__OPTIMIZE__)
+
+// VLEN can be read only once the selector has found V.
+#define RVVK_PROBE_DEBUG_STACK(kib, registers)                             \
+  do {                                                                     \
+    size_t rvvk_vlenb = 0;                                                 \
+    (void)rvvk_target();                                                   \
+    if (rvvk_has(RVVK_EXTENSION_V)) {                                      \
+      __asm__ volatile("csrr %0, 0xc22" : "=r"(rvvk_vlenb));               \
+    }                                                                      \
+    RVVK_PROBE_STACK(((size_t)(kib) * 1024) + ((registers) * rvvk_vlenb)); \
+  } while (0)
+
+#else
+
+// -Og has frames of up to two pages. No macro tells it from -O2, but only -O2 and its like find
+// that equal numbers have equal multiples, and there this leaves no code.
+#define RVVK_PROBE_DEBUG_STACK(kib, registers)                        \
+  do {                                                                \
+    size_t rvvk_one = 0, rvvk_other = 0;                              \
+    __asm__("li %0, 0; li %1, 0" : "=r"(rvvk_one), "=r"(rvvk_other)); \
+    if (rvvk_one != rvvk_other) {                                     \
+      __builtin_unreachable();                                        \
+    }                                                                 \
+    if (!__builtin_constant_p((3 * rvvk_one) - (3 * rvvk_other))) {   \
+      RVVK_PROBE_STACK(RVVK_PAGE);                                    \
+    }                                                                 \
+  } while (0)
+
+#endif
+
+// Without optimisation GCC 14 takes frames of a megabyte, and GCC 13 can crash.
+#if defined(RVVK_V) && !defined(__OPTIMIZE__) && !defined(__clang__)
+#pragma GCC optimize("Og")
+#endif
+
+enum {
+  RVVK_TARGET_UNSET,
+  RVVK_TARGET_PORTABLE,
+  RVVK_TARGET_SPACEMIT_K1,
+  RVVK_TARGET_SPACEMIT_K3,
+  RVVK_TARGET_SIFIVE_X280,
+  RVVK_TARGET_GENERIC,
+  RVVK_TARGET_K230,
+  RVVK_TARGET_SPACEMIT_K3_A100,
+  RVVK_TARGET_COUNT,
+  RVVK_TARGET_FALLBACK = RVVK_TARGET_GENERIC,
+};
+
+// Name, VLEN, extensions, and mvendorid, marchid and mimpid. Cores that are not targets here follow
+// the targets, since their IDs imply extensions that Linux may not report.
+#define RVVK_CORE_FACTS \
+  { \
+    {"", 0, 0, {0}}, \
+    {"portable", 0, 0, {0}}, \
+    {"spacemit-k1", 256, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x710, 0x8000000058000001, 0x1000000049772200}}, \
+    {"spacemit-k3", 256, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x710, 0x8000000058000002, 0x33d8a600}}, \
+    {"sifive-x280", 512, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x489, 0x0, 0x0}}, \
+    {"generic", 0, 1 << RVVK_EXTENSION_V, \
+     {0}}, \
+    {"k230", 128, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x5b7, 0x8000000009140d00, 0x50000}}, \
+    {"spacemit-k3-a100", 1024, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x710, 0x8000000041000002, 0x10000000d5686200}}, \
+    {"sg2044", 128, 1 << RVVK_EXTENSION_V | 1 << RVVK_EXTENSION_ZVFH, \
+     {0x5b7, 0x80000000090c0d00, 0x2047000}}, \
+  }
 
 #ifdef RVVK_V
 #include <riscv_vector.h>

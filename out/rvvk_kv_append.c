@@ -5,7 +5,8 @@
 #include "rvvk_strided_rows.h"
 
 rvvk_status rvvk_kv_append(rvvk_kv_store *store, size_t element_size, void *cache, size_t position,
-    size_t tokens, const float *k, size_t k_stride, const float *v, size_t v_stride) {
+                           size_t tokens, const float *k, size_t k_stride, const float *v,
+                           size_t v_stride) {
   rvvk_kv_shape shape;
   rvvk_status status = rvvk_kv_read_shape(cache, element_size, &shape);
   if (status != RVVK_OK || tokens == 0 || shape.kv_heads == 0 || shape.head_size == 0) {
@@ -25,7 +26,7 @@ rvvk_status rvvk_kv_append(rvvk_kv_store *store, size_t element_size, void *cach
       char *key_place = (char *)cache + rvvk_kv_key_offset(&shape, head, position + token);
       char *value_place = (char *)cache + rvvk_kv_value_offset(&shape, head, position + token);
       store(n, k + token * k_stride + head * n, v + token * v_stride + head * n, key_place,
-          value_place);
+            value_place);
     }
   }
   return status;

@@ -23,9 +23,10 @@ enum { RVVK_PACKED_ALIGNMENT = 64, RVVK_MAX_SECTIONS = 4 };
 
 // How one kind of operand is packed.
 typedef struct {
-  uint32_t kind;  // in the header
+  uint32_t kind;                   // in the header
   size_t sections, section_bytes;  // before the panels; the bytes are for one column in one section
-  size_t block_steps, block_bytes;  // the steps of K in a block, and the bytes that they take in one column
+  size_t block_steps,
+      block_bytes;    // the steps of K in a block, and the bytes that they take in one column
   size_t lane_bytes;  // from a column to the next, at the start of a block
 } rvvk_packing;
 
@@ -85,18 +86,18 @@ static inline size_t rvvk_packed_size(const rvvk_packing *packing, size_t n, siz
 }
 
 // Writes the header and the padding, so that the same operand always gives the same bytes.
-static inline void rvvk_begin_packing(void *packed, const rvvk_packing *packing, size_t n,
-    size_t k, const rvvk_packed_header *header) {
+static inline void rvvk_begin_packing(void *packed, const rvvk_packing *packing, size_t n, size_t k,
+                                      const rvvk_packed_header *header) {
   memset((char *)packed + rvvk_panels_offset(packing, n) - RVVK_PACKED_ALIGNMENT, 0,
-      RVVK_PACKED_ALIGNMENT);
+         RVVK_PACKED_ALIGNMENT);
   memset((char *)packed + rvvk_packed_size(packing, n, k) - RVVK_PACKED_ALIGNMENT, 0,
-      RVVK_PACKED_ALIGNMENT);
+         RVVK_PACKED_ALIGNMENT);
   memcpy(packed, header, sizeof *header);
 }
 
 // Copies a value for each column into a section, or zeros if `values` is NULL.
 static inline void rvvk_pack_section(void *packed, const rvvk_packing *packing, size_t n,
-    size_t section, const void *values) {
+                                     size_t section, const void *values) {
   char *to = (char *)packed + rvvk_section_offset(packing, n, section);
   if (values != NULL) {
     memcpy(to, values, n * packing->section_bytes);
@@ -106,8 +107,8 @@ static inline void rvvk_pack_section(void *packed, const rvvk_packing *packing, 
 }
 
 // The width of the panels, or 0 unless the operand was packed as this kind and size.
-static inline size_t rvvk_panel_width(const void *packed, const rvvk_packing *packing,
-    size_t n, size_t k) {
+static inline size_t rvvk_panel_width(const void *packed, const rvvk_packing *packing, size_t n,
+                                      size_t k) {
   const rvvk_packed_header *header = packed;
   rvvk_matrix_header as = header->matrix;
   if (RVVK_UNLIKELY(as.version == RVVK_FILTER_VERSION)) {

@@ -51,8 +51,8 @@ static inline rvvk_status rvvk_pool_read(const rvvk_pooling *pooling, const void
 }
 
 // This axis's factor in an average's divisor. It is never 0, so that an empty window gives 0.
-RVVK_INLINE float rvvk_pool_divisor(rvvk_pool_mode mode, const rvvk_axis *axis, size_t output,
-    rvvk_taps taps) {
+RVVK_INLINE float rvvk_pool_divisor(rvvk_pool_mode mode, const rvvk_axis *axis,
+    size_t output, rvvk_taps taps) {
   if (RVVK_UNLIKELY(mode == RVVK_POOL_AVERAGE_PADDED_EVENLY && taps.count < axis->kernel)) {
     const int64_t room = (int64_t)axis->input + RVVK_MAX(axis->padding, 0) -
         rvvk_window_start(axis, output);

@@ -12,15 +12,13 @@ typedef enum { RVVK_ALONG_COLUMNS, RVVK_ALONG_ROWS, RVVK_ONE_CHANNEL } rvvk_chan
 
 // Where a block lies in the whole output, for operands.
 typedef struct {
-  size_t index;  // of its first value
+  size_t index;         // of its first value
   size_t index_stride;  // from row to row
-  size_t channel;  // of its first value
+  size_t channel;       // of its first value
   rvvk_channels channels;
 } rvvk_place;
 
-static inline bool rvvk_has_postops(const rvvk_postops *post) {
-  return post && post->count > 0;
-}
+static inline bool rvvk_has_postops(const rvvk_postops *post) { return post && post->count > 0; }
 
 // Unless it does, a chain can run in place on outputs that are already stored.
 static inline bool rvvk_reads_output(const rvvk_postops *post) {
@@ -39,7 +37,7 @@ static inline bool rvvk_takes_operand(rvvk_op op) {
 static inline bool rvvk_is_sound(const rvvk_postop *step) {
   if (rvvk_takes_operand(step->op)) {
     return step->operand && (unsigned)step->broadcast <= RVVK_PER_ELEMENT &&
-        (step->op != RVVK_OP_SELECT || step->condition);
+           (step->op != RVVK_OP_SELECT || step->condition);
   }
   return step->op != RVVK_OP_CLIP || step->alpha <= step->beta;
 }
@@ -61,10 +59,10 @@ static inline bool rvvk_can_run(const rvvk_postops *post, const bool *allowed, s
   return true;
 }
 
-// For an output, not empty, of `rows` that lie `stride` apart. `lacks_tensor` is whether
-// any is null.
+// For an output, not empty, of `rows` that lie `stride` apart. `lacks_tensor` is whether any is
+// null.
 static inline rvvk_status rvvk_check_rows(size_t rows, size_t columns, size_t stride,
-    bool lacks_tensor) {
+                                          bool lacks_tensor) {
   if (rvvk_too_many(rows, RVVK_MAX(columns, stride))) {
     return RVVK_TOO_LARGE;
   }

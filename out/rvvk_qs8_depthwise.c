@@ -16,8 +16,8 @@ RVVK_INLINE depthwise_line depthwise_line_under(const rvvk_convolution *conv, co
   const size_t input_row = rvvk_input_under(&conv->height, row, tap);
   const bool is_inside = input_row < conv->height.input;
   return (depthwise_line){is_inside ? (uintptr_t)image +
-      input_row * conv->width.input * conv->groups : (uintptr_t)padding, is_inside ?
-      conv->groups : 0};
+      input_row * conv->width.input * conv->groups :
+    (uintptr_t)padding, is_inside ? conv->groups : 0};
 }
 
 // The usual case of what follows: `count` neighbouring columns of three taps, from `column`
@@ -73,7 +73,8 @@ static void depthwise_find_inputs(const int8_t **table, const rvvk_qs8_windows *
 }
 
 rvvk_status rvvk_qs8_run_depthwise(const rvvk_convolution *conv, const int8_t *x,
-    const void *packed, int8_t *y, const rvvk_work *work, const rvvk_qs8_depthwise *variant) {
+    const void *packed,
+    int8_t *y, const rvvk_work *work, const rvvk_qs8_depthwise *variant) {
   rvvk_status status = rvvk_bad_work(work) ? RVVK_INVALID_ARGUMENT : rvvk_qs8_check_depthwise(conv);
   status = status == RVVK_OK ? rvvk_check_call(conv, x, packed, y) : status;
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
@@ -93,7 +94,8 @@ rvvk_status rvvk_qs8_run_depthwise(const rvvk_convolution *conv, const int8_t *x
   const bool needs_exact = has_lowest_pair ||
       rvvk_qs8_any_can_overflow(&layer, variant->any_beyond);
   void (*const tile)(const rvvk_qs8_windows *) = needs_exact ? variant->exact_tile : variant->tile;
-  const int32_t *bias = (const void *)((const char *)packed +
+  const int32_t *bias =
+      (const void *)((const char *)packed +
       rvvk_section_offset(&RVVK_QS8_TAPS, channels, RVVK_QS8_BIAS));
   const float *scale = (const void *)(bias + channels);
   const int8_t *weights = (const int8_t *)packed + rvvk_panels_offset(&RVVK_QS8_TAPS, channels);

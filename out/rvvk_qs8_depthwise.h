@@ -12,9 +12,12 @@
 // The sections of RVVK_QS8_WEIGHTS, and one panel of all the channels, with the taps down each
 // column in turn.
 RVVK_DESCRIPTOR rvvk_packing RVVK_QS8_TAPS = {
-  .kind = 12,
-  .sections = RVVK_QS8_SECTIONS, .section_bytes = sizeof(float),
-  .block_steps = 1, .block_bytes = sizeof(int8_t), .lane_bytes = sizeof(int8_t),
+    .kind = 12,
+    .sections = RVVK_QS8_SECTIONS,
+    .section_bytes = sizeof(float),
+    .block_steps = 1,
+    .block_bytes = sizeof(int8_t),
+    .lane_bytes = sizeof(int8_t),
 };
 
 enum { RVVK_QS8_LOWEST_PAIR_TAPS = 14 };  // the kind, instead, if a channel has -128 twice
@@ -22,7 +25,7 @@ enum { RVVK_QS8_LOWEST_PAIR_TAPS = 14 };  // the kind, instead, if a channel has
 // Some channels of some neighbouring outputs in a row.
 typedef struct {
   const int8_t *const *inputs;  // under each tap of the first output
-  size_t step;  // in `inputs`, from one output to the next
+  size_t step;                  // in `inputs`, from one output to the next
   size_t pixels, channels, taps;
   size_t stride;  // from tap to tap in `weights`, and from pixel to pixel in `y`
   const int8_t *weights;
@@ -53,10 +56,11 @@ static inline rvvk_status rvvk_qs8_check_depthwise(const rvvk_convolution *conv)
 // Whether a 3x3 window's last column is also one of the next window's.
 static inline bool rvvk_qs8_can_slide(const rvvk_convolution *conv) {
   return conv->height.kernel == 3 && conv->width.kernel == 3 && conv->width.dilation == 1 &&
-      conv->width.stride < 3;
+         conv->width.stride < 3;
 }
 
 RVVK_HIDDEN rvvk_status rvvk_qs8_run_depthwise(const rvvk_convolution *conv, const int8_t *x,
-    const void *packed, int8_t *y, const rvvk_work *work, const rvvk_qs8_depthwise *variant);
+                                               const void *packed, int8_t *y, const rvvk_work *work,
+                                               const rvvk_qs8_depthwise *variant);
 
 #endif  // RVVK_QS8_DEPTHWISE_H

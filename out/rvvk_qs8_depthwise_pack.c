@@ -4,8 +4,9 @@
 #include "rvvk_qs8_depthwise.h"
 
 size_t rvvk_qs8_conv_depthwise_packed_size(const rvvk_convolution *conv) {
-  return rvvk_qs8_check_depthwise(conv) == RVVK_OK ?
-      rvvk_packed_size(&RVVK_QS8_TAPS, conv->groups, rvvk_patch_size(conv)) : 0;
+  return rvvk_qs8_check_depthwise(conv) == RVVK_OK
+             ? rvvk_packed_size(&RVVK_QS8_TAPS, conv->groups, rvvk_patch_size(conv))
+             : 0;
 }
 
 // Variants pair the taps in orders of their own, so any two of a channel count.
@@ -20,14 +21,15 @@ static bool depthwise_has_lowest_pair(const int8_t *weights, size_t channels, si
 }
 
 rvvk_status rvvk_qs8_conv_depthwise_pack(const rvvk_convolution *conv, const int8_t *weights,
-    const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
-    void *packed) {
+                                         const float *scale, const int32_t *bias,
+                                         rvvk_quantization input, rvvk_qs8_output output,
+                                         void *packed) {
   rvvk_status status = rvvk_qs8_check_depthwise(conv);
   if (status != RVVK_OK || packed == NULL) {
     return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
   }
   const size_t channels = conv->groups, height = conv->height.kernel, width = conv->width.kernel,
-      taps = height * width;
+               taps = height * width;
   status = rvvk_qs8_check_weights(channels, taps, weights, scale, input, output);
   if (status != RVVK_OK) {
     return status;

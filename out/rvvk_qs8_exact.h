@@ -49,18 +49,18 @@ static inline bool rvvk_qs8_has_lowest_pair(const void *packed) {
 
 // Its panel is 0 unless it was packed as either kind, for these sizes.
 static inline rvvk_qs8_layer rvvk_qs8_open_layer(const void *packed, size_t n, size_t k) {
-  const rvvk_packing *packing = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_WEIGHTS :
-      &RVVK_QS8_WEIGHTS;
+  const rvvk_packing *packing =
+      rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_WEIGHTS : &RVVK_QS8_WEIGHTS;
   return (rvvk_qs8_layer){packed, n, k, rvvk_panel_width(packed, packing, n, k)};
 }
 
 static inline bool rvvk_qs8_needs_exact(rvvk_qs8_layer layer, const rvvk_qs8_exact *exact) {
   return layer.panel != 0 && (rvvk_qs8_has_lowest_pair(layer.packed) ||
-      rvvk_qs8_any_can_overflow(&layer, exact->any_beyond));
+                              rvvk_qs8_any_can_overflow(&layer, exact->any_beyond));
 }
 
 static inline void rvvk_qs8_add_run(const rvvk_qs8_exact *exact, rvvk_qs8_totals *totals,
-    const rvvk_qs8_strip *strip, rvvk_qs8_run run) {
+                                    const rvvk_qs8_strip *strip, rvvk_qs8_run run) {
   for (size_t left = run.steps; left > 0; left -= run.steps, run.first += run.steps) {
     run.steps = RVVK_MIN(left, RVVK_QS8_EXACT_STEPS);
     exact->add(totals, strip, &run);
@@ -72,17 +72,18 @@ static inline void rvvk_qs8_add_run(const rvvk_qs8_exact *exact, rvvk_qs8_totals
 
 // The widest from `column` towards `end`. `totals` is room to work in.
 static inline void rvvk_qs8_open_strip(const rvvk_qs8_exact *exact, rvvk_qs8_strip *strip,
-    const rvvk_qs8_layer *layer, size_t column, size_t end, rvvk_qs8_totals *totals) {
+                                       const rvvk_qs8_layer *layer, size_t column, size_t end,
+                                       rvvk_qs8_totals *totals) {
   strip->w = rvvk_qs8_column(layer, column, &strip->w_stride);
   strip->width = RVVK_MIN(RVVK_MIN(strip->w_stride - column % layer->panel, end - column),
-      RVVK_QS8_EXACT_COLUMNS);
+                          RVVK_QS8_EXACT_COLUMNS);
   strip->scale = (const float *)rvvk_qs8_section(layer, RVVK_QS8_SCALE) + column;
   strip->levels = *(const rvvk_qs8_levels *)rvvk_qs8_section(layer, RVVK_QS8_LEVELS);
   // Inputs of 0 add up to minus the zero point's share.
   static const int8_t zero = 0;
   memset(totals, 0, sizeof *totals);
   rvvk_qs8_add_run(exact, totals, strip,
-      (rvvk_qs8_run){.x = {&zero, &zero, &zero, &zero}, .steps = layer->k});
+                   (rvvk_qs8_run){.x = {&zero, &zero, &zero, &zero}, .steps = layer->k});
   const int32_t *stored = rvvk_qs8_section(layer, RVVK_QS8_BIAS);
   for (size_t j = 0; j < strip->width; j++) {
     strip->bias[j] = rvvk_qs8_given_bias(stored[column + j], -totals->rows[0][j]);

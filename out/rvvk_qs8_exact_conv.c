@@ -9,17 +9,18 @@ typedef struct {
 } exact_conv_view;
 
 static exact_conv_view exact_conv_view_of(const rvvk_convolution *conv, size_t item,
-    size_t channels, size_t plane) {
+                                          size_t channels, size_t plane) {
   const bool channels_last = conv->layout == RVVK_NHWC;
-  const size_t channel_step = channels_last ? 1 : plane, channel =
-      item % conv->groups * (channels / conv->groups);
+  const size_t channel_step = channels_last ? 1 : plane,
+               channel = item % conv->groups * (channels / conv->groups);
   return (exact_conv_view){item / conv->groups * channels * plane + channel * channel_step,
-      channels_last ? channels : 1, channel_step};
+                           channels_last ? channels : 1, channel_step};
 }
 
 // Adds every tap of a tile's pixels. Any beyond the end repeat the last.
 static void exact_conv_add_taps(const rvvk_conv_call *call, const rvvk_qs8_exact *exact,
-    rvvk_qs8_totals *totals, const rvvk_qs8_strip *strip, exact_conv_view in, rvvk_range pixels) {
+                                rvvk_qs8_totals *totals, const rvvk_qs8_strip *strip,
+                                exact_conv_view in, rvvk_range pixels) {
   const rvvk_conv_axis *h = &call->conv->height, *w = &call->conv->width;
   size_t rows[RVVK_QS8_EXACT_ROWS], columns[RVVK_QS8_EXACT_ROWS];
   for (size_t i = 0; i < RVVK_QS8_EXACT_ROWS; i++) {
@@ -30,11 +31,12 @@ static void exact_conv_add_taps(const rvvk_conv_call *call, const rvvk_qs8_exact
   for (size_t down = 0; down < h->kernel; down++) {
     for (size_t across = 0; across < w->kernel; across++, run.first += run.steps) {
       for (size_t i = 0; i < RVVK_QS8_EXACT_ROWS; i++) {
-        const size_t row = rvvk_input_under(h, rows[i], down), column =
-            rvvk_input_under(w, columns[i], across);
+        const size_t row = rvvk_input_under(h, rows[i], down),
+                     column = rvvk_input_under(w, columns[i], across);
         const bool is_inside = row < h->input && column < w->input;
         run.x[i] = is_inside ? (const int8_t *)call->x + in.start +
-            (row * w->input + column) * in.pixel_step : &strip->levels.input_zero;
+                                   (row * w->input + column) * in.pixel_step
+                             : &strip->levels.input_zero;
         run.x_step[i] = is_inside ? in.channel_step : 0;
       }
       rvvk_qs8_add_run(exact, totals, strip, run);
@@ -44,14 +46,14 @@ static void exact_conv_add_taps(const rvvk_conv_call *call, const rvvk_qs8_exact
 
 // An item is one group of one image.
 static void exact_conv_run_item(const rvvk_conv_call *call, const rvvk_qs8_exact *exact,
-    size_t item, rvvk_range pixels) {
+                                size_t item, rvvk_range pixels) {
   const rvvk_convolution *conv = call->conv;
   const exact_conv_view in =
       exact_conv_view_of(conv, item, conv->in_channels, conv->height.input * conv->width.input);
   const exact_conv_view out =
       exact_conv_view_of(conv, item, conv->out_channels, conv->height.output * conv->width.output);
-  const char *packed = (const char *)call->packed +
-      item % conv->groups * rvvk_group_bytes(&RVVK_QS8_WEIGHTS, conv);
+  const char *packed =
+      (const char *)call->packed + item % conv->groups * rvvk_group_bytes(&RVVK_QS8_WEIGHTS, conv);
   const rvvk_qs8_layer layer =
       rvvk_qs8_open_layer(packed, conv->out_channels / conv->groups, rvvk_patch_size(conv));
   rvvk_qs8_strip strip;
@@ -63,7 +65,7 @@ static void exact_conv_run_item(const rvvk_conv_call *call, const rvvk_qs8_exact
       exact_conv_add_taps(call, exact, &totals, &strip, in, (rvvk_range){pixel, pixels.end});
       for (size_t i = 0; i < RVVK_QS8_EXACT_ROWS && pixel + i < pixels.end; i++) {
         int8_t *y = (int8_t *)call->y + out.start + (pixel + i) * out.pixel_step +
-            column * out.channel_step;
+                    column * out.channel_step;
         exact->store(totals.rows[i], &strip, y, out.channel_step);
       }
     }
@@ -74,20 +76,21 @@ static void exact_conv_run_item(const rvvk_conv_call *call, const rvvk_qs8_exact
 RVVK_NOINLINE static void exact_conv_run(const rvvk_conv_call *call, const rvvk_qs8_exact *exact) {
   const rvvk_convolution *conv = call->conv;
   const size_t plane = conv->height.output * conv->width.output;
-  for (rvvk_range share =
-      rvvk_share(call->work, conv->batch * conv->groups * plane); share.begin < share.end;) {
-    const size_t first = share.begin % plane, count =
-        RVVK_MIN(plane - first, share.end - share.begin);
+  for (rvvk_range share = rvvk_share(call->work, conv->batch * conv->groups * plane);
+       share.begin < share.end;) {
+    const size_t first = share.begin % plane,
+                 count = RVVK_MIN(plane - first, share.end - share.begin);
     exact_conv_run_item(call, exact, share.begin / plane, (rvvk_range){first, first + count});
     share.begin += count;
   }
 }
 
 rvvk_status rvvk_qs8_run_convolution(const rvvk_conv_call *call, const rvvk_tiling *tiling,
-    const rvvk_qs8_exact *exact) {
+                                     const rvvk_qs8_exact *exact) {
   const rvvk_convolution *conv = call->conv;
-  const rvvk_status status = rvvk_bad_work(call->work) ? RVVK_INVALID_ARGUMENT :
-      rvvk_check_call(conv, call->x, call->packed, call->y);
+  const rvvk_status status = rvvk_bad_work(call->work)
+                                 ? RVVK_INVALID_ARGUMENT
+                                 : rvvk_check_call(conv, call->x, call->packed, call->y);
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
     return status;
   }

@@ -6,11 +6,12 @@
 #ifndef RVVK_QS8_EXACT_CONV_H
 #define RVVK_QS8_EXACT_CONV_H
 
-#include "rvvk_conv_nest.h"
+#include "rvvk_convolution.h"
 #include "rvvk_qs8_exact.h"
 
 // As rvvk_run_convolution, which it calls unless a group needs the exact path.
 RVVK_HIDDEN rvvk_status rvvk_qs8_run_convolution(const rvvk_conv_call *call,
-    const rvvk_tiling *tiling, const rvvk_qs8_exact *exact);
+                                                 const rvvk_tiling *tiling,
+                                                 const rvvk_qs8_exact *exact);
 
 #endif  // RVVK_QS8_EXACT_CONV_H

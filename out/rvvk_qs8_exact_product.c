@@ -3,25 +3,13 @@
 
 #include "rvvk_qs8_exact_product.h"
 
-// One matrix of a batch.
-typedef struct {
-  const rvvk_product *product;
-  const rvvk_qs8_exact *tiling;
-  rvvk_weights weights;
-  const char *a;
-  size_t a_panel;
-  char *c;
-  size_t index;
-} exact_product_item;
-
-static void exact_product_multiply_rectangle(const exact_product_item *x, rvvk_range rows,
-    rvvk_range columns) {
-  const rvvk_product *p = x->product;
+static void exact_product_multiply(const rvvk_product *p, const rvvk_qs8_exact *exact,
+                                   rvvk_range rows, rvvk_range columns) {
   const rvvk_qs8_layer layer = rvvk_qs8_open_layer(p->packed, p->n, p->k);
   rvvk_qs8_strip strip;
   rvvk_qs8_totals totals;
   for (size_t column = columns.begin; column < columns.end; column += strip.width) {
-    rvvk_qs8_open_strip(x->tiling, &strip, &layer, column, columns.end, &totals);
+    rvvk_qs8_open_strip(exact, &strip, &layer, column, columns.end, &totals);
     for (size_t row = rows.begin; row < rows.end; row += RVVK_QS8_EXACT_ROWS) {
       rvvk_qs8_run run = {.steps = p->k};
       for (size_t i = 0; i < RVVK_QS8_EXACT_ROWS; i++) {
@@ -29,126 +17,20 @@ static void exact_product_multiply_rectangle(const exact_product_item *x, rvvk_r
         run.x_step[i] = 1;
       }
       memset(&totals, 0, sizeof totals);
-      rvvk_qs8_add_run(x->tiling, &totals, &strip, run);
+      rvvk_qs8_add_run(exact, &totals, &strip, run);
       for (size_t i = 0; i < RVVK_QS8_EXACT_ROWS && row + i < rows.end; i++) {
-        x->tiling->store(totals.rows[i], &strip, (int8_t *)p->c +
-            (row + i) * p->c_stride + column, 1);
+        exact->store(totals.rows[i], &strip, (int8_t *)p->c + (row + i) * p->c_stride + column, 1);
       }
     }
   }
 }
 
-// Takes the pieces in `share`. They are numbered down each panel, so a single row divides too.
-static void exact_product_multiply_pieces(const exact_product_item *x, rvvk_range share,
-    size_t per_panel) {
-  while (share.begin < share.end) {
-    const size_t panel = share.begin / per_panel, first = share.begin % per_panel;
-    const size_t down = RVVK_MIN(per_panel - first, share.end - share.begin);
-    const size_t across = down == per_panel ? (share.end - share.begin) / per_panel : 1;
-    const rvvk_range rows =
-        {first * RVVK_ROWS_SHARED, RVVK_MIN((first + down) * RVVK_ROWS_SHARED, x->product->m)};
-    const rvvk_range columns =
-        {panel * x->weights.panel, RVVK_MIN((panel + across) * x->weights.panel, x->weights.n)};
-    exact_product_multiply_rectangle(x, rows, columns);
-    share.begin += down * across;
+rvvk_status rvvk_run_exact_product(const rvvk_product *product, const rvvk_qs8_exact *exact) {
+  rvvk_product_plan x;
+  const rvvk_status status = rvvk_begin_product(&x, product);
+  rvvk_range pieces = rvvk_share_pieces(&x.plan.split, product->work);
+  for (rvvk_rectangle own; rvvk_take_rectangle(&x.plan.split, &pieces, &own);) {
+    exact_product_multiply(product, exact, own.rows, own.columns);
   }
-}
-
-// Reads the headers of one matrix of the batch, and tells whether they fit the product.
-RVVK_INLINE bool exact_product_open_item(exact_product_item *x, size_t item) {
-  const rvvk_product *p = x->product;
-  const rvvk_packing *packing = p->format->weights;
-  const char *packed = (const char *)p->packed +
-      (item ? item * rvvk_packed_size(packing, p->n, p->k) : 0);
-  x->weights = (rvvk_weights){
-    .packed = packed, .packing = packing, .n = p->n, .k = p->k,
-    .panel = rvvk_panel_width(packed, packing, p->n, p->k),
-    .column_bytes = rvvk_column_bytes(packing, p->k),
-  };
-  x->a = p->a;
-  x->a_panel = 1;
-  if (p->a_packing != NULL) {
-    x->a += item * rvvk_packed_size(p->a_packing, p->m, p->k);
-    x->a_panel = rvvk_panel_width(x->a, p->a_packing, p->m, p->k);
-    x->a += rvvk_panels_offset(p->a_packing, p->m);
-  }
-  x->c = (char *)p->c + item * p->c_batch_stride * p->format->output_size;
-  x->index = item * p->m * p->n;
-  return x->weights.panel != 0 && x->a_panel != 0;
-}
-
-// Whether a later matrix of the batch has a row that meets one of the first matrix.
-static bool exact_product_items_overlap(const rvvk_product *p) {
-  const size_t span = (p->m - 1) * p->c_stride + p->n;
-  for (size_t item = 1; item < p->batch && item * p->c_batch_stride < span; item++) {
-    const size_t past_a_row = p->m == 1 ? 0 : item * p->c_batch_stride % p->c_stride;
-    if (past_a_row < p->n || p->c_stride - past_a_row < p->n) {
-      return true;
-    }
-  }
-  return false;
-}
-
-RVVK_INLINE rvvk_status exact_product_check(const rvvk_product *p) {
-  const size_t longest = RVVK_MAX(RVVK_MAX(p->n, p->k), RVVK_MAX(p->a_stride, p->c_stride));
-  if (rvvk_too_many(p->m, longest) || rvvk_too_many(p->batch, p->m * longest + p->n * p->k) ||
-      rvvk_too_many(p->batch, p->c_batch_stride) || p->k > p->format->largest_k) {
-    return RVVK_TOO_LARGE;
-  }
-  const rvvk_status status = rvvk_check_packing(p->format->weights, p->n, p->k);
-  if (status != RVVK_OK) {
-    return status;
-  }
-  const bool lacks_a = p->a == NULL && (p->k > 0 || p->a_packing != NULL);
-  const bool lacks_parameters = p->format->has_parameters && p->parameters == NULL;
-  const bool overlaps = (p->m > 1 && p->c_stride < p->n) ||
-      (p->batch > 1 && exact_product_items_overlap(p));
-  return lacks_a || lacks_parameters || overlaps || p->c == NULL || p->packed == NULL ?
-      RVVK_INVALID_ARGUMENT : RVVK_OK;
-}
-
-static rvvk_status exact_product_multiply_share(exact_product_item *x) {
-  const rvvk_product *p = x->product;
-  const size_t per_panel = (p->m + RVVK_ROWS_SHARED - 1) / RVVK_ROWS_SHARED;
-  size_t pieces = 0;
-  for (size_t item = 0; item < p->batch; item++) {
-    if (!exact_product_open_item(x, item)) {
-      return RVVK_BAD_WEIGHTS;
-    }
-    pieces += per_panel * ((p->n - 1) / x->weights.panel + 1);
-  }
-  const rvvk_range share = rvvk_share(p->work, pieces);
-  for (size_t item = 0, before = 0; before < share.end; item++) {
-    exact_product_open_item(x, item);
-    const size_t own = per_panel * ((p->n - 1) / x->weights.panel + 1);
-    const rvvk_range range =
-        {RVVK_MAX(share.begin, before) - before, RVVK_MIN(share.end - before, own)};
-    exact_product_multiply_pieces(x, range, per_panel);
-    before += own;
-  }
-  return RVVK_OK;
-}
-
-rvvk_status rvvk_run_exact_product(const rvvk_product *product, const rvvk_qs8_exact *tiling) {
-  if (rvvk_bad_work(product->work)) {
-    return RVVK_INVALID_ARGUMENT;
-  }
-  if (product->batch == 0 || product->m == 0 || product->n == 0) {
-    return RVVK_OK;
-  }
-  const rvvk_status status = exact_product_check(product);
-  if (status != RVVK_OK) {
-    return status;
-  }
-  exact_product_item x;
-  x.product = product;
-  x.tiling = tiling;
-  if (product->batch > 1 || (product->work != NULL && product->work->parts > 1)) {
-    return exact_product_multiply_share(&x);
-  }
-  if (!exact_product_open_item(&x, 0)) {
-    return RVVK_BAD_WEIGHTS;
-  }
-  exact_product_multiply_rectangle(&x, (rvvk_range){0, product->m}, (rvvk_range){0, product->n});
-  return RVVK_OK;
+  return status;
 }

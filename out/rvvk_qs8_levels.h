@@ -23,13 +23,14 @@ static inline bool rvvk_qs8_bad_input(rvvk_quantization q) {
 // Of a kernel that takes `input` to `output`.
 static inline bool rvvk_qs8_bad_levels(rvvk_quantization input, rvvk_qs8_output output) {
   return rvvk_qs8_bad_input(input) ||
-      rvvk_qs8_bad_input((rvvk_quantization){output.scale, output.zero_point}) ||
-      !rvvk_qs8_is_level(output.min) || !rvvk_qs8_is_level(output.max) || output.min > output.max;
+         rvvk_qs8_bad_input((rvvk_quantization){output.scale, output.zero_point}) ||
+         !rvvk_qs8_is_level(output.min) || !rvvk_qs8_is_level(output.max) ||
+         output.min > output.max;
 }
 
 static inline rvvk_qs8_levels rvvk_qs8_levels_of(rvvk_quantization input, rvvk_qs8_output output) {
   return (rvvk_qs8_levels){(int8_t)input.zero_point, (int8_t)output.zero_point, (int8_t)output.min,
-      (int8_t)output.max};
+                           (int8_t)output.max};
 }
 
 // Rounds ties to even, adds the zero point and clamps. A NaN gives the highest level, as

@@ -7,7 +7,7 @@
 enum { RVVK_QS8_LARGEST_WINDOW = 1 << 23 };  // whose sum fits in 32 bits
 
 static void qs8_pool_average(rvvk_qs8_pool_run *run, float divisor, rvvk_quantization input,
-    rvvk_qs8_output output, rvvk_qs8_pool_tiles tiles) {
+                             rvvk_qs8_output output, rvvk_qs8_pool_tiles tiles) {
   run->bias = -input.zero_point * (int32_t)(run->counts[0] * run->counts[1] * run->counts[2]);
   run->scale = input.scale / (output.scale * divisor);
   run->levels = rvvk_qs8_levels_of(input, output);
@@ -16,21 +16,24 @@ static void qs8_pool_average(rvvk_qs8_pool_run *run, float divisor, rvvk_quantiz
 
 // Between unlike levels, each max is then requantised as a window of its own.
 static void qs8_pool_max(rvvk_qs8_pool_run *run, rvvk_quantization input, rvvk_qs8_output output,
-    rvvk_qs8_pool_tiles tiles) {
+                         rvvk_qs8_pool_tiles tiles) {
   const bool is_alike = input.scale == output.scale && input.zero_point == output.zero_point;
-  run->levels = is_alike ? rvvk_qs8_levels_of(input, output) :
-      (rvvk_qs8_levels){.min = INT8_MIN, .max = INT8_MAX};
+  run->levels = is_alike ? rvvk_qs8_levels_of(input, output)
+                         : (rvvk_qs8_levels){.min = INT8_MIN, .max = INT8_MAX};
   tiles.max(run);
   if (!is_alike) {
-    rvvk_qs8_pool_run maxima = {.x = run->y, .y = run->y, .pixels = 1, .channels =
-        run->pixels * run->channels, .counts = {1, 1, 1}};
+    rvvk_qs8_pool_run maxima = {.x = run->y,
+                                .y = run->y,
+                                .pixels = 1,
+                                .channels = run->pixels * run->channels,
+                                .counts = {1, 1, 1}};
     qs8_pool_average(&maxima, 1, input, output, tiles);
   }
 }
 
 rvvk_status rvvk_qs8_run_pooling(const rvvk_pooling *pooling, const int8_t *x,
-    rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work,
-    rvvk_qs8_pool_tiles tiles) {
+                                 rvvk_quantization input, int8_t *y, rvvk_qs8_output output,
+                                 const rvvk_work *work, rvvk_qs8_pool_tiles tiles) {
   rvvk_pool_shape shape;
   const rvvk_status status = rvvk_pool_read(pooling, x, y, work, &shape);
   if (status != RVVK_OK) {
@@ -54,9 +57,10 @@ rvvk_status rvvk_qs8_run_pooling(const rvvk_pooling *pooling, const int8_t *x,
   const size_t past_whole =
       rvvk_first_reaching(width, width->kernel - 1, width->input, 0, width->output);
   rvvk_qs8_pool_run run = {
-    .channels = channels, .x_step = width->stride * channels,
-    .steps = {depth->dilation * height->input * row_size, height->dilation * row_size,
-        width->dilation * channels},
+      .channels = channels,
+      .x_step = width->stride * channels,
+      .steps = {depth->dilation * height->input * row_size, height->dilation * row_size,
+                width->dilation * channels},
   };
   const rvvk_range rows = rvvk_share(work, pooling->batch * depth->output * height->output);
   for (size_t row = rows.begin; row < rows.end; row++) {
@@ -68,8 +72,10 @@ rvvk_status rvvk_qs8_run_pooling(const rvvk_pooling *pooling, const int8_t *x,
     for (size_t column = 0; column < width->output; column += run.pixels) {
       const rvvk_taps w = rvvk_taps_inside(width, column);
       const bool is_empty = d.count == 0 || h.count == 0 || w.count == 0;
-      run.x = is_empty ? NULL : x + ((image * depth->input + d.first) * height->input +
-          h.first) * row_size + w.first * channels;
+      run.x = is_empty
+                  ? NULL
+                  : x + ((image * depth->input + d.first) * height->input + h.first) * row_size +
+                        w.first * channels;
       run.y = y + (row * width->output + column) * channels;
       run.pixels = w.count == width->kernel ? past_whole - column : 1;
       run.counts[0] = is_empty ? 0 : d.count;
@@ -78,8 +84,8 @@ rvvk_status rvvk_qs8_run_pooling(const rvvk_pooling *pooling, const int8_t *x,
       if (mode == RVVK_POOL_MAX) {
         qs8_pool_max(&run, input, output, tiles);
       } else {
-        qs8_pool_average(&run, divisor * rvvk_pool_divisor(mode, width, column, w), input,
-            output, tiles);
+        qs8_pool_average(&run, divisor * rvvk_pool_divisor(mode, width, column, w), input, output,
+                         tiles);
       }
     }
   }

@@ -37,29 +37,28 @@ static inline size_t rvvk_resize_rows(const rvvk_resizing *r) {
   return empty ? 0 : r->batch * (r->layout == RVVK_NHWC ? 1 : r->channels) * r->output_height;
 }
 
-static inline bool rvvk_is_factor(double factor) {
-  return factor > 0 && factor <= DBL_MAX;
-}
+static inline bool rvvk_is_factor(double factor) { return factor > 0 && factor <= DBL_MAX; }
 
 static inline rvvk_resize_axis rvvk_resize_map(rvvk_coordinates coordinates, size_t input,
-    size_t output, double factor) {
+                                               size_t output, double factor) {
   const int64_t in = (int64_t)input, out = (int64_t)output;
   switch (coordinates) {
-  case RVVK_HALF_PIXEL:
-    return (rvvk_resize_axis){2 * in, in - out, 2 * out, input, 0, 0};
-  case RVVK_ALIGN_CORNERS:
-    return (rvvk_resize_axis){in - 1, 0, RVVK_MAX(out - 1, 1), input, 0, 0};
-  case RVVK_ASYMMETRIC:
-    return (rvvk_resize_axis){in, 0, out, input, 0, 0};
-  default:
-    return (rvvk_resize_axis){0, 0, 0, input, factor,
-        coordinates == RVVK_HALF_PIXEL_BY_FACTOR ? 0.5 : 0};
+    case RVVK_HALF_PIXEL:
+      return (rvvk_resize_axis){2 * in, in - out, 2 * out, input, 0, 0};
+    case RVVK_ALIGN_CORNERS:
+      return (rvvk_resize_axis){in - 1, 0, RVVK_MAX(out - 1, 1), input, 0, 0};
+    case RVVK_ASYMMETRIC:
+      return (rvvk_resize_axis){in, 0, out, input, 0, 0};
+    default:
+      return (rvvk_resize_axis){0,     0,      0,
+                                input, factor, coordinates == RVVK_HALF_PIXEL_BY_FACTOR ? 0.5 : 0};
   }
 }
 
 // Checks a call's arguments, and gives both axes.
 static inline rvvk_status rvvk_resize_read(const rvvk_resizing *r, const void *x, const void *y,
-    const rvvk_work *work, rvvk_resize_axis *down, rvvk_resize_axis *across) {
+                                           const rvvk_work *work, rvvk_resize_axis *down,
+                                           rvvk_resize_axis *across) {
   if (!r || (unsigned)r->coordinates > RVVK_ASYMMETRIC_BY_FACTOR ||
       (unsigned)r->layout > RVVK_NHWC || rvvk_bad_work(work)) {
     return RVVK_INVALID_ARGUMENT;
@@ -82,8 +81,7 @@ static inline rvvk_status rvvk_resize_read(const rvvk_resizing *r, const void *x
     return RVVK_OK;
   }
   const size_t planes = r->batch * r->channels;
-  if (rvvk_too_many(r->batch, r->channels) ||
-      rvvk_too_many(planes, r->input_height) ||
+  if (rvvk_too_many(r->batch, r->channels) || rvvk_too_many(planes, r->input_height) ||
       rvvk_too_many(planes * r->input_height, r->input_width) ||
       rvvk_too_many(planes, r->output_height) ||
       rvvk_too_many(planes * r->output_height, r->output_width)) {
@@ -94,8 +92,8 @@ static inline rvvk_status rvvk_resize_read(const rvvk_resizing *r, const void *x
 
 // No rounding takes all the weight from either input.
 static inline rvvk_resize_point rvvk_resize_between(size_t first, bool is_on_first, float weight) {
-  return (rvvk_resize_point){first, is_on_first ? 0 :
-      fminf(fmaxf(weight, FLT_MIN), 1 - FLT_EPSILON / 2)};
+  return (rvvk_resize_point){first,
+                             is_on_first ? 0 : fminf(fmaxf(weight, FLT_MIN), 1 - FLT_EPSILON / 2)};
 }
 
 static inline rvvk_resize_point rvvk_resize_locate(const rvvk_resize_axis *axis, size_t output) {

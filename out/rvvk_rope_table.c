@@ -6,7 +6,7 @@
 #include "rvvk_rope_shape.h"
 
 rvvk_status rvvk_f32_rope_table(const rvvk_rope *rope, size_t position, size_t tokens,
-    float *table) {
+                                float *table) {
   if (rvvk_bad_rope(rope) || (!rope->frequencies && !(rope->theta > 0 && isfinite(rope->theta)))) {
     return RVVK_INVALID_ARGUMENT;
   }
@@ -21,8 +21,8 @@ rvvk_status rvvk_f32_rope_table(const rvvk_rope *rope, size_t position, size_t t
     return RVVK_INVALID_ARGUMENT;
   }
   for (size_t i = 0; i < pairs; i++) {
-    const double frequency = rope->frequencies ? rope->frequencies[i] :
-        pow(rope->theta, -(double)i / (double)pairs);
+    const double frequency =
+        rope->frequencies ? rope->frequencies[i] : pow(rope->theta, -(double)i / (double)pairs);
     for (size_t token = 0; token < tokens; token++) {
       const double angle = (double)(position + token) * frequency;
       table[token * n + i] = (float)cos(angle);

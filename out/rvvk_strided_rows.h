@@ -10,7 +10,7 @@
 
 // Of rows that are read, which may overlap. There is at least one.
 static inline rvvk_status rvvk_check_input_rows(size_t rows, size_t n, const float *x,
-    size_t stride) {
+                                                size_t stride) {
   if (rvvk_too_many(rows, n) || rvvk_too_many(rows - 1, stride)) {
     return RVVK_TOO_LARGE;
   }
@@ -19,7 +19,8 @@ static inline rvvk_status rvvk_check_input_rows(size_t rows, size_t n, const flo
 
 // Of as many rows that are read from x and written to y.
 static inline rvvk_status rvvk_check_rows_in_and_out(size_t rows, size_t n, const float *x,
-    size_t x_stride, const float *y, size_t y_stride) {
+                                                     size_t x_stride, const float *y,
+                                                     size_t y_stride) {
   rvvk_status status = rvvk_check_input_rows(rows, n, x, x_stride);
   if (status == RVVK_OK) {
     status = rvvk_check_input_rows(rows, n, y, y_stride);

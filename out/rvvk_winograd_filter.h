@@ -23,7 +23,8 @@ typedef struct {
 
 enum {
   RVVK_WINOGRAD_POSITIONS = 36,  // at most
-  RVVK_WINOGRAD_GAP = 16,  // after each position's inputs, which spreads them over the sets of a cache
+  RVVK_WINOGRAD_GAP =
+      16,  // after each position's inputs, which spreads them over the sets of a cache
 };
 
 static inline rvvk_status rvvk_check_winograd(const rvvk_convolution *conv) {
@@ -36,8 +37,9 @@ static inline rvvk_status rvvk_check_winograd(const rvvk_convolution *conv) {
       (h->stride | w->stride | h->dilation | w->dilation) != 1) {
     return RVVK_INVALID_ARGUMENT;
   }
-  return rvvk_too_many(conv->out_channels * RVVK_WINOGRAD_POSITIONS, conv->in_channels) ?
-      RVVK_TOO_LARGE : RVVK_OK;
+  return rvvk_too_many(conv->out_channels * RVVK_WINOGRAD_POSITIONS, conv->in_channels)
+             ? RVVK_TOO_LARGE
+             : RVVK_OK;
 }
 
 // The winners are chosen by this.
@@ -51,33 +53,39 @@ static inline size_t rvvk_tiles_along(const rvvk_conv_axis *axis, size_t tile) {
 
 // The largest blocks that any variant takes. The inputs of one stay under a megabyte.
 static inline rvvk_winograd_blocks rvvk_largest_winograd_blocks(const rvvk_convolution *conv,
-    size_t tile) {
-  enum { MOST_TILES = 56, DEEPEST = 512, WIDEST = 128, MOST_INPUTS = 1 << 18,
-      PIXELS_IN_A_RUN = 32 };
+                                                                size_t tile) {
+  enum {
+    MOST_TILES = 56,
+    DEEPEST = 512,
+    WIDEST = 128,
+    MOST_INPUTS = 1 << 18,
+    PIXELS_IN_A_RUN = 32
+  };
   const size_t depth = RVVK_MIN(conv->in_channels, DEEPEST);
   const size_t fitting = MOST_INPUTS / ((tile + 2) * (tile + 2) * (depth + RVVK_WINOGRAD_GAP));
   const size_t all =
       conv->batch * rvvk_tiles_along(&conv->height, tile) * rvvk_tiles_along(&conv->width, tile);
   return (rvvk_winograd_blocks){RVVK_MIN(RVVK_MIN(all, MOST_TILES), fitting), depth,
-      RVVK_MIN(conv->out_channels, WIDEST), PIXELS_IN_A_RUN / tile};
+                                RVVK_MIN(conv->out_channels, WIDEST), PIXELS_IN_A_RUN / tile};
 }
 
-// Where each array starts in scratch, in floats. The transformed inputs come first.
+// Where each array starts in scratch, in floats. The sums come first.
 typedef struct {
-  size_t products, sums, outputs, end;
+  size_t products, inputs, outputs, end;
 } rvvk_winograd_scratch;
 
 static inline rvvk_winograd_scratch rvvk_lay_out_winograd(rvvk_winograd_blocks b, size_t tile) {
   const size_t positions = (tile + 2) * (tile + 2);
-  rvvk_winograd_scratch at = {.products = b.tiles * positions * (b.depth + RVVK_WINOGRAD_GAP)};
-  at.sums = at.products + b.tiles * positions * b.width;
-  at.outputs = at.sums + b.tiles * b.width;
+  rvvk_winograd_scratch at = {.products = b.tiles * b.width};
+  at.inputs = at.products + b.tiles * positions * b.width;
+  at.outputs = at.inputs + b.tiles * positions * (b.depth + RVVK_WINOGRAD_GAP);
   // Each row of outputs has room for one more channel, for its post-ops.
   at.end = at.outputs + tile * RVVK_MIN(b.run, b.tiles) * tile * (b.width + 1);
   return at;
 }
 
 RVVK_HIDDEN rvvk_status rvvk_pack_winograd(const rvvk_convolution *conv, size_t tile,
-    const float *weights, const float *bias, void *packed, size_t panel);
+                                           const float *weights, const float *bias, void *packed,
+                                           size_t panel);
 
 #endif  // RVVK_WINOGRAD_FILTER_H
